@@ -1,0 +1,117 @@
+"""The switches on the model. A Karpenter version is a set of them; no controller asks for a version number."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from attrs import field, fields, frozen
+
+from explorer.runtime.values import Fixed
+
+VERSIONS = ("v1.8", "v1.9", "v1.10", "v1.11", "v1.12", "v1.13", "v1.14", "latest")
+DEFAULT_VERSION = "v1.14"
+
+
+@frozen
+class Switch:
+    """A behavior as users name it. `since` is the first version in which it is true, if upstream ever made it so."""
+
+    name: str
+    values: tuple[bool, ...] | tuple[str, ...]
+    meaning: str
+    since: str | None = None
+
+
+def _switch(name: str, meaning: str, *values: str, since: str | None = None) -> Any:
+    switch = Switch(name, values or (False, True), meaning, since)
+    return field(default=switch.values[0], metadata={"switch": switch})
+
+
+def _difference(since: str) -> Any:
+    """A difference between versions that users cannot set by itself."""
+    return field(default=False, metadata={"since": since})
+
+
+@frozen(cache_hash=True, kw_only=True)
+class Behaviors(Fixed):
+    node_limit_in_scheduler: bool = _switch(
+        "nodeLimitInScheduler",
+        "The scheduling simulation charges every existing node to limits.nodes, and skips a pool with none left. "
+        "Without it, a pool takes new nodes until it is over its limit, and a booting node can go uncounted.",
+        since="v1.11",
+    )
+    limit_comparison: Literal["exceeds", "reaches"] = _switch(
+        "limitComparison",
+        "When the check before each create refuses: once the pool's usage exceeds a limit, or once it reaches one.",
+        "exceeds",
+        "reaches",
+    )
+    count_planned_nodes: bool = _switch(
+        "countPlannedNodes", "Each node that a pass plans is charged to limits.nodes for the rest of that pass."
+    )
+    claim_creation: Literal["parallel", "serial", "reserved"] = _switch(
+        "claimCreation",
+        "How a pass creates its NodeClaims: all at once; one after another; or all at once, each first reserving "
+        "its place under limits.nodes in a counter that includes claims not yet launched.",
+        "parallel",
+        "serial",
+        "reserved",
+    )
+    soft_limits: bool = _switch(
+        "softLimits",
+        "The rule of 2021: planning ignores limits, and each launch checks only a counter in the pool's status.",
+    )
+    pipelined_budgets: bool = _switch(
+        "pipelinedBudgets",
+        "A disruption budget is checked twice: a start gate counts nodes that wait for replacements, and a "
+        "termination gate counts nodes that are going away or NotReady.",
+    )
+    release_start_slot: bool = _switch(
+        "releaseStartSlot", "A command gives its start slots back once its replacements are all initialized."
+    )
+    record_deletes: bool = _switch(
+        "recordDeletes", "The termination gate asks for no slot for a node that the command has already deleted."
+    )
+    timeout_only_on_error: bool = _switch(
+        "timeoutOnlyOnError", "A command that succeeds after its timeout is recorded as a success."
+    )
+    queue_by_command: bool = _switch(
+        "queueByCommand", "The disruption queue keeps working on a command whose first candidate's NodeClaim is gone."
+    )
+    volcano_nominations: Literal["blocking", "ignored", "victimGate", "settle"] = _switch(
+        "volcanoNominations",
+        "What Karpenter does for a pod that Volcano has nominated to a node: nothing; launch as for any other pod; "
+        "launch only while a pod terminates on that node; or wait a little, credit the room of terminating pods, "
+        "and count every member of a gang that cannot start.",
+        "blocking",
+        "ignored",
+        "victimGate",
+        "settle",
+    )
+
+    timed_do_not_disrupt: bool = _difference("v1.12")
+    host_ports_per_claim: bool = _difference("v1.13")
+    hides_readiness_taints: bool = _difference("v1.13")
+    daemon_overhead_per_type: bool = _difference("v1.14")
+
+    # Feature gates.
+    spot_to_spot_consolidation: bool = False
+
+
+SWITCHES: dict[str, Switch] = {
+    each.metadata["switch"].name: each.metadata["switch"] for each in fields(Behaviors) if "switch" in each.metadata
+}
+FEATURE_GATES = {"SpotToSpotConsolidation": "spot_to_spot_consolidation"}
+
+
+def behaviors_of(version: str, switches: dict[str, bool | str], gates: dict[str, bool]) -> Behaviors:
+    """The behaviors of one of `VERSIONS`, with valid `SWITCHES` and `FEATURE_GATES` set on top."""
+    values: dict[str, Any] = {FEATURE_GATES[gate]: on for gate, on in gates.items()}
+    for each in fields(Behaviors):
+        switch = each.metadata.get("switch")
+        since = switch.since if switch else each.metadata.get("since")
+        if switch and switch.name in switches:
+            values[each.name] = switches[switch.name]
+        elif since:
+            values[each.name] = VERSIONS.index(version) >= VERSIONS.index(since)
+    return Behaviors(**values)

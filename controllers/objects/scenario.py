@@ -1,0 +1,154 @@
+"""Everything that one search needs: a cluster, what happens to it, and what to check."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Literal
+
+from attrs import field, frozen
+
+from controllers.objects.behaviors import Behaviors
+from controllers.objects.labels import Taint
+from controllers.objects.machines import InstanceType
+from controllers.objects.pools import NodeClass, NodePool, Reason, Window
+from controllers.objects.workloads import PodDisruptionBudget, PodGroup, Queue, Share, Workload
+from explorer.runtime.bounds import Bounds, Fault
+from explorer.runtime.values import FrozenMap
+
+Manifest = NodePool | NodeClass | Workload | PodDisruptionBudget | PodGroup | Queue
+
+# The cloud's faults. Each is narrowed by `pool`, `instanceType`, `zone` and `capacityType`.
+NO_CAPACITY = "noCapacity"
+LAUNCH_ERROR = "launchError"
+NEVER_REGISTERS = "neverRegisters"
+NEVER_READY = "neverReady"
+
+
+@frozen(kw_only=True)
+class StartingNode:
+    """An old, initialized node. `pods` names a workload for each replica that runs on it, DaemonSets aside."""
+
+    name: str
+    type: InstanceType
+    pool: str | None
+    zone: str
+    capacity_type: str
+    pods: tuple[str, ...] = ()
+    drifted: bool = False
+    ready: bool = True
+    age_rank: int = 0
+    """Its entry's place in the scenario's list, so the nodes of one `count` are equally old."""
+
+
+@frozen
+class Put:
+    """Create objects (`apply`), or replace those that still exist (`patch`, `scale`). One document can give several."""
+
+    objects: tuple[Manifest, ...]
+    create: bool
+
+
+@frozen
+class Remove:
+    objects: tuple[Manifest, ...]
+    force: bool = False
+
+
+@frozen
+class Finish:
+    """A bare pod succeeds. `workload` is `Pod/name`."""
+
+    workload: str
+
+
+class Mishap(StrEnum):
+    DRIFT = "drift"
+    EXPIRE = "expire"
+    INTERRUPT = "interrupt"
+    NOT_READY = "notReady"
+    READY = "ready"
+    DELETE = "delete"
+
+
+@frozen
+class NodeEvent:
+    mishap: Mishap
+    node: str
+    force: bool = False
+
+
+@frozen
+class SetClock:
+    time: datetime
+
+
+@frozen
+class RestartKarpenter:
+    pass
+
+
+@frozen
+class SwitchFault:
+    fault: Fault
+    on: bool
+
+
+@frozen
+class Event:
+    """`text` completes "the scenario ...", as in "scales Deployment/web to 2"."""
+
+    action: Put | Remove | Finish | NodeEvent | SetClock | RestartKarpenter | SwitchFault
+    text: str
+    settled: bool = False
+
+
+@frozen(kw_only=True)
+class Check:
+    """A property with its options. `id` is its name unless the scenario gives another."""
+
+    name: str
+    id: str = field()
+    pool: str | None = None
+    workload: str | None = None
+    count: Literal["kept", "live", "all"] = "kept"
+    resource: str | None = None
+    at_least: Share | None = None
+    nodes: FrozenMap[str, int] = FrozenMap()
+    pending: int | None = None
+    reasons: tuple[Reason, ...] | None = None
+    window: Window | None = None
+
+    @id.default
+    def _name(self) -> str:
+        return self.name
+
+
+@frozen(kw_only=True)
+class VolcanoConfig:
+    actions: tuple[str, ...] = ("enqueue", "allocate", "backfill")
+    gang_protects_victims: bool = True
+
+
+@frozen(kw_only=True)
+class Scenario:
+    behaviors: Behaviors
+    instance_types: tuple[InstanceType, ...]
+    zones: tuple[str, ...]
+    objects: tuple[Manifest, ...]
+    """Those that exist at the start."""
+    nodes: tuple[StartingNode, ...] = ()
+    events: tuple[Event, ...] = ()
+    bounds: Bounds = Bounds()
+    checks: tuple[Check, ...] | None = None
+    """None is every default property that applies."""
+    clock: datetime = datetime(2024, 1, 1, 12, tzinfo=UTC)
+    volcano: VolcanoConfig = VolcanoConfig()
+    boot_taints: FrozenMap[str, tuple[Taint, ...]] = FrozenMap()
+    """By pool."""
+
+    @property
+    def every_object(self) -> tuple[Manifest, ...]:
+        """Every version of every object that the cluster can come to hold."""
+        later = (event.action.objects for event in self.events if isinstance(event.action, Put))
+        return self.objects + tuple(each for objects in later for each in objects)

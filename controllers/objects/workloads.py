@@ -1,0 +1,198 @@
+"""Pods, what owns them, and what protects or groups them.
+
+An object's name is `name`, or `namespace/name` outside the default namespace. A workload's begins with its kind, as in
+`Deployment/web`.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from attrs import frozen
+
+from controllers.objects.labels import Labels, Selector, Toleration, selects
+from controllers.objects.resources import Resources
+from explorer.runtime.kinds import Resource
+from explorer.runtime.values import Fixed
+
+DEFAULT_SCHEDULER = "default-scheduler"
+VOLCANO = "volcano"
+
+CRITICAL_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+
+class Owner(StrEnum):
+    POD = "Pod"
+    """A bare pod: nothing replaces it."""
+    REPLICA_SET = "ReplicaSet"
+    """A Deployment, a ReplicaSet or a ReplicationController."""
+    STATEFUL_SET = "StatefulSet"
+    DAEMON_SET = "DaemonSet"
+    JOB = "Job"
+    """A batch Job, a CronJob's one Job, or one task of a Volcano Job."""
+
+
+@frozen(cache_hash=True)
+class Preference(Fixed):
+    """A preferred node affinity term."""
+
+    weight: int
+    selector: Selector
+
+
+@frozen(cache_hash=True)
+class AffinityTerm(Fixed):
+    """Pod affinity or anti-affinity: required if it has no `weight`. `namespaces` of None means all of them."""
+
+    topology_key: str
+    selector: Selector | None
+    namespaces: tuple[str, ...] | None
+    weight: int | None = None
+
+    def selects(self, pod: PodSpec) -> bool:
+        return (self.namespaces is None or pod.namespace in self.namespaces) and selects(self.selector, pod.labels)
+
+
+@frozen(cache_hash=True)
+class Spread(Fixed):
+    """A topology spread constraint: `hard` is DoNotSchedule. It counts pods of its own namespace."""
+
+    topology_key: str
+    max_skew: int
+    hard: bool
+    selector: Selector | None
+    min_domains: int | None = None
+    honors_node_affinity: bool = True
+    honors_node_taints: bool = False
+
+
+@frozen(cache_hash=True)
+class HostPort(Fixed):
+    """An empty `address` is every address."""
+
+    port: int
+    protocol: str = "TCP"
+    address: str = ""
+
+    def collides(self, other: HostPort) -> bool:
+        same_address = self.address == other.address or not self.address or not other.address
+        return self.port == other.port and self.protocol == other.protocol and same_address
+
+
+@frozen(cache_hash=True, kw_only=True)
+class PodSpec(Fixed):
+    """What the replicas of one template share, after the API server's defaults and admission."""
+
+    workload: str
+    owner: Owner
+    requests: Resources
+    """For the whole pod: init containers, sidecars, overhead and one `pods` are counted in."""
+    namespace: str = "default"
+    labels: Labels = Labels()
+    node_selector: Selector = ()
+    required_nodes: tuple[Selector, ...] = ()
+    """Required node affinity: one of these must match, if there are any."""
+    preferred_nodes: tuple[Preference, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    """A DaemonSet's include those that its controller adds."""
+    affinity: tuple[AffinityTerm, ...] = ()
+    anti_affinity: tuple[AffinityTerm, ...] = ()
+    spreads: tuple[Spread, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
+    scheduler: str = DEFAULT_SCHEDULER
+    priority: int = 0
+    priority_class: str = ""
+    preempts: bool = True
+    group: str | None = None
+    """The PodGroup's name. Every Volcano pod has one, as Volcano makes one for a pod that names none."""
+    grace_seconds: int = 30
+    deletion_cost: int = 0
+    do_not_disrupt: bool = False
+    protected_seconds: int | None = None
+    """The `do-not-disrupt` annotation, when it is a duration."""
+
+    @property
+    def is_daemon(self) -> bool:
+        return self.owner is Owner.DAEMON_SET
+
+
+@frozen(cache_hash=True)
+class Workload(Resource):
+    """An owner of pods, or the manifest of a bare pod. A DaemonSet's `replicas` means nothing."""
+
+    template: PodSpec
+    replicas: int = 1
+    ordered: bool = False
+    """A StatefulSet that starts each pod only when those before it are Ready."""
+
+
+class Unplaced(StrEnum):
+    """The reason that a scheduler gives in `PodScheduled=False`."""
+
+    UNSCHEDULABLE = "Unschedulable"
+    SCHEDULABLE = "Schedulable"
+
+
+@frozen(cache_hash=True)
+class Pod(Resource):
+    spec: PodSpec
+    node: str | None = None
+    unplaced: Unplaced | None = None
+    nominated: str | None = None
+    ready: bool = False
+    finished: bool = False
+    preempted: bool = False
+    """The condition `DisruptionTarget`, as a scheduler writes it on a victim."""
+
+    @property
+    def deletes_gracefully(self) -> bool:
+        return self.node is not None and not self.finished
+
+    @property
+    def active(self) -> bool:
+        return not self.finished and not self.deleting
+
+
+@frozen(cache_hash=True)
+class Share(Fixed):
+    """A count, or a percentage of some total."""
+
+    number: int
+    percent: bool = False
+
+    def of(self, total: int) -> int:
+        """The count that this stands for. Both PDBs and Karpenter's budgets round up."""
+        return -(-self.number * total // 100) if self.percent else self.number
+
+    def __str__(self) -> str:
+        return f"{self.number}%" if self.percent else str(self.number)
+
+
+@frozen(cache_hash=True)
+class PodDisruptionBudget(Resource):
+    namespace: str
+    selector: Selector | None
+    min_available: Share | None = None
+    max_unavailable: Share | None = None
+    always_evicts_unready: bool = False
+
+    def covers(self, pod: PodSpec) -> bool:
+        return pod.namespace == self.namespace and selects(self.selector, pod.labels)
+
+
+@frozen(cache_hash=True)
+class PodGroup(Resource):
+    min_member: int = 1
+    priority: int = 0
+    queue: str = "default"
+    min_resources: Resources | None = None
+    enqueued: bool = False
+
+
+@frozen(cache_hash=True)
+class Queue(Resource):
+    """A Volcano queue. A name that `capability` lacks is unlimited."""
+
+    weight: int = 1
+    capability: Resources = Resources()
+    reclaimable: bool = True

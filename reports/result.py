@@ -1,0 +1,144 @@
+"""The result of a check, as plain data. Every rendering starts from here."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from attrs import field, frozen
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    INCONCLUSIVE = "inconclusive"
+
+
+@frozen(kw_only=True)
+class Departure:
+    """A way in which a run is not plain. `kind` is `pause`, `staleRead`, `earlyTimer` or the name of a fault."""
+
+    kind: str
+    summary: str
+
+
+@frozen(kw_only=True)
+class Gauge:
+    """A figure that is derived along a trace, such as a pool's terminating nodes."""
+
+    name: str
+    pool: str
+    value: int
+
+
+@frozen(kw_only=True)
+class TraceStep:
+    """One sentence of a counterexample: `actor` is its subject, `summary` the rest, and `detail` says why."""
+
+    actor: str
+    summary: str
+    detail: str | None = None
+    departure: Departure | None = None
+    folded: bool = False
+    """It plays no part in the violation."""
+    metrics: tuple[Gauge, ...] = ()
+    """Those that this step changed."""
+
+
+@frozen(kw_only=True)
+class Trace:
+    steps: tuple[TraceStep, ...]
+    loop: int | None = None
+    """The index in `steps` at which a cycle starts: from there they repeat for ever."""
+    dead_end: bool = False
+    """Nothing changes after this run. Steps from `loop` on are then retries that achieve nothing."""
+
+
+@frozen(kw_only=True)
+class PropertyResult:
+    name: str
+    """The property's `id` if the scenario gives one."""
+    property: str
+    verdict: Verdict
+    expected: Verdict
+    exercised: bool
+    inevitable: bool | None = None
+    object: str | None = None
+    message: str | None = None
+    """What is broken, or why the verdict is inconclusive."""
+    trace: Trace | None = None
+
+
+@frozen(kw_only=True)
+class SettledNode:
+    pool: str | None
+    instance_type: str
+    zone: str
+    pods: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class Outcome:
+    nodes: tuple[SettledNode, ...]
+    pending: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class FaultBound:
+    """`times` of None is always."""
+
+    name: str
+    times: int | None
+    where: dict[str, str] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class RunBounds:
+    """None is unlimited."""
+
+    pauses: int | None
+    stale_reads: int | None
+    lag: int
+    early_timers: int
+    faults: tuple[FaultBound, ...]
+    total: int
+
+
+@frozen(kw_only=True)
+class Stats:
+    states: int
+    transitions: int
+    seconds: float
+    departures: int | None
+    """Every run with at most this many departures was searched. None if not even the plain runs were."""
+
+
+@frozen(kw_only=True)
+class Ignored:
+    """A field that affects scheduling and is not modelled."""
+
+    file: str
+    line: int
+    object: str
+    field: str
+    message: str
+
+
+@frozen(kw_only=True)
+class Run:
+    """One scenario, or one variant of it, checked."""
+
+    scenario: str
+    variant: str | None
+    description: str | None
+    source: str | None
+    file: str
+    karpenter: str
+    behaviors: dict[str, bool | str]
+    """Those set on top of the version."""
+    bounds: RunBounds
+    ignored: tuple[Ignored, ...]
+    complete: bool
+    """False if a cap or an interrupt cut the search short."""
+    stats: Stats
+    properties: tuple[PropertyResult, ...]
+    outcomes: tuple[Outcome, ...]

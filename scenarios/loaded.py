@@ -1,0 +1,34 @@
+"""A scenario as it was read: the model's input, and where it came from."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from controllers.objects.scenario import Scenario
+
+
+@frozen(kw_only=True)
+class Unmodelled:
+    """A field that affects scheduling and is not modelled."""
+
+    file: str
+    line: int
+    object: str
+    field: str
+    message: str
+
+
+@frozen(kw_only=True)
+class Loaded:
+    name: str
+    variant: str | None
+    description: str | None
+    source: str | None
+    file: str
+    karpenter: str
+    switches: dict[str, bool | str]
+    """The behaviors set on top of the version, as users name them."""
+    scenario: Scenario
+    expect_violated: frozenset[str]
+    """Check ids."""
+    unmodelled: tuple[Unmodelled, ...]
