@@ -1,0 +1,88 @@
+"""When to give up."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+
+from attrs import frozen
+
+
+class Stop(StrEnum):
+    STATES = "the cap on states"
+    TIME = "the cap on time"
+    MEMORY = "the cap on memory"
+    INTERRUPT = "an interrupt"
+
+
+class StoppedError(Exception):
+    def __init__(self, reason: Stop) -> None:
+        self.reason = reason
+
+
+@frozen(kw_only=True)
+class Caps:
+    """None is no cap. `memory` is in bytes, for the whole process."""
+
+    states: int | None = None
+    seconds: float | None = None
+    memory: int | None = None
+
+
+@frozen
+class Progress:
+    states: int
+    departures: int
+
+
+class Watchdog:
+    """Called from every long loop. It reports progress, and raises `StoppedError` at a cap on time or memory."""
+
+    _INTERVAL = 0.05
+
+    def __init__(self, caps: Caps, report: Callable[[], None]) -> None:
+        self._caps = caps
+        self._report = report
+        self._started = self._checked = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def __call__(self) -> None:
+        now = time.monotonic()
+        if self._caps.seconds is not None and now - self._started > self._caps.seconds:
+            raise StoppedError(Stop.TIME)
+        if now - self._checked < self._INTERVAL:
+            return
+        self._checked = now
+        self._report()
+        if self._caps.memory is not None and resident_memory() > self._caps.memory:
+            raise StoppedError(Stop.MEMORY)
+
+
+def resident_memory() -> int:
+    """This process's memory in bytes: the present figure on Linux, the peak on macOS, and 0 on Windows."""
+    if sys.platform == "win32":
+        return 0
+    try:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def machine_memory() -> int | None:
+    """The memory that this process may use, in bytes. A container's limit counts if it is the smaller."""
+    if sys.platform == "win32":
+        return None
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    try:
+        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return physical

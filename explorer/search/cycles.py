@@ -1,0 +1,168 @@
+"""Fair cycles.
+
+Renumbering by symmetry shuffles the actors at every step, so fairness cannot be judged on the reduced graph: a cycle
+there may serve "the first node" each turn, and yet a different node each time. The reduced graph only says where cycles
+are. Each such place is unfolded into a `Region` of true states, where every actor keeps its name.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Generic
+
+import networkx
+from attrs import frozen
+
+from explorer.search.system import Mark, Obligation, S, Sign, Step, System
+
+Edge = tuple[int, Step[int]]
+
+
+@frozen
+class Cycle(Generic[S]):
+    """Steps that lead from `start` back to it. `obligation` is the one that stays open, if that is its fault."""
+
+    start: S
+    steps: tuple[Step[S], ...]
+    obligation: Obligation | None
+
+
+@frozen
+class _Component:
+    """Strongly connected states, and the steps among them that may be used."""
+
+    edges: dict[int, list[Step[int]]]
+
+    def all_edges(self) -> Iterator[Edge]:
+        return ((source, step) for source, steps in self.edges.items() for step in steps)
+
+
+def _served_by(step: Step[int]) -> tuple[Hashable, ...]:
+    return (step.actor, *step.serves)
+
+
+class Region(Generic[S]):
+    """The true states that can be reached from `seeds` without leaving `shapes`, numbered nearest first."""
+
+    def __init__(
+        self, system: System[S], seeds: Iterable[S], shapes: frozenset[Hashable], tick: Callable[[], None]
+    ) -> None:
+        self._system = system
+        self.states = list(dict.fromkeys(seeds))
+        self._edges: list[list[Step[int]]] = []
+        self._owed: list[dict[Hashable, None]] = []
+        numbers = {state: number for number, state in enumerate(self.states)}
+        for state in self.states:
+            tick()
+            steps = list(system.steps(state))
+            self._owed.append(dict.fromkeys(s.actor for s in steps if s.actor is not None and s.target != state))
+            inside = []
+            for step in (*steps, *system.departures(state)):
+                if step.target == state or (step.target not in numbers and system.shape(step.target) not in shapes):
+                    continue
+                if step.target not in numbers:
+                    numbers[step.target] = len(self.states)
+                    self.states.append(step.target)
+                inside.append(Step(numbers[step.target], *step[1:]))
+            self._edges.append(inside)
+        self._clocks = [dict.fromkeys(system.clocks(state)) for state in self.states]
+        self._open = [dict.fromkeys(system.obligations(state)) for state in self.states]
+
+    def violation(self, name: str, *, plain: bool, through: int | None = None) -> Cycle[S] | None:
+        """A fair cycle that violates a property: one through the state `through`, or else the nearest."""
+        restless = Mark(name, Sign.RESTLESS)
+        found: list[tuple[int, _Component, Obligation | None, Edge | None]] = []
+        for obligation in dict.fromkeys(each for open_ in self._open for each in open_ if each.property == name):
+            within = [number for number, open_ in enumerate(self._open) if obligation in open_]
+            found += [(min(each.edges), each, obligation, None) for each in self._runs(within, plain)]
+        for component in self._runs(range(len(self.states)), plain):
+            edge = next((edge for edge in component.all_edges() if restless in edge[1].marks), None)
+            if edge is not None:
+                found.append((min(component.edges), component, None, edge))
+        found = [each for each in found if through is None or through in each[1].edges]
+        if not found:
+            return None
+        nearest, component, open_throughout, needed = min(found, key=lambda each: each[0])
+        start = nearest if through is None else through
+        steps = self._tour(component, start, needed)
+        return Cycle(self.states[start], tuple(Step(self.states[s.target], *s[1:]) for s in steps), open_throughout)
+
+    def satisfies(self, name: str, allowed: Callable[[S], bool]) -> bool:
+        """Whether some plain run can stay here for ever, among `allowed` states, and not violate a property."""
+        within = [number for number, state in enumerate(self.states) if allowed(state)]
+        bad = {Mark(name, Sign.BROKEN), Mark(name, Sign.RESTLESS)}
+        for component in self._components(within, lambda step: not step.departures and bad.isdisjoint(step.marks)):
+            first, *rest = (self._open[number] for number in component.edges)
+            stuck = any(each.property == name and all(each in other for other in rest) for each in first)
+            if not stuck and not self._starves(component, self._owed):
+                return True
+        return False
+
+    def stopped_clock(self) -> Hashable:
+        """A timer that can run throughout a fair cycle, or None."""
+        for clock in dict.fromkeys(each for clocks in self._clocks for each in clocks):
+            within = [number for number, clocks in enumerate(self._clocks) if clock in clocks]
+            components = self._components(within, lambda step: clock not in _served_by(step))  # noqa: B023
+            if any(not self._starves(component, self._owed) for component in components):
+                return clock
+        return None
+
+    def _runs(self, within: Iterable[int], plain: bool) -> Iterator[_Component]:
+        """The components that hold a fair cycle in which time passes.
+
+        Under weak fairness, a tour of the whole component is fair if any cycle in it is.
+        """
+        for component in self._components(within, lambda step: not (plain and step.departures)):
+            if not self._starves(component, self._owed) and not self._starves(component, self._clocks):
+                yield component
+
+    def _components(self, within: Iterable[int], usable: Callable[[Step[int]], bool]) -> list[_Component]:
+        edges = {number: [step for step in self._edges[number] if usable(step)] for number in within}
+        network: networkx.DiGraph[int] = networkx.DiGraph()
+        network.add_edges_from((n, step.target) for n, steps in edges.items() for step in steps if step.target in edges)
+        members = [each for each in networkx.strongly_connected_components(network) if len(each) > 1]
+        return [
+            _Component({n: [step for step in edges[n] if step.target in each] for n in sorted(each)})
+            for each in sorted(members, key=min)
+        ]
+
+    @staticmethod
+    def _starves(component: _Component, waiting: list[dict[Hashable, None]]) -> bool:
+        first, *rest = (waiting[number] for number in component.edges)
+        always = set(first).intersection(*rest)
+        return bool(always.difference(*(_served_by(step) for _, step in component.all_edges())))
+
+    def _tour(self, component: _Component, start: int, needed: Edge | None) -> list[Step[int]]:
+        """A short cycle from `start` that takes `needed`, and on which no actor or clock waits throughout."""
+        tour: list[Step[int]] = []
+
+        def walk_until(done: Callable[[int, Step[int]], bool]) -> None:
+            tour.extend(_shortest(component, tour[-1].target if tour else start, done))
+
+        if needed is not None:
+            walk_until(lambda source, step: source == needed[0] and step is needed[1])
+        for waiting in (self._owed, self._clocks):
+            for actor in waiting[start]:
+
+                def relieves(_: int, step: Step[int]) -> bool:
+                    return actor in _served_by(step) or actor not in waiting[step.target]  # noqa: B023
+
+                if not any(relieves(start, step) for step in tour):
+                    walk_until(relieves)
+        if not tour or tour[-1].target != start:
+            walk_until(lambda _, step: step.target == start)
+        return tour
+
+
+def _shortest(component: _Component, start: int, done: Callable[[int, Step[int]], bool]) -> list[Step[int]]:
+    paths: dict[int, list[Step[int]]] = {start: []}
+    queue = deque([start])
+    while True:
+        source = queue.popleft()
+        for step in component.edges[source]:
+            if done(source, step):
+                return [*paths[source], step]
+            if step.target not in paths:
+                paths[step.target] = [*paths[source], step]
+                queue.append(step.target)

@@ -1,0 +1,269 @@
+"""The search: every run with no departure, then every run with one, and so on, each level breadth-first."""
+
+from __future__ import annotations
+
+import gc
+import heapq
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Generic
+
+from attrs import frozen
+
+from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
+from explorer.search.cycles import Region
+from explorer.search.graph import Graph
+from explorer.search.inevitable import is_inevitable
+from explorer.search.replay import Ending, Trace, Witness, replay
+from explorer.search.system import Mark, S, Sign, Step, System
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    INCONCLUSIVE = "inconclusive"
+
+
+@frozen
+class Finding(Generic[S]):
+    """`inevitable` is None if there is no violation, or if the plain runs were not all searched."""
+
+    verdict: Verdict
+    trace: Trace[S] | None = None
+    inevitable: bool | None = None
+
+
+@frozen(kw_only=True)
+class Exploration(Generic[S]):
+    findings: dict[str, Finding[S]]
+    exercised: frozenset[str]
+    dead_ends: tuple[S, ...]
+    states: int
+    transitions: int
+    depth: int
+    """The most steps that any state took to reach."""
+    seconds: float
+    departures: int | None
+    """Every run with at most this many was searched."""
+    stopped: Stop | None
+    stopped_clock: Hashable
+    """A timer that never fires in some fair cycle. What lies beyond it was not searched, so nothing holds."""
+
+
+def explore(
+    system: System[S],
+    properties: Sequence[str],
+    *,
+    caps: Caps | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Exploration[S]:
+    """Decide each property. A violation's trace has the fewest departures, and then the fewest steps.
+
+    The search ends early once every property is violated, but always finishes the plain runs. With no properties it
+    visits everything. A cap, or Ctrl-C, leaves inconclusive what is not yet violated.
+    """
+    with _collector_off():
+        return _Search(system, properties, caps or Caps(), progress).run()
+
+
+@contextmanager
+def _collector_off() -> Iterator[None]:
+    """A search keeps nearly all that it allocates, so the cycle collector would only walk it again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+class _Search(Generic[S]):
+    def __init__(
+        self, system: System[S], properties: Sequence[str], caps: Caps, progress: Callable[[Progress], None] | None
+    ) -> None:
+        self._system = system
+        self._properties = properties
+        self._most_states = caps.states
+        self._tick = Watchdog(caps, lambda: progress(Progress(len(self._graph), self._level)) if progress else None)
+        self._graph: Graph[S] = Graph()
+        self._level = 0
+        self._level_start = 0
+        self._searched: int | None = None
+        self._transitions = 0
+        # For each later level, the states from which a departure enters it, in sorted runs by depth.
+        self._entrances: dict[int, list[tuple[int, Sequence[int]]]] = {}
+        # Departures between states, which close a cycle only where a bound is unlimited.
+        self._returns: list[tuple[int, int]] = []
+        self._witnesses: dict[str, Witness[S]] = {}
+        self._inevitable: dict[str, bool] = {}
+        self._exercised: set[str] = set()
+        self._stopped_clock: Hashable = None
+
+    def run(self) -> Exploration[S]:
+        stopped = None
+        try:
+            self._search()
+        except StoppedError as stop:
+            stopped = stop.reason
+        except KeyboardInterrupt:
+            stopped = Stop.INTERRUPT
+        graph = self._graph
+        return Exploration(
+            findings={name: self._finding(name, stopped) for name in self._properties},
+            exercised=frozenset(self._exercised),
+            dead_ends=tuple(graph.states[number] for number in graph.dead_ends),
+            states=len(graph),
+            transitions=self._transitions,
+            depth=max(graph.depths, default=0),
+            seconds=self._tick.seconds,
+            departures=self._searched,
+            stopped=stopped,
+            stopped_clock=self._stopped_clock,
+        )
+
+    def _finding(self, name: str, stopped: Stop | None) -> Finding[S]:
+        witness = self._witnesses.get(name)
+        if witness is not None:
+            inevitable = self._inevitable.get(name) if witness.departures == 0 and witness.plain else False
+            return Finding(Verdict.VIOLATED, replay(self._system, name, witness), inevitable)
+        return Finding(Verdict.HOLDS if stopped is None and self._stopped_clock is None else Verdict.INCONCLUSIVE)
+
+    @property
+    def _all_violated(self) -> bool:
+        return bool(self._properties) and len(self._witnesses) == len(self._properties)
+
+    def _search(self) -> None:
+        graph = self._graph
+        for state in self._system.initial():
+            self._visit(state, -1)
+        while True:
+            if not self._search_level():
+                return
+            level = range(self._level_start, len(graph))
+            self._check_cycles(level, plain=True)
+            self._searched = self._level
+            if self._level == 0:
+                for name in self._witnesses:
+                    self._inevitable[name] = is_inevitable(self._system, graph, name, self._tick)
+            if self._all_violated:
+                return
+            if level:
+                self._entrances.setdefault(self._level + 1, []).append((1, level))
+            if not self._entrances:
+                break
+            self._level += 1
+            self._level_start = len(graph)
+        if self._returns:
+            graph.connect(self._returns)
+            self._check_cycles(range(len(graph)), plain=False)
+
+    def _search_level(self) -> bool:
+        """Merge the ways into this level with its own states, by depth. False if the search may end part-way."""
+        graph = self._graph
+        runs = self._entrances.pop(self._level, [])
+        entrances = heapq.merge(*([(graph.depths[n], n, cost) for n in numbers] for cost, numbers in runs))
+        costlier: dict[int, list[int]] = {}
+        entrance = next(entrances, None)
+        while entrance is not None or graph.expanded < len(graph):
+            self._tick()
+            if entrance is None or (graph.expanded < len(graph) and graph.depths[graph.expanded] <= entrance[0]):
+                self._expand(graph.expanded)
+            else:
+                self._depart(entrance[1], entrance[2], costlier)
+                entrance = next(entrances, None)
+            if self._level and self._all_violated:
+                return False
+        for cost, numbers in costlier.items():
+            self._entrances.setdefault(self._level - 1 + cost, []).append((cost, numbers))
+        return True
+
+    def _expand(self, number: int) -> None:
+        graph = self._graph
+        state = graph.states[number]
+        targets = set()
+        owed = False
+        for step in self._system.steps(state):
+            target = self._take(number, step)
+            if step.target != state:
+                owed = owed or step.actor is not None
+                targets.add(target)
+        graph.expand_next(targets)
+        if not owed:
+            graph.dead_ends.append(number)
+            for obligation in self._system.obligations(state):
+                self._violate(obligation.property, Ending.DEAD_END, number)
+
+    def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
+        """Take the departures of this cost. On the first visit, note any dearer ones for their own levels."""
+        costs = set()
+        for step in self._system.departures(self._graph.states[number]):
+            costs.add(step.departures)
+            if step.departures == cost:
+                target = self._take(number, step)
+                if self._system.departures_recur:
+                    self._returns.append((number, target))
+        if cost == 1:
+            for dearer in sorted(costs - {1}):
+                costlier.setdefault(dearer, []).append(number)
+
+    def _take(self, source: int, step: Step[S]) -> int:
+        if step.marks:
+            self._note(step.marks, Ending.BROKEN_STEP, source)
+        return self._visit(step.target, source)
+
+    def _visit(self, state: S, parent: int) -> int:
+        """The number of a state, or of one that stands for it."""
+        self._transitions += 1
+        graph = self._graph
+        state = self._system.representative(state)
+        number = graph.numbers.get(state)
+        if number is not None:
+            return number
+        if self._level:
+            # What a covering state of an earlier level can do has been searched, and with fewer departures.
+            for other in self._system.covers(state):
+                number = graph.numbers.get(other)
+                if number is not None and number < self._level_start:
+                    return number
+        if self._most_states is not None and len(graph) >= self._most_states:
+            raise StoppedError(Stop.STATES)
+        number = graph.add(state, parent)
+        self._note(self._system.marks(state), Ending.BROKEN_STATE, number)
+        return number
+
+    def _note(self, marks: Collection[Mark], ending: Ending, number: int) -> None:
+        for name, sign in marks:
+            self._exercised.add(name)
+            if sign is Sign.BROKEN:
+                self._violate(name, ending, number)
+
+    def _violate(self, name: str, ending: Ending, number: int) -> None:
+        known = self._witnesses.get(name)
+        # A dead end is met one layer later than a broken step or state of the same length, so it may be the shorter.
+        if known is None or (known.departures == self._level and ending is Ending.DEAD_END):
+            self._keep_simpler(name, Witness(ending, self._level, tuple(self._graph.path_to(number))))
+
+    def _keep_simpler(self, name: str, witness: Witness[S]) -> None:
+        known = self._witnesses.get(name)
+        if name in self._properties and (known is None or witness.cost < known.cost):
+            self._witnesses[name] = witness
+
+    def _check_cycles(self, numbers: Iterable[int], *, plain: bool) -> None:
+        graph, system = self._graph, self._system
+        for component in graph.components(numbers, self._tick):
+            states = [graph.states[number] for number in component]
+            shapes = frozenset(map(system.shape, states))
+            region = Region(system, states, shapes, self._tick)
+            for name in self._properties:
+                known = self._witnesses.get(name)
+                if known is not None and known.departures < self._level:
+                    continue
+                cycle = region.violation(name, plain=plain)
+                if cycle is not None and (plain or known is None):
+                    entry = graph.numbers.get(cycle.start, component[0])
+                    path = tuple(graph.path_to(entry))
+                    self._keep_simpler(name, Witness(Ending.CYCLE, self._level, path, shapes, plain))
+            if self._stopped_clock is None:
+                self._stopped_clock = region.stopped_clock()

@@ -1,0 +1,40 @@
+"""Whether any plain run avoids a violation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from explorer.search.cycles import Region
+from explorer.search.graph import Graph
+from explorer.search.system import Mark, S, Sign, System
+
+
+def is_inevitable(system: System[S], graph: Graph[S], name: str, tick: Callable[[], None]) -> bool:
+    """Look for a plain run that ends well, or goes on for ever without fault. All plain runs must be in `graph`."""
+    broken = Mark(name, Sign.BROKEN)
+
+    def sound(state: S) -> bool:
+        return broken not in system.marks(state)
+
+    dead_ends = set(graph.dead_ends)
+    stack = [number for number, parent in enumerate(graph.parents) if parent < 0 and sound(graph.states[number])]
+    reached = set(stack)
+    while stack:
+        tick()
+        number = stack.pop()
+        state = graph.states[number]
+        if number in dead_ends and all(each.property != name for each in system.obligations(state)):
+            # A reconcile that changes nothing still runs, so a violation in one is not avoided by resting.
+            idle = (step for step in system.steps(state) if step.target == state)
+            if not any(broken in step.marks for step in idle):
+                return False
+        for step in system.steps(state):
+            target = graph.numbers[system.representative(step.target)]
+            if target not in reached and broken not in step.marks and sound(step.target):
+                reached.add(target)
+                stack.append(target)
+    for component in graph.components(sorted(reached), tick):
+        states = [graph.states[number] for number in component]
+        if Region(system, states, frozenset(map(system.shape, states)), tick).satisfies(name, sound):
+            return False
+    return True

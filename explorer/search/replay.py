@@ -1,0 +1,138 @@
+"""Turning a path of the reduced graph into a run of the unreduced system, and checking that it violates its property."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from enum import Enum, auto
+from typing import Generic
+
+from attrs import frozen
+
+from explorer.search.cycles import Region
+from explorer.search.system import Mark, Obligation, S, Sign, Step, System
+
+
+class ReplayError(Exception):
+    """A counterexample is no run of the unreduced system: a reduction is unsound, or the system is not pure."""
+
+
+class Ending(Enum):
+    BROKEN_STATE = auto()
+    BROKEN_STEP = auto()
+    DEAD_END = auto()
+    CYCLE = auto()
+
+
+@frozen
+class Witness(Generic[S]):
+    """A violation as the search found it. For a cycle, `path` leads into a region that has these `shapes`."""
+
+    ending: Ending
+    departures: int
+    path: tuple[S, ...]
+    shapes: frozenset[Hashable] = frozenset()
+    plain: bool = True
+    """Whether the cycle itself needs no departure."""
+
+    @property
+    def cost(self) -> tuple[int, int]:
+        """Departures, then steps. For a cycle, those on the way to it."""
+        return self.departures, len(self.path) - (self.ending is not Ending.BROKEN_STEP)
+
+
+@frozen
+class Trace(Generic[S]):
+    """A run that violates a property. For a cycle, the steps from `loop` on repeat."""
+
+    initial: S
+    steps: tuple[Step[S], ...]
+    ending: Ending
+    loop: int | None = None
+    obligation: Obligation | None = None
+
+    @property
+    def final(self) -> S:
+        return self.steps[-1].target if self.steps else self.initial
+
+    @property
+    def departures(self) -> int:
+        return sum(step.departures for step in self.steps)
+
+
+def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
+    system = reduced.unreduced()
+    broken = Mark(name, Sign.BROKEN)
+    for initial, steps in _runs_like(system, witness.path, witness.departures):
+        trace = Trace(initial, steps, witness.ending)
+        match witness.ending:
+            case Ending.BROKEN_STATE if broken in system.marks(trace.final):
+                return trace
+            case Ending.BROKEN_STEP:
+                for step in (*system.steps(trace.final), *system.departures(trace.final)):
+                    if broken in step.marks and trace.departures + step.departures <= witness.departures:
+                        return Trace(initial, (*steps, step), witness.ending)
+            case Ending.DEAD_END if not _owed(system, trace.final):
+                for obligation in system.obligations(trace.final):
+                    if obligation.property == name:
+                        return Trace(initial, steps, witness.ending, obligation=obligation)
+            case Ending.CYCLE:
+                cycle = Region(reduced, [trace.final], witness.shapes, lambda: None).violation(
+                    name, plain=witness.plain, through=0
+                )
+                if cycle is not None:
+                    turn = _retake(system, cycle.start, cycle.steps)
+                    _check_fair(system, turn)
+                    return Trace(initial, steps + turn, witness.ending, len(steps), cycle.obligation)
+    raise ReplayError(f"the counterexample to {name} does not replay")
+
+
+def _runs_like(system: System[S], path: Sequence[S], departures: int) -> Iterator[tuple[S, tuple[Step[S], ...]]]:
+    """The true runs whose states have the shapes of `path`. Shapes seldom mislead, so the first is usually right."""
+    shapes = [system.shape(state) for state in path]
+    seen: set[tuple[int, S, int]] = set()
+    stack: list[tuple[S, tuple[Step[S], ...], int]] = [
+        (state, (), departures) for state in system.initial() if system.shape(state) == shapes[0]
+    ][::-1]
+    while stack:
+        initial, steps, left = stack.pop()
+        if len(steps) + 1 == len(path):
+            yield initial, steps
+            continue
+        state = steps[-1].target if steps else initial
+        wanted = shapes[len(steps) + 1]
+        fitting = [step for step in system.steps(state) if system.shape(step.target) == wanted]
+        if left:
+            fitting += [
+                s for s in system.departures(state) if s.departures <= left and system.shape(s.target) == wanted
+            ]
+        fresh = []
+        for step in fitting:
+            place = (len(steps), step.target, left - step.departures)
+            if place not in seen:
+                seen.add(place)
+                fresh.append((initial, (*steps, step), left - step.departures))
+        stack += reversed(fresh)
+
+
+def _retake(system: System[S], state: S, steps: Sequence[Step[S]]) -> tuple[Step[S], ...]:
+    retaken = []
+    for step in steps:
+        options = system.departures(state) if step.departures else system.steps(state)
+        same = next((each for each in options if each._replace(label=None) == step._replace(label=None)), None)
+        if same is None:
+            raise ReplayError("a step of the cycle does not replay")
+        retaken.append(same)
+        state = same.target
+    return tuple(retaken)
+
+
+def _owed(system: System[S], state: S) -> set[Hashable]:
+    return {step.actor for step in system.steps(state) if step.actor is not None and step.target != state}
+
+
+def _check_fair(system: System[S], cycle: Sequence[Step[S]]) -> None:
+    served = {actor for step in cycle for actor in (step.actor, *step.serves)}
+    owed = set.intersection(*(_owed(system, step.target) for step in cycle))
+    running = set.intersection(*(set(system.clocks(step.target)) for step in cycle))
+    if starved := (owed | running) - served:
+        raise ReplayError(f"the cycle is unfair to {starved}")
