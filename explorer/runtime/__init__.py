@@ -1,0 +1,6 @@
+"""A versioned store, and a transition system made of the controllers that work on it.
+
+A model is written with `kinds`, `view`, `plans`, `writes`, `controllers` and `monitors`, and bounded with `bounds`.
+`system.Runtime` hands it to the search. Below that, `executor` carries plans out, `store` commits their writes and
+feeds the watches, and `timers` says what is due. `tables`, `memo` and `symmetry` make it quick.
+"""

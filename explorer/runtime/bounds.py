@@ -29,6 +29,10 @@ class Fault(Fixed):
     times: int | None
     where: FrozenMap[str, str] = FrozenMap()
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        return (self.name, *sorted(self.where.items()))
+
     def matches(self, name: str, operation: Mapping[str, str]) -> bool:
         return name == self.name and all(operation.get(key) == value for key, value in self.where.items())
 

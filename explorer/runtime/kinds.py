@@ -22,6 +22,8 @@ class Home(Enum):
     """Outside the store. Reading it is a direct call, so it is never stale."""
     NOTES = auto()
     """What properties remember. No controller can see it."""
+    RUNTIME = auto()
+    """The runtime's own bookkeeping."""
 
 
 class Kind(Fixed, Generic[T]):

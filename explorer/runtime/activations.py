@@ -1,0 +1,181 @@
+"""Who could act in a state, and what would come of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from explorer.runtime.allowance import Allowance
+from explorer.runtime.bounds import EARLY_TIMERS, RESTART
+from explorer.runtime.controllers import RESUMPTION, Actor, Controller, Trigger, timer
+from explorer.runtime.draft import Draft
+from explorer.runtime.executor import Executor
+from explorer.runtime.kinds import Home
+from explorer.runtime.layout import HELD, NAMES, TASKS, Layout
+from explorer.runtime.memo import Reads
+from explorer.runtime.model import Model
+from explorer.runtime.monitors import Departed, Entry
+from explorer.runtime.plans import Plan
+from explorer.runtime.store import Store
+from explorer.runtime.tables import State, Table
+from explorer.runtime.view import WORLD, View
+from explorer.search.system import Mark
+
+WATCH = "watch"
+INFORMER = "informer"
+
+Action = Callable[[Draft], Iterable[Draft]]
+
+
+class Outcome(NamedTuple):
+    """One way for a step to go, in a form that fits every state that agrees on the parts which it read."""
+
+    edits: tuple[tuple[int, Table], ...]
+    changes: bool
+    """Whether it changes anything but the notes of properties."""
+    marks: frozenset[Mark]
+    departures: int
+    resets: frozenset[Actor]
+    restarted: str | None
+    struck: bool
+    log: tuple[Entry, ...] | None
+
+
+class Activation(NamedTuple):
+    """An actor, with the plain outcomes of its step."""
+
+    actor: Actor
+    process: str
+    trigger: Trigger
+    outcomes: tuple[Outcome, ...]
+    enabled: bool
+    """Some outcome changes the state."""
+    owed: bool
+    """All do. Alternatives are never owed, so an actor that could do nothing may do so for ever."""
+    action: Action
+    key: Hashable
+    """Identifies `action` to the memo."""
+    resumed: bool = False
+
+
+class Activations:
+    def __init__(self, model: Model[Any], layout: Layout[Any], allowance: Allowance, *, logs: bool) -> None:
+        self._layout = layout
+        self._allowance = allowance
+        self._logs = logs
+        self._controllers = model.controllers
+        self.store = Store(model, allowance)
+        processes = (WORLD, *(process.name for process in model.processes))
+        self._executors = {name: Executor(model, self.store, allowance, name) for name in processes}
+        self._restartable = [process.name for process in model.processes if process.restarts]
+        self._notes = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.NOTES}
+        self._tasks = layout.slots[TASKS]
+        self._backlogs = [(layout.slots[backlog], *watch) for watch, backlog in layout.backlogs.items()]
+
+    def in_state(self, parts: State) -> list[Activation]:
+        recall = self._layout.memo.recall
+        found: list[Activation] = []
+        reads: Reads = {}
+        for controller in self._controllers:
+            found += recall(controller, parts, reads, partial(self._of_controller, controller, parts))
+        tasks = parts[self._tasks]
+        if tasks:
+            found = [each for each in found if each.actor not in tasks]
+        for actor, task in tasks.items():
+            trigger = timer(task.sleep) if task.sleep else RESUMPTION
+            resume = partial(self._executors[task.process].resume, task=task)
+            found.append(
+                self._activate(parts, reads, actor, task.process, trigger, resume, task)._replace(resumed=True)
+            )
+        for slot, process, kind in self._backlogs:
+            if parts[slot]:
+                deliver = partial(self.store.deliver, process=process, kind=kind)
+                found.append(self._activate(parts, reads, (WATCH, f"{process} {kind}"), process, RESUMPTION, deliver))
+        for held in parts[self._layout.slots[HELD]]:
+            release = partial(self._release, held=held)
+            found.append(self._activate(parts, reads, (f"{INFORMER} {held[1]}", held[2]), held[0], RESUMPTION, release))
+        return found
+
+    def _release(self, draft: Draft, held: tuple[str, str, str]) -> Iterator[Draft]:
+        self.store.release(draft, *held)
+        yield draft
+
+    def _of_controller(self, controller: Controller, parts: State, reads: Reads) -> list[Activation]:
+        view = View(self._layout, parts, reads, controller.process)
+        found = []
+        for key, row in view[controller.kind].items() if controller.kind else (("", None),):
+            plans = tuple(controller.reconcile(view, row))
+            if plans:
+                trigger = (
+                    controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
+                )
+                start = partial(self._start, process=controller.process, plans=plans)
+                actor = (controller.name, key)
+                found.append(self._activate(parts, reads, actor, controller.process, trigger, start, plans))
+        return found
+
+    def _start(self, draft: Draft, process: str, plans: tuple[Plan, ...]) -> Iterator[Draft]:
+        for plan in plans:
+            yield from self._executors[process].start(draft.fork(), plan)
+
+    def _activate(
+        self,
+        parts: State,
+        reads: Reads,
+        actor: Actor,
+        process: str,
+        trigger: Trigger,
+        action: Action,
+        what: Hashable = None,
+    ) -> Activation:
+        key = (actor, what)
+        outcomes = self._layout.memo.recall(key, parts, reads, partial(self._outcomes, parts, actor, action, False))
+        changes = [outcome.changes for outcome in outcomes]
+        return Activation(actor, process, trigger, outcomes, any(changes), all(changes), action, key)
+
+    def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
+        """The outcomes of a step that take at least one departure. An `early` timer takes one by firing at all."""
+
+        def act(draft: Draft) -> Iterator[Draft]:
+            for each in self._allowance.depart(draft, Departed(EARLY_TIMERS)) if early else (draft,):
+                yield from activation.action(each)
+
+        compute = partial(self._outcomes, parts, activation.actor, act, True)
+        return self._layout.memo.recall((activation.key, early), parts, {}, compute)
+
+    def restarts(self, parts: State) -> Iterator[tuple[str, Outcome]]:
+        for process in self._restartable:
+            compute = partial(self._outcomes, parts, (RESTART, ""), partial(self._restart, process=process), True)
+            yield from ((process, each) for each in self._layout.memo.recall((RESTART, process), parts, {}, compute))
+
+    def _restart(self, draft: Draft, process: str) -> Iterator[Draft]:
+        for each in self._allowance.strike(draft, RESTART, {}):
+            yield from self.store.restart(each, process)
+
+    def _outcomes(
+        self, parts: State, actor: Actor, action: Action, departing: bool, reads: Reads
+    ) -> tuple[Outcome, ...]:
+        start = Draft(self._layout, parts, reads, actor, may_depart=departing, logs=self._logs)
+        drafts: dict[Hashable, Draft] = {}
+        for draft in action(start):
+            if draft.departures or not departing:
+                drafts.setdefault(draft.identity, draft)
+        slots = [slot for slot in reads if slot != self._layout.slots[NAMES]]
+        outcomes = []
+        for draft in drafts.values():
+            edits = tuple((slot, draft.parts[slot]) for slot in slots if draft.parts[slot] != parts[slot])
+            changes = any(slot not in self._notes for slot, _ in edits)
+            outcomes.append(
+                Outcome(
+                    edits,
+                    changes,
+                    draft.marks,
+                    draft.departures,
+                    draft.resets,
+                    draft.restarted,
+                    draft.struck,
+                    draft.log,
+                )
+            )
+        return tuple(outcomes)

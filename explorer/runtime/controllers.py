@@ -1,0 +1,102 @@
+"""Controllers, what makes each run, and the processes that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from attrs import frozen
+
+from explorer.runtime.kinds import Kind, T
+from explorer.runtime.layout import C
+from explorer.runtime.plans import Plan, Tier
+from explorer.runtime.view import View
+from explorer.runtime.writes import Write
+
+Actor = tuple[str, str]
+"""A controller's name and the key that it runs for. A singleton's key is empty."""
+
+
+class Cause(Enum):
+    CONDITION = auto()
+    POLL = auto()
+    TIMER = auto()
+    EVENT = auto()
+    SETTLED_EVENT = auto()
+    RESUMPTION = auto()
+
+
+class Trigger(NamedTuple):
+    cause: Cause
+    tier: Tier = Tier.AT_ONCE
+
+
+CONDITION = Trigger(Cause.CONDITION)
+"""Runs whenever running would change something, and before any timer becomes due."""
+ANYTIME = Trigger(Cause.EVENT)
+"""Runs between any two steps, and holds back no timer."""
+WHEN_SETTLED = Trigger(Cause.SETTLED_EVENT)
+"""Runs when nothing else can, and every timer has run out."""
+RESUMPTION = Trigger(Cause.RESUMPTION)
+"""A paused reconcile goes on, or a watch catches up."""
+
+
+def poll(tier: Tier) -> Trigger:
+    """Runs at any moment, since its phase is unknown."""
+    return Trigger(Cause.POLL, tier)
+
+
+def timer(tier: Tier) -> Trigger:
+    """Is armed while running would change something, and runs once it is due."""
+    return Trigger(Cause.TIMER, tier)
+
+
+@frozen(eq=False)
+class Controller:
+    """A pure function from a view to every plan that it might follow. Make one with `singleton` or `per_object`."""
+
+    name: str
+    process: str
+    kind: Kind[Any] | None
+    reconcile: Callable[[View[Any], Any], Iterable[Plan]]
+    trigger: Trigger | Callable[[View[Any], Any], Trigger]
+
+
+def singleton(
+    name: str,
+    process: str,
+    reconcile: Callable[[View[C]], Iterable[Plan]],
+    trigger: Trigger = CONDITION,
+) -> Controller:
+    return Controller(name, process, None, lambda view, _: reconcile(view), trigger)
+
+
+def per_object(
+    name: str,
+    process: str,
+    kind: Kind[T],
+    reconcile: Callable[[View[C], T], Iterable[Plan]],
+    trigger: Trigger | Callable[[View[C], T], Trigger] = CONDITION,
+) -> Controller:
+    """A controller that runs for each row of a kind in its view. A paused reconcile blocks its own row only."""
+    return Controller(name, process, kind, reconcile, trigger)
+
+
+@frozen(eq=False)
+class Mirror:
+    """Keeps a process's memory level with its cache of one kind: `refresh` runs for each object that the cache shows
+    changed or gone. If it is `queued`, a stale read may hold one object back on the way."""
+
+    kind: Kind[Any]
+    refresh: Callable[[View[Any], str], Iterable[Write]]
+    queued: bool = True
+
+
+@frozen(eq=False)
+class Process:
+    name: str
+    watches: tuple[Kind[Any], ...]
+    mirrors: tuple[Mirror, ...] = ()
+    restarts: bool = False
+    """Whether the `restart` fault applies to it."""

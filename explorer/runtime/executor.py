@@ -1,0 +1,193 @@
+"""Carrying out plans. Pauses, restarts and every order of parallel branches happen here, and in no controller."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from attrs import frozen
+
+from explorer.runtime.allowance import Allowance
+from explorer.runtime.bounds import PAUSES, RESTART
+from explorer.runtime.draft import Draft
+from explorer.runtime.layout import ALWAYS, TASKS
+from explorer.runtime.memo import Reads
+from explorer.runtime.model import Model
+from explorer.runtime.monitors import Departed
+from explorer.runtime.plans import Atomically, Effect, Persist, Plan, Restart, Sleep, Stage, Tier, Together
+from explorer.runtime.store import Store
+from explorer.runtime.values import Bag
+from explorer.runtime.view import WORLD, View
+from explorer.runtime.writes import Result, Status, Write
+
+_OK = Result()
+
+
+@frozen(cache_hash=True)
+class Thread:
+    """What is left of a plan, and the result of what went before."""
+
+    effects: tuple[Effect | Fork, ...]
+    then: Stage | None
+    result: Result = _OK
+
+    @property
+    def finished(self) -> bool:
+        return not self.effects and self.then is None
+
+    def after(self, result: Result) -> Thread:
+        """The thread once its first effect has ended so."""
+        rest = self.effects[1:] if result.ok else ()
+        return Thread(rest, self.then, _OK if rest else result)
+
+
+@frozen(cache_hash=True)
+class Fork:
+    """A `Together` that has begun."""
+
+    running: Bag[Thread]
+    results: frozenset[Result]
+
+
+@frozen(cache_hash=True)
+class Task:
+    """A reconcile that was paused, or that sleeps."""
+
+    process: str
+    thread: Thread
+    sleep: Tier | None = None
+
+
+_Moves = Iterator[tuple[Draft, Thread]]
+
+
+class Executor:
+    """Runs one reconcile of one process. Each draft that it yields is one possible end of the step."""
+
+    def __init__(self, model: Model[Any], store: Store, allowance: Allowance, process: str) -> None:
+        self._store = store
+        self._allowance = allowance
+        self._process = process
+        self._restarts = any(each.name == process and each.restarts for each in model.processes)
+
+    def start(self, draft: Draft, plan: Plan) -> Iterator[Draft]:
+        return self._run(self._begin(draft, plan))
+
+    def resume(self, draft: Draft, task: Task) -> Iterator[Draft]:
+        draft.put(TASKS, draft.actor, None)
+        return self._run(self._advance(draft, task.thread))
+
+    def _run(self, moves: Iterable[tuple[Draft, Thread]]) -> Iterator[Draft]:
+        seen: set[Hashable] = set()
+        stack = list(moves)[::-1]
+        while stack:
+            draft, thread = stack.pop()
+            place = (draft.identity, None if thread.finished else thread)
+            if place in seen:
+                continue
+            seen.add(place)
+            if thread.finished:
+                yield draft
+            elif thread.effects and isinstance(sleep := thread.effects[0], Sleep):
+                draft.put(TASKS, draft.actor, Task(self._process, thread.after(_OK), sleep.tier))
+                yield draft
+            else:
+                yield from self._interruptions(draft, thread)
+                stack += reversed(list(self._advance(draft, thread)))
+
+    def _interruptions(self, draft: Draft, thread: Thread) -> Iterator[Draft]:
+        if not draft.may_depart or self._process == WORLD:
+            return
+        for paused in self._allowance.depart(draft, Departed(PAUSES)):
+            paused.put(TASKS, draft.actor, Task(self._process, thread))
+            yield paused
+        if self._restarts:
+            for cut in self._allowance.strike(draft, RESTART, {}):
+                yield from self._store.restart(cut, self._process)
+
+    def _begin(self, draft: Draft, plan: Plan) -> _Moves:
+        for fact in plan.facts:
+            self._store.announce(draft, fact)
+        self._store.remember(draft, plan.at_once)
+        return self._glide(draft, Thread(plan.effects, plan.then, plan.result))
+
+    def _glide(self, draft: Draft, thread: Thread) -> _Moves:
+        """Go on to the next point at which a pause could matter: before an effect, or before a stage that reads."""
+        if thread.effects and isinstance(together := thread.effects[0], Together):
+            yield from self._fork(draft, together, thread)
+            return
+        if not thread.effects and thread.then is not None:
+            reads: Reads = {}
+            plans = View(draft.layout, draft.parts, reads, self._process).derived(_decide, thread.then, thread.result)
+            draft.reads.update(reads)
+            if not reads:
+                yield from self._follow(draft, plans, thread.result)
+                return
+        yield draft, thread
+
+    def _follow(self, draft: Draft, plans: tuple[Plan, ...], result: Result) -> _Moves:
+        if not plans:
+            yield draft, Thread((), None, result)
+        for plan in plans:
+            yield from self._begin(draft.fork() if len(plans) > 1 else draft, plan)
+
+    def _advance(self, draft: Draft, thread: Thread) -> _Moves:
+        """Do one indivisible thing."""
+        if not thread.effects:
+            plans = draft.view(self._process).derived(_decide, thread.then, thread.result) if thread.then else ()
+            yield from self._follow(draft, plans, thread.result)
+        elif isinstance(fork := thread.effects[0], Fork):
+            yield from self._advance_branch(draft, fork, thread)
+        else:
+            for each, result in self._perform(draft, thread.effects[0]):
+                yield from self._glide(each, thread.after(result))
+
+    def _perform(self, draft: Draft, effect: Effect | Fork) -> Iterator[tuple[Draft, Result]]:
+        match effect:
+            case Write():
+                return self._store.request(draft, self._process, effect)
+            case Restart(process):
+                return ((each, _OK) for each in self._store.restart(draft, process))
+            case Atomically(writes):
+                self._store.remember(draft, writes)
+            case Persist(fault, on):
+                draft.put(ALWAYS, fault.key, fault if on else None)
+            case _:
+                raise TypeError(f"{effect} cannot come at this point of a plan")
+        return iter([(draft, _OK)])
+
+    def _fork(self, draft: Draft, together: Together, thread: Thread) -> _Moves:
+        begun: list[tuple[Draft, tuple[Thread, ...]]] = [(draft, ())]
+        for plan in together.branches:
+            begun = [(each, (*others, one)) for so_far, others in begun for each, one in self._begin(so_far, plan)]
+        for each, branches in begun:
+            yield from self._join(each, branches, frozenset(), thread)
+
+    def _advance_branch(self, draft: Draft, fork: Fork, thread: Thread) -> _Moves:
+        for branch in dict.fromkeys(fork.running):
+            others = list(fork.running)
+            others.remove(branch)
+            # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
+            advance = self._advance if draft.may_depart else self._finish
+            for each, moved in advance(draft.fork(), branch):
+                yield from self._join(each, (*others, moved), fork.results, thread)
+
+    def _finish(self, draft: Draft, thread: Thread) -> _Moves:
+        for each, moved in self._advance(draft, thread):
+            yield from ((each, moved),) if moved.finished else self._finish(each, moved)
+
+    def _join(self, draft: Draft, branches: tuple[Thread, ...], results: frozenset[Result], thread: Thread) -> _Moves:
+        running = Bag(branch for branch in branches if not branch.finished)
+        results |= {branch.result for branch in branches if branch.finished}
+        if thread.then is None:
+            # Only success or failure can still be asked for, and names kept here would tell like states apart.
+            results = frozenset(Result(result.status) for result in results)
+        if running:
+            yield draft, Thread((Fork(running, results), *thread.effects[1:]), thread.then)
+        else:
+            status = Status.OK if all(result.ok for result in results) else Status.ERROR
+            yield from self._glide(draft, thread.after(Result(status, parts=results)))
+
+
+def _decide(view: View[Any], stage: Stage, result: Result) -> tuple[Plan, ...]:
+    return tuple(stage.resume(view, result))

@@ -1,0 +1,38 @@
+"""All that the runtime is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Generic
+
+from attrs import frozen
+
+from explorer.runtime.bounds import Bounds
+from explorer.runtime.controllers import Controller, Process
+from explorer.runtime.kinds import Kind
+from explorer.runtime.layout import C
+from explorer.runtime.monitors import Monitor
+
+
+@frozen(kw_only=True, eq=False)
+class Model(Generic[C]):
+    config: C
+    rows: Mapping[Kind[Any], Mapping[str, Any]]
+    """Every kind, with its rows at the start. Each mirror then fills its process's memory."""
+    processes: tuple[Process, ...]
+    controllers: tuple[Controller, ...]
+    monitors: tuple[Monitor, ...] = ()
+    families: tuple[str, ...] = ()
+    """Of generated names. They are sorted in this order, so one that others refer to should come first."""
+    bounds: Bounds = Bounds()
+
+
+@frozen(kw_only=True)
+class Shortcuts:
+    """What makes a search quick. None of them may change a verdict, and tests switch each off to show it."""
+
+    interning: bool = True
+    memo: bool = True
+    symmetry: bool = True
+    covering: bool = True
+    """Skip a state that was already searched with more departures left."""

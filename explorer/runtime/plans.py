@@ -1,0 +1,115 @@
+"""What a controller means to do, as data."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any
+
+from attrs import field, frozen
+
+from explorer.runtime.bounds import Fault
+from explorer.runtime.values import Bag
+from explorer.runtime.view import View
+from explorer.runtime.writes import Result, Write
+
+
+class Tier(IntEnum):
+    """How long a wait is. Waits have this order and no value, so that states can repeat."""
+
+    AT_ONCE = 0
+    A_SECOND = 1
+    SECONDS = 2
+    A_BOOT = 3
+    MINUTES = 4
+
+
+class Fact:
+    """Something that a reconcile observed or decided. It is never stored: properties and traces read it."""
+
+    __slots__ = ()
+
+
+class Stage(ABC):
+    """The rest of a reconcile. It is a frozen value, not a closure, as a paused reconcile is part of the state.
+
+    Keep names in a frozenset or a `Bag`, never in an order that comes from how they sort.
+    """
+
+    __slots__ = ()
+
+    @abstractmethod
+    def resume(self, view: View[Any], result: Result) -> Iterable[Plan]:
+        """Every way to go on, from a fresh view and the result of the plan so far. With none, the reconcile ends."""
+
+
+@frozen(cache_hash=True)
+class Atomically:
+    """Updates to memory under one lock. One whose row has gone is skipped."""
+
+    writes: Bag[Write | Reset] = field(converter=Bag)
+
+
+@frozen(cache_hash=True)
+class Together:
+    """Branches that run in any order, and each succeed or fail alone. It succeeds if they all do."""
+
+    branches: Bag[Plan] = field(converter=Bag)
+
+
+@frozen(cache_hash=True)
+class Sleep:
+    """The reconcile waits, and blocks its controller or key meanwhile. Not for use inside `Together`."""
+
+    tier: Tier
+
+
+@frozen(cache_hash=True)
+class Reset:
+    """Start a timer over, so that it is no longer due."""
+
+    controller: str
+    key: str
+
+
+@frozen(cache_hash=True)
+class Restart:
+    """A process loses its memory, its unfinished reconciles and its timers, and lists everything anew."""
+
+    process: str
+
+
+@frozen(cache_hash=True)
+class Persist:
+    """From now on a fault strikes every time, or no longer does."""
+
+    fault: Fault
+    on: bool
+
+
+Effect = Write | Atomically | Together | Sleep | Restart | Persist
+
+
+@frozen(cache_hash=True)
+class Plan:
+    """One stage of a reconcile.
+
+    `at_once` is applied with no gap after the reads, like `Atomically`. Then `effects` are tried in order, until one
+    fails. `then` gets the result of the last one tried. A plan with no effects has `result` as its own.
+    """
+
+    effects: tuple[Effect, ...] = ()
+    then: Stage | None = field(default=None, kw_only=True)
+    facts: tuple[Fact, ...] = field(default=(), kw_only=True)
+    at_once: tuple[Write | Reset, ...] = field(default=(), kw_only=True)
+    result: Result = field(default=Result(), kw_only=True)
+
+
+def do(*effects: Effect, then: Stage | None = None, facts: Iterable[Fact] = ()) -> Plan:
+    return Plan(effects, then=then, facts=tuple(facts))
+
+
+def remember(*writes: Write | Reset, then: Stage | None = None, facts: Iterable[Fact] = ()) -> Plan:
+    """A plan that only updates memory, in the same instant as its reads."""
+    return Plan(then=then, facts=tuple(facts), at_once=writes)

@@ -1,0 +1,219 @@
+"""Committing a write, and showing it to the watches, mirrors and monitors that follow its kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Any
+
+from attrs import evolve
+
+from explorer.runtime.allowance import Allowance
+from explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERROR
+from explorer.runtime.controllers import Mirror, Process
+from explorer.runtime.draft import Draft
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.layout import HELD, NAMES, TASKS
+from explorer.runtime.model import Model
+from explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
+from explorer.runtime.names import Version, generated, substitute
+from explorer.runtime.plans import Fact, Reset
+from explorer.runtime.view import JUDGE, WORLD
+from explorer.runtime.writes import Create, RejectedError, Result, Status, Write
+from explorer.search.system import Mark, Sign
+
+
+class Store:
+    """Each method that yields drafts uses up the one it is given, and yields every way in which things can go."""
+
+    def __init__(self, model: Model[Any], allowance: Allowance) -> None:
+        self._allowance = allowance
+        self._lag = model.bounds.lag
+        self._monitors = model.monitors
+        self._processes = {process.name: process for process in model.processes}
+        self._kinds = tuple(model.rows)
+        self._watchers = {kind: [each for each in model.processes if kind in each.watches] for kind in model.rows}
+        self._followers = {kind: [each for each in model.rows if each.follows is kind] for kind in model.rows}
+        self._observers = {kind: [each for each in model.monitors if kind in each.kinds] for kind in model.rows}
+
+    def request(self, draft: Draft, process: str, write: Write) -> Iterator[tuple[Draft, Result]]:
+        """Send a write. It is applied, rejected, or struck by a fault before or after it is applied."""
+        allowance = self._allowance
+        fallible = process != WORLD and write.kind.home is Home.API
+        operation = {"verb": write.verb, "kind": write.kind.name, "name": write.name}
+        risks: list[tuple[str, Any, Any]] = []
+        if fallible:
+            risks = [(WRITE_ERROR, operation, None), (LOST_REPLY, operation, None)]
+        if isinstance(write, Create):
+            risks += [(risk.fault, risk.operation, risk.instead) for risk in write.risks]
+        for fault, about, instead in risks:
+            if allowance.strikes_always(draft, fault, about):
+                yield from self._struck(draft, write, fault, instead)
+                return
+            for struck in allowance.strike(draft, fault, about):
+                yield from self._struck(struck, write, fault, instead)
+        yield from self._apply(draft, write)
+
+    def _struck(self, draft: Draft, write: Write, fault: str, instead: Any) -> Iterator[tuple[Draft, Result]]:
+        failure = Result(Status.ERROR, write.name, fault)
+        if isinstance(write, Create) and instead is not None:
+            yield from self._apply(draft, evolve(write, row=instead))
+        elif fault == LOST_REPLY:
+            yield from ((each, failure) for each, _ in self._apply(draft, write))
+        else:
+            draft.record(Attempt(write, failure, None))
+            yield draft, failure
+
+    def _apply(self, draft: Draft, write: Write) -> Iterator[tuple[Draft, Result]]:
+        if isinstance(write, Create) and write.family and (not write.name or write.name in draft[write.kind]):
+            write = evolve(write, name=_fresh_name(draft, write.family))
+        result, change = self._commit(draft, write)
+        drafts = [draft]
+        if change is not None:
+            for process in self._watchers[write.kind]:
+                drafts = [shown for each in drafts for shown in self._show(each, process, change)]
+        return ((each, result) for each in drafts)
+
+    def remember(self, draft: Draft, updates: Iterable[Write | Reset], *, logged: bool = True) -> None:
+        """Apply updates that no watch follows and no fault can strike."""
+        for update in updates:
+            if isinstance(update, Reset):
+                draft.resets |= {(update.controller, update.key)}
+            elif update.kind.home is Home.API:
+                raise TypeError(f"a write to {update.kind} cannot be part of an update to memory")
+            else:
+                self._commit(draft, update, logged=logged)
+
+    def _commit(self, draft: Draft, write: Write, *, logged: bool = True) -> tuple[Result, Change | None]:
+        kind, name = write.kind, write.name
+        before = draft[kind].get(name)
+        try:
+            after, status = write.applied_to(before, draft.view(WORLD)), Status.OK
+        except RejectedError as rejection:
+            after, status = before, rejection.status
+        result = Result(status, name)
+        change = None if after == before else Change(kind, name, before, after)
+        if logged:
+            draft.record(Attempt(write, result, change))
+        if change is None:
+            return result, None
+        draft.put(kind, name, after)
+        if kind.home is Home.API and draft[TASKS]:
+            outdated = {Version(kind, name, current=True): Version(kind, name, current=False)}
+            draft.replace(TASKS, {actor: substitute(task, outdated) for actor, task in draft[TASKS].items()})
+        for monitor in self._observers[kind]:
+            self._judge(draft, monitor.on_change(draft.view(JUDGE), draft.actor, change))
+        if after is None:
+            for follower in self._followers[kind]:
+                draft.put(follower, name, None)
+        return result, change
+
+    def announce(self, draft: Draft, fact: Fact) -> None:
+        draft.record(fact)
+        for monitor in self._monitors:
+            if isinstance(fact, monitor.facts):
+                self._judge(draft, monitor.on_fact(draft.view(JUDGE), draft.actor, fact))
+
+    def _judge(self, draft: Draft, judgements: Iterable[Judgement]) -> None:
+        for judgement in list(judgements):
+            if isinstance(judgement, Breach):
+                draft.record(judgement)
+                draft.marks |= {Mark(judgement.property, Sign.BROKEN)}
+            elif isinstance(judgement, Mark):
+                draft.marks |= {judgement}
+            elif judgement.kind.home is Home.NOTES:
+                self._commit(draft, judgement, logged=False)
+            else:
+                raise PermissionError(f"a property cannot write to {judgement.kind}")
+
+    def _show(self, draft: Draft, process: Process, change: Change) -> Iterator[Draft]:
+        backlog = draft.layout.backlogs[process.name, change.kind]
+        behind = len(draft[backlog])
+        missed = (change.name, change.before)
+        if behind:
+            draft.put(backlog, behind, missed)
+            yield from self.deliver(draft, process.name, change.kind) if behind >= self._lag else (draft,)
+            return
+        if draft.may_depart and self._lag:
+            for stale in self._allowance.depart(draft, Departed(STALE_READS, process=process.name, change=change)):
+                stale.put(backlog, 0, missed)
+                yield stale
+        yield from self._mirror(draft, process, change)
+
+    def deliver(self, draft: Draft, process: str, kind: Kind[Any]) -> Iterator[Draft]:
+        """A watch that is behind shows its next change."""
+        backlog = draft.layout.backlogs[process, kind]
+        (name, before), *rest = draft[backlog].values()
+        draft.replace(backlog, dict(enumerate(rest)))
+        draft.record(CaughtUp(process, kind, name))
+        after = draft.view(process)[kind].get(name)
+        return self._mirror(draft, self._processes[process], Change(kind, name, before, after))
+
+    def _mirror(self, draft: Draft, process: Process, change: Change) -> Iterator[Draft]:
+        drafts = [draft]
+        for mirror in process.mirrors:
+            if mirror.kind is change.kind:
+                drafts = [copied for each in drafts for copied in self._copy(each, process.name, mirror, change)]
+        return iter(drafts)
+
+    def _copy(self, draft: Draft, process: str, mirror: Mirror, change: Change) -> Iterator[Draft]:
+        key = (process, change.kind.name, change.name)
+        behind = draft[HELD].get(key) if mirror.queued else None
+        if behind is not None:
+            if behind < self._lag:
+                draft.put(HELD, key, behind + 1)
+            else:
+                self.release(draft, *key)
+            yield draft
+            return
+        updates = list(mirror.refresh(draft.view(process), change.name))
+        held: list[Draft] = []
+        if draft.may_depart and mirror.queued and self._lag:
+            held += self._allowance.depart(draft, Departed(STALE_READS, process=process, change=change, memory=True))
+        before = draft.parts.copy()
+        self.remember(draft, updates, logged=False)
+        # Holding back a change that memory ignores is the same as holding back the next one.
+        for each in held if draft.parts != before else ():
+            each.put(HELD, key, 1)
+            yield each
+        yield draft
+
+    def release(self, draft: Draft, process: str, kind_name: str, name: str) -> None:
+        """Memory catches up on an object that was held back. It reads the cache afresh, so that takes one step."""
+        draft.put(HELD, (process, kind_name, name), None)
+        for mirror in self._processes[process].mirrors:
+            if mirror.queued and mirror.kind.name == kind_name:
+                draft.record(CaughtUp(process, mirror.kind, name, memory=True))
+                self.remember(draft, list(mirror.refresh(draft.view(process), name)), logged=False)
+
+    def restart(self, draft: Draft, name: str) -> Iterator[Draft]:
+        draft.restarted = name
+        for kind in self._kinds:
+            if kind.home is Home.MEMORY and kind.process == name:
+                draft.replace(kind, {})
+        for kind in self._processes[name].watches:
+            draft.replace(draft.layout.backlogs[name, kind], {})
+        draft.replace(TASKS, {actor: task for actor, task in draft[TASKS].items() if task.process != name})
+        draft.replace(HELD, {key: behind for key, behind in draft[HELD].items() if key[0] != name})
+        self.announce(draft, Restarted(name))
+        return self.fill_memory(draft, name)
+
+    def fill_memory(self, draft: Draft, name: str) -> Iterator[Draft]:
+        """A process that has just started sees each object as if it were new."""
+        process = self._processes[name]
+        drafts = [draft]
+        for kind in dict.fromkeys(mirror.kind for mirror in process.mirrors):
+            for key, row in draft[kind].items():
+                change = Change(kind, key, None, row)
+                drafts = [filled for each in drafts for filled in self._mirror(each, process, change)]
+        return iter(drafts)
+
+
+def _fresh_name(draft: Draft, family: str) -> str:
+    """The first name that nothing referred to when the step began.
+
+    One that this step frees must wait for the next, or a new object could pass for an old one that never went away.
+    """
+    name = next(name for index in count() if (name := generated(family, index)) not in draft[NAMES])
+    draft.put(NAMES, name, True)
+    return name

@@ -1,0 +1,170 @@
+"""A model of controllers as a transition system."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from copy import copy
+from functools import partial
+from typing import Generic
+
+from explorer.runtime.activations import Activation, Activations, Outcome
+from explorer.runtime.allowance import Allowance
+from explorer.runtime.bounds import RESTART
+from explorer.runtime.controllers import Actor, Cause
+from explorer.runtime.draft import Draft
+from explorer.runtime.layout import ALWAYS, DUE, LEFT, C, Layout
+from explorer.runtime.memo import Memo, Reads
+from explorer.runtime.model import Model, Shortcuts
+from explorer.runtime.monitors import Breach, Monitor, Record
+from explorer.runtime.symmetry import Symmetry
+from explorer.runtime.tables import State, Table, Tables
+from explorer.runtime.timers import due_timers
+from explorer.runtime.view import JUDGE, View
+from explorer.search.system import Mark, Obligation, Sign, Step, System
+
+
+class Runtime(System[State], Generic[C]):
+    def __init__(self, model: Model[C], shortcuts: Shortcuts | None = None) -> None:
+        shortcuts = shortcuts or Shortcuts()
+        self.model = model
+        self._tables = Tables(intern=shortcuts.interning)
+        self._allowance = Allowance(model.bounds)
+        self._wire(memo=shortcuts.memo, logs=False)
+        symmetric = shortcuts.symmetry and model.families
+        self._symmetry = Symmetry(model.families, len(self._layout.kinds), self._tables) if symmetric else None
+        self.departures_recur = bool(self._allowance.unlimited)
+        self._covering = shortcuts.covering and not self.departures_recur
+        self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
+        self._processes = {controller.name: controller.process for controller in model.controllers}
+        self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
+        self._allowances: dict[Table, None] = {}
+        self._sets: dict[Hashable, Table] = {}
+
+    def _wire(self, *, memo: bool, logs: bool) -> None:
+        model = self.model
+        watches = {process.name: process.watches for process in model.processes}
+        self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
+        self._activations = Activations(model, self._layout, self._allowance, logs=logs)
+
+    def unreduced(self) -> Runtime[C]:
+        # It shares the tables, so that the two can be handed each other's states.
+        twin = copy(self)
+        twin._wire(memo=False, logs=True)
+        return twin
+
+    def truth(self, state: State) -> View[C]:
+        return View(self._layout, state, {}, JUDGE)
+
+    def initial(self) -> Iterator[State]:
+        model, layout = self.model, self._layout
+        draft = Draft(layout, [self._tables.empty] * len(layout.slots), {}, ("", ""), may_depart=False, logs=False)
+        for kind, rows in model.rows.items():
+            draft.replace(kind, dict(rows))
+        draft.replace(LEFT, self._allowance.initial)
+        draft.replace(ALWAYS, {fault.key: fault for fault in model.bounds.faults if fault.times is None})
+        for process in model.processes:
+            (draft,) = self._activations.store.fill_memory(draft, process.name)
+        yield tuple(draft.parts[:-1])
+
+    def steps(self, state: State) -> Iterator[Step[State]]:
+        _, activations, due = self._survey(state)
+        for each in activations:
+            if each.trigger.cause is Cause.TIMER and each.actor not in due:
+                continue
+            for outcome in each.outcomes:
+                if outcome.edits or outcome.marks or outcome.log:
+                    yield self._step(state, activations, due, each, outcome)
+
+    def departures(self, state: State) -> Iterator[Step[State]]:
+        left = state[self._left]
+        self._allowances[left] = None
+        if not left and not self.departures_recur:
+            return
+        parts, activations, due = self._survey(state)
+        for each in activations:
+            if each.enabled:
+                early = each.trigger.cause is Cause.TIMER and each.actor not in due
+                for outcome in self._activations.departing(parts, each, early=early):
+                    yield self._step(state, activations, due, each, outcome)
+        for process, outcome in self._activations.restarts(parts) if RESTART in left else ():
+            label = None if outcome.log is None else Record((RESTART, ""), process, False, outcome.log)
+            yield Step(self._after(state, outcome, due), None, outcome.marks, outcome.departures, (), label)
+
+    def clocks(self, state: State) -> list[Actor]:
+        return [each.actor for each in self._survey(state)[1] if each.trigger.cause is Cause.TIMER and each.owed]
+
+    def _survey(self, state: State) -> tuple[State, list[Activation], Table]:
+        """The state with its names in use, the actors that could run in it, and the timers that are due.
+
+        A stored state has the timers that were due one step earlier. Bringing them up to date means running every
+        controller, which is left until the state is known to be new.
+        """
+        parts = (*state, self._set(frozenset().union(*[table.names for table in state])))
+        activations = self._activations.in_state(parts)
+        if any(each.owed and each.trigger.cause is not Cause.SETTLED_EVENT for each in activations):
+            activations = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
+        return parts, activations, self._set(frozenset(due_timers(activations, state[self._due])))
+
+    def _set(self, members: frozenset[Hashable]) -> Table:
+        table = self._sets.get(members)
+        if table is None:
+            table = self._sets[members] = self._tables.of((member, True) for member in members)
+        return table
+
+    def _step(
+        self, state: State, activations: list[Activation], due: Table, taken: Activation, outcome: Outcome
+    ) -> Step[State]:
+        if not outcome.changes:
+            due = state[self._due]
+        else:
+            if outcome.struck:
+                due = self._set(frozenset(due_timers(activations, due, after_fault=True)))
+            if taken.actor in due:
+                due = self._tables.put(due, taken.actor, None)
+        label = None if outcome.log is None else Record(taken.actor, taken.process, taken.resumed, outcome.log)
+        target = self._after(state, outcome, due) if outcome.edits else state
+        actor = taken.actor if taken.owed else None
+        return Step(target, actor, outcome.marks, outcome.departures, outcome.resets, label)
+
+    def _after(self, state: State, outcome: Outcome, due: Table) -> State:
+        if outcome.resets or outcome.restarted:
+            kept = (a for a in due if a not in outcome.resets and self._processes[a[0]] != outcome.restarted)
+            due = self._set(frozenset(kept))
+        parts = list(state)
+        parts[self._due] = due
+        for slot, table in outcome.edits:
+            parts[slot] = table
+        return tuple(parts)
+
+    def marks(self, state: State) -> list[Mark]:
+        return [Mark(each.property, Sign.BROKEN) if isinstance(each, Breach) else each for each in self.inspect(state)]
+
+    def inspect(self, state: State) -> list[Breach | Mark]:
+        found: list[Breach | Mark] = []
+        for monitor in self._inspectors:
+            found += self._layout.memo.recall(monitor, state, {}, partial(self._inspect, monitor, state))
+        return found
+
+    def _inspect(self, monitor: Monitor, state: State, reads: Reads) -> tuple[Breach | Mark, ...]:
+        return tuple(monitor.inspect(View(self._layout, state, reads, JUDGE)))
+
+    def obligations(self, state: State) -> Collection[Obligation]:
+        truth = self.truth(state)
+        return [obligation for monitor in self.model.monitors for obligation in monitor.obligations(truth)]
+
+    def representative(self, state: State) -> State:
+        return self._symmetry.representative(state) if self._symmetry else state
+
+    def shape(self, state: State) -> Hashable:
+        return self._symmetry.shape(state) if self._symmetry else state
+
+    def covers(self, state: State) -> Iterable[State]:
+        """The same state with more departures left. Departures are never owed, so it has all of this one's runs."""
+        if not self._covering:
+            return ()
+        slot = self._left
+        left = state[slot]
+        ampler = (
+            more for more in self._allowances if more != left and all(more.get(b, 0) >= n for b, n in left.items())
+        )
+        return ((*state[:slot], more, *state[slot + 1 :]) for more in ampler)
