@@ -43,13 +43,24 @@ def _served_by(step: Step[int]) -> tuple[Hashable, ...]:
 
 
 class Region(Generic[S]):
-    """The true states that can be reached from `seeds` without leaving `shapes`, numbered nearest first."""
+    """The true states that can be reached from `seeds` without leaving `shapes`, and by plain steps if `plain`.
+
+    Only cycles through a seed count. Any other is either a mirror image of one that does, or belongs to states that
+    merely share a shape with these, and to which the caller knows no way.
+    """
 
     def __init__(
-        self, system: System[S], seeds: Iterable[S], shapes: frozenset[Hashable], tick: Callable[[], None]
+        self,
+        system: System[S],
+        seeds: Iterable[S],
+        shapes: frozenset[Hashable],
+        tick: Callable[[], None],
+        *,
+        plain: bool = True,
     ) -> None:
-        self._system = system
+        self._tick = tick
         self.states = list(dict.fromkeys(seeds))
+        self._seeds = len(self.states)
         self._edges: list[list[Step[int]]] = []
         self._owed: list[dict[Hashable, None]] = []
         numbers = {state: number for number, state in enumerate(self.states)}
@@ -58,7 +69,7 @@ class Region(Generic[S]):
             steps = list(system.steps(state))
             self._owed.append(dict.fromkeys(s.actor for s in steps if s.actor is not None and s.target != state))
             inside = []
-            for step in (*steps, *system.departures(state)):
+            for step in steps if plain else (*steps, *system.departures(state)):
                 if step.target == state or (step.target not in numbers and system.shape(step.target) not in shapes):
                     continue
                 if step.target not in numbers:
@@ -68,31 +79,30 @@ class Region(Generic[S]):
             self._edges.append(inside)
         self._clocks = [dict.fromkeys(system.clocks(state)) for state in self.states]
         self._open = [dict.fromkeys(system.obligations(state)) for state in self.states]
+        self._marks = {mark for steps in self._edges for step in steps for mark in step.marks}
 
-    def violation(self, name: str, *, plain: bool, through: int | None = None) -> Cycle[S] | None:
-        """A fair cycle that violates a property: one through the state `through`, or else the nearest."""
+    def violation(self, name: str) -> Cycle[S] | None:
+        """A fair cycle that violates a property, from the first seed that lies on one."""
         restless = Mark(name, Sign.RESTLESS)
         found: list[tuple[int, _Component, Obligation | None, Edge | None]] = []
         for obligation in dict.fromkeys(each for open_ in self._open for each in open_ if each.property == name):
             within = [number for number, open_ in enumerate(self._open) if obligation in open_]
-            found += [(min(each.edges), each, obligation, None) for each in self._runs(within, plain)]
-        for component in self._runs(range(len(self.states)), plain):
+            found += [(min(each.edges), each, obligation, None) for each in self._runs(within)]
+        for component in self._runs(range(len(self.states))) if restless in self._marks else ():
             edge = next((edge for edge in component.all_edges() if restless in edge[1].marks), None)
             if edge is not None:
                 found.append((min(component.edges), component, None, edge))
-        found = [each for each in found if through is None or through in each[1].edges]
         if not found:
             return None
-        nearest, component, open_throughout, needed = min(found, key=lambda each: each[0])
-        start = nearest if through is None else through
+        start, component, open_throughout, needed = min(found, key=lambda each: each[0])
         steps = self._tour(component, start, needed)
         return Cycle(self.states[start], tuple(Step(self.states[s.target], *s[1:]) for s in steps), open_throughout)
 
     def satisfies(self, name: str, allowed: Callable[[S], bool]) -> bool:
-        """Whether some plain run can stay here for ever, among `allowed` states, and not violate a property."""
+        """Whether some run can stay here for ever, among `allowed` states, and not violate a property."""
         within = [number for number, state in enumerate(self.states) if allowed(state)]
         bad = {Mark(name, Sign.BROKEN), Mark(name, Sign.RESTLESS)}
-        for component in self._components(within, lambda step: not step.departures and bad.isdisjoint(step.marks)):
+        for component in self._components(within, lambda step: bad.isdisjoint(step.marks)):
             first, *rest = (self._open[number] for number in component.edges)
             stuck = any(each.property == name and all(each in other for other in rest) for each in first)
             if not stuck and not self._starves(component, self._owed):
@@ -108,20 +118,23 @@ class Region(Generic[S]):
                 return clock
         return None
 
-    def _runs(self, within: Iterable[int], plain: bool) -> Iterator[_Component]:
+    def _runs(self, within: Iterable[int]) -> Iterator[_Component]:
         """The components that hold a fair cycle in which time passes.
 
         Under weak fairness, a tour of the whole component is fair if any cycle in it is.
         """
-        for component in self._components(within, lambda step: not (plain and step.departures)):
+        for component in self._components(within, lambda _: True):
             if not self._starves(component, self._owed) and not self._starves(component, self._clocks):
                 yield component
 
     def _components(self, within: Iterable[int], usable: Callable[[Step[int]], bool]) -> list[_Component]:
         edges = {number: [step for step in self._edges[number] if usable(step)] for number in within}
         network: networkx.DiGraph[int] = networkx.DiGraph()
-        network.add_edges_from((n, step.target) for n, steps in edges.items() for step in steps if step.target in edges)
-        members = [each for each in networkx.strongly_connected_components(network) if len(each) > 1]
+        for number, steps in edges.items():
+            self._tick()
+            network.add_edges_from((number, step.target) for step in steps if step.target in edges)
+        connected = networkx.strongly_connected_components(network)
+        members = [each for each in connected if len(each) > 1 and min(each) < self._seeds]
         return [
             _Component({n: [step for step in edges[n] if step.target in each] for n in sorted(each)})
             for each in sorted(members, key=min)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import heapq
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
@@ -15,7 +16,7 @@ from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from explorer.search.cycles import Region
 from explorer.search.graph import Graph
 from explorer.search.inevitable import is_inevitable
-from explorer.search.replay import Ending, Trace, Witness, replay
+from explorer.search.replay import Cost, Ending, Trace, Witness, replay
 from explorer.search.system import Mark, S, Sign, Step, System
 
 
@@ -62,6 +63,10 @@ def explore(
 
     The search ends early once every property is violated, but always finishes the plain runs. With no properties it
     visits everything. A cap, or Ctrl-C, leaves inconclusive what is not yet violated.
+
+    A cycle that needs a departure on every turn is the last resort, as it takes more of them than any other trace. A
+    property that is broken by a mark is taken for an invariant: a dead end or a cycle with as many departures and
+    fewer steps may go unseen.
     """
     with _collector_off():
         return _Search(system, properties, caps or Caps(), progress).run()
@@ -89,7 +94,7 @@ class _Search(Generic[S]):
         self._tick = Watchdog(caps, lambda: progress(Progress(len(self._graph), self._level)) if progress else None)
         self._graph: Graph[S] = Graph()
         self._level = 0
-        self._level_start = 0
+        self._level_starts = [0]
         self._searched: int | None = None
         self._transitions = 0
         # For each later level, the states from which a departure enters it, in sorted runs by depth.
@@ -134,16 +139,26 @@ class _Search(Generic[S]):
     def _all_violated(self) -> bool:
         return bool(self._properties) and len(self._witnesses) == len(self._properties)
 
+    @property
+    def _nothing_simpler_left(self) -> bool:
+        """Cycles are looked for when a level is complete, and one may be nearer than a dead end of the same level."""
+        return self._all_violated and not any(
+            each.ending is Ending.DEAD_END and each.departures == self._level for each in self._witnesses.values()
+        )
+
     def _search(self) -> None:
         graph = self._graph
         for state in self._system.initial():
             self._visit(state, -1)
         while True:
+            transitions = self._transitions
             if not self._search_level():
                 return
-            level = range(self._level_start, len(graph))
+            level = range(self._level_starts[-1], len(graph))
             self._check_cycles(level, plain=True)
-            self._searched = self._level
+            # The last level is only a look for departures that finds none.
+            if self._level == 0 or self._transitions > transitions:
+                self._searched = self._level
             if self._level == 0:
                 for name in self._witnesses:
                     self._inevitable[name] = is_inevitable(self._system, graph, name, self._tick)
@@ -154,7 +169,7 @@ class _Search(Generic[S]):
             if not self._entrances:
                 break
             self._level += 1
-            self._level_start = len(graph)
+            self._level_starts.append(len(graph))
         if self._returns:
             graph.connect(self._returns)
             self._check_cycles(range(len(graph)), plain=False)
@@ -173,7 +188,7 @@ class _Search(Generic[S]):
             else:
                 self._depart(entrance[1], entrance[2], costlier)
                 entrance = next(entrances, None)
-            if self._level and self._all_violated:
+            if self._level and self._nothing_simpler_left:
                 return False
         for cost, numbers in costlier.items():
             self._entrances.setdefault(self._level - 1 + cost, []).append((cost, numbers))
@@ -225,7 +240,7 @@ class _Search(Generic[S]):
             # What a covering state of an earlier level can do has been searched, and with fewer departures.
             for other in self._system.covers(state):
                 number = graph.numbers.get(other)
-                if number is not None and number < self._level_start:
+                if number is not None and number < self._level_starts[-1]:
                     return number
         if self._most_states is not None and len(graph) >= self._most_states:
             raise StoppedError(Stop.STATES)
@@ -240,30 +255,30 @@ class _Search(Generic[S]):
                 self._violate(name, ending, number)
 
     def _violate(self, name: str, ending: Ending, number: int) -> None:
-        known = self._witnesses.get(name)
-        # A dead end is met one layer later than a broken step or state of the same length, so it may be the shorter.
-        if known is None or (known.departures == self._level and ending is Ending.DEAD_END):
-            self._keep_simpler(name, Witness(ending, self._level, tuple(self._graph.path_to(number))))
+        steps = self._graph.depths[number] + (ending is Ending.BROKEN_STEP)
+        if name in self._properties and self._is_simplest(name, Cost(False, self._level, steps)):
+            self._witnesses[name] = Witness(ending, self._level, tuple(self._graph.path_to(number)))
 
-    def _keep_simpler(self, name: str, witness: Witness[S]) -> None:
+    def _is_simplest(self, name: str, cost: Cost) -> bool:
         known = self._witnesses.get(name)
-        if name in self._properties and (known is None or witness.cost < known.cost):
-            self._witnesses[name] = witness
+        return known is None or cost < known.cost
+
+    def _cost_of_cycle(self, entry: int, *, plain: bool) -> Cost:
+        return Cost(not plain, bisect_right(self._level_starts, entry) - 1, self._graph.depths[entry])
 
     def _check_cycles(self, numbers: Iterable[int], *, plain: bool) -> None:
         graph, system = self._graph, self._system
         for component in graph.components(numbers, self._tick):
             states = [graph.states[number] for number in component]
             shapes = frozenset(map(system.shape, states))
-            region = Region(system, states, shapes, self._tick)
+            region = Region(system, states, shapes, self._tick, plain=plain)
             for name in self._properties:
-                known = self._witnesses.get(name)
-                if known is not None and known.departures < self._level:
-                    continue
-                cycle = region.violation(name, plain=plain)
-                if cycle is not None and (plain or known is None):
-                    entry = graph.numbers.get(cycle.start, component[0])
-                    path = tuple(graph.path_to(entry))
-                    self._keep_simpler(name, Witness(Ending.CYCLE, self._level, path, shapes, plain))
+                promising = self._is_simplest(name, self._cost_of_cycle(component[0], plain=plain))
+                if promising and (cycle := region.violation(name)):
+                    entry = graph.numbers[cycle.start]
+                    cost = self._cost_of_cycle(entry, plain=plain)
+                    if self._is_simplest(name, cost):
+                        path = tuple(graph.path_to(entry))
+                        self._witnesses[name] = Witness(Ending.CYCLE, cost.departures, path, shapes, plain)
             if self._stopped_clock is None:
                 self._stopped_clock = region.stopped_clock()

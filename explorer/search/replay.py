@@ -1,10 +1,10 @@
-"""Turning a path of the reduced graph into a run of the unreduced system, and checking that it violates its property."""
+"""Turning a path of the reduced graph into a run of the unreduced system, which must violate the same property."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import Enum, auto
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from attrs import frozen
 
@@ -23,6 +23,14 @@ class Ending(Enum):
     CYCLE = auto()
 
 
+class Cost(NamedTuple):
+    """The less, the simpler a violation. For a cycle, the departures and steps are those on the way to it."""
+
+    departs_for_ever: bool
+    departures: int
+    steps: int
+
+
 @frozen
 class Witness(Generic[S]):
     """A violation as the search found it. For a cycle, `path` leads into a region that has these `shapes`."""
@@ -35,9 +43,8 @@ class Witness(Generic[S]):
     """Whether the cycle itself needs no departure."""
 
     @property
-    def cost(self) -> tuple[int, int]:
-        """Departures, then steps. For a cycle, those on the way to it."""
-        return self.departures, len(self.path) - (self.ending is not Ending.BROKEN_STEP)
+    def cost(self) -> Cost:
+        return Cost(not self.plain, self.departures, len(self.path) - (self.ending is not Ending.BROKEN_STEP))
 
 
 @frozen
@@ -62,7 +69,7 @@ class Trace(Generic[S]):
 def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
     system = reduced.unreduced()
     broken = Mark(name, Sign.BROKEN)
-    for initial, steps in _runs_like(system, witness.path, witness.departures):
+    for initial, steps in _runs_like(system, reduced.shape, witness.path, witness.departures):
         trace = Trace(initial, steps, witness.ending)
         match witness.ending:
             case Ending.BROKEN_STATE if broken in system.marks(trace.final):
@@ -76,8 +83,8 @@ def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
                     if obligation.property == name:
                         return Trace(initial, steps, witness.ending, obligation=obligation)
             case Ending.CYCLE:
-                cycle = Region(reduced, [trace.final], witness.shapes, lambda: None).violation(
-                    name, plain=witness.plain, through=0
+                cycle = Region(reduced, [trace.final], witness.shapes, lambda: None, plain=witness.plain).violation(
+                    name
                 )
                 if cycle is not None:
                     turn = _retake(system, cycle.start, cycle.steps)
@@ -86,13 +93,14 @@ def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
     raise ReplayError(f"the counterexample to {name} does not replay")
 
 
-def _runs_like(system: System[S], path: Sequence[S], departures: int) -> Iterator[tuple[S, tuple[Step[S], ...]]]:
+def _runs_like(
+    system: System[S], shape: Callable[[S], Hashable], path: Sequence[S], departures: int
+) -> Iterator[tuple[S, tuple[Step[S], ...]]]:
     """The true runs whose states have the shapes of `path`. Shapes seldom mislead, so the first is usually right."""
-    shapes = [system.shape(state) for state in path]
+    shapes = [shape(state) for state in path]
     seen: set[tuple[int, S, int]] = set()
-    stack: list[tuple[S, tuple[Step[S], ...], int]] = [
-        (state, (), departures) for state in system.initial() if system.shape(state) == shapes[0]
-    ][::-1]
+    starts = [state for state in system.initial() if shape(state) == shapes[0]]
+    stack: list[tuple[S, tuple[Step[S], ...], int]] = [(state, (), departures) for state in reversed(starts)]
     while stack:
         initial, steps, left = stack.pop()
         if len(steps) + 1 == len(path):
@@ -100,11 +108,9 @@ def _runs_like(system: System[S], path: Sequence[S], departures: int) -> Iterato
             continue
         state = steps[-1].target if steps else initial
         wanted = shapes[len(steps) + 1]
-        fitting = [step for step in system.steps(state) if system.shape(step.target) == wanted]
+        fitting = [step for step in system.steps(state) if shape(step.target) == wanted]
         if left:
-            fitting += [
-                s for s in system.departures(state) if s.departures <= left and system.shape(s.target) == wanted
-            ]
+            fitting += [s for s in system.departures(state) if s.departures <= left and shape(s.target) == wanted]
         fresh = []
         for step in fitting:
             place = (len(steps), step.target, left - step.departures)
