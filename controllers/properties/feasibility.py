@@ -1,0 +1,276 @@
+"""Where a pod may run, and what a pool could launch for it, said as plainly as possible.
+
+Properties judge the schedulers by this, so it must not call them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+
+from controllers.objects.labels import (
+    ARCH,
+    CAPACITY_TYPE,
+    NODE_POOL,
+    ON_DEMAND,
+    OS,
+    PREFER_NO_SCHEDULE,
+    REGION,
+    SPOT,
+    ZONE,
+    Expression,
+    Labels,
+    Operator,
+    Taint,
+    selects,
+    untolerated,
+)
+from controllers.objects.machines import InstanceType, Machine, Node
+from controllers.objects.pools import NodePool
+from controllers.objects.resources import Resources, spell, total
+from controllers.objects.workloads import Pod, PodSpec
+
+Placed = Sequence[tuple[Pod, Node]]
+
+_SET_ON_REQUEST = (ARCH, OS, REGION, "node.kubernetes.io/windows-build")
+"""Where no instance type says otherwise, a provider gives these labels the value that a pod asks for."""
+
+_ONCE_RUNNING = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
+_UNNAMED_VALUE = "5577006791"
+"""Stands for all the values that no manifest names."""
+
+
+def broken_constraint(pod: PodSpec, node: Node, nodes: Sequence[Node], pods: Sequence[Pod]) -> str | None:
+    """The first hard constraint that binding a pod to one of `nodes` would break, or None.
+
+    `pods` must not show the pod as bound yet. Unbound and finished ones are ignored.
+    """
+    by_name = {each.name: each for each in nodes}
+    placed = [(other, by_name[other.node]) for other in pods if other.node in by_name and not other.finished]
+    neighbours = [other.spec for other in pods if other.node == node.name and not other.finished]
+    return (
+        _bad_taint(pod, node.taints)
+        or _bad_labels(pod, node.labels)
+        or _no_room(pod, neighbours, node.machine.type.actual_allocatable)
+        or _bad_affinity(pod, node, placed)
+        or _bad_anti_affinity(pod, node, placed)
+        or _bad_spread(pod, node, nodes, placed)
+    )
+
+
+def _bad_taint(pod: PodSpec, taints: Iterable[Taint]) -> str | None:
+    hard = [taint for taint in untolerated(taints, pod.tolerations) if taint.effect != PREFER_NO_SCHEDULE]
+    return f"untolerated taint {hard[0].key}" if hard else None
+
+
+def _bad_labels(pod: PodSpec, labels: Labels) -> str | None:
+    for expression in pod.node_selector:
+        if not expression.matches(labels):
+            return f"unmet node selector {_in_words([expression])}"
+    if pod.required_nodes and not any(term and selects(term, labels) for term in pod.required_nodes):
+        return f"unmet node affinity {' or '.join(map(_in_words, pod.required_nodes))}"
+    return None
+
+
+def _in_words(term: Sequence[Expression]) -> str:
+    words = [f"{each.key} {each.operator} [{', '.join(each.values)}]".removesuffix(" []") for each in term]
+    return " and ".join(words) or "(an empty term)"
+
+
+def _no_room(pod: PodSpec, neighbours: Sequence[PodSpec], allocatable: Resources) -> str | None:
+    for port in pod.host_ports:
+        for other in neighbours:
+            if any(map(port.collides, other.host_ports)):
+                return f"host port {port.port} is taken by {other.workload}"
+    used = total(other.requests for other in neighbours)
+    for name, amount in sorted(pod.requests.items()):
+        free = max(allocatable.get(name, 0) - used.get(name, 0), 0)
+        if amount > free:
+            return f"not enough {name}: {spell(amount)} wanted, {spell(free)} free"
+    return None
+
+
+def _share(key: str, one: Node, other: Node) -> bool:
+    return key in one.labels and one.labels[key] == other.labels.get(key)
+
+
+def _bad_affinity(pod: PodSpec, node: Node, placed: Placed) -> str | None:
+    terms = [term for term in pod.affinity if term.weight is None]
+    wanted = [
+        host
+        for other, host in placed
+        if all(term.selects(other.spec) for term in terms) and any(term.topology_key in host.labels for term in terms)
+    ]
+    is_first_of_its_kind = not wanted and all(term.selects(pod) for term in terms)
+    for key in (term.topology_key for term in terms):
+        if not any(_share(key, node, host) for host in ([node] if is_first_of_its_kind else wanted)):
+            return f"no pod that it has affinity for shares its {key}"
+    return None
+
+
+def _bad_anti_affinity(pod: PodSpec, node: Node, placed: Placed) -> str | None:
+    for other, host in placed:
+        for owner, subject in ((pod, other.spec), (other.spec, pod)):
+            for term in owner.anti_affinity:
+                if term.weight is None and term.selects(subject) and _share(term.topology_key, node, host):
+                    return f"anti-affinity with a pod of {other.spec.workload} that shares its {term.topology_key}"
+    return None
+
+
+def _bad_spread(pod: PodSpec, node: Node, nodes: Sequence[Node], placed: Placed) -> str | None:
+    spreads = [spread for spread in pod.spreads if spread.hard]
+    for spread in spreads:
+        if spread.topology_key not in node.labels:
+            return f"the node lacks the label {spread.topology_key}, which the pod spreads over"
+    for spread in spreads:
+        domain_of = {
+            each.name: each.labels[spread.topology_key]
+            for each in nodes
+            if all(other.topology_key in each.labels for other in spreads)
+            and not (spread.honors_node_affinity and _bad_labels(pod, each.labels))
+            and not (spread.honors_node_taints and _bad_taint(pod, each.taints))
+        }
+        # Kubernetes counts no bound pod for an empty selector.
+        peers = [
+            domain_of.get(host.name)
+            for other, host in placed
+            if other.active and other.spec.namespace == pod.namespace
+            if selects(spread.selector or None, other.spec.labels)
+        ]
+        domains = set(domain_of.values())
+        fewest = min(map(peers.count, domains)) if len(domains) >= (spread.min_domains or 1) else 0
+        skew = peers.count(node.labels[spread.topology_key]) + selects(spread.selector, pod.labels) - fewest
+        if skew > spread.max_skew:
+            return f"the skew over {spread.topology_key} is {skew}, and maxSkew is {spread.max_skew}"
+    return None
+
+
+def machines_for(
+    pod: PodSpec,
+    pool: NodePool,
+    instance_types: Sequence[InstanceType],
+    zones: Sequence[str],
+    daemons: Sequence[PodSpec],
+) -> tuple[Machine, ...]:
+    """All that the pool could launch to hold the pod beside its DaemonSets, by the allocatable that Karpenter expects.
+
+    Limits and other pods are ignored, and so are pod affinity and spread, which depend on other pods.
+    """
+    types = tuple((each, each.labels) for each in instance_types)
+    return _survey(pod, pool, types, tuple(zones), tuple(daemons))[0]
+
+
+def why_not(
+    pod: PodSpec,
+    pool: NodePool,
+    instance_types: Sequence[InstanceType],
+    zones: Sequence[str],
+    daemons: Sequence[PodSpec],
+) -> str | None:
+    """Why `machines_for` finds nothing, or None if it finds something."""
+    types = tuple((each, each.labels) for each in instance_types)
+    return _survey(pod, pool, types, tuple(zones), tuple(daemons))[1]
+
+
+_Types = tuple[tuple[InstanceType, Labels], ...]
+"""Types compare without their labels, so a cache's key must list those too."""
+
+_Choices = tuple[tuple[str, tuple[str | None, ...]], ...]
+"""The values to try for each label that neither the type nor the offering decides. None leaves the label off."""
+
+
+@lru_cache(maxsize=256)
+def _survey(
+    pod: PodSpec, pool: NodePool, types: _Types, zones: tuple[str, ...], daemons: tuple[PodSpec, ...]
+) -> tuple[tuple[Machine, ...], str | None]:
+    if reason := _bad_taint(pod, pool.template.taints):
+        return (), reason
+    launchable = _launchable(pool, types, zones, _label_choices(pod, pool, types))
+    if not launchable:
+        return (), "its own requirements rule out every instance type"
+
+    suitable = [(machine, labels) for machine, labels in launchable if not _bad_labels(pod, labels)]
+    if not suitable:
+        return (), _mismatch(pod, [labels for _, labels in launchable])
+
+    tolerant = [daemon for daemon in daemons if not _bad_taint(daemon, pool.template.taints)]
+    shortages = {
+        machine: _no_room(pod, [each for each in tolerant if not _bad_labels(each, labels)], machine.type.allocatable)
+        for machine, labels in suitable
+    }
+    roomy = tuple(machine for machine, shortage in shortages.items() if not shortage)
+    if not roomy:
+        dearest = max(shortages, key=lambda machine: machine.type.price)
+        return (), f"no instance type has room beside its DaemonSets (on {dearest.type.name}, {shortages[dearest]})"
+    if reason := _too_uniform(pool, {machine.type for machine in roomy}, zones):
+        return (), reason
+    return roomy, None
+
+
+def _label_choices(pod: PodSpec, pool: NodePool, types: _Types) -> _Choices:
+    decided = {ZONE, CAPACITY_TYPE, NODE_POOL, *pool.template.labels, *(key for _, labels in types for key in labels)}
+    of_pod = [*pod.node_selector, *(expression for term in pod.required_nodes for expression in term)]
+    of_pool = pool.template.requirements
+    keys = {each.key for each in of_pool} | {each.key for each in of_pod if each.key in _SET_ON_REQUEST}
+    choices = []
+    for key in sorted(keys - decided):
+        named = {value for each in (*of_pool, *of_pod) if each.key == key for value in _telling_values(each)}
+        choices.append((key, (None, *sorted({*named, _UNNAMED_VALUE}))))
+    return tuple(choices)
+
+
+def _telling_values(expression: Expression) -> Iterator[str]:
+    """The values at which an expression's answer changes."""
+    yield from expression.values
+    if expression.operator in (Operator.GT, Operator.LT) and expression.values[0].removeprefix("-").isdecimal():
+        yield str(int(expression.values[0]) + (1 if expression.operator is Operator.GT else -1))
+
+
+@lru_cache(maxsize=16)
+def _launchable(
+    pool: NodePool, types: _Types, zones: tuple[str, ...], choices: _Choices
+) -> tuple[tuple[Machine, Labels], ...]:
+    """Each machine that meets the pool's requirements, with the labels that its node would come to have."""
+    template = pool.template
+    provided = {ZONE, CAPACITY_TYPE, *(key for _, labels in types for key in labels)}
+    settings = [
+        [{} if value is None else {key: value} for value in values if _allows(template.requirements, key, value)]
+        for key, values in choices
+    ]
+    machines = []
+    for (kind, _), zone, capacity_type, custom in product(types, zones, (ON_DEMAND, SPOT), product(*settings)):
+        offered = {**kind.labels, ZONE: zone, CAPACITY_TYPE: capacity_type}
+        chosen = {key: value for setting in custom for key, value in setting.items()}
+        labels = Labels({**template.labels, **chosen, **offered, NODE_POOL: pool.name})
+        agrees = all(offered.get(key) == value for key, value in template.labels.items() if key in provided)
+        if agrees and selects(template.requirements, labels):
+            machine = Machine(pool=pool.name, type=kind, zone=zone, capacity_type=capacity_type, labels=labels)
+            machines.append((machine, Labels({**machine.labels_as("a new node"), **_ONCE_RUNNING})))
+    return tuple(machines)
+
+
+def _allows(requirements: Sequence[Expression], key: str, value: str | None) -> bool:
+    return all(each.matches({} if value is None else {key: value}) for each in requirements if each.key == key)
+
+
+def _mismatch(pod: PodSpec, candidates: Sequence[Labels]) -> str:
+    """Name one expression that no machine meets if there is one, and otherwise all that they cannot meet together."""
+    terms = [pod.node_selector + term for term in pod.required_nodes or ((),)]
+    culprits = []
+    for term in terms:
+        unmet = [each for each in term if not any(map(each.matches, candidates))]
+        culprits.append(_in_words(unmet[:1] or term))
+    return f"none of its nodes would match {' or '.join(dict.fromkeys(culprits))}"
+
+
+def _too_uniform(pool: NodePool, types: set[InstanceType], zones: Sequence[str]) -> str | None:
+    """`minValues` counts the values that the types offer, whether or not the pool or the pod allows them."""
+    offered = {ZONE: set(zones), CAPACITY_TYPE: {ON_DEMAND, SPOT}}
+    for each in pool.template.requirements:
+        if each.min_values:
+            values = offered.get(each.key) or {kind.labels[each.key] for kind in types if each.key in kind.labels}
+            if len(values) < each.min_values:
+                wish = f"minValues asks for {each.min_values} values of {each.key}"
+                return f"{wish}, and the types that could hold the pod have {len(values)}"
+    return None
