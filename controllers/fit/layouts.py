@@ -118,7 +118,8 @@ def _castings(scheduler: Scheduler, layout: Layout) -> Iterator[list[Cast]]:
                 lowest = max(lowest, neighbour[offset][1])
         used = Counter(filled)
         left = [len(names) - used[rank, which] for which, names in enumerate(scheduler.replicas[rank])]
-        wanted = load[offset:].count(rank)
+        # Look ahead, or dead ends outnumber castings: a place's first pod also bounds those of its equals to come.
+        wanted = load[offset:].count(rank) * (1 if offset else layout[number:].count(layout[number]))
         for which in range(lowest, len(left)):
             if left[which] and sum(left[which:]) >= wanted:
                 yield (*filled, (rank, which))

@@ -1,8 +1,12 @@
 """The search gives every outcome of upstream's arbitrary choices, once each, without trying every order."""
 
+import os
+import subprocess
+import sys
 from collections import Counter
 from itertools import permutations
 from math import comb
+from pathlib import Path
 
 from attrs import evolve
 from hypothesis import given, settings
@@ -171,6 +175,21 @@ def test_solutions_do_not_depend_on_names_or_on_the_order_of_the_input(whole, da
     assert Counter(outcomes(renamed)) == Counter(outcomes(whole, new.get))
 
 
+def test_the_output_does_not_depend_on_the_hash_seed():
+    script = """
+from tests.controllers.fit.builders import *
+from controllers.fit.solve import solve
+pods = replicas(spec(spreads=spread()), 3) + replicas(spec("db", affinity=term(ZONE, "db")), 2) + replicas(spec("api"))
+print(solve(problem(pods, [target("n0", kind=SMALL), target("n1", "b", SMALL)], zones=("a", "b", "c"))))
+"""
+    root = Path(__file__).parents[3]
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", script], cwd=root, env={**os.environ, "PYTHONHASHSEED": seed})
+        for seed in "123"
+    }
+    assert len(outputs) == 1
+
+
 def steps_to_solve(whole):
     scheduler, steps = Scheduler(whole), []
 
@@ -209,6 +228,11 @@ def test_workloads_that_ask_for_the_same_are_searched_as_one():
     whole = problem([pod for n in range(20) for pod in replicas(spec(f"app{n}", cpu=0.1))])
     assert len(solve(whole)) == 1
     assert steps_to_solve(whole) == 20
+
+
+def test_workloads_that_each_need_a_claim_have_one_solution():
+    (solution,) = solve(problem([pod for n in range(40) for pod in replicas(spec(f"app{n}", cpu=3))]))
+    assert len(solution.claims) == 40
 
 
 def test_two_workloads_of_one_size_can_share_claims_in_any_mix():
