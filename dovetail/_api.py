@@ -1,0 +1,27 @@
+"""The public Python names."""
+
+from __future__ import annotations
+
+import os
+
+from dovetail._check import check
+from dovetail._searches import default_memory_cap
+from explorer.search.caps import Caps
+from reports.result import Run, Verdict
+from scenarios.errors import BadInput
+from scenarios.loader import load
+
+__all__ = ["BadInput", "Run", "Verdict", "explore"]
+
+
+def explore(path: str | os.PathLike[str], *, variant: str | None = None) -> Run:
+    """Check a scenario file, or a bundled scenario by name, as `dovetail explore` does.
+
+    The result has the keys of a run in the JSON report as its attributes, in snake_case. A violation is a verdict and
+    raises nothing. Input that cannot be used raises `BadInput`.
+    """
+    checked = check(load(os.fspath(path), variant=variant), caps=Caps(memory=default_memory_cap()))
+    if checked.interrupted:
+        # Ctrl-C is meant for the whole test session, and not only for this search.
+        raise KeyboardInterrupt
+    return checked.run

@@ -1,0 +1,121 @@
+"""`list` and `explain`: the manual that is built in."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.text import Text
+
+from controllers.objects.behaviors import SWITCHES
+from controllers.properties.catalog import PROPERTIES
+from dovetail._exits import Exit
+from reports.console.screen import Screen
+from reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words
+from reports.wording import setting
+from scenarios.errors import BadInput, Problem
+from scenarios.finding import bundled
+from scenarios.loaded import Loaded
+from scenarios.loader import load, variants_of
+from scenarios.reading.suggestions import quoted, suggest
+
+_OPTIONS_OF_EVERY_PROPERTY = ("pool", "workload", "id")
+
+
+def list_all() -> Exit:
+    screen = Screen(sys.stdout)
+    sections = {
+        "Scenarios": [(name, _first_sentence(load(path).description or "")) for name, path in bundled().items()],
+        "Properties that must always hold": _statements(progress=False),
+        "Properties that must hold in the end": _statements(progress=True),
+        "Behaviors": [(name, _first_sentence(switch.meaning)) for name, switch in SWITCHES.items()],
+    }
+    for heading, entries in sections.items():
+        rows = [(words(name, "cyan"), words(summary)) for name, summary in entries]
+        screen.show([words(heading, "bold"), *columns(rows, screen.width, "  "), BLANK])
+    screen.show(hint("`dovetail explain NAME` describes any of these in full", screen.width))
+    return Exit.AS_EXPECTED
+
+
+def explain(name: str) -> Exit:
+    """A scenario may be named after the property that it is about. Then both are shown."""
+    screen = Screen(sys.stdout)
+    subjects = ((PROPERTIES, _property_page), (SWITCHES, _behavior_page), (bundled(), _scenario_page))
+    pages = [page for names, page in subjects if name in names]
+    if not pages:
+        remedy = suggest(name, [each for names, _ in subjects for each in names]) or "`dovetail list` shows them all"
+        raise BadInput(Problem(f"no bundled scenario, property or behavior is called {quoted(name)}", help=remedy))
+    for number, page in enumerate(pages):
+        screen.show([*[BLANK] * bool(number), *page(name, screen.width)])
+    return Exit.AS_EXPECTED
+
+
+def _statements(*, progress: bool) -> list[tuple[str, str]]:
+    return [
+        (name, _manual(name).partition("\n")[0] + ("" if kind.by_default else " Checked only when named."))
+        for name, kind in PROPERTIES.items()
+        if kind.progress == progress
+    ]
+
+
+def _manual(name: str) -> str:
+    return inspect.getdoc(PROPERTIES[name]) or ""
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=[.?]) (?=[A-Z])", " ".join(text.split()), maxsplit=1)[0]
+
+
+def _property_page(name: str, width: int) -> Iterator[Text]:
+    kind = PROPERTIES[name]
+    facts = {
+        "must hold": "in the end" if kind.progress else "always",
+        "checked": "by default, where it applies" if kind.by_default else "only when named under `check`",
+        "options": ", ".join((*sorted(kind.options), *_OPTIONS_OF_EVERY_PROPERTY)),
+    }
+    return _page(name, "a property", _manual(name), facts.items(), width)
+
+
+def _behavior_page(name: str, width: int) -> Iterator[Text]:
+    switch = SWITCHES[name]
+    values = [setting(value) for value in switch.values]
+    facts = {
+        "values": ", ".join(values),
+        "default": f"true from Karpenter {switch.since}, false before" if switch.since else values[0],
+        "to set it": f"--behavior {name}={values[1]}",
+        "in a file": f"behaviors: {{{name}: {values[1]}}}",
+    }
+    return _page(name, "a behavior", switch.meaning, facts.items(), width)
+
+
+def _scenario_page(name: str, width: int) -> Iterator[Text]:
+    path = bundled()[name]
+    base = load(path)
+    facts = [("source", base.source)] if base.source else []
+    facts += [("file", base.file), ("expects", _expectation(base)), ("to run it", f"dovetail explore {name}")]
+    yield from _page(name, f"a scenario, on Karpenter {base.karpenter}", base.description or "", facts, width)
+    variants: Sequence[Loaded] = [load(path, variant=variant) for variant in variants_of(path)]
+    if variants:
+        yield BLANK
+        yield from hanging("  ", words("Variants, for --variant NAME", "bold"), width)
+        rows = [(words(each.variant or "", "cyan"), _variant_summary(each, base)) for each in variants]
+        yield from columns(rows, width, "  ")
+
+
+def _variant_summary(variant: Loaded, base: Loaded) -> Text:
+    own = variant.description if variant.description != base.description else None
+    return words(f"{own} " if own else "") + words(f"Expects {_expectation(variant)}.", "dim")
+
+
+def _expectation(loaded: Loaded) -> str:
+    broken = ", ".join(sorted(loaded.expect_violated))
+    return f"{broken} to be violated" if broken else "every property to hold"
+
+
+def _page(name: str, what: str, text: str, facts: Iterable[tuple[str, str]], width: int) -> Iterator[Text]:
+    yield from dotted([words(name, "bold"), words(what)], width)
+    yield from prose(text, width)
+    yield BLANK
+    yield from columns([(words(label, "dim"), words(value)) for label, value in facts], width, "  ")

@@ -1,0 +1,90 @@
+"""The options of every command that checks scenarios. `--help` loads this, so it imports nothing heavy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class CheckOptions(NamedTuple):
+    karpenter: str | None
+    behaviors: tuple[tuple[str, str], ...]
+    instance_types: str | None
+    max_states: int | None
+    max_time: float | None
+    max_memory: int | None
+    workers: int | None
+    outputs: tuple[str, ...]
+    all_steps: bool
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name and value):
+        raise ValueError(f"{text!r} is not NAME=VALUE, such as countPlannedNodes=true")
+    return name, value
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]*", text):
+        raise ValueError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not float(text):
+        raise ValueError(f"{text!r} is not a number of seconds above 0")
+    return float(text)
+
+
+def size(text: str) -> int:
+    """Bytes, in the units of Kubernetes: 2G is 2 * 1000**3, and 2Gi is 2 * 1024**3."""
+    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?(?:([kmgt])(i?))?b?", text.lower())
+    if not match or not float(match[1]):
+        raise ValueError(f"{text!r} is not a size, such as 500M or 2Gi")
+    power = "kmgt".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+_OPTIONS = (
+    click.option("--karpenter", metavar="VERSION", help="Model this version of Karpenter, such as v1.9."),
+    click.option(
+        "--behavior",
+        "behaviors",
+        type=assignment,
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Set a behavior on top of the version. Can repeat.",
+    ),
+    click.option("--instance-types", metavar="FILE", help="Take the instance types from this file."),
+    click.option("--max-states", type=count, metavar="N", help="Give up a search at this many states."),
+    click.option("--max-time", type=seconds, metavar="SECONDS", help="Give up a search after this long."),
+    click.option(
+        "--max-memory",
+        type=size,
+        metavar="SIZE",
+        help="Give up at this much memory, such as 2Gi. Default: half the machine's.",
+    ),
+    click.option("--workers", type=count, metavar="N", help="Run this many searches at once. Default: one per core."),
+    click.option(
+        "-o",
+        "--output",
+        "outputs",
+        multiple=True,
+        metavar="FORMAT[=PATH]",
+        help="Write a report (json) to PATH, or else alone to standard output. Can repeat.",
+    ),
+    click.option("--all-steps", is_flag=True, help="Also show the steps that play no part in a violation."),
+)
+
+
+def check_options(command: Command) -> Command:
+    """Give a command the fields of `CheckOptions` as keyword arguments."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

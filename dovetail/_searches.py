@@ -1,0 +1,155 @@
+"""Running searches, here or on a pool of processes, so that Ctrl-C loses nothing that is already known.
+
+A signal that lands at an arbitrary point could cut a result in half. So the first Ctrl-C only raises a flag, which each
+search looks at when it reports progress. A second one abandons the searches.
+"""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from ctypes import c_bool, c_int64
+
+from attrs import evolve
+
+from dovetail._check import check
+from dovetail._exits import DefectError
+from dovetail._progress import Status
+from explorer.search.caps import Caps, Progress, machine_memory
+from reports.result import Run, Verdict
+from reports.wording import title
+from scenarios.errors import BadInput
+from scenarios.loaded import Loaded
+
+_REDRAW_SECONDS = 0.1
+
+
+def default_memory_cap() -> int | None:
+    memory = machine_memory()
+    return memory and memory // 2
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def search_all(scenarios: Sequence[Loaded], caps: Caps, workers: int, show: Callable[[Status], None]) -> list[Run]:
+    """One run for each scenario, in their order. The workers share the cap on memory equally."""
+    workers = min(workers, len(scenarios))
+    board = _Board(len(scenarios))
+    with _interrupts_raise_flag(board):
+        if workers > 1:
+            return _on_pool(
+                scenarios, evolve(caps, memory=caps.memory and caps.memory // workers), workers, board, show
+            )
+        return [_search(index, loaded, caps, board, show) for index, loaded in enumerate(scenarios)]
+
+
+class _Board:
+    """What the searches and the command share, in memory that every process sees."""
+
+    def __init__(self, searches: int) -> None:
+        self.stopping = multiprocessing.RawValue(c_bool, False)
+        self.states = multiprocessing.RawArray(c_int64, searches)
+
+
+@contextmanager
+def _interrupts_raise_flag(board: _Board) -> Iterator[None]:
+    def on_interrupt(*_: object) -> None:
+        if board.stopping.value:
+            raise KeyboardInterrupt
+        board.stopping.value = True
+
+    previous = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _search(index: int, loaded: Loaded, caps: Caps, board: _Board, show: Callable[[Status], None]) -> Run:
+    def on_progress(progress: Progress) -> None:
+        if board.stopping.value:
+            raise KeyboardInterrupt
+        board.states[index] = progress.states
+        show(Status(index, sum(board.states), progress.departures))
+
+    if index:
+        # What the last search left behind must not count against this one's cap on memory.
+        gc.collect()
+    try:
+        run = _not_started(loaded) if board.stopping.value else check(loaded, caps=caps, progress=on_progress).run
+    except BadInput:
+        raise
+    except Exception as error:
+        raise DefectError.caused_by(error, f"checking {title(loaded.name, loaded.variant)}") from None
+    board.states[index] = run.stats.states
+    return run
+
+
+def _not_started(loaded: Loaded) -> Run:
+    """A search with no room for a single state still names the properties and the bounds."""
+    run = check(loaded, caps=Caps(states=0)).run
+    reason = "interrupted before its search began"
+    results = (
+        evolve(each, message=reason) if each.verdict is Verdict.INCONCLUSIVE else each for each in run.properties
+    )
+    return evolve(run, properties=tuple(results))
+
+
+def _on_pool(
+    scenarios: Sequence[Loaded], caps: Caps, workers: int, board: _Board, show: Callable[[Status], None]
+) -> list[Run]:
+    bystanders = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(board,)) as pool:
+        try:
+            futures = [pool.submit(_work, index, loaded, caps) for index, loaded in enumerate(scenarios)]
+            _await(futures, board, show)
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - bystanders:
+                worker.terminate()
+            raise
+    return [future.result() for future in futures]
+
+
+def _await(futures: Sequence[Future[Run]], board: _Board, show: Callable[[Status], None]) -> None:
+    """Return when all have succeeded, or raise as soon as one fails."""
+    pending = set(futures)
+    while pending:
+        done, pending = wait(pending, _REDRAW_SECONDS, FIRST_EXCEPTION)
+        try:
+            for future in done:
+                future.result()
+        except BrokenExecutor as error:
+            advice = "if the system ran out of memory, lower --max-memory or --workers"
+            raise DefectError("a worker process died", help=advice) from error
+        show(Status(len(futures) - len(pending), sum(board.states)))
+
+
+_worker_board: _Board
+
+
+def _start_worker(board: _Board) -> None:
+    global _worker_board
+    _worker_board = board
+    # A terminal sends Ctrl-C to every process of the command. Only the first one should act on it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A command that is killed, as by a CI timeout, has no chance to stop its workers."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _work(index: int, loaded: Loaded, caps: Caps) -> Run:
+    return _search(index, loaded, caps, _worker_board, lambda _: None)

@@ -1,0 +1,36 @@
+"""Errors and warnings, laid out as rustc lays them out: a headline, the place, and the remedy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from reports.console.text import BLANK, hanging, hint, words
+from reports.result import Run
+
+
+def error_lines(
+    message: str, width: int, *, file: str | None = None, line: int | None = None, help: str | None = None
+) -> Iterator[Text]:
+    yield from hanging(words("error: ", "bold red"), words(message, "bold"), width)
+    if file is not None:
+        yield _place(file, line)
+    if help is not None:
+        first, *examples = help.splitlines() or [""]
+        yield from hint(first, width)
+        yield from (words(f"        {example}") for example in examples)
+
+
+def warning_lines(runs: Iterable[Run], width: int) -> Iterator[Text]:
+    """Each ignored field once, however many variants share it."""
+    for ignored in dict.fromkeys(each for run in runs for each in run.ignored):
+        headline = words(f"{ignored.field} of {ignored.object} is ignored", "bold")
+        yield from hanging(words("warning: ", "bold yellow"), headline, width)
+        yield _place(ignored.file, ignored.line)
+        yield from hint(ignored.message, width, "note")
+        yield BLANK
+
+
+def _place(file: str, line: int | None) -> Text:
+    return words("  --> ", "blue") + words(file if line is None else f"{file}:{line}")

@@ -1,0 +1,94 @@
+"""Many runs: a tally, a table, and the details of only those that did not go as expected."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from reports.console.run import run_lines
+from reports.console.text import BLANK, columns, hanging, words
+from reports.expectations import Standing, standing_of, worst_standing
+from reports.result import Run, Verdict
+from reports.wording import bounds_phrase, counted, duration, title, verdict_phrase
+
+_MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
+_SCREENFUL = 24
+_ROOMY = 100
+
+
+def gate_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:
+    tally = list(_tally(runs, width))
+    lines = [*tally, BLANK, *_table(runs, width)]
+    for run in runs:
+        unexpected = [result for result in run.properties if standing_of(result) is not Standing.AS_EXPECTED]
+        # Of a run that never began, the table has said all that there is to say.
+        if unexpected and (run.complete or run.stats.states):
+            lines += [BLANK, words("─" * width, "dim"), *run_lines(run, width, all_steps=all_steps, only=unexpected)]
+    yield from lines
+    if len(lines) > _SCREENFUL:
+        yield from (BLANK, *tally)
+
+
+def _mark(standing: Standing) -> Text:
+    mark, colour = _MARKS[standing]
+    return words(f"{mark} ", f"bold {colour}")
+
+
+def _tally(runs: Sequence[Run], width: int) -> Iterator[Text]:
+    counts = Counter(worst_standing([run]) for run in runs)
+    names = {
+        Standing.SURPRISE: "not as expected",
+        Standing.INCONCLUSIVE: "inconclusive",
+        Standing.AS_EXPECTED: "as expected",
+    }
+    figures = ", ".join(f"{counts[standing]} {name}" for standing, name in names.items() if counts[standing])
+    scenarios = counted(len({run.file for run in runs}), "scenario")
+    return hanging(
+        _mark(worst_standing(runs)), words(f"{counted(len(runs), 'run')} of {scenarios}: {figures}", "bold"), width
+    )
+
+
+def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
+    """Bounds are too long for a column and mostly alike, so each row points to a note."""
+    phrases = dict.fromkeys(bounds_phrase(run.bounds) for run in runs)
+    notes = {phrase: f"[{number}]" for number, phrase in enumerate(phrases, 1)}
+    rows = [[words(name, "dim") for name in ("  scenario", "version", "bounds", "   states", "   time", "verdicts")]]
+    for previous, run in zip((None, *runs), runs, strict=False):
+        beneath = run.variant is not None and previous is not None and previous.file == run.file
+        rows.append(
+            [
+                _mark(worst_standing([run]))
+                + words(f"  {run.variant}" if beneath else title(run.scenario, run.variant)),
+                words(run.karpenter),
+                words(notes[bounds_phrase(run.bounds)], "dim"),
+                words(f"{run.stats.states:>9,}"),
+                words(f"{duration(run.stats.seconds):>7}", "dim"),
+                _verdicts(run),
+            ]
+        )
+    if width < _ROOMY:
+        rows = [[name, bounds, verdicts] for name, _, bounds, _, _, verdicts in rows]
+    yield from columns(rows, width)
+    yield BLANK
+    yield from columns([(words(note, "dim"), words(phrase, "dim")) for phrase, note in notes.items()], width, "  ")
+
+
+def _verdicts(run: Run) -> Text:
+    parts = [
+        words(f"{result.name} {verdict_phrase(result)}", "bold red")
+        for result in run.properties
+        if standing_of(result) is Standing.SURPRISE
+    ]
+    expected = [result for result in run.properties if standing_of(result) is Standing.AS_EXPECTED]
+    if broken := [result.name for result in expected if result.verdict is Verdict.VIOLATED]:
+        parts.append(words(f"{', '.join(broken)} violated") + words(", as expected", "dim"))
+    if open_ := sum(result.verdict is Verdict.INCONCLUSIVE for result in run.properties):
+        parts.append(words(f"{open_} inconclusive" if run.complete or run.stats.states else "not started", "yellow"))
+    if not parts:
+        idle = sum(not result.exercised for result in expected)
+        holding = f"{expected[0].name} holds" if len(expected) == 1 else f"all {len(expected)} hold"
+        aside = "" if not idle else " (not exercised)" if idle == len(expected) else f" ({idle} not exercised)"
+        parts.append(words(holding, "green") + words(aside, "dim"))
+    return Text("; ").join(parts)

@@ -1,0 +1,91 @@
+"""One run: what was searched, the verdicts, and then the story of each violation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from reports.console.text import BLANK, columns, dotted, hanging, hint, words
+from reports.console.trace import folds_steps, trace_lines
+from reports.expectations import Standing, standing_of
+from reports.result import PropertyResult, Run, Trace, Verdict
+from reports.wording import bounds_phrase, counted, coverage, duration, likelihood, setting, title, verdict_phrase
+
+_MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
+
+
+def run_lines(
+    run: Run, width: int, *, all_steps: bool = False, only: Sequence[PropertyResult] | None = None
+) -> Iterator[Text]:
+    """`only` narrows the report to some of the run's properties."""
+    results = sorted(run.properties if only is None else only, key=lambda each: list(_MARKS).index(each.verdict))
+    violations = [result for result in results if result.verdict is Verdict.VIOLATED]
+    yield from _heading(run, width)
+    # A lone violation's own headline is all the summary that it needs.
+    if len(results) > 1 or not violations:
+        yield BLANK
+        yield from columns([(_label(result), _verdict(result)) for result in results], width)
+        yield from _doubts(run, results, width)
+    told: dict[Trace, str] = {}
+    for result in violations:
+        yield BLANK
+        yield from _story(run, result, width, told, all_steps=all_steps)
+
+
+def _heading(run: Run, width: int) -> Iterator[Text]:
+    parts = [
+        f"Karpenter {run.karpenter}",
+        *(f"{name}={setting(value)}" for name, value in run.behaviors.items()),
+        bounds_phrase(run.bounds),
+        f"{counted(run.stats.states, 'state')} in {duration(run.stats.seconds)}",
+    ]
+    return dotted([words(title(run.scenario, run.variant), "bold"), *map(words, parts)], width)
+
+
+def _label(result: PropertyResult) -> Text:
+    mark, colour = _MARKS[result.verdict]
+    return words(f"{mark} ", f"bold {colour}") + words(result.name, "" if result.verdict is Verdict.HOLDS else "bold")
+
+
+def _verdict(result: PropertyResult) -> Text:
+    if standing_of(result) is Standing.SURPRISE:
+        return words(verdict_phrase(result), "bold red")
+    idle = result.verdict is Verdict.HOLDS and not result.exercised
+    return words(verdict_phrase(result), "dim" if idle else _MARKS[result.verdict][1])
+
+
+def _doubts(run: Run, results: Sequence[PropertyResult], width: int) -> Iterator[Text]:
+    """Why verdicts are inconclusive. The reason is nearly always the same for all of them, so it is given once."""
+    open_ = [result for result in results if result.verdict is Verdict.INCONCLUSIVE]
+    if not open_:
+        return
+    yield BLANK
+    for reason in dict.fromkeys(result.message for result in open_ if result.message):
+        names = [result.name for result in open_ if result.message == reason]
+        subject = "Inconclusive" if len(names) == len(open_) else ", ".join(names)
+        yield from hanging("  ", words(f"{subject}: {reason.rstrip('.')}.", "yellow"), width)
+    if not run.complete:
+        yield from hanging("  ", words(coverage(run)), width)
+
+
+def _story(run: Run, result: PropertyResult, width: int, told: dict[Trace, str], *, all_steps: bool) -> Iterator[Text]:
+    trace = result.trace
+    yield from hanging(_label(result) + "  ", words(result.message or "violated"), width)
+    notes = [] if trace is None else [likelihood(result, trace, run.bounds)]
+    if trace in told:
+        notes.append(f"The steps are those shown for {told[trace]}.")
+    if notes:
+        yield from hanging("  ", words(" ".join(notes)), width)
+    folded = False
+    if trace is not None and trace not in told:
+        told[trace] = result.name
+        folded = not all_steps and folds_steps(trace)
+        yield BLANK
+        yield from trace_lines(trace, width, all_steps=all_steps)
+    yield BLANK
+    if result.expected is Verdict.VIOLATED and len(run.properties) == 1:
+        yield from hint("the scenario expects this violation", width, "note")
+    if folded:
+        yield from hint("folded steps play no part in this; --all-steps shows them", width, "note")
+    yield from hint(f"dovetail explain {result.property}", width)

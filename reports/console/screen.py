@@ -1,0 +1,44 @@
+"""Writing to a stream that may be a terminal, a file in some old encoding, or a pipe that nobody reads any more."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+_WIDEST = 120
+# Each stand-in is as wide as its symbol, so columns stay aligned.
+_SYMBOLS, _STAND_INS = "✓✗·╭╰│─→▲■⋮", "+x|,`|->!#:"
+
+
+class Screen:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._console = Console(file=stream)
+        self._encoding = self._console.encoding
+        sized = stream.isatty() or "COLUMNS" in os.environ
+        self.width = min(self._console.width, _WIDEST) if sized else _WIDEST
+
+    def show(self, lines: Iterable[Text]) -> None:
+        with self._console.capture() as capture:
+            for line in lines:
+                line.rstrip()
+                self._console.print(line, soft_wrap=True)
+        text = capture.get()
+        if _SYMBOLS.encode(self._encoding, "ignore").decode(self._encoding) != _SYMBOLS:
+            text = text.translate(str.maketrans(_SYMBOLS, _STAND_INS))
+        self.write(text)
+
+    def write(self, text: str) -> None:
+        """A reader that has left, as `head` does, is no error: the exit code must still tell the verdict."""
+        try:
+            self._stream.write(text.encode(self._encoding, "backslashreplace").decode(self._encoding))
+            self._stream.flush()
+        except BrokenPipeError:
+            # Python flushes the stream again as it exits, and would complain then.
+            nowhere = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(nowhere, self._stream.fileno())
+            os.close(nowhere)

@@ -1,0 +1,108 @@
+"""Phrases that every rendering shares, so that a result reads the same wherever it is shown."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from reports.result import FaultBound, PropertyResult, Run, RunBounds, Trace, Verdict
+
+_DEPARTURES = {"pause": "pause", "staleRead": "stale read", "earlyTimer": "early timer"}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 100 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
+
+
+def setting(value: bool | str) -> str:
+    """A behavior's value as it is typed."""
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def title(scenario: str, variant: str | None) -> str:
+    return scenario if variant is None else f"{scenario} ({variant})"
+
+
+def departure_name(kind: str) -> str:
+    return _DEPARTURES.get(kind, f"{kind} fault")
+
+
+def verdict_phrase(result: PropertyResult) -> str:
+    expected_to_fail = result.expected is Verdict.VIOLATED
+    if result.verdict is Verdict.VIOLATED:
+        return "violated, as expected" if expected_to_fail else "violated"
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return "inconclusive"
+    holds = "holds" if result.exercised else "holds (not exercised)"
+    return f"{holds}, but was expected to be violated" if expected_to_fail else holds
+
+
+def bounds_phrase(bounds: RunBounds) -> str:
+    """Such as "up to 1 pause, 2 stale reads (lag 2), 2 in all". The total is left out where it limits nothing."""
+    allowances = [
+        (bounds.pauses, "pause", ""),
+        (bounds.stale_reads, "stale read", f" (lag {bounds.lag})"),
+        (bounds.early_timers, "early timer", ""),
+        *((fault.times, departure_name(fault.name), _narrowing(fault)) for fault in bounds.faults if fault.times),
+    ]
+    limited = [counted(times, noun) + note for times, noun, note in allowances if times and bounds.total]
+    if limited and bounds.total < sum(times or 0 for times, _, _ in allowances):
+        limited.append(f"{bounds.total} in all")
+    clauses = [f"up to {', '.join(limited)}"] if limited else []
+    clauses += [f"unlimited {noun}s{note}" for times, noun, note in allowances if times is None]
+    always = [f"{fault.name}{_narrowing(fault)} every time" for fault in bounds.faults if fault.times is None]
+    if not clauses:
+        clauses = ["no pauses or stale reads" if always else "no pauses, stale reads or faults"]
+    return "; ".join(clauses + always)
+
+
+def _narrowing(fault: FaultBound) -> str:
+    return f" ({', '.join(f'{key} {value}' for key, value in fault.where.items())})" if fault.where else ""
+
+
+def likelihood(result: PropertyResult, trace: Trace, bounds: RunBounds) -> str:
+    """What has to go wrong for this violation to happen."""
+    # A fault that strikes every time is part of the scenario, and no piece of bad luck.
+    always = {fault.name for fault in bounds.faults if fault.times is None}
+    counted_faults = {fault.name for fault in bounds.faults if fault.times}
+    taken = [
+        (index, step.departure.kind)
+        for index, step in enumerate(trace.steps)
+        if step.departure and step.departure.kind not in always - counted_faults
+    ]
+    if taken and not result.inevitable:
+        loop = len(trace.steps) if trace.loop is None else trace.loop
+        once = _tally([kind for index, kind in taken if index < loop])
+        each_turn = _tally([kind for index, kind in taken if index >= loop])
+        return f"It takes {', then '.join(filter(None, [once, each_turn and f'{each_turn} on every turn']))}."
+    nothing = f"no pause, stale read or {'further ' if always else ''}fault"
+    if result.inevitable:
+        return f"No ordering avoids this, and it needs {nothing}."
+    return f"It needs {nothing}{'' if result.inevitable is None else ', only an unlucky ordering'}."
+
+
+def _tally(kinds: Sequence[str]) -> str:
+    return listed([counted(count, departure_name(kind)) for kind, count in Counter(kinds).items()])
+
+
+def coverage(run: Run) -> str:
+    """How far a search got before it was cut short."""
+    match run.stats.departures:
+        case None:
+            return "The search was cut short before it had tried every run without a pause, stale read or fault."
+        case 0:
+            return "The search was cut short, after trying every run without a pause, stale read or fault."
+        case 1:
+            return "The search was cut short, after trying every run with at most 1 pause, stale read or fault."
+        case most:
+            return (
+                f"The search was cut short, after trying every run with at most {most} pauses, stale reads or faults."
+            )

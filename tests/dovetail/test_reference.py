@@ -1,0 +1,35 @@
+from controllers.properties.catalog import PROPERTIES
+
+from controllers.objects.behaviors import SWITCHES
+from dovetail._commands import reference
+from scenarios.finding import bundled
+
+
+def test_everything_is_listed_and_can_be_explained(dovetail):
+    code, listing, _ = dovetail("list")
+    assert code == 0
+    for name in (*bundled(), *PROPERTIES, *SWITCHES):
+        assert f"\n  {name} " in listing
+        code, page, _ = dovetail("explain", name)
+        assert code == 0
+        assert page.startswith(f"{name} · a ")
+
+
+def test_a_scenario_is_explained_with_its_variants(dovetail):
+    page = dovetail("explain", "node-limit-batch").out
+    assert "nodes-within-limit to be violated" in page
+    assert "\n  reserved " in page
+
+
+def test_a_name_with_two_meanings_gets_both(dovetail, monkeypatch):
+    scenarios = {"state-syncs": bundled()["node-limit-batch"]}
+    monkeypatch.setattr(reference, "bundled", lambda: scenarios)
+    page = dovetail("explain", "state-syncs").out
+    assert "state-syncs · a property" in page
+    assert "state-syncs · a scenario" in page
+
+
+def test_a_near_miss_is_offered_the_right_name(dovetail):
+    code, _, err = dovetail("explain", "softlimit")
+    assert code == 2
+    assert "did you mean `softLimits`?" in err

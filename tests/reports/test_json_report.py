@@ -1,0 +1,47 @@
+import json
+
+from reports.json_report import render_json
+from reports.result import Departure, Gauge, Outcome, SettledNode, Trace, TraceStep
+from tests.reports.samples import run_of, violated
+
+
+def test_the_report_has_the_keys_that_users_rely_on():
+    late = TraceStep(
+        actor="queue",
+        summary="deletes a",
+        departure=Departure(kind="staleRead", summary="b is not yet seen"),
+        metrics=(Gauge(name="terminating", pool="default", value=1),),
+    )
+    result = violated(object="NodePool/default", trace=Trace(steps=(TraceStep(actor="a", summary="b"), late), loop=1))
+    outcome = Outcome(nodes=(SettledNode(pool="p", instance_type="m", zone="a", pods=("Pod/db",)),), pending=())
+    report = json.loads(render_json([run_of(result, outcomes=(outcome,), behaviors={"soft_key": True})]))
+
+    assert report["format"] == 1
+    (run,) = report["runs"]
+    assert run["bounds"] == {"pauses": 1, "staleReads": 1, "lag": 2, "earlyTimers": 0, "faults": [], "total": 2}
+    assert run["stats"] == {"states": 1867, "transitions": 6120, "seconds": 0.3, "departures": 2}
+    assert run["behaviors"] == {"soft_key": True}
+    assert run["outcomes"] == [
+        {"nodes": [{"pool": "p", "instanceType": "m", "zone": "a", "pods": ["Pod/db"]}], "pending": []}
+    ]
+    (found,) = run["properties"]
+    assert (found["verdict"], found["expected"], found["inevitable"]) == ("violated", "holds", True)
+    assert (found["trace"]["loop"], found["trace"]["deadEnd"]) == (1, False)
+    plain, departing = found["trace"]["steps"]
+    assert (plain["departure"], plain["departureSummary"]) == (None, None)
+    assert departing == {
+        "actor": "queue",
+        "summary": "deletes a",
+        "detail": None,
+        "departure": "staleRead",
+        "departureSummary": "b is not yet seen",
+        "folded": False,
+        "metrics": [{"name": "terminating", "pool": "default", "value": 1}],
+    }
+
+
+def test_any_text_survives_in_plain_ascii():
+    name = "節\x1b\udcff"
+    text = render_json([run_of(scenario=name)])
+    assert text.isascii()
+    assert json.loads(text)["runs"][0]["scenario"] == name
