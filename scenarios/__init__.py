@@ -1,0 +1,8 @@
+"""Scenario files and Kubernetes manifests, turned into the model's objects.
+
+`loader` and `finding` are the ways in. Below them, each layer uses only those listed after it:
+
+- `sections`: the keys of a Scenario document.
+- `manifests`: Kubernetes documents. It knows nothing of scenarios.
+- `reading`: YAML with line numbers, and fields that report what is wrong with them.
+"""

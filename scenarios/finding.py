@@ -1,0 +1,72 @@
+"""Which files are scenarios."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from scenarios.errors import BadInput, Problem
+from scenarios.reading.files import decode, exists, files_under, is_folder, read_bytes
+from scenarios.reading.report import Report
+from scenarios.reading.suggestions import nearest, quoted
+from scenarios.reading.syntax import parse
+from scenarios.sections.header import is_scenario
+
+_BUNDLED = Path(__file__).parent / "bundled"
+_MIGHT_BE_A_SCENARIO = re.compile(r"dovetail|scenario|instanceTypes|expect", re.IGNORECASE)
+_HEADER = re.compile(r"""\b(apiVersion\W{0,9}dovetail|kind["']?[ :]{1,9}["']?Scenario\b)""", re.IGNORECASE)
+
+
+def bundled() -> dict[str, Path]:
+    """The scenarios that ship with dovetail, by name, group after group."""
+    return {path.stem: path for path in sorted(_BUNDLED.glob("*/*.yaml"))}
+
+
+def locate(path_or_name: str | os.PathLike[str]) -> Path:
+    """A file, or else the bundled scenario of that name, or else a folder. Raises `BadInput`."""
+    path, name = Path(path_or_name), os.fspath(path_or_name)
+    if exists(path) and not is_folder(path):
+        return path
+    if name in bundled():
+        return bundled()[name]
+    if name and is_folder(path):
+        return path
+    beside = [str(each) for each in path.parent.glob("*.y*ml")] if is_folder(path.parent) else []
+    meant = nearest(name, beside, likeness=0.8) or nearest(name, bundled())
+    remedy = f"did you mean `{meant}`?" if meant else "`dovetail list` shows the bundled scenarios"
+    raise BadInput(Problem(f"there is no file or bundled scenario called {quoted(name)}", help=remedy))
+
+
+def find_scenarios(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
+    """The scenario files among files, folders and bundled names, each once. Raises `BadInput` if there is none.
+
+    A file that only looks like a scenario is included, so that loading it reports what is wrong.
+    """
+    report = Report()
+    searched = [os.fspath(path) for path in paths]
+    found: dict[str, Path] = {}
+    for each in searched:
+        with report.collecting():
+            path = Path(each) if is_folder(Path(each)) else locate(each)
+            for file in files_under(path) if is_folder(path) else (path,):
+                if _holds_scenario(file):
+                    found.setdefault(os.path.realpath(file), file)
+    report.raise_problems()
+    if not found:
+        remedy = "a scenario file starts with `apiVersion: dovetail/v1` and `kind: Scenario`"
+        raise BadInput(Problem(f"there is no scenario in {', '.join(searched) or 'an empty list'}", help=remedy))
+    return tuple(found.values())
+
+
+def _holds_scenario(file: Path) -> bool:
+    text = decode(read_bytes(file), str(file), errors="replace")
+    if not _MIGHT_BE_A_SCENARIO.search(text):
+        return False
+    try:
+        trees = parse(text, str(file))
+    except BadInput:
+        return bool(_HEADER.search(text))
+    # With a `---` missing, the next document's header replaces the scenario's.
+    return any(is_scenario(tree.root) or (bool(tree.repeats) and bool(_HEADER.search(text))) for tree in trees)

@@ -1,0 +1,120 @@
+"""A scenario file to the input of one search."""
+
+from __future__ import annotations
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+from attrs import evolve, fields, frozen
+
+from controllers.objects.behaviors import Behaviors, behaviors_of
+from controllers.objects.scenario import Scenario
+from scenarios.errors import BadInput, Problem
+from scenarios.finding import locate
+from scenarios.loaded import Loaded
+from scenarios.manifests.reader import implied_by
+from scenarios.reading.fields import Field
+from scenarios.reading.files import is_folder
+from scenarios.reading.report import Report
+from scenarios.reading.syntax import collector_off
+from scenarios.reading.units import parse_time
+from scenarios.sections.bounds import read_bounds
+from scenarios.sections.checks import read_checks, read_expectations, read_invariants
+from scenarios.sections.cluster import read_cluster
+from scenarios.sections.events import read_events
+from scenarios.sections.header import ScenarioFile, read_scenario_file
+from scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
+from scenarios.sections.names import Names
+from scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
+from scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
+
+_DEFAULT_CLOCK: datetime = fields(Scenario).clock.default
+
+
+@frozen
+class Overrides:
+    """What the command line says, as it was typed. It beats the file and its variant."""
+
+    karpenter: str | None = None
+    behaviors: tuple[tuple[str, str], ...] = ()
+    instance_types: Path | None = None
+
+
+def variants_of(path_or_name: str | os.PathLike[str]) -> tuple[str, ...]:
+    """The names of a scenario's variants, in the file's order. Raises `BadInput`."""
+    report = Report()
+    names = _open(path_or_name, report).variants
+    report.raise_problems()
+    return names
+
+
+def load(
+    path_or_name: str | os.PathLike[str],
+    *,
+    variant: str | None = None,
+    overrides: Overrides = Overrides(),
+) -> Loaded:
+    """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found."""
+    report = Report()
+    with collector_off():
+        file = _open(path_or_name, report)
+        top = file.as_variant(variant)
+        version = read_version(top["karpenter"], overrides.karpenter)
+        switches = read_switches(top["behaviors"], overrides.behaviors)
+        behaviors = behaviors_of(version, switches, read_feature_gates(top["featureGates"]))
+        invariants = read_invariants(top["invariants"])
+        scenario = _read_scenario(file, top, behaviors, invariants, overrides.instance_types)
+    loaded = Loaded(
+        name=top["name"].word() or file.path.stem,
+        variant=variant,
+        description=top["description"].word().strip() or None,
+        source=top["source"].word() or None,
+        file=str(file.path),
+        karpenter=version,
+        switches=switches,
+        scenario=scenario,
+        expect_violated=read_expectations(top, scenario.checks, invariants),
+        unmodelled=report.unmodelled,
+    )
+    report.raise_problems()
+    return loaded
+
+
+def _open(path_or_name: str | os.PathLike[str], report: Report) -> ScenarioFile:
+    path = locate(path_or_name)
+    if is_folder(path):
+        raise BadInput(Problem("this is a folder, not a scenario", str(path), help="`dovetail gate` checks a folder"))
+    return read_scenario_file(path, report)
+
+
+def _read_scenario(
+    file: ScenarioFile, top: Field, behaviors: Behaviors, invariants: frozenset[str], types_file: Path | None
+) -> Scenario:
+    volcano = read_volcano(top["volcano"])
+    clock = top["clock"].parsed(parse_time, _DEFAULT_CLOCK)
+    types = read_instance_types(top["instanceTypes"], types_file)
+    cluster = read_cluster(file, top)
+    names = Names(
+        cluster,
+        instance_types=tuple(each.name for each in types),
+        zones=read_zones(top["zones"], cluster.every_object),
+        nodes=read_node_names(top["nodes"]),
+    )
+    timeline = read_events(top["events"], names)
+    # A patch in an event may name one more zone, or be the first to ask for storage.
+    names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object))
+    types = with_room_for_storage(types, timeline.every_object)
+    return Scenario(
+        behaviors=behaviors,
+        instance_types=types,
+        zones=names.zones,
+        objects=timeline.at_start + implied_by(timeline.every_object),
+        nodes=read_nodes(top["nodes"], names, types, timeline.at_start),
+        events=timeline.events,
+        bounds=read_bounds(top["bounds"], names),
+        checks=read_checks(top["check"], names, invariants),
+        clock=clock,
+        volcano=volcano,
+        boot_taints=read_boot_taints(top["bootTaints"], names),
+    )

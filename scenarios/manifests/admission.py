@@ -1,0 +1,92 @@
+"""What the API server looks up when it admits a pod: the other objects of the cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from controllers.objects.labels import Labels, Selector, selects
+from controllers.objects.workloads import CRITICAL_PRIORITIES
+from scenarios.manifests import kinds
+from scenarios.manifests.documents import DEFAULT_NAMESPACE, Document
+from scenarios.manifests.selectors import read_labels
+from scenarios.reading.fields import LARGEST_INT32, Field, words
+from scenarios.reading.report import Report
+
+DEFAULT_QUEUE = "default"
+PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
+
+_PRIORITY_CLASS_FIELDS = words("apiVersion kind metadata value globalDefault description preemptionPolicy")
+_HIGHEST_USER_PRIORITY = 1_000_000_000
+
+
+@frozen
+class PriorityClass:
+    name: str = ""
+    value: int = 0
+    preempts: bool = True
+
+
+@frozen
+class Admission:
+    priority_classes: dict[str, PriorityClass]
+    default_priority: PriorityClass
+    namespaces: dict[str, Labels]
+    pod_groups: frozenset[str]
+    queues: frozenset[str]
+
+    def priority_class(self, field: Field) -> PriorityClass:
+        """The class that a `priorityClassName` stands for."""
+        name = field.text()
+        if not name:
+            return self.default_priority
+        if name not in self.priority_classes:
+            field.dangling("PriorityClass", self.priority_classes, "its priority is not known")
+        return self.priority_classes.get(name, PriorityClass(name))
+
+    def queue(self, field: Field) -> str:
+        name = field.text() or DEFAULT_QUEUE
+        if name not in self.queues:
+            field.dangling("Queue", self.queues, "it is taken to exist, with no limits")
+        return name
+
+    def namespaces_matching(self, selector: Selector) -> list[str]:
+        return [name for name, labels in self.namespaces.items() if selects(selector, labels)]
+
+
+def read_admission(documents: Iterable[Document], report: Report) -> Admission:
+    classes = {name: PriorityClass(name, value) for name, value in CRITICAL_PRIORITIES.items()}
+    defaults: list[PriorityClass] = []
+    namespaces = {DEFAULT_NAMESPACE: Labels()}
+    pod_groups: set[str] = set()
+    queues = {DEFAULT_QUEUE}
+    for document in documents:
+        top = document.open(report)
+        namespaces.setdefault(document.namespace, Labels())
+        if document.kind is kinds.PRIORITY_CLASS:
+            classes[document.name] = _read_priority_class(document.name, top)
+            if top["globalDefault"].flag():
+                if defaults:
+                    top["globalDefault"].reject(f"is already set on {defaults[0].name}", "keep it on one class")
+                defaults.append(classes[document.name])
+        elif document.kind is kinds.NAMESPACE:
+            namespaces[document.name] = read_labels(top["metadata"]["labels"], warn=False)
+        elif document.kind in (kinds.POD_GROUP, kinds.VOLCANO_JOB):
+            pod_groups.add(document.name)
+        elif document.kind is kinds.QUEUE:
+            queues.add(document.name)
+    return Admission(
+        priority_classes=classes,
+        default_priority=defaults[0] if defaults else PriorityClass(),
+        namespaces={name: Labels({**own, "kubernetes.io/metadata.name": name}) for name, own in namespaces.items()},
+        pod_groups=frozenset(pod_groups),
+        queues=frozenset(queues),
+    )
+
+
+def _read_priority_class(name: str, top: Field) -> PriorityClass:
+    top.only(_PRIORITY_CLASS_FIELDS)
+    highest = CRITICAL_PRIORITIES.get(name, _HIGHEST_USER_PRIORITY)
+    value = top["value"].integer(0, least=-LARGEST_INT32 - 1, most=highest)
+    return PriorityClass(name, value, preempts=top["preemptionPolicy"].choice(PREEMPTION_POLICIES, None) != "Never")

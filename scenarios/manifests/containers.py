@@ -1,0 +1,76 @@
+"""What a pod's containers take from a node: resources and host ports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
+from controllers.objects.workloads import HostPort
+from scenarios.reading.fields import Field, words
+from scenarios.reading.suggestions import nearest
+
+EPHEMERAL_STORAGE = "ephemeral-storage"
+
+_CONTAINER_FIELDS = words(
+    """name image command args workingDir ports envFrom env resources resizePolicy restartPolicy restartPolicyRules
+    volumeMounts volumeDevices livenessProbe readinessProbe startupProbe lifecycle terminationMessagePath
+    terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty"""
+)
+_STANDARD_RESOURCES = (CPU, MEMORY, EPHEMERAL_STORAGE)
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+def read_requests(spec: Field) -> Resources:
+    """What the scheduler sets aside for the pod: enough for its busiest moment, from the first init container on."""
+    containers = spec["containers"].required().items()
+    if spec["containers"].given and not containers:
+        spec["containers"].reject("must hold at least one container")
+    sidecars = Resources()
+    moments = []
+    for container in spec["initContainers"].items():
+        moments.append(sidecars + _container_requests(container))
+        if _is_sidecar(container):
+            sidecars = moments[-1]
+    moments.append(sidecars + total(map(_container_requests, containers)))
+    peak = {name: max(moment.get(name, 0) for moment in moments) for each in moments for name in each}
+    pod_requests, pod_limits = _read_resources(spec["resources"])
+    needed = total(({**pod_limits, **peak, **pod_requests}, spec["overhead"].resources(), {PODS: ONE}))
+    return Resources({name: amount for name, amount in sorted(needed.items()) if amount})
+
+
+def _is_sidecar(init_container: Field) -> bool:
+    return init_container["restartPolicy"].text() == "Always"
+
+
+def _container_requests(container: Field) -> Resources:
+    container.only(_CONTAINER_FIELDS)["name"].required().text()
+    requests, limits = _read_resources(container["resources"])
+    return Resources({**limits, **requests})
+
+
+def _read_resources(field: Field) -> tuple[Resources, Resources]:
+    field.only(("requests", "limits", "claims"))
+    requests, limits = field["requests"].resources(), field["limits"].resources()
+    for entry in (*field["requests"].entries(), *field["limits"].entries()):
+        if entry.name not in _STANDARD_RESOURCES and "/" not in entry.name and not entry.name.startswith("hugepages-"):
+            meant = nearest(entry.name, _STANDARD_RESOURCES)
+            remedy = f"did you mean `{meant}`?" if meant else "a device's name has a domain, as in nvidia.com/gpu"
+            entry.reject("is not a resource", remedy)
+    for name, amount in requests.items():
+        if amount > limits.get(name, amount):
+            field["requests"][name].must_be(f"at most its limit, {spell(limits[name])}")
+    return requests, limits
+
+
+def read_host_ports(spec: Field) -> Iterator[HostPort]:
+    on_host_network = spec["hostNetwork"].flag()
+    for container in (*filter(_is_sidecar, spec["initContainers"].items()), *spec["containers"].items()):
+        for port in container["ports"].items():
+            port.only(("name", "containerPort", "hostPort", "hostIP", "protocol"))
+            number = port["hostPort"].integer(0, most=65535)
+            if on_host_network and not number:
+                number = port["containerPort"].required().integer(0, least=1, most=65535)
+            if number:
+                address = port["hostIP"].text()
+                protocol = port["protocol"].choice(("TCP", "UDP", "SCTP"), "TCP")
+                yield HostPort(number, protocol, "" if address in _EVERY_ADDRESS else address)

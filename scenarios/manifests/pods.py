@@ -1,0 +1,135 @@
+"""A pod's manifest, or an owner's template, as the API server would admit it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from attrs import evolve
+
+from controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, Labels, Toleration
+from controllers.objects.workloads import DEFAULT_SCHEDULER, VOLCANO, Owner, PodSpec
+from scenarios.manifests.admission import PREEMPTION_POLICIES, Admission
+from scenarios.manifests.containers import read_host_ports, read_requests
+from scenarios.manifests.documents import METADATA_FIELDS
+from scenarios.manifests.placement import with_placement
+from scenarios.manifests.selectors import read_labels, read_toleration
+from scenarios.reading.fields import LARGEST_INT32, Field, words
+from scenarios.reading.suggestions import quoted
+from scenarios.reading.tree import Node
+from scenarios.reading.units import SpellingError, parse_duration
+
+_SPEC_FIELDS = words(
+    """activeDeadlineSeconds affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks
+    ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets
+    initContainers nodeName nodeSelector os overhead preemptionPolicy priority priorityClassName readinessGates
+    resourceClaims resources restartPolicy runtimeClassName schedulerName schedulingGates schedulingGroup
+    securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain
+    terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes workloadRef"""
+)
+_UNMODELLED = {
+    "nodeName": "the pod is scheduled like any other, not pinned to that node",
+    "resourceClaims": "DRA claims are not modelled, so the pod is taken to need no device",
+    "runtimeClassName": "the overhead, node selector and tolerations of a RuntimeClass are not added",
+    "schedulingGates": "scheduling gates are taken to be lifted",
+    "schedulingGroup": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
+    "workloadRef": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
+}
+VOLUMES_UNMODELLED = "volumes are not modelled: neither their zones nor a node's limit on attachments"
+
+_DAEMON_TOLERATIONS = (
+    *(Toleration(f"node.kubernetes.io/{taint}", NO_EXECUTE) for taint in ("not-ready", "unreachable")),
+    *(Toleration(f"node.kubernetes.io/{cause}-pressure", NO_SCHEDULE) for cause in ("disk", "memory", "pid")),
+    Toleration("node.kubernetes.io/unschedulable", NO_SCHEDULE),
+)
+_HOST_NETWORK_TOLERATION = Toleration("node.kubernetes.io/network-unavailable", NO_SCHEDULE)
+
+
+def read_pod(
+    template: Field,
+    admission: Admission,
+    *,
+    workload: str,
+    owner: Owner,
+    namespace: str,
+    added_labels: Mapping[str, str] = Labels(),
+    job: Field | None = None,
+) -> PodSpec:
+    """`added_labels` are put on each pod by its owner. `job` is the spec of the Volcano Job that it belongs to."""
+    metadata = template["metadata"].only(METADATA_FIELDS)
+    spec = template["spec"].required().only(_SPEC_FIELDS)
+    _note_unmodelled(spec)
+
+    def inherited(key: str) -> Field:
+        return job[key] if job and not spec[key].filled else spec[key]
+
+    pod = PodSpec(
+        workload=workload,
+        owner=owner,
+        namespace=namespace,
+        labels=Labels({**added_labels, **read_labels(metadata["labels"], warn=False)}),
+        requests=read_requests(spec),
+        host_ports=tuple(read_host_ports(spec)),
+        tolerations=_read_tolerations(spec, owner),
+        scheduler=_read_scheduler(inherited("schedulerName"), VOLCANO if job else DEFAULT_SCHEDULER),
+        grace_seconds=spec["terminationGracePeriodSeconds"].integer(30, most=2**63 - 1),
+        deletion_cost=read_annotated_number(metadata["annotations"]["controller.kubernetes.io/pod-deletion-cost"], 0),
+    )
+    pod = _with_priority(pod, spec, inherited("priorityClassName"), admission)
+    pod = _with_protection(pod, metadata["annotations"]["karpenter.sh/do-not-disrupt"])
+    return with_placement(pod, spec, admission)
+
+
+def _note_unmodelled(spec: Field) -> None:
+    for key, message in _UNMODELLED.items():
+        if spec[key].filled:
+            spec[key].unmodelled(message)
+    for volume in spec["volumes"].items():
+        for source in (volume["persistentVolumeClaim"], volume["ephemeral"]):
+            if source.given:
+                source.unmodelled(VOLUMES_UNMODELLED)
+
+
+def _read_tolerations(spec: Field, owner: Owner) -> tuple[Toleration, ...]:
+    tolerations = [read_toleration(item) for item in spec["tolerations"].items()]
+    if owner is Owner.DAEMON_SET:
+        tolerations += _DAEMON_TOLERATIONS
+        if spec["hostNetwork"].flag():
+            tolerations.append(_HOST_NETWORK_TOLERATION)
+    return tuple(dict.fromkeys(tolerations))
+
+
+def _read_scheduler(field: Field, default: str) -> str:
+    name = field.text() or default
+    if name in (DEFAULT_SCHEDULER, VOLCANO):
+        return name
+    field.unmodelled(f"the scheduler {quoted(name)} is not modelled, so kube-scheduler stands in for it")
+    return DEFAULT_SCHEDULER
+
+
+def _with_priority(pod: PodSpec, spec: Field, class_name: Field, admission: Admission) -> PodSpec:
+    found = admission.priority_class(class_name)
+    # A pod in a dump states its priority, which serves when its class was not dumped with it.
+    priority = spec["priority"].integer(found.value, least=-LARGEST_INT32 - 1)
+    if priority != found.value and not spec.report.partial and class_name.sound:
+        spec["priority"].reject("is set by the API server, from the pod's class", "use priorityClassName instead")
+    policy = spec["preemptionPolicy"].choice(PREEMPTION_POLICIES, None)
+    return evolve(pod, priority=priority, priority_class=found.name, preempts=found.preempts and policy != "Never")
+
+
+def _with_protection(pod: PodSpec, annotation: Field) -> PodSpec:
+    value = annotation.text("false")
+    if value in ("true", "false"):
+        return evolve(pod, do_not_disrupt=value == "true")
+    try:
+        return evolve(pod, protected_seconds=parse_duration(value) or None)
+    except SpellingError:
+        annotation.unmodelled(f'{quoted(value)} is neither "true" nor a duration, so it protects nothing')
+        return pod
+
+
+def read_annotated_number(annotation: Field, default: int, *, least: int = -LARGEST_INT32 - 1) -> int:
+    """Annotations are strings, so a number in one is written in quotes."""
+    if not annotation.text():
+        return default
+    unquoted = Node(annotation.spelling, *annotation.place, plain=True)
+    return evolve(annotation, node=unquoted).integer(default, least=least)

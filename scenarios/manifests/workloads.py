@@ -1,0 +1,137 @@
+"""Kubernetes' own owners of pods, bare pods, and PodDisruptionBudgets."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+
+from controllers.objects.labels import selects
+from controllers.objects.workloads import Owner, PodDisruptionBudget, Share, Workload
+from scenarios.manifests import kinds
+from scenarios.manifests.admission import Admission
+from scenarios.manifests.documents import Document
+from scenarios.manifests.pods import VOLUMES_UNMODELLED, read_pod
+from scenarios.manifests.selectors import equal_to, read_label_selector, read_labels
+from scenarios.reading.fields import Field, words
+from scenarios.reading.limits import MOST_REPLICAS
+
+OWNERS = {
+    kinds.POD: Owner.POD,
+    kinds.DEPLOYMENT: Owner.REPLICA_SET,
+    kinds.REPLICA_SET: Owner.REPLICA_SET,
+    kinds.REPLICATION_CONTROLLER: Owner.REPLICA_SET,
+    kinds.STATEFUL_SET: Owner.STATEFUL_SET,
+    kinds.DAEMON_SET: Owner.DAEMON_SET,
+    kinds.JOB: Owner.JOB,
+    kinds.CRON_JOB: Owner.JOB,
+}
+
+_SET_FIELDS = words("selector template minReadySeconds")
+_JOB_FIELDS = words(
+    """template selector manualSelector parallelism completions completionMode suspend activeDeadlineSeconds
+    backoffLimit backoffLimitPerIndex maxFailedIndexes podFailurePolicy podReplacementPolicy successPolicy managedBy
+    ttlSecondsAfterFinished"""
+)
+_CRON_JOB_FIELDS = words(
+    """jobTemplate schedule timeZone suspend concurrencyPolicy startingDeadlineSeconds successfulJobsHistoryLimit
+    failedJobsHistoryLimit"""
+)
+_SPEC_FIELDS = {
+    kinds.DEPLOYMENT: _SET_FIELDS | words("replicas strategy revisionHistoryLimit paused progressDeadlineSeconds"),
+    kinds.REPLICA_SET: _SET_FIELDS | {"replicas"},
+    kinds.REPLICATION_CONTROLLER: _SET_FIELDS | {"replicas"},
+    kinds.DAEMON_SET: _SET_FIELDS | words("updateStrategy revisionHistoryLimit"),
+    kinds.STATEFUL_SET: _SET_FIELDS
+    | words("replicas serviceName podManagementPolicy updateStrategy revisionHistoryLimit ordinals")
+    | words("volumeClaimTemplates persistentVolumeClaimRetentionPolicy"),
+    kinds.JOB: _JOB_FIELDS,
+    kinds.CRON_JOB: _JOB_FIELDS,
+}
+_REVISION_LABELS = {
+    kinds.DEPLOYMENT: "pod-template-hash",
+    kinds.STATEFUL_SET: "controller-revision-hash",
+    kinds.DAEMON_SET: "controller-revision-hash",
+}
+
+
+def template_of(document: Document, top: Field) -> Field:
+    """The map that holds the `metadata` and `spec` of a workload's pods."""
+    return top if document.kind is kinds.POD else _owner_spec(document, top)["template"]
+
+
+def _owner_spec(document: Document, top: Field) -> Field:
+    spec = top["spec"].required()
+    if document.kind is kinds.CRON_JOB:
+        spec = spec.only(_CRON_JOB_FIELDS)["jobTemplate"].required().only(("metadata", "spec"))["spec"].required()
+    return spec.only(_SPEC_FIELDS[document.kind])
+
+
+def read_workload(document: Document, top: Field, admission: Admission) -> Workload:
+    name, owner = str(document.identity), OWNERS[document.kind]
+    template = template_of(document, top)
+    if owner is not Owner.POD:
+        template.required().only(("metadata", "spec"))
+    added = _added_labels(document, template)
+    pod = read_pod(template, admission, workload=name, owner=owner, namespace=document.namespace, added_labels=added)
+    if owner is Owner.POD:
+        return Workload(name, pod)
+    spec = _owner_spec(document, top)
+    if owner is Owner.JOB:
+        return Workload(name, pod, 0 if top["spec"]["suspend"].flag() else _pods_at_once(spec))
+    selector = (
+        equal_to(read_labels(spec["selector"]))
+        if document.kind is kinds.REPLICATION_CONTROLLER
+        else read_label_selector(spec["selector"].required())
+    )
+    if spec.sound and selector is not None and not selects(selector, pod.labels):
+        spec["selector"].reject("does not match the template's labels", "give both the same labels")
+    if spec["volumeClaimTemplates"].filled:
+        spec["volumeClaimTemplates"].unmodelled(VOLUMES_UNMODELLED)
+    parallel = spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), None) == "Parallel"
+    replicas = spec["replicas"].integer(1, most=MOST_REPLICAS)
+    return Workload(name, pod, replicas, ordered=owner is Owner.STATEFUL_SET and not parallel)
+
+
+def _pods_at_once(job: Field) -> int:
+    parallelism = job["parallelism"].integer(1, most=MOST_REPLICAS)
+    return 0 if job["suspend"].flag() else min(parallelism, job["completions"].integer(parallelism))
+
+
+def _added_labels(document: Document, template: Field) -> dict[str, str]:
+    if OWNERS[document.kind] is Owner.JOB:
+        return dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), document.identity.name)
+    label = _REVISION_LABELS.get(document.kind)
+    rules = [template["spec"][key].node for key in ("affinity", "topologySpreadConstraints")]
+    # A revision label tells the pods of a patched template from the old ones. Only `matchLabelKeys` can care.
+    if label and template.node and any(label in str(rule.as_data()) for rule in rules if rule):
+        spelled = json.dumps(template.node.as_data(), sort_keys=True)
+        return {label: hashlib.sha256(spelled.encode()).hexdigest()[:10]}
+    return {}
+
+
+def read_disruption_budget(document: Document, top: Field) -> PodDisruptionBudget:
+    spec = top["spec"].required().only(("selector", "minAvailable", "maxUnavailable", "unhealthyPodEvictionPolicy"))
+    if spec["minAvailable"].given and spec["maxUnavailable"].given:
+        spec["maxUnavailable"].reject("cannot be combined with minAvailable", "remove one of them")
+    selector = read_label_selector(spec["selector"])
+    policy = spec["unhealthyPodEvictionPolicy"].choice(("IfHealthyBudget", "AlwaysAllow"), None)
+    return PodDisruptionBudget(
+        document.name,
+        namespace=document.namespace,
+        # An empty selector covers every pod in v1, and covered none before.
+        selector=selector if document.version == "v1" else selector or None,
+        min_available=read_share(spec["minAvailable"]),
+        max_unavailable=read_share(spec["maxUnavailable"]),
+        always_evicts_unready=policy == "AlwaysAllow",
+    )
+
+
+def read_share(field: Field) -> Share | None:
+    if field.node is None or not isinstance(field.node.value, str):
+        count = field.integer(None)
+        return None if count is None else Share(count)
+    if percent := re.fullmatch(r"(100|[0-9]{1,2})%", field.spelling):
+        return Share(int(percent[1]), percent=True)
+    field.must_be("a count or a percentage up to 100%", "remove the quotes" if field.spelling.isdecimal() else None)
+    return None

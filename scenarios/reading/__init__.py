@@ -1,0 +1,1 @@
+"""YAML as kubectl reads it, with a file and a line for every value."""

@@ -1,0 +1,222 @@
+"""Text to trees of nodes.
+
+The nodes are composed here from libyaml's events. Its own composer recurses in C, so deep nesting would crash the
+process, and it keeps two position objects for every key and value. No tag ever builds an object.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+from attrs import define, frozen
+
+from scenarios.errors import BadInput, Problem
+from scenarios.reading.limits import DEEPEST_NESTING, MOST_ALIASED_VALUES, MOST_VALUES
+from scenarios.reading.tree import Node
+
+RENDER_CHART = "render the chart first: helm template CHART > rendered.yaml"
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
+_NEXT_JSON_OBJECT = re.compile(r"(?<=\})([ \t\n]*\n)(?=\{)")
+_JSON_ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+
+
+@frozen
+class Tree:
+    """One document. `repeats` has each key that replaced an earlier one in its map, with its line."""
+
+    root: Node
+    repeats: tuple[tuple[str, int], ...] = ()
+
+
+def parse(text: str, file: str) -> list[Tree]:
+    """The documents of a YAML or JSON text, without the empty ones. Raises `BadInput`."""
+    if control := _CONTROL_CHARACTER.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise BadInput(Problem(f"YAML cannot hold the character U+{ord(control[0]):04X}", file, line, "remove it"))
+    parser = _Parser(_json_as_yaml(text) if text.lstrip().startswith("{") else text)
+    try:
+        with collector_off():
+            return _Composer(file).compose(iter(parser.get_event, None))
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise BadInput(_explain(error, text, file)) from None
+
+
+@contextmanager
+def collector_off() -> Iterator[None]:
+    """Trees have no cycles, and searching a million live nodes for some would take most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _json_as_yaml(text: str) -> str:
+    """Allow for the JSON that is not YAML: one object after another, and surrogate pairs. No line moves."""
+    text = _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[1]}"') if escape[1] else escape[0], text)
+    return _NEXT_JSON_OBJECT.sub(r"\1--- ", text)
+
+
+def _explain(error: Exception, text: str, file: str) -> Problem:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return Problem("this is not valid YAML", file)
+    lines = text.split("\n")
+    last = min(error.problem_mark.line, len(lines) - 1)
+    first = min(error.context_mark.line, last) if error.context_mark else last
+    for suspect in (last, first):
+        if "{{" in lines[suspect]:
+            return _template(file, suspect + 1)
+    remedy = None
+    if "${" in lines[last]:
+        remedy = "fill in the placeholder first, for example with envsubst"
+    elif re.match(r" *\t", lines[last]):
+        remedy = "indent with spaces, not tabs"
+    elif "\xa0" in lines[last] + lines[first]:
+        remedy = "replace the no-break spaces (U+00A0) with ordinary ones"
+    elif first < last:
+        remedy = f"check the indentation, quotes and brackets from line {first + 1} on"
+    return Problem(f"this is not valid YAML: {error.problem}", file, last + 1, remedy)
+
+
+def _template(file: str, line: int) -> Problem:
+    return Problem("this is a template, not YAML: it holds `{{ ... }}`", file, line, RENDER_CHART)
+
+
+@define
+class _Open:
+    """A map or a list whose end has not been read yet."""
+
+    node: Node
+    anchor: str | None
+    values_before: int
+    height: int = 1
+    key: Node | None = None
+    merged: frozenset[str] = frozenset()
+    """The keys that `<<` brought, which are there to be overridden."""
+
+
+@frozen
+class _Anchored:
+    node: Node
+    size: int = 1
+    height: int = 0
+
+
+class _Composer:
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._trees: list[Tree] = []
+        self._open: list[_Open] = []
+        self._anchors: dict[str, _Anchored] = {}
+        self._repeats: list[tuple[str, int]] = []
+        self._values = 0
+        self._aliased_values = 0
+
+    def compose(self, events: Iterator[Any]) -> list[Tree]:
+        for event in events:
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                self._scalar(event)
+            elif kind is yaml.MappingStartEvent:
+                self._start(event, {})
+            elif kind is yaml.SequenceStartEvent:
+                self._start(event, [])
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self._end()
+            elif kind is yaml.AliasEvent:
+                self._alias(event.anchor, event.start_mark.line + 1)
+        return self._trees
+
+    def _scalar(self, event: Any) -> None:
+        plain = event.tag in _TYPED_TAGS if event.tag else not event.style
+        node = Node(event.value, self._file, event.start_mark.line + 1, plain)
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(node)
+        self._place(node)
+
+    def _start(self, event: Any, content: dict[str, Node] | list[Node]) -> None:
+        line = event.start_mark.line + 1
+        self._check_depth(1, line)
+        self._open.append(_Open(Node(content, self._file, line), event.anchor, self._values))
+
+    def _end(self) -> None:
+        ended = self._open.pop()
+        if ended.anchor:
+            self._anchors[ended.anchor] = _Anchored(ended.node, self._values - ended.values_before + 1, ended.height)
+        self._place(ended.node, ended.height)
+
+    def _alias(self, name: str, line: int) -> None:
+        anchored = self._anchors.get(name)
+        if anchored is None:
+            remedy = "an anchor must be complete before its alias, in the same document; quote text that starts with *"
+            raise self._refusal(f"the alias *{name} has no anchor", line, remedy)
+        self._check_depth(anchored.height, line)
+        self._values += anchored.size - 1
+        self._aliased_values += anchored.size
+        if self._aliased_values > MOST_ALIASED_VALUES:
+            raise self._refusal(f"aliases expand to more than {MOST_ALIASED_VALUES:,} values", line)
+        self._place(Node(anchored.node.content, self._file, line, anchored.node.plain), anchored.height)
+
+    def _place(self, node: Node, height: int = 0) -> None:
+        if not self._open:
+            self._finish(node)
+            return
+        parent = self._open[-1]
+        siblings = parent.node.content
+        if isinstance(siblings, dict) and parent.key is None:
+            if height:  # Only `{{ ... }}` makes a map the key of another by accident.
+                raise BadInput(_template(self._file, node.line))
+            parent.key = node
+            return
+        self._values += 1
+        if self._values > MOST_VALUES:
+            raise self._refusal(f"the file holds more than {MOST_VALUES:,} values", node.line, "split it")
+        if height >= parent.height:
+            parent.height = height + 1
+        if isinstance(siblings, list):
+            siblings.append(node)
+        elif isinstance(siblings, dict) and parent.key:
+            key, parent.key = parent.key, None
+            node.line = key.line
+            name = str(key.content)
+            if name == "<<" and key.plain:
+                merged = self._merged(node)
+                siblings.update(merged)
+                parent.merged = frozenset(merged)
+                return
+            if name in siblings and name not in parent.merged:
+                self._repeats.append((name, key.line))
+            siblings[name] = node
+
+    def _merged(self, source: Node) -> dict[str, Node]:
+        """What `<<` brings in. Of several maps, the first wins."""
+        entries: dict[str, Node] = {}
+        for each in reversed(source.content) if isinstance(source.content, list) else (source,):
+            if not isinstance(each.content, dict):
+                raise self._refusal("`<<` takes a map, or a list of maps", source.line)
+            entries.update(each.content)
+        return entries
+
+    def _finish(self, root: Node) -> None:
+        if not root.is_null:
+            self._trees.append(Tree(root, tuple(self._repeats)))
+        self._repeats.clear()
+        self._anchors.clear()
+
+    def _check_depth(self, more: int, line: int) -> None:
+        if len(self._open) + more > DEEPEST_NESTING:
+            raise self._refusal(f"values are nested more than {DEEPEST_NESTING} deep", line)
+
+    def _refusal(self, message: str, line: int, remedy: str | None = None) -> BadInput:
+        return BadInput(Problem(message, self._file, line, remedy))

@@ -1,0 +1,1 @@
+"""The keys of a Scenario document, a few to a module."""

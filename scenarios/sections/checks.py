@@ -1,0 +1,121 @@
+"""`check`, `expect` and `invariants`."""
+
+from __future__ import annotations
+
+from controllers.objects.cron import BadSchedule, parse_schedule
+from controllers.objects.pools import NodePool, Window
+from controllers.objects.resources import CPU, MEMORY, PODS
+from controllers.objects.scenario import Check
+from controllers.properties.catalog import PROPERTIES
+from explorer.runtime.values import FrozenMap
+from scenarios.manifests.pools import read_reasons, read_window
+from scenarios.manifests.workloads import read_share
+from scenarios.reading.fields import Field
+from scenarios.reading.suggestions import quoted, suggest
+from scenarios.sections.names import Names
+from scenarios.unbuilt import refuse_if_unbuilt
+
+_COMMON_OPTIONS = frozenset(("pool", "workload", "id"))
+
+
+def read_invariants(field: Field) -> frozenset[str]:
+    """The names of the user's own invariants."""
+    names: set[str] = set()
+    for item in field.items():
+        item.only(("name", "expression", "message", "when"))
+        name = item["name"].required().word()
+        item["expression"].required().word()
+        item["message"].word()
+        item["when"].choice(("always", "settled"), None)
+        if name in names or name in PROPERTIES:
+            item["name"].reject(f"is {quoted(name)}, which is taken")
+        names.add(name)
+    if field.filled:
+        refuse_if_unbuilt("invariants", field)
+    return frozenset(names)
+
+
+def read_checks(field: Field, names: Names, invariants: frozenset[str]) -> tuple[Check, ...] | None:
+    if not field.given:
+        return None
+    if not field.filled:
+        field.reject("names no property", "remove it to check every property that applies")
+    checks: dict[str, Check] = {}
+    for item in field.items():
+        if check := _read_check(item, names, invariants):
+            if check.id in checks:
+                item.reject(f"repeats {quoted(check.id)}", "give one of them an `id` of its own")
+            checks[check.id] = check
+    return tuple(checks.values())
+
+
+def _read_check(item: Field, names: Names, invariants: frozenset[str]) -> Check | None:
+    known = invariants.union(PROPERTIES)
+    if not item.is_map:
+        name, options = item.choice(known, None, "a property"), Field(None, item.report)
+    elif len(entries := item.entries()) == 1:
+        item.only(known, "a property")
+        name, options = entries[0].name, entries[0]
+    else:
+        item.reject("must be a property's name, or a map of one name to its options", "indent the options further")
+        return None
+    if name is None or name not in known:
+        return None
+    own_options = PROPERTIES[name].options if name in PROPERTIES else frozenset()
+    options.only(_COMMON_OPTIONS | own_options, f"an option of {name}")
+    if "pending" in own_options and not options["nodes"].filled and not options["pending"].given and item.sound:
+        item.reject("expects nothing", f"write `{name}: {{nodes: {{POOL: COUNT}}, pending: COUNT}}`")
+    return _read_options(name, options, names)
+
+
+def _read_options(name: str, options: Field, names: Names) -> Check:
+    workload = names.workload(options["workload"])
+    counts = options["nodes"].only(names.of(NodePool), "a pool of this scenario").entries()
+    limited = {key for each in names.cluster.every_object if isinstance(each, NodePool) for key in each.limits}
+    if options["reasons"].given and not options["reasons"].filled:
+        options["reasons"].reject("names no reason", "remove it to mean every reason")
+    return Check(
+        name=name,
+        id=options["id"].word() or name,
+        pool=names.pool(options["pool"]),
+        workload=workload.name if workload else None,
+        count=options["count"].choice(("kept", "live", "all"), "kept"),
+        resource=options["resource"].choice(limited | {CPU, MEMORY, PODS}, None, "a resource that a pool limits"),
+        at_least=read_share(options["atLeast"]),
+        nodes=FrozenMap({entry.name: entry.integer(0) for entry in counts if entry.given}),
+        pending=options["pending"].integer(None),
+        reasons=read_reasons(options["reasons"]),
+        window=_read_valid_window(options),
+    )
+
+
+def _read_valid_window(options: Field) -> Window | None:
+    """A pool may hold a schedule that Karpenter cannot parse. A check may not: it would mean nothing."""
+    window = read_window(options)
+    try:
+        if window:
+            parse_schedule(window.schedule)
+    except BadSchedule as error:
+        options["schedule"].reject(f"is not a cron schedule: {error}")
+    return window
+
+
+def read_expectations(top: Field, checks: tuple[Check, ...] | None, invariants: frozenset[str]) -> frozenset[str]:
+    """The ids of the checks that are expected to be violated."""
+    if checks is None:
+        checked = invariants.union(name for name, each in PROPERTIES.items() if each.by_default)
+    else:
+        checked = frozenset(check.id for check in checks)
+    violated = set()
+    for entry in top["expect"].entries():
+        if entry.name not in checked and top["check"].sound:
+            ids = [check.id for check in checks or () if check.name == entry.name]
+            if ids:
+                entry.reject("is checked under another id", f"write {' or '.join(ids)}")
+            elif entry.name in PROPERTIES:
+                entry.reject("is not checked", "add it to `check`")
+            else:
+                entry.reject("is not a property that is checked", suggest(entry.name, checked))
+        if entry.required().choice(("holds", "violated"), None) == "violated":
+            violated.add(entry.name)
+    return frozenset(violated)

@@ -1,0 +1,156 @@
+"""`manifests`, `patches` and `replicas`: the scenario's Kubernetes objects, and finding them by `Kind/name`."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from controllers.objects.pools import NodePool
+from controllers.objects.scenario import Manifest
+from scenarios.manifests import kinds
+from scenarios.manifests.admission import Admission, read_admission
+from scenarios.manifests.documents import Document, Identity, by_identity, documents_in
+from scenarios.manifests.patches import patched
+from scenarios.manifests.reader import read_all
+from scenarios.manifests.sources import gather
+from scenarios.reading.fields import Field
+from scenarios.reading.files import SUFFIXES, exists, is_folder
+from scenarios.reading.limits import MOST_REPLICAS
+from scenarios.reading.report import Report
+from scenarios.reading.suggestions import quoted, suggest
+from scenarios.reading.tree import Node
+from scenarios.sections.header import ScenarioFile
+from scenarios.unbuilt import refuse_if_unbuilt
+
+_HAVE_REPLICAS = (
+    *(kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET),
+    kinds.NODE_POOL,
+)
+
+
+@frozen
+class Cluster:
+    """Every object that the scenario defines, after its patches and before its events."""
+
+    documents: Mapping[Identity, Document]
+    objects: Mapping[Identity, tuple[Manifest, ...]]
+    admission: Admission
+
+    @property
+    def every_object(self) -> tuple[Manifest, ...]:
+        return tuple(each for given in self.objects.values() for each in given)
+
+
+def read_cluster(file: ScenarioFile, top: Field) -> Cluster:
+    """Raises `BadInput` if a document could not be identified, since every mention of it would be one more error."""
+    report = top.report
+    before = report.problem_count
+    written = [*documents_in(file.manifests, report), *_read_more(top["manifests"], file.path)]
+    all_identified = report.problem_count == before
+    documents = by_identity(written, report)
+    if all_identified:
+        _apply_edits(top, documents)
+    admission = read_admission(documents.values(), report)
+    objects = read_all(documents, admission, report)
+    for identity, given in objects.items():
+        refuse_static_pools(documents[identity], given, report)
+    if not all_identified:
+        report.raise_problems()
+    return Cluster(documents, objects, admission)
+
+
+def _read_more(field: Field, scenario: Path) -> list[Document]:
+    named: list[Path] = []
+    matched: list[Path] = []
+    for item in field.items():
+        pattern = item.word()
+        path = scenario.parent / pattern
+        if not pattern or not pattern.isprintable():
+            item.must_be("a file, a folder or a pattern")
+        elif exists(path):
+            named.append(path)
+        elif matches := _matches(pattern, scenario.parent):
+            matched += matches
+        else:
+            item.reject(f"is {quoted(pattern)}, which matches no file", "paths are relative to the scenario file")
+    return gather(named, field.report, matched=matched)
+
+
+def _matches(pattern: str, folder: Path) -> list[Path]:
+    # `Path.glob` refuses an absolute pattern, and does not skip hidden files.
+    found = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
+    return [path for path in found if path.name.lower().endswith(SUFFIXES) or is_folder(path)]
+
+
+def _apply_edits(top: Field, documents: dict[Identity, Document]) -> None:
+    defined = dict(documents)
+    for patch in top["patches"].entries():
+        if (identity := find(patch, patch.name, defined)) and identity in documents:
+            if patch.given:
+                documents[identity] = patched(documents[identity], patch)
+            else:
+                del documents[identity]
+    # A variant that removes a workload still inherits the count for it.
+    for count in top["replicas"].entries():
+        if (identity := find(count, count.name, defined)) and identity in documents and count.given:
+            documents[identity] = scaled(documents[identity], count)
+
+
+def refuse_static_pools(document: Document, objects: tuple[Manifest, ...], report: Report) -> None:
+    if any(isinstance(each, NodePool) and each.replicas is not None for each in objects):
+        refuse_if_unbuilt("a static pool", document.open(report)["spec"]["replicas"])
+
+
+def find(field: Field, reference: str, documents: Mapping[Identity, Document]) -> Identity | None:
+    """The object that `Kind/name` or `Kind/namespace/name` stands for. Anything else is reported at `field`."""
+    found = matching(reference, documents)
+    if len(found) == 1:
+        return found[0]
+    lead = "is" if reference == field.name else f"names {quoted(reference)}, which is"
+    if found:
+        spellings = (f"{_kind_among(each, found)}/{each.namespace}/{each.name}" for each in found[:5])
+        field.reject(f"{lead} ambiguous", f"write {' or '.join(spellings)}")
+    elif field.sound:
+        known = [str(each) for each in documents if kinds.is_relevant(each.kind)]
+        namesakes = [each for each in known if each.endswith(f"/{reference}")]
+        field.reject(f"{lead} not an object of this scenario", suggest(namesakes[0] if namesakes else reference, known))
+    return None
+
+
+def matching(reference: str, documents: Mapping[Identity, Document]) -> list[Identity]:
+    kind, _, rest = reference.partition("/")
+    namespace, _, name = rest.rpartition("/")
+    named = (each for each in documents if each.name == name and namespace in ("", each.namespace))
+    return [each for each in named if each.kind.answers_to(kind)]
+
+
+def _kind_among(identity: Identity, others: list[Identity]) -> str:
+    alone = all(other.kind == identity.kind for other in others)
+    return identity.kind.name if alone else f"{identity.kind.name}.{identity.kind.group}"
+
+
+def scaled(document: Document, count: Field) -> Document:
+    """The document with `count` pods running at once."""
+    if count.required().integer(None, most=MOST_REPLICAS) is None or count.node is None:
+        return document
+    patch = _scaling_patch(document, count.node, count.report)
+    if patch is None:
+        remedies = {kinds.POD: "use a Deployment", kinds.VOLCANO_JOB: "patch its `tasks` instead"}
+        count.reject(f"cannot be set: {document.identity} has no replica count", remedies.get(document.kind))
+        return document
+    return patched(document, Field(patch, count.report))
+
+
+def _scaling_patch(document: Document, count: Node, report: Report) -> Node | None:
+    if document.kind in _HAVE_REPLICAS:
+        return count.under(("spec", "replicas"))
+    if document.kind in (kinds.JOB, kinds.CRON_JOB):
+        job = count.holding({"parallelism": count, "completions": count})
+        return job.under(("spec",) if document.kind is kinds.JOB else ("spec", "jobTemplate", "spec"))
+    if document.kind is kinds.VOLCANO_JOB and len(tasks := document.open(report)["spec"]["tasks"].items()) == 1:
+        task = {entry.name: entry.node for entry in tasks[0].entries() if entry.node} | {"replicas": count}
+        return count.holding([count.holding(task)]).under(("spec", "tasks"))
+    return None

@@ -1,0 +1,226 @@
+"""`events`. They happen in order, so the objects that each one writes are worked out here, once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from controllers.objects.scenario import (
+    Event,
+    Finish,
+    Manifest,
+    Mishap,
+    NodeEvent,
+    Put,
+    Remove,
+    RestartKarpenter,
+    SetClock,
+    SwitchFault,
+)
+from scenarios.manifests import kinds
+from scenarios.manifests.documents import Document, Identity
+from scenarios.manifests.patches import patched
+from scenarios.manifests.reader import read_objects
+from scenarios.reading.fields import Field
+from scenarios.reading.suggestions import quoted, suggest
+from scenarios.reading.units import parse_time
+from scenarios.sections.bounds import read_switched_fault
+from scenarios.sections.cluster import find, refuse_static_pools, scaled
+from scenarios.sections.names import Names
+from scenarios.unbuilt import refuse_if_unbuilt
+
+_MISHAP_TEXTS = {
+    Mishap.DRIFT: "drifts {}",
+    Mishap.EXPIRE: "expires {}",
+    Mishap.INTERRUPT: "interrupts {}",
+    Mishap.NOT_READY: "makes {} NotReady",
+    Mishap.READY: "makes {} Ready",
+}
+_MUTABLE_IN_A_POD = ("tolerations", "activeDeadlineSeconds")
+
+
+@frozen
+class Timeline:
+    at_start: tuple[Manifest, ...]
+    events: tuple[Event, ...]
+
+    @property
+    def every_object(self) -> tuple[Manifest, ...]:
+        puts = (event.action for event in self.events if isinstance(event.action, Put))
+        return self.at_start + tuple(each for put in puts for each in put.objects)
+
+
+def read_events(field: Field, names: Names) -> Timeline:
+    reader = _EventReader(names)
+    events = tuple(event for item in field.items() if (event := reader.read(item)))
+    objects = names.cluster.objects
+    return Timeline(tuple(each for key in objects if key not in reader.latecomers for each in objects[key]), events)
+
+
+class _EventReader:
+    """Each method for an event gives None once it has reported a problem."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._cluster = names.cluster
+        self._documents = dict(names.cluster.documents)
+        """As the events so far have left them."""
+        self._exists: dict[Identity, bool] = {}
+        """For each object that an event has named."""
+        self.latecomers: set[Identity] = set()
+        self._verbs: dict[str, Callable[[Field], Event | None]] = {
+            "apply": self._apply,
+            "delete": self._delete,
+            "patch": self._patch,
+            "scale": self._scale,
+            "finish": self._finish,
+            **dict.fromkeys(map(str, _MISHAP_TEXTS), self._mishap),
+            "startFault": self._switch_fault,
+            "stopFault": self._switch_fault,
+            "clock": self._clock,
+            "restart": self._restart,
+        }
+
+    def read(self, item: Field) -> Event | None:
+        item.only((*self._verbs, "when", "force"), "an event")
+        settled = item["when"].choice(("anytime", "settled"), None) == "settled"
+        verbs = [entry for entry in item.entries() if entry.name in self._verbs]
+        if len(verbs) != 1:
+            if verbs or item.sound:
+                item.reject(f"must be one event, not {len(verbs)}", "start each event with its own `-`")
+            return None
+        if item["force"].given and verbs[0].name != "delete":
+            item["force"].reject("goes only with `delete`")
+        event = self._verbs[verbs[0].name](verbs[0]) if verbs[0].required().given else None
+        return event and Event(event.action, event.text, settled)
+
+    # Objects
+
+    def _apply(self, field: Field) -> Event | None:
+        identity = self._target(field, field.word())
+        if identity is None:
+            return None
+        if self._exists.get(identity):
+            field.reject(
+                f"names {identity}, which an earlier event takes to exist", "move this event up, or use `patch`"
+            )
+            return None
+        if identity not in self._exists:
+            self.latecomers.add(identity)
+        self._exists[identity] = True
+        self._documents[identity] = self._cluster.documents[identity]
+        return Event(Put(self._cluster.objects[identity], create=True), f"applies {identity}")
+
+    def _delete(self, field: Field) -> Event | None:
+        assert field.parent is not None
+        if force := field.parent["force"].flag():
+            refuse_if_unbuilt("a forced delete", field.parent["force"])
+        verb = "force-deletes" if force else "deletes"
+        if kind := _node_kind(field.word()):
+            node = self._node(field, needs_pool=kind is kinds.NODE_CLAIM)
+            return Event(NodeEvent(Mishap.DELETE, node, force), f"{verb} {kind.name}/{node}") if node else None
+        identity = self._target(field, field.word())
+        if identity is None:
+            return None
+        self._exists[identity] = False
+        return Event(Remove(self._objects(identity, field), force), f"{verb} {identity}")
+
+    def _patch(self, field: Field) -> Event | None:
+        changes = self._change(field, self._patched)
+        return self._put(field, changes, "patches " + " and ".join(str(identity) for identity, _ in changes))
+
+    def _scale(self, field: Field) -> Event | None:
+        changes = self._change(field, scaled)
+        targets = (f"{identity} to {entry.integer(0)}" for identity, entry in changes)
+        return self._put(field, changes, "scales " + " and ".join(targets))
+
+    def _change(self, field: Field, edit: Callable[[Document, Field], Document]) -> list[tuple[Identity, Field]]:
+        if not field.is_map or not field.filled:
+            field.reject("must map `Kind/name` to the change", f"write `{field.name}: {{Kind/name: ...}}`")
+        changes = []
+        for entry in field.entries():
+            if identity := self._target(entry, entry.name):
+                self._exists.setdefault(identity, True)
+                self._documents[identity] = edit(self._documents[identity], entry)
+                changes.append((identity, entry))
+        return changes
+
+    def _patched(self, document: Document, patch: Field) -> Document:
+        if document.kind is kinds.POD and patch.is_map:
+            for entry in patch["spec"].entries():
+                if entry.name not in _MUTABLE_IN_A_POD:
+                    entry.reject("cannot change once a pod exists", "patch its metadata, or use a Deployment")
+        elif document.kind.is_node_class and patch.is_map and patch["spec"].filled:
+            patch["spec"].unmodelled("a change to a node class drifts no node here: add `drift` events")
+        return patched(document, patch)
+
+    def _put(self, field: Field, changes: list[tuple[Identity, Field]], text: str) -> Event | None:
+        objects: list[Manifest] = []
+        for identity, entry in changes:
+            new = self._objects(identity, entry)
+            refuse_static_pools(self._documents[identity], new, field.report)
+            if [each.name for each in new] != [each.name for each in self._cluster.objects[identity]]:
+                entry.reject("changes which tasks or PodGroups there are", "use `delete` and `apply` instead")
+            objects += new
+        return Event(Put(tuple(objects), create=False), text) if objects else None
+
+    def _finish(self, field: Field) -> Event | None:
+        identity = self._target(field, field.word())
+        if identity is None:
+            return None
+        if identity.kind is not kinds.POD:
+            field.must_be("a bare pod, such as `Pod/db`", "to stop other pods, `scale` their owner")
+            return None
+        self._exists.setdefault(identity, True)
+        return Event(Finish(str(identity)), f"lets {identity} finish")
+
+    def _target(self, field: Field, reference: str) -> Identity | None:
+        if _node_kind(reference):
+            field.reject("cannot act on a node", f"a node's events are delete, {', '.join(_MISHAP_TEXTS)}")
+            return None
+        identity = find(field, reference, self._documents)
+        if identity and not self._cluster.objects[identity]:
+            field.reject(f"names {identity}, which cannot change during a run", "compare with a variant instead")
+            return None
+        return identity
+
+    def _objects(self, identity: Identity, field: Field) -> tuple[Manifest, ...]:
+        return read_objects(self._documents[identity], self._cluster.admission, field.report)
+
+    # Nodes
+
+    def _mishap(self, field: Field) -> Event | None:
+        mishap = Mishap(field.name)
+        node = self._node(field, needs_pool=mishap in (Mishap.DRIFT, Mishap.EXPIRE))
+        return Event(NodeEvent(mishap, node), _MISHAP_TEXTS[mishap].format(f"Node/{node}")) if node else None
+
+    def _node(self, field: Field, *, needs_pool: bool) -> str | None:
+        reference = field.word()
+        name = reference.rpartition("/")[2]
+        if not _node_kind(reference) or name not in self._names.nodes:
+            remedy = suggest(f"Node/{name}", [f"Node/{each}" for each in self._names.nodes])
+            field.reject(f"names {quoted(reference)}, which is not a starting node", remedy or "list it under `nodes`")
+        elif needs_pool and not self._names.nodes[name]:
+            field.reject(f"names {quoted(reference)}, but that node has no NodeClaim", "give the node a `pool`")
+        return name if field.sound else None
+
+    # The rest
+
+    def _switch_fault(self, field: Field) -> Event:
+        fault, on = read_switched_fault(field, self._names), field.name == "startFault"
+        refuse_if_unbuilt("switching a fault", field)
+        return Event(SwitchFault(fault, on), f"{'starts' if on else 'stops'} the fault {fault.name}")
+
+    def _clock(self, field: Field) -> Event | None:
+        time = field.parsed(parse_time, None)
+        return Event(SetClock(time), f"moves the clock to {time:%A %Y-%m-%d %H:%M} UTC") if time else None
+
+    def _restart(self, field: Field) -> Event:
+        field.choice(("karpenter",), None)
+        return Event(RestartKarpenter(), "restarts Karpenter")
+
+
+def _node_kind(reference: str) -> kinds.Kind | None:
+    spelling = reference.rpartition("/")[0]
+    return next((kind for kind in (kinds.NODE, kinds.NODE_CLAIM) if kind.answers_to(spelling)), None)

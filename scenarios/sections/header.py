@@ -1,0 +1,95 @@
+"""The Scenario document of a file, and its variants."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from attrs import frozen
+
+from scenarios.errors import BadInput, Problem
+from scenarios.reading.fields import Field, words
+from scenarios.reading.files import read_trees
+from scenarios.reading.report import Report
+from scenarios.reading.suggestions import quoted, suggest
+from scenarios.reading.syntax import Tree
+from scenarios.reading.tree import Node
+
+_VARIANT_KEYS = words(
+    """name description source karpenter behaviors featureGates volcano manifests patches replicas instanceTypes zones
+    bootTaints nodes clock events bounds invariants check expect"""
+)
+_KEYS = _VARIANT_KEYS | {"apiVersion", "kind", "variants"}
+_TELLTALE_KEYS = words("instanceTypes check expect bounds variants events")
+
+
+def is_scenario(root: Node) -> bool:
+    """Whether a document was meant as a scenario, however wrong its header is. Other tools have a `Scenario` too."""
+    api_version, kind = root.spelling("apiVersion").lower(), root.spelling("kind").lower()
+    if api_version.startswith("dovetail"):
+        return True
+    if kind == "scenario" and "." not in api_version:
+        return True
+    return sum(root.get(key) is not None for key in _TELLTALE_KEYS) >= 2 and not (api_version and kind != "scenario")
+
+
+@frozen
+class ScenarioFile:
+    path: Path
+    top: Field
+    """The Scenario document as it was written."""
+    manifests: list[Tree]
+    """The file's other documents."""
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.top["variants"].entries())
+
+    def as_variant(self, name: str | None) -> Field:
+        """The Scenario document with a variant laid over it. Raises `BadInput` if there is no such variant."""
+        if name is None:
+            return self.top
+        if name not in self.variants:
+            remedy = suggest(name, self.variants) if self.variants else "this scenario has no variants"
+            self.top.report.add(Problem(f"there is no variant {quoted(name)}", *self.top["variants"].place, remedy))
+            self.top.report.raise_problems()
+        assert self.top.node is not None
+        inherited = {entry.name: entry.node for entry in self.top.entries() if entry.node and entry.name != "expect"}
+        base, variant = self.top.node.holding(inherited), self.top["variants"][name]
+        merged = _overlay(base, variant.node) if variant.node and variant.is_map else base
+        return Field(merged, self.top.report)
+
+
+def _overlay(base: Node | None, variant: Node) -> Node:
+    """Maps merge and all else replaces. A null stays: most keys read it as unset, and `patches` as a removal."""
+    if base is None or not isinstance(base.content, dict) or not isinstance(variant.content, dict):
+        return variant
+    changed = {key: _overlay(base.get(key), node) for key, node in variant.content.items()}
+    return variant.holding(base.content | changed)
+
+
+def read_scenario_file(path: Path, report: Report) -> ScenarioFile:
+    """Raises `BadInput` unless the file has a Scenario document. Reports unknown keys, in every variant too."""
+    trees = read_trees(path)
+    scenarios = [tree for tree in trees if is_scenario(tree.root) or _lost_its_header(tree)]
+    if not scenarios:
+        remedy = "start the file with a document that has `apiVersion: dovetail/v1` and `kind: Scenario`"
+        raise BadInput(Problem("there is no Scenario document in this file", str(path), help=remedy))
+    scenario, *extra = scenarios
+    for tree in extra:
+        report.add(Problem("a file holds only one Scenario", tree.root.file, tree.root.line, "use `variants`"))
+    for key, line in scenario.repeats:
+        remedy = "put a line of `---` between documents" if key in ("apiVersion", "kind") else "keep one of them"
+        report.add(Problem(f"the key {quoted(key)} is given twice", scenario.root.file, line, remedy))
+    if _lost_its_header(scenario):
+        report.raise_problems()
+    top = Field(scenario.root, report).only(_KEYS, "a scenario key")
+    top["apiVersion"].required().choice(("dovetail/v1",), None)
+    top["kind"].required().choice(("Scenario",), None)
+    for variant in top["variants"].entries():
+        variant.only(_VARIANT_KEYS, "a key of a variant")
+    return ScenarioFile(path, top, [tree for tree in trees if all(tree is not each for each in scenarios)])
+
+
+def _lost_its_header(tree: Tree) -> bool:
+    """With a `---` missing, the next document's header replaces the scenario's."""
+    return any(key == "kind" for key, _ in tree.repeats) and any(tree.root.get(key) for key in _TELLTALE_KEYS)

@@ -1,0 +1,170 @@
+"""`instanceTypes` and `zones`: what the cloud offers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+
+from attrs import evolve
+
+from controllers.objects.labels import (
+    ARCH,
+    CAPACITY_TYPE,
+    HOSTNAME,
+    INSTANCE_TYPE,
+    NODE_POOL,
+    OS,
+    ZONE,
+    Expression,
+    Labels,
+    Operator,
+)
+from controllers.objects.machines import InstanceType
+from controllers.objects.pools import NodePool
+from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
+from controllers.objects.scenario import Manifest
+from controllers.objects.workloads import Workload
+from scenarios.errors import BadInput, Problem
+from scenarios.manifests.containers import EPHEMERAL_STORAGE
+from scenarios.manifests.selectors import current_name, equal_to, read_labels
+from scenarios.reading.fields import Field, words
+from scenarios.reading.files import read_trees
+from scenarios.reading.report import Report
+from scenarios.reading.suggestions import quoted
+from scenarios.reading.units import SpellingError
+from scenarios.unbuilt import refuse_if_unbuilt
+
+DEFAULT_ZONES = ("a", "b", "c")
+
+_FIELDS = words("name cpu memory price spotPrice labels resources allocatable actualAllocatable")
+_DEFAULT_LABELS = {ARCH: "amd64", OS: "linux"}
+_NOT_BY_TYPE = (ZONE, CAPACITY_TYPE, HOSTNAME, NODE_POOL, INSTANCE_TYPE)
+_DEFAULT_PODS = 110 * ONE
+_AMPLE_STORAGE = 2**50 * ONE
+_PRICE = re.compile(r"([0-9]{1,9}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE]-?[0-9])?")
+
+
+def read_instance_types(field: Field, file: Path | None) -> tuple[InstanceType, ...]:
+    """Those in `file` if there is one, and otherwise the scenario's."""
+    if file is not None:
+        with field.report.collecting():
+            return _read_list(_list_in(file, field.report))
+        return ()
+    if not field.given:
+        refuse_if_unbuilt("the built-in AWS catalog", field)
+    return _read_list(field)
+
+
+def _list_in(file: Path, report: Report) -> Field:
+    trees = read_trees(file)
+    if not trees:
+        raise BadInput(Problem("there are no instance types in this file", str(file)))
+    top = Field(trees[0].root, report)
+    if top.is_map:
+        return top["instanceTypes"].required("write a list of instance types, by itself or under `instanceTypes`")
+    if len(trees) > 1:
+        raise BadInput(Problem("the instance types must be one list", str(file), trees[1].root.line))
+    return Field(top.node, report, key="instanceTypes")
+
+
+def _read_list(field: Field) -> tuple[InstanceType, ...]:
+    if field.given and not field.filled:
+        field.reject("must hold at least one type")
+    types: dict[str, InstanceType] = {}
+    for item in field.items():
+        read = _read_type(item.only(_FIELDS))
+        if read.name in types:
+            item["name"].reject(f"repeats {quoted(read.name)}", "give each type its own name")
+        elif read.name:
+            types[read.name] = read
+    return tuple(types.values())
+
+
+def _read_type(item: Field) -> InstanceType:
+    name = read_identifier(item["name"].required())
+    size = {key: item[key].required().quantity() or 0 for key in (CPU, MEMORY)}
+    for key in size:
+        if item["resources"][key].given:
+            item["resources"][key].reject("repeats a field of the type", f"set `{key}` beside `name`")
+    capacity = Resources({PODS: _DEFAULT_PODS, **item["resources"].resources(), **size})
+    allocatable = Resources({**capacity, **_read_amounts(item["allocatable"], capacity)})
+    labels = {current_name(key): value for key, value in read_labels(item["labels"]).items()}
+    for label in item["labels"].entries():
+        if current_name(label.name) in _NOT_BY_TYPE and (label.name, label.spelling) != (INSTANCE_TYPE, name):
+            label.reject("is set when a node launches", "remove it")
+    price = item["price"].required().parsed(_millionths, 0)
+    return InstanceType(
+        name=name,
+        labels=Labels({**_DEFAULT_LABELS, **labels, INSTANCE_TYPE: name}),
+        capacity=capacity,
+        allocatable=allocatable,
+        actual_allocatable=Resources({**allocatable, **_read_amounts(item["actualAllocatable"], capacity)}),
+        price=price,
+        spot_price=item["spotPrice"].parsed(_millionths, price),
+    )
+
+
+def _read_amounts(field: Field, capacity: Resources) -> Resources:
+    amounts = field.only({*capacity, EPHEMERAL_STORAGE}, "a resource of this type").resources()
+    for name, amount in amounts.items():
+        if amount > capacity.get(name, amount) > 0:
+            field[name].must_be(f"at most the capacity, {spell(capacity[name])}")
+    return amounts
+
+
+def _millionths(text: str) -> int:
+    if not _PRICE.fullmatch(text):
+        raise SpellingError("a price per hour, such as 0.192")
+    return round(Decimal(text) * 10**6)
+
+
+def read_identifier(field: Field) -> str:
+    """The name of a type, a zone or a node. Each becomes the value of a label."""
+    name = field.word()
+    if field.given and not re.fullmatch(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,251}[A-Za-z0-9])?", name):
+        field.must_be("a name made of letters and digits, with `-`, `_` or `.` between them")
+    return name
+
+
+def with_room_for_storage(types: tuple[InstanceType, ...], objects: tuple[Manifest, ...]) -> tuple[InstanceType, ...]:
+    """A disk's size comes from the node class, so a type that states none has room for any request.
+
+    Its capacity stays as it is, so the room counts towards no limit.
+    """
+    if not any(isinstance(each, Workload) and EPHEMERAL_STORAGE in each.template.requests for each in objects):
+        return types
+    room = {EPHEMERAL_STORAGE: _AMPLE_STORAGE}
+    return tuple(
+        evolve(
+            each,
+            allocatable=Resources({**room, **each.allocatable}),
+            actual_allocatable=Resources({**room, **each.actual_allocatable}),
+        )
+        for each in types
+    )
+
+
+def read_zones(field: Field, objects: tuple[Manifest, ...]) -> tuple[str, ...]:
+    if not field.given:
+        asked = (each for each in _node_conditions(objects) if each.key == ZONE and each.operator is Operator.IN)
+        return tuple(sorted({zone for each in asked for zone in each.values})) or DEFAULT_ZONES
+    if not field.filled:
+        field.reject("must hold at least one zone")
+    zones: dict[str, None] = {}
+    for item in field.items():
+        if (zone := read_identifier(item)) in zones:
+            item.reject(f"repeats {quoted(zone)}")
+        zones[zone] = None
+    return tuple(zones)
+
+
+def _node_conditions(objects: tuple[Manifest, ...]) -> Iterator[Expression]:
+    for each in objects:
+        if isinstance(each, NodePool):
+            yield from each.template.requirements + equal_to(each.template.labels)
+        elif isinstance(each, Workload):
+            pod = each.template
+            for selector in (pod.node_selector, *pod.required_nodes, *(term.selector for term in pod.preferred_nodes)):
+                yield from selector

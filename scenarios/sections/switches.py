@@ -1,0 +1,69 @@
+"""`karpenter`, `behaviors`, `featureGates` and `volcano`: which programs the cluster runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
+from controllers.objects.scenario import VolcanoConfig
+from scenarios.reading.fields import Field, words
+from scenarios.reading.units import SpellingError
+from scenarios.unbuilt import refuse_if_unbuilt
+
+_UPSTREAM_GATES = words("CapacityBuffer NodeOverlay NodeRepair ReservedCapacity SpotToSpotConsolidation StaticCapacity")
+_VOLCANO_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
+
+
+def read_version(field: Field, override: str | None) -> str:
+    version = field.parsed(_minor_version, DEFAULT_VERSION)
+    if override is not None:
+        field = Field.option("--karpenter", override, field.report).required()
+        version = field.parsed(_minor_version, DEFAULT_VERSION)
+    if version == "latest":
+        refuse_if_unbuilt("`latest`", field)
+    return version
+
+
+def _minor_version(text: str) -> str:
+    numbers = re.fullmatch(r"v?([0-9]+\.[0-9]+)(\.[0-9]+)?", text)
+    version = f"v{numbers[1]}" if numbers else text
+    if version not in VERSIONS:
+        raise SpellingError(f"a version from {VERSIONS[0]} to {VERSIONS[-2]}")
+    return version
+
+
+def read_switches(field: Field, overrides: Iterable[tuple[str, str]]) -> dict[str, bool | str]:
+    settings = [(entry.name, entry) for entry in field.only(SWITCHES, "a behavior").entries()]
+    for name, text in overrides:
+        if Field.option("--behavior", name, field.report).required().choice(SWITCHES, None, "a behavior"):
+            settings.append((name, Field.option(f"--behavior {name}", text, field.report).required()))
+    return {name: _read_switch(name, value) for name, value in settings if name in SWITCHES and value.given}
+
+
+def _read_switch(name: str, field: Field) -> bool | str:
+    choices = [value for value in SWITCHES[name].values if isinstance(value, str)]
+    return field.choice(choices, choices[0]) if choices else field.flag()
+
+
+def read_feature_gates(field: Field) -> dict[str, bool]:
+    gates = {}
+    for entry in field.only(_UPSTREAM_GATES.union(FEATURE_GATES), "a feature gate").entries():
+        on = entry.flag()
+        if entry.name in FEATURE_GATES:
+            gates[entry.name] = on
+        elif entry.given:
+            refuse_if_unbuilt("this feature gate", entry)
+    return gates
+
+
+def read_volcano(field: Field) -> VolcanoConfig:
+    field.only(("actions", "gangProtectsVictims"))
+    default = VolcanoConfig()
+    actions = tuple(item.choice(_VOLCANO_ACTIONS, "") for item in field["actions"].items())
+    if field["actions"].given and field["actions"].sound and "allocate" not in actions:
+        field["actions"].reject("lacks allocate, so Volcano would place no pod", "add it")
+    return VolcanoConfig(
+        actions=actions or default.actions,
+        gang_protects_victims=field["gangProtectsVictims"].flag(default.gang_protects_victims),
+    )
