@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from datetime import datetime
 from pathlib import Path
 
-from attrs import evolve, fields, frozen
+from attrs import evolve, frozen
 
 from controllers.objects.behaviors import Behaviors, behaviors_of
 from controllers.objects.scenario import Scenario
@@ -28,8 +27,6 @@ from scenarios.sections.instance_types import read_instance_types, read_zones, w
 from scenarios.sections.names import Names
 from scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
 from scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
-
-_DEFAULT_CLOCK: datetime = fields(Scenario).clock.default
 
 
 @frozen
@@ -92,7 +89,7 @@ def _read_scenario(
     file: ScenarioFile, top: Field, behaviors: Behaviors, invariants: frozenset[str], types_file: Path | None
 ) -> Scenario:
     volcano = read_volcano(top["volcano"])
-    clock = top["clock"].parsed(parse_time, _DEFAULT_CLOCK)
+    clock = top["clock"].parsed(parse_time, None)
     types = read_instance_types(top["instanceTypes"], types_file)
     cluster = read_cluster(file, top)
     names = Names(
@@ -105,7 +102,7 @@ def _read_scenario(
     # A patch in an event may name one more zone, or be the first to ask for storage.
     names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object))
     types = with_room_for_storage(types, timeline.every_object)
-    return Scenario(
+    scenario = Scenario(
         behaviors=behaviors,
         instance_types=types,
         zones=names.zones,
@@ -114,7 +111,7 @@ def _read_scenario(
         events=timeline.events,
         bounds=read_bounds(top["bounds"], names),
         checks=read_checks(top["check"], names, invariants),
-        clock=clock,
         volcano=volcano,
         boot_taints=read_boot_taints(top["bootTaints"], names),
     )
+    return evolve(scenario, clock=clock) if clock else scenario

@@ -5,6 +5,7 @@ from __future__ import annotations
 from attrs import evolve, frozen
 
 from scenarios.manifests.documents import Document
+from scenarios.manifests.kinds import DISRUPTION_BUDGET
 from scenarios.reading.fields import Field
 from scenarios.reading.tree import Node
 
@@ -36,7 +37,8 @@ def patched(document: Document, patch: Field) -> Document:
     if patch.node is None or not patch.is_map:
         patch.must_be("a map of the fields to change")
         return document
-    root = _Merge(strategic=document.kind.built_in).apply(document.root, patch)
+    whole_maps = ("selector",) if document.kind is DISRUPTION_BUDGET and document.version == "v1" else ()
+    root = _Merge(document.kind.built_in, whole_maps).apply(document.root, patch)
     if root is None:
         patch.reject("deletes the whole object", "write `null` under `patches`, or use a `delete` event")
         return document
@@ -50,13 +52,15 @@ def patched(document: Document, patch: Field) -> Document:
 @frozen
 class _Merge:
     strategic: bool
+    whole_maps: tuple[str, ...]
+    """The maps that are replaced and not merged."""
 
     def apply(self, old: Node | None, patch: Field) -> Node | None:
         """None if the patch removes the value."""
         if patch.node is None or not patch.given:
             return None
         if patch.is_map:
-            entries = self._maps(old, patch)
+            entries = self._maps(None if patch.name in self.whole_maps else old, patch)
             return None if entries is None else patch.node.holding(entries)
         if self.strategic and patch.name in _MERGE_KEYS and isinstance(patch.node.content, list):
             return patch.node.holding(self._lists(old, patch, _MERGE_KEYS[patch.name]))
