@@ -21,6 +21,13 @@ METADATA_FIELDS = words(
     """name generateName namespace labels annotations uid resourceVersion generation creationTimestamp selfLink
     deletionTimestamp deletionGracePeriodSeconds ownerReferences finalizers managedFields clusterName"""
 )
+# The groups whose every kind is known, and the kinds in them that do not matter here.
+_OTHER_KINDS = {
+    "apps": ("ControllerRevision",),
+    "batch": (),
+    "karpenter.sh": ("Machine",),
+    "policy": ("Eviction", "PodSecurityPolicy"),
+}
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
 
@@ -100,7 +107,9 @@ def _unpack(top: Field, api_version: str = "", kind: str = "") -> Iterator[Docum
     api_version, kind = top["apiVersion"].text(api_version), top["kind"].text(kind)
     if not top.sound:
         return
-    if kind.endswith("List") and top["items"].node:
+    if kind.endswith("List") and (top["items"].node or not top["metadata"]["name"].given):
+        if top["items"].node is None:
+            top["items"].required()
         for item in top["items"].items():
             yield from _unpack(item, api_version, kind.removesuffix("List"))
         return
@@ -124,8 +133,10 @@ def _identify_kind(top: Field, group: str, version: str, name: str) -> Kind | No
         siblings = [each.name for each in KNOWN.values() if each.group == group]
         namesakes = [each for each in KNOWN.values() if each.name == name and each.versions]
         meant = nearest(name, siblings, likeness=0.8)
-        if meant and not name.endswith("List"):
+        if meant:
             top["kind"].reject(f"is {quoted(name)}, which does not exist", f"did you mean `{meant}`?")
+        elif group in _OTHER_KINDS and name not in _OTHER_KINDS[group] and not namesakes:
+            top["kind"].choice(siblings, None)
         elif namesakes and ("." not in group or nearest(group, [each.group for each in namesakes], likeness=0.9)):
             top["apiVersion"].must_be(f"{' or '.join(each.api_version for each in namesakes)} for a {name}")
     return kind if top.sound else None

@@ -27,7 +27,6 @@ from controllers.objects.workloads import Share
 from scenarios.manifests.documents import Document
 from scenarios.manifests.selectors import (
     EXPRESSION_FIELDS,
-    POD_OPERATORS,
     current_name,
     read_expression,
     read_labels,
@@ -128,8 +127,6 @@ def _read_requirement(field: Field) -> Expression:
     expression = read_expression(field.only((*EXPRESSION_FIELDS, "minValues")), tuple(Operator))
     _refuse_reserved(field["key"], expression.key)
     min_values = field["minValues"].integer(None, least=1, most=50)
-    if expression.operator not in POD_OPERATORS and int(expression.values[0]) < 0:
-        field["values"].items()[0].must_be("at least 0")
     if expression.operator is Operator.IN and field.sound:
         if min_values and min_values > len(expression.values):
             field["minValues"].must_be(f"at most the number of values, {len(expression.values)}")

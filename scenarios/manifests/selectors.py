@@ -83,7 +83,7 @@ def read_expression(field: Field, operators: Collection[Operator]) -> Expression
     values = tuple(map(read_value, field["values"].items()))
     if operator is None or not field["values"].sound:
         return Expression(key, Operator.EXISTS)
-    if operator not in POD_OPERATORS and not (len(values) == 1 and re.fullmatch(r"-?[0-9]{1,18}", values[0])):
+    if operator not in POD_OPERATORS and not (len(values) == 1 and re.fullmatch(r"[0-9]{1,18}", values[0])):
         if not any(value.is_placeholder for value in field["values"].items()):
             field["values"].reject(f"must hold exactly one whole number for the operator {operator}")
         return Expression(key, Operator.EXISTS)

@@ -75,6 +75,8 @@ def test_kinds_that_affect_scheduling_and_are_not_modelled_are_named(folder, mak
     ("document", "said"),
     [
         ("{apiVersion: karpenter.sh/v1, kind: Nodepool}", "did you mean `NodePool`?"),
+        ("{apiVersion: apps/v1, kind: Deploy}", "did you mean `Deployment`?"),
+        ("{apiVersion: v1, kind: List, item: []}", "items is missing"),
         ("{apiVersion: karpenter.sh/v2, kind: NodePool}", "must be karpenter.sh/v1"),
         ("{apiVersion: karpeter.sh/v1, kind: NodePool}", "must be karpenter.sh/v1"),
         ("{apiVersion: extensions/v1beta1, kind: Deployment}", "must be apps/v1"),

@@ -60,6 +60,10 @@ def mistyped(draw, *originals):
     return text
 
 
+def save(file, documents):
+    file.write_text("\n---\n".join(map(json.dumps, documents)))
+
+
 def problems_of(read, *arguments, **options):
     try:
         result = read(*arguments, **options)
@@ -75,21 +79,23 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("mutations") / "case.yaml"
 
 
-def test_the_original_is_valid():
-    assert load(EVERYTHING).unmodelled == load(EVERYTHING, variant="other").unmodelled == ()
+def test_the_original_is_valid(file):
+    save(file, DOCUMENTS)
+    assert load(file).scenario == load(EVERYTHING).scenario
+    assert load(file, variant="other").unmodelled == ()
 
 
 @seeded
 @given(with_one_value_changed(DOCUMENTS), st.sampled_from([None, "other"]))
 def test_a_scenario_with_a_value_changed(file, documents, variant):
-    file.write_text("\n---\n".join(map(json.dumps, documents)))
+    save(file, documents)
     assert all(each.file for each in problems_of(load, file, variant=variant))
 
 
 @seeded
 @given(with_one_value_changed(DOCUMENTS[1:]))
 def test_manifests_with_a_value_changed(file, documents):
-    file.write_text("\n---\n".join(map(json.dumps, documents)))
+    save(file, documents)
     assert all(each.file and each.line for each in problems_of(read_manifests, [file]))
 
 

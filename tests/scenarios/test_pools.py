@@ -79,7 +79,7 @@ def test_a_spec_that_the_api_server_refuses(folder, make, spec, said):
         ("{key: a, operator: In, values: [b], minValues: 2}", "at most the number of values"),
         ("{key: a, operator: In, values: [4]}", "in quotes"),
         ("{key: a, operator: Gt, values: [big]}", "exactly one whole number"),
-        ("{key: a, operator: Gte, values: ['-1']}", "at least 0"),
+        ("{key: a, operator: Gte, values: ['-1']}", "not `-1`"),
         ("{key: kubernetes.io/hostname, operator: Exists}", "may not set"),
         ("{key: karpenter.sh/nodepool, operator: Exists}", "may not set"),
         ("{key: karpenter.sh/capacity-type, operator: In, values: [ondemand]}", "did you mean `on-demand`?"),
