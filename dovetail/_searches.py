@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ from scenarios.errors import BadInput
 from scenarios.loaded import Loaded
 
 _REDRAW_SECONDS = 0.1
+# Wrappers such as `timeout` pass a signal on as well, so one interrupt can arrive twice.
+_ECHO_SECONDS = 0.25
 
 
 def default_memory_cap() -> int | None:
@@ -61,10 +64,14 @@ class _Board:
 
 @contextmanager
 def _interrupts_raise_flag(board: _Board) -> Iterator[None]:
+    first = 0.0
+
     def on_interrupt(*_: object) -> None:
-        if board.stopping.value:
+        nonlocal first
+        if not board.stopping.value:
+            first, board.stopping.value = time.monotonic(), True
+        elif time.monotonic() - first > _ECHO_SECONDS:
             raise KeyboardInterrupt
-        board.stopping.value = True
 
     previous = signal.signal(signal.SIGINT, on_interrupt)
     try:

@@ -7,10 +7,10 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from controllers.properties.catalog import PROPERTIES
 from rich.text import Text
 
 from controllers.objects.behaviors import SWITCHES
-from controllers.properties.catalog import PROPERTIES
 from dovetail._exits import Exit
 from reports.console.screen import Screen
 from reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words
@@ -106,7 +106,12 @@ def _scenario_page(name: str, width: int) -> Iterator[Text]:
 
 def _variant_summary(variant: Loaded, base: Loaded) -> Text:
     own = variant.description if variant.description != base.description else None
-    return words(f"{own} " if own else "") + words(f"Expects {_expectation(variant)}.", "dim")
+    changes = [f"Karpenter {variant.karpenter}"] if variant.karpenter != base.karpenter else []
+    changes += [
+        f"{name}={setting(value)}" for name, value in variant.switches.items() if base.switches.get(name) != value
+    ]
+    lead = own or (changes and f"With {', '.join(changes)}.")
+    return words(f"{lead} " if lead else "") + words(f"Expects {_expectation(variant)}.", "dim")
 
 
 def _expectation(loaded: Loaded) -> str:
