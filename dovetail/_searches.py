@@ -10,6 +10,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -116,13 +117,27 @@ def _on_pool(
     bystanders = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(board,)) as pool:
         try:
-            futures = [pool.submit(_work, index, loaded, caps) for index, loaded in enumerate(scenarios)]
+            with _interrupts_held_back():
+                futures = [pool.submit(_work, index, loaded, caps) for index, loaded in enumerate(scenarios)]
             _await(futures, board, show)
         except BaseException:
             for worker in set(multiprocessing.active_children()) - bystanders:
                 worker.terminate()
             raise
     return [future.result() for future in futures]
+
+
+@contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """New workers inherit this, and so survive a Ctrl-C that comes before they are ready to ignore it."""
+    if sys.platform == "win32":
+        yield
+        return
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 def _await(futures: Sequence[Future[Run]], board: _Board, show: Callable[[Status], None]) -> None:
