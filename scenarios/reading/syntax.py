@@ -82,7 +82,9 @@ def _explain(error: Exception, text: str, file: str) -> Problem:
         remedy = "fill in the placeholder first, for example with envsubst"
     elif re.match(r" *\t", lines[last]):
         remedy = "indent with spaces, not tabs"
-    elif "\xa0" in lines[last] + lines[first]:
+    elif lines[last].startswith("```"):
+        remedy = "remove the Markdown fence"
+    elif "\xa0" in "".join(lines[max(first - 1, 0) : last + 1]):
         remedy = "replace the no-break spaces (U+00A0) with ordinary ones"
     elif first < last:
         remedy = f"check the indentation, quotes and brackets from line {first + 1} on"

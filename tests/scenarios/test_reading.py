@@ -85,6 +85,8 @@ def test_how_a_file_was_saved_changes_nothing(folder, save):
         ("a:\n\tb: 1", 2, "not tabs"),
         ("a: 1\nb: {{ .Values.b }}", 2, "helm template"),
         ("a: 1\n{{- if .Values.b }}\nb: 1", 2, "helm template"),
+        ("```yaml\na: 1\n```", 1, "Markdown fence"),
+        ("a:\xa01\nb: 2", 2, "no-break spaces"),
         ("a: [${type}]", 1, "envsubst"),
         ("a: 1\nb: \x1b", 2, "U+001B"),
         ("a: &a [*a]", 1, "no anchor"),
