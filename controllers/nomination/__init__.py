@@ -1,0 +1,1 @@
+"""The schedulers, which bind pods, preempt for them and nominate nodes."""

@@ -89,10 +89,15 @@ class Behaviors(Fixed):
         "settle",
     )
 
+    min_drain_time: bool = _difference("v1.10")
     timed_do_not_disrupt: bool = _difference("v1.12")
     host_ports_per_claim: bool = _difference("v1.13")
     hides_readiness_taints: bool = _difference("v1.13")
     daemon_overhead_per_type: bool = _difference("v1.14")
+    consolidates_by_savings: bool = _difference("v1.14")
+    """Candidates go by price over disruption cost, and a node whose pods cost nothing to move is empty."""
+    spares_settling_nodes: bool = _difference("v1.14")
+    """Consolidation moves no pod onto a node that is within its own `consolidateAfter`."""
 
     # Feature gates.
     spot_to_spot_consolidation: bool = False

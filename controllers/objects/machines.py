@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from controllers.objects.labels import HOSTNAME, SPOT, Labels, Taint
+from controllers.objects.labels import HOSTNAME, INITIALIZED, REGISTERED, SPOT, Labels, Taint
 from controllers.objects.pools import NodeTemplate
 from controllers.objects.resources import Resources
 from explorer.runtime.kinds import Resource
@@ -63,8 +63,9 @@ class Machine(Fixed):
     def price(self) -> int:
         return self.type.price_as(self.capacity_type)
 
-    def labels_as(self, hostname: str) -> Labels:
-        return Labels({**self.labels, HOSTNAME: hostname})
+    def labels_as(self, hostname: str | None, *, registered: bool = False, initialized: bool = False) -> Labels:
+        added = {HOSTNAME: hostname, REGISTERED: registered and "true", INITIALIZED: initialized and "true"}
+        return Labels({**self.labels, **{key: value for key, value in added.items() if value}})
 
 
 class Condition(StrEnum):
@@ -76,7 +77,6 @@ class Condition(StrEnum):
     DISRUPTION_REASON = "DisruptionReason"
     DRAINING = "Draining"
     """`Drained=Unknown`."""
-    DRAINED = "Drained"
     INSTANCE_TERMINATING = "InstanceTerminating"
 
 
@@ -92,6 +92,8 @@ class NodeClaim(Resource):
     """Those that are True. They are one list upstream, so a patch replaces them all."""
     drift_rank: int | None = None
     """For a claim that is Drifted at the start: the lower, the longer it has been so."""
+    quiet: bool = False
+    """`consolidateAfter` has passed since `lastPodEventTime`, or since it was initialized. It stands for both times."""
     has_deadline: bool = False
     """The annotation that `terminationGracePeriod` puts on a deleting claim."""
 
@@ -110,7 +112,7 @@ class Node(Resource):
 
     @property
     def labels(self) -> Labels:
-        return self.machine.labels_as(self.name)
+        return self.machine.labels_as(self.name, registered=self.registered, initialized=self.initialized)
 
 
 class Phase(StrEnum):
@@ -131,3 +133,5 @@ class Instance:
     """The phase that a faulty instance never leaves by itself."""
     drifted: bool = False
     """What the provider's `IsDrifted` answers."""
+    interrupted: bool = False
+    """The cloud will take it back, whatever runs on it."""

@@ -27,7 +27,7 @@ class Policy(StrEnum):
 
 @frozen(cache_hash=True)
 class Window(Fixed):
-    """The times within `seconds` after each firing of a cron schedule. The schedule is as written, and may not parse."""
+    """The times within `seconds` after each firing of a cron schedule. The schedule may not parse."""
 
     schedule: str
     seconds: int

@@ -23,6 +23,7 @@ NO_CAPACITY = "noCapacity"
 LAUNCH_ERROR = "launchError"
 NEVER_REGISTERS = "neverRegisters"
 NEVER_READY = "neverReady"
+CLOUD_FAULTS = (NO_CAPACITY, LAUNCH_ERROR, NEVER_REGISTERS, NEVER_READY)
 
 
 @frozen(kw_only=True)
@@ -152,3 +153,25 @@ class Scenario:
         """Every version of every object that the cluster can come to hold."""
         later = (event.action.objects for event in self.events if isinstance(event.action, Put))
         return self.objects + tuple(each for objects in later for each in objects)
+
+    @property
+    def every_fault(self) -> tuple[Fault, ...]:
+        return (
+            *self.bounds.faults,
+            *(each.action.fault for each in self.events if isinstance(each.action, SwitchFault)),
+        )
+
+    @property
+    def disrupts(self) -> bool:
+        """Whether any node could ever be drifted or consolidatable."""
+        pools = [each for each in self.every_object if isinstance(each, NodePool)]
+        return (
+            any(pool.consolidate_after is not None for pool in pools)
+            or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})
+            or any(node.drifted for node in self.nodes)
+            or any(isinstance(each.action, NodeEvent) and each.action.mishap is Mishap.DRIFT for each in self.events)
+        )
+
+    @property
+    def removes_nodes(self) -> bool:
+        return self.disrupts or any(isinstance(event.action, NodeEvent | Remove) for event in self.events)

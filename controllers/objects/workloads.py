@@ -115,6 +115,12 @@ class PodSpec(Fixed):
     def is_daemon(self) -> bool:
         return self.owner is Owner.DAEMON_SET
 
+    @property
+    def node_expressions(self) -> Selector:
+        """Every condition that it puts on a node's labels, required or preferred."""
+        terms = (self.node_selector, *self.required_nodes, *(each.selector for each in self.preferred_nodes))
+        return tuple(expression for term in terms for expression in term)
+
 
 @frozen(cache_hash=True)
 class Workload(Resource):

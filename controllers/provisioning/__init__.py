@@ -1,0 +1,1 @@
+"""From a pod with nowhere to go to an initialized node."""

@@ -1,0 +1,1 @@
+"""From a deleted Node to a terminated instance: the taint, the drain and the evictions."""

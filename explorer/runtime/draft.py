@@ -22,8 +22,18 @@ class Draft:
     """
 
     __slots__ = (
-        "actor", "departures", "layout", "log", "marks", "may_depart", "parts", "reads", "resets", "restarted", "struck",
-    )  # fmt: skip
+        "actor",
+        "departures",
+        "layout",
+        "log",
+        "marks",
+        "may_depart",
+        "parts",
+        "reads",
+        "resets",
+        "restarted",
+        "struck",
+    )
 
     def __init__(
         self, layout: Layout[Any], parts: Sequence[Table], reads: Reads, actor: Actor, *, may_depart: bool, logs: bool

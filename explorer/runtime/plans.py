@@ -44,18 +44,22 @@ class Stage(ABC):
         """Every way to go on, from a fresh view and the result of the plan so far. With none, the reconcile ends."""
 
 
+def _bag(items: Iterable[Any]) -> Bag[Any]:
+    return Bag(items)
+
+
 @frozen(cache_hash=True)
 class Atomically:
     """Updates to memory under one lock. One whose row has gone is skipped."""
 
-    writes: Bag[Write | Reset] = field(converter=Bag)
+    writes: Bag[Write | Reset] = field(converter=_bag)
 
 
 @frozen(cache_hash=True)
 class Together:
     """Branches that run in any order, and each succeed or fail alone. It succeeds if they all do."""
 
-    branches: Bag[Plan] = field(converter=Bag)
+    branches: Bag[Plan] = field(converter=_bag)
 
 
 @frozen(cache_hash=True)

@@ -25,7 +25,7 @@ class _Interned(Table):
     """The only table with these rows, so that hashing a state costs no more than hashing a few integers."""
 
     __slots__ = ()
-    __hash__ = object.__hash__
+    __hash__ = object.__hash__  # type: ignore[assignment]
     __eq__ = object.__eq__
     __ne__ = object.__ne__
 

@@ -1,0 +1,137 @@
+"""Choosing the controllers that a scenario needs. One that could never act in it is left out, which saves time only."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from attrs import frozen
+
+from controllers.assembly.start import Start
+from controllers.cluster import informers, pods, state
+from controllers.disruption import commands, conditions, loop, queue
+from controllers.nomination import kube_scheduler
+from controllers.objects import kinds
+from controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
+from controllers.objects.labels import ZONE
+from controllers.objects.pools import NodePool
+from controllers.objects.scenario import Remove, Scenario
+from controllers.objects.workloads import PodDisruptionBudget, Workload
+from controllers.properties.base import Property
+from controllers.provisioning import creation, finalization, lifecycle, pool_status, provisioner
+from controllers.termination import evictions, nodes
+from controllers.world import machines, owners, script
+from explorer.runtime.controllers import Controller, Process
+from explorer.runtime.kinds import Kind
+from explorer.runtime.model import Model
+
+_WATCHED_BY_KARPENTER = (
+    kinds.CLAIMS,
+    kinds.NODES,
+    kinds.PODS,
+    kinds.POOLS,
+    kinds.NODE_CLASSES,
+    kinds.WORKLOADS,
+    kinds.PDBS,
+)
+_KINDS: tuple[Kind[Any], ...] = (
+    *_WATCHED_BY_KARPENTER,
+    kinds.POD_GROUPS,
+    kinds.QUEUES,
+    kinds.INSTANCES,
+    kinds.CLOCK,
+    script.SCRIPT,
+    state.STATE_NODES,
+    state.KNOWN_CLAIMS,
+    state.BINDINGS,
+    state.HAS_SYNCED,
+    pods.OUTLIVED,
+    creation.RESERVED,
+    lifecycle.LAUNCHES,
+    lifecycle.OVERDUE,
+    nodes.LONG_DRAINING,
+    evictions.EVICTIONS,
+    evictions.OUT_OF_GRACE,
+    commands.COMMANDS,
+    kube_scheduler.ASSUMED,
+)
+
+
+@frozen(eq=False)
+class Assembled:
+    model: Model[Setup]
+    labels: Mapping[str, str]
+    """The scenario's names for its starting nodes."""
+
+
+def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
+    start = Start(scenario)
+    tables = [*_KINDS, *(notebook for each in properties for notebook in each.notebooks)]
+    mirrors = [*informers.MIRRORS, *lifecycle.MIRRORS, *evictions.MIRRORS]
+    controllers = list(_controllers(scenario))
+    if any(pool.consolidate_after for pool in _pools(scenario)):
+        tables += [conditions.SEEN_PODS, conditions.POD_EVENTS]
+        mirrors += conditions.POD_EVENT_MIRRORS
+        controllers += conditions.POD_EVENT_CONTROLLERS
+    model = Model(
+        config=_setup(scenario, properties),
+        rows={kind: start.rows[kind] for kind in tables},
+        processes=(Process(KARPENTER, _WATCHED_BY_KARPENTER, tuple(mirrors), restarts=True), kube_scheduler.PROCESS),
+        controllers=tuple(controllers),
+        monitors=(*properties, script.Playback()),
+        families=(MACHINE, REPLICA),
+        bounds=scenario.bounds,
+    )
+    return Assembled(model, start.labels)
+
+
+def _pools(scenario: Scenario) -> list[NodePool]:
+    return [each for each in scenario.every_object if isinstance(each, NodePool)]
+
+
+def _workloads(scenario: Scenario) -> list[Workload]:
+    return [each for each in scenario.every_object if isinstance(each, Workload)]
+
+
+def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
+    templates = [each.template for each in _workloads(scenario)]
+    keys = [expression.key for each in templates for expression in each.node_expressions]
+    keys += [term.topology_key for each in templates for term in (*each.affinity, *each.anti_affinity)]
+    keys += [spread.topology_key for each in templates for spread in each.spreads]
+    zoned_pools = {
+        (pool.name, each) for pool in _pools(scenario) for each in pool.template.requirements if each.key == ZONE
+    }
+    return Setup(
+        scenario=scenario,
+        tracks_nominations=scenario.disrupts,
+        tracks_readiness=any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object)
+        or any(each.ordered for each in _workloads(scenario))
+        or any(each.check.at_least is not None for each in properties),
+        tracks_zones=ZONE in keys
+        or any("zone" in fault.where for fault in scenario.every_fault)
+        or (bool(zoned_pools) and len(_pools(scenario)) > len({pool.name for pool in _pools(scenario)})),
+    )
+
+
+def _controllers(scenario: Scenario) -> Iterator[Controller]:
+    behaviors = scenario.behaviors
+    templates = [pool.template for pool in _pools(scenario)]
+    yield from (kube_scheduler.CONTROLLER, provisioner.PROVISIONER, *lifecycle.CONTROLLERS, *informers.CONTROLLERS)
+    yield from (nodes.TERMINATION, evictions.EVICTION_QUEUE, finalization.GARBAGE_COLLECTOR)
+    yield from (*machines.CONTROLLERS, owners.OWNERS)
+    if scenario.events:
+        yield from (script.CONTROLLER, pool_status.READINESS)
+    if any(isinstance(event.action, Remove) for event in scenario.events):
+        yield from (machines.ORPHAN_COLLECTOR, owners.ORPHAN_COLLECTOR)
+    if scenario.disrupts:
+        yield from (conditions.CONDITIONS, loop.CONTROLLER, *queue.CONTROLLERS, provisioner.NOMINATION_LEASE)
+    if behaviors.soft_limits:
+        yield pool_status.COUNTER
+    if behaviors.min_drain_time:
+        yield nodes.MIN_DRAIN_TIMER
+    if scenario.boot_taints or any(template.startup_taints for template in templates):
+        yield machines.NODE_AGENTS
+    if any(template.grace_seconds is not None for template in templates):
+        yield evictions.GRACE_TIMER
+    if any(each.template.protected_seconds for each in _workloads(scenario)):
+        yield pods.PROTECTION_TIMER

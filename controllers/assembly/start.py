@@ -1,0 +1,150 @@
+"""The cluster at the start: nodes that are old and initialized, with every status up to date."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import evolve
+
+from controllers.cluster.state import HAS_SYNCED
+from controllers.disruption.conditions import SEEN_PODS, counts_as_event, is_consolidatable
+from controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, MACHINE, NODE_CLASSES, NODES, PODS, POOLS, REPLICA
+from controllers.objects.labels import HOSTNAME, NOT_READY, Operator
+from controllers.objects.launching import machine_of
+from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
+from controllers.objects.pools import NodeClass, NodePool
+from controllers.objects.scenario import NodeEvent, Scenario, StartingNode
+from controllers.objects.workloads import Owner, Pod, PodSpec, Workload
+from controllers.provisioning.pool_status import counted_usage
+from controllers.world.owners import runs_daemon
+from controllers.world.script import SCRIPT, Cue, as_stored, pod_name
+from explorer.runtime.kinds import Kind
+from explorer.runtime.names import generated
+
+_UP = frozenset({Condition.LAUNCHED, Condition.REGISTERED, Condition.INITIALIZED})
+
+
+class Start:
+    """`rows` is the first state. `labels` gives back the scenario's name for each node that took a generated one."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self.rows: defaultdict[Kind[Any], dict[str, Any]] = defaultdict(dict)
+        self.labels: dict[str, str] = {}
+        self._workloads = {each.name: each for each in scenario.objects if isinstance(each, Workload)}
+        self._replicas = 0
+        self.rows[CLOCK][""] = scenario.clock
+        self.rows[HAS_SYNCED][""] = True
+        if scenario.events:
+            self.rows[SCRIPT][""] = Cue(0)
+        for kind, row in map(as_stored, scenario.objects):
+            self.rows[kind][row.name] = row
+        singled_out = set(_singled_out(scenario))
+        for node in scenario.nodes:
+            self._add_node(node, node.name if node.name in singled_out else self._anonymous(node.name))
+        self._add_pending_pods()
+        self._settle_pools()
+        self.rows[SEEN_PODS] = {name: True for name, pod in self.rows[PODS].items() if counts_as_event(pod)}
+
+    def _anonymous(self, label: str) -> str:
+        """Nodes that nothing refers to by name are interchangeable if they are alike."""
+        name = generated(MACHINE, len(self.labels))
+        self.labels[name] = label
+        return name
+
+    def _add_node(self, start: StartingNode, name: str) -> None:
+        pool: NodePool | None = self.rows[POOLS].get(start.pool or "")
+        machine = machine_of(start.pool, start.type, start.zone, start.capacity_type, {})
+        taints = frozenset(() if start.ready else {NOT_READY})
+        node = Node(name, machine, taints, ready=start.ready)
+        if pool is not None:
+            machine = evolve(machine, labels=type(machine.labels)({**_custom_labels(pool), **machine.labels}))
+            protected = pool.template.annotations.get("karpenter.sh/do-not-disrupt") == "true"
+            node = Node(
+                name, machine, taints | set(pool.template.taints), start.ready, True, True, protected, finalizer=True
+            )
+            self.rows[CLAIMS][name] = self._claim(start, node, pool)
+        self.rows[NODES][name] = node
+        self.rows[INSTANCES][name] = Instance(
+            name, machine, name if pool else None, Phase.RUNNING, drifted=start.drifted
+        )
+        specs = [self._workloads[workload].template for workload in start.pods]
+        for workload in self._workloads.values():
+            if workload.template.is_daemon and runs_daemon(node, workload.template, specs):
+                specs.append(workload.template)
+        for spec in specs:
+            self._add_pod(spec, node=name, ready=start.ready)
+
+    @staticmethod
+    def _claim(start: StartingNode, node: Node, pool: NodePool) -> NodeClaim:
+        claim = NodeClaim(
+            node.name,
+            pool.name,
+            pool.template,
+            provider_id=node.name,
+            machine=node.machine,
+            conditions=_UP | {Condition.DRIFTED} if start.drifted else _UP,
+            drift_rank=start.age_rank if start.drifted else None,
+            quiet=bool(pool.consolidate_after),
+            finalizer=True,
+        )
+        return (
+            evolve(claim, conditions=claim.conditions | {Condition.CONSOLIDATABLE})
+            if is_consolidatable(claim, pool)
+            else claim
+        )
+
+    def _add_pod(self, spec: PodSpec, *, node: str | None = None, ready: bool = False) -> None:
+        if spec.owner is Owner.POD:
+            name = pod_name(spec.workload)
+        else:
+            name = generated(REPLICA, self._replicas)
+            self._replicas += 1
+        self.rows[PODS][name] = Pod(name, spec, node=node, ready=ready)
+
+    def _add_pending_pods(self) -> None:
+        running = Counter(pod.spec.workload for pod in self.rows[PODS].values())
+        for name, workload in self._workloads.items():
+            # An ordered StatefulSet's own controller adds its pods, each when the last is Ready.
+            if workload.template.owner not in (Owner.POD, Owner.DAEMON_SET) and not workload.ordered:
+                for _ in range(workload.replicas - running[name]):
+                    self._add_pod(workload.template)
+
+    def _settle_pools(self) -> None:
+        scenario, classes = self._scenario, self.rows[NODE_CLASSES]
+        given = {each.name for each in scenario.every_object if isinstance(each, NodeClass)}
+        for pool in scenario.every_object:
+            if isinstance(pool, NodePool) and pool.template.node_class not in given:
+                classes[pool.template.node_class] = NodeClass(pool.template.node_class)
+        for name, pool in self.rows[POOLS].items():
+            node_class = classes.get(pool.template.node_class)
+            usage = counted_usage(name, self.rows[NODES].values()) if scenario.behaviors.soft_limits else None
+            self.rows[POOLS][name] = evolve(pool, ready=node_class is not None and node_class.ready, usage=usage)
+
+
+def _custom_labels(pool: NodePool) -> dict[str, str]:
+    """The template's labels, and a value that its requirements allow for each other key that they demand."""
+    labels = {}
+    for requirement in pool.template.requirements:
+        if requirement.operator not in (Operator.NOT_IN, Operator.DOES_NOT_EXIST):
+            same_key = [each for each in pool.template.requirements if each.key == requirement.key]
+            bounds = (int(value) for each in same_key for value in each.values if value.isdecimal())
+            nearby = (str(bound + step) for bound in bounds for step in (0, 1, -1))
+            for value in (*requirement.values, *nearby, "any"):
+                if all(each.matches({each.key: value}) for each in same_key):
+                    labels[requirement.key] = value
+                    break
+    return {**labels, **pool.template.labels}
+
+
+def _singled_out(scenario: Scenario) -> Iterator[str]:
+    """The node names that an event, a fault or a pod's selector mentions."""
+    yield from (event.action.node for event in scenario.events if isinstance(event.action, NodeEvent))
+    yield from (fault.where["name"] for fault in scenario.every_fault if "name" in fault.where)
+    for workload in scenario.every_object:
+        if isinstance(workload, Workload):
+            yield from (
+                name for each in workload.template.node_expressions if each.key == HOSTNAME for name in each.values
+            )

@@ -1,0 +1,90 @@
+"""Filling cluster state from the cache, one object at a time.
+
+Upstream: state/informer, and `UpdateNodeClaim`, `UpdateNode` and `UpdatePod` in state/cluster.go.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from controllers.cluster.state import BINDINGS, HAS_SYNCED, KNOWN_CLAIMS, STATE_NODES, Binding, KnownClaim, StateNode
+from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
+from controllers.objects.machines import NodeClaim
+from controllers.objects.remarks import Says
+from explorer.runtime.controllers import Mirror, per_object, poll, singleton
+from explorer.runtime.plans import Plan, Tier, remember
+from explorer.runtime.writes import Assign, Write
+
+
+def refresh_claim(view: View, name: str) -> Iterator[Write]:
+    claim = view[CLAIMS].get(name)
+    known = view[KNOWN_CLAIMS].get(name)
+    provider_id = claim.provider_id if claim else None
+    if known and known.provider_id and (claim is None or provider_id not in (None, known.provider_id)):
+        former = view[STATE_NODES][known.provider_id]
+        yield Assign(STATE_NODES, former.name, evolve(former, claim=None) if former.node else None)
+    if claim and provider_id:
+        state = view[STATE_NODES].get(provider_id, StateNode(provider_id))
+        yield Assign(STATE_NODES, provider_id, _stamped(view, evolve(state, claim=claim), "claim"))
+    yield Assign(KNOWN_CLAIMS, name, claim and KnownClaim(claim.pool, provider_id))
+
+
+def refresh_node(view: View, name: str) -> Iterator[Write]:
+    node = view[NODES].get(name)
+    state = view[STATE_NODES].get(name, StateNode(name))
+    updated = _stamped(view, evolve(state, node=node), "node") if node or state.claim else None
+    yield Assign(STATE_NODES, name, updated)
+    # A Node's pods are listed afresh from the cache.
+    yield from (Assign(BINDINGS, pod, None) for pod, binding in view[BINDINGS].items() if binding.node == name)
+    if node is not None:
+        for pod in view[PODS].values():
+            if pod.node == name and not pod.finished:
+                yield Assign(BINDINGS, pod.name, Binding(name, pod.spec))
+
+
+def refresh_pod(view: View, name: str) -> Iterator[Write]:
+    pod = view[PODS].get(name)
+    if pod is None or pod.finished:
+        yield Assign(BINDINGS, name, None)
+    elif pod.node is not None and (state := view[STATE_NODES].get(pod.node)) and state.node:
+        yield Assign(BINDINGS, name, Binding(pod.node, pod.spec))
+
+
+def _stamped(view: View, state: StateNode, refreshed: str) -> StateNode:
+    """Follow an accident of old versions, whose scheduler sees `nodes: 1` only if usage accounting left it behind.
+
+    Accounting writes it into whatever map `Capacity` returns. That is a stored object's own map, except while a claim
+    has a Node that is not initialized: then it is a copy, and a stamp lasts only until its object is refreshed.
+    """
+    if view.config.scenario.behaviors.node_limit_in_scheduler or (state.initialized and state.claim):
+        return evolve(state, stamp=None)
+    if state.node is None:
+        return evolve(state, stamp="claim")
+    if state.claim is None:
+        return evolve(state, stamp="node")
+    return evolve(state, stamp=None) if state.stamp == refreshed else state
+
+
+def finish_first_sync(view: View) -> Iterator[Plan]:
+    """Upstream: the first half of `Synced`, which waits until every cached claim and Node is known by name."""
+    if not view[HAS_SYNCED]:
+        known, states = view[KNOWN_CLAIMS], view[STATE_NODES]
+        claims_known = all(name in known and known[name].provider_id for name in view[CLAIMS])
+        if claims_known and all(name in states and states[name].node for name in view[NODES]):
+            yield remember(Assign(HAS_SYNCED, "", True))
+
+
+def revisit(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    """The informer copies each claim again every minute. That mends an entry which a slow creator has overwritten."""
+    known = view[KNOWN_CLAIMS].get(claim.name)
+    if claim.provider_id and known and not known.provider_id:
+        yield remember(*refresh_claim(view, claim.name), facts=[Says(f"sees that {claim.name} has launched")])
+
+
+MIRRORS = (Mirror(CLAIMS, refresh_claim), Mirror(NODES, refresh_node), Mirror(PODS, refresh_pod))
+CONTROLLERS = (
+    singleton("first sync", KARPENTER, finish_first_sync),
+    per_object("cluster state", KARPENTER, CLAIMS, revisit, poll(Tier.A_BOOT)),
+)

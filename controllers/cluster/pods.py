@@ -1,0 +1,85 @@
+"""How Karpenter classifies pods.
+
+Upstream: pkg/utils/pod/scheduling.go and pkg/utils/pdb. Left out: mirror pods.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controllers.objects.kinds import PDBS, PODS, View
+from controllers.objects.labels import DISRUPTED, untolerated
+from controllers.objects.remarks import Says
+from controllers.objects.subresources import disruptions_allowed
+from controllers.objects.waits import tier_of
+from controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Share
+from explorer.runtime.controllers import per_object, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Plan, remember
+from explorer.runtime.view import WORLD
+from explorer.runtime.writes import Assign
+
+OUTLIVED: Kind[bool] = Kind("outlived protection", Home.WORLD, follows=PODS)
+"""Pods that are older than the duration in their `do-not-disrupt`."""
+
+
+def pods_on(view: View, node: str) -> list[Pod]:
+    return [pod for pod in view[PODS].values() if pod.node == node]
+
+
+def is_reschedulable(pod: Pod) -> bool:
+    # A StatefulSet replaces a pod only once it is gone, so room is kept for one that is terminating.
+    return (pod.active or (pod.deleting and pod.spec.owner is Owner.STATEFUL_SET)) and not pod.spec.is_daemon
+
+
+def is_drainable(pod: Pod) -> bool:
+    return bool(untolerated([DISRUPTED], pod.spec.tolerations))
+
+
+def is_protected(view: View, pod: Pod) -> bool:
+    """Whether `do-not-disrupt` is in force."""
+    timed = pod.spec.protected_seconds is not None and view.config.scenario.behaviors.timed_do_not_disrupt
+    return pod.active and (pod.spec.do_not_disrupt or (timed and pod.name not in view[OUTLIVED]))
+
+
+def _budgets_over(view: View, pod: Pod) -> list[PodDisruptionBudget]:
+    """The PDBs that an eviction of this pod would have to pass."""
+    if not pod.active or not is_drainable(pod) or is_protected(view, pod):
+        return []
+    budgets = [budget for budget in view[PDBS].values() if budget.covers(pod.spec)]
+    return [] if len(budgets) == 1 and budgets[0].always_evicts_unready and not pod.ready else budgets
+
+
+def eviction_blocker(view: View, pod: Pod) -> str | None:
+    """Why the pod cannot be evicted just now. The test is per pod, and reserves nothing."""
+    if is_protected(view, pod):
+        return f"{pod.name} has do-not-disrupt"
+    budgets = _budgets_over(view, pod)
+    if len(budgets) > 1:
+        return f"{pod.name} is under {len(budgets)} PDBs"
+    if budgets and disruptions_allowed(budgets[0], view) == 0:
+        return f"PDB {budgets[0].name} allows no eviction of {pod.name}"
+    return None
+
+
+def needs_new_home(view: View, pod: Pod) -> bool:
+    """`IsCurrentlyReschedulable`: no capacity is launched for a pod that can never be evicted."""
+    if not is_reschedulable(pod) or is_protected(view, pod):
+        return False
+    budgets = _budgets_over(view, pod)
+    return len(budgets) < 2 and not any(map(_never_allows, budgets))
+
+
+def _never_allows(budget: PodDisruptionBudget) -> bool:
+    none_unavailable = budget.max_unavailable is not None and budget.max_unavailable.number == 0
+    return none_unavailable or budget.min_available == Share(100, percent=True)
+
+
+def _outlive(view: View, pod: Pod) -> Iterator[Plan]:
+    if pod.node is not None and not pod.spec.do_not_disrupt and is_protected(view, pod):
+        yield remember(Assign(OUTLIVED, pod.name, True), facts=[Says(f"ends the do-not-disrupt period of {pod.name}")])
+
+
+PROTECTION_TIMER = per_object(
+    "protection timer", WORLD, PODS, _outlive, lambda _, pod: timer(tier_of(pod.spec.protected_seconds or 0))
+)

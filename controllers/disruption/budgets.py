@@ -1,0 +1,74 @@
+"""Disruption budgets, and the two gates that the pipelined-budgets change makes of them.
+
+Upstream: `GetAllowedDisruptionsByReason` in pkg/apis/v1/nodepool.go, and `BuildDisruptionBudgetMapping` in
+disruption/helpers.go. The change is exa-labs/karpenter#51 at 7bbf8b91e7.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from attrs import frozen
+
+from controllers.cluster.state import STATE_NODES
+from controllers.disruption.commands import COMMANDS
+from controllers.objects.cron import BadSchedule, is_open
+from controllers.objects.kinds import CLOCK, POOLS, View
+from controllers.objects.machines import Condition
+from controllers.objects.pools import Reason
+
+UNLIMITED = sys.maxsize
+
+
+@frozen
+class Consumers:
+    """A pool's initialized nodes whose instance is not yet terminating, and which of them use up its budget."""
+
+    total: int
+    terminating: frozenset[str]
+    """NotReady or deleting, whatever the cause."""
+    pending: frozenset[str]
+    """Marked by a command, and not yet terminating."""
+
+
+def consumers(view: View, pool: str) -> Consumers:
+    counted = [
+        state
+        for state in view[STATE_NODES].values()
+        if state.claim and state.pool == pool and state.initialized
+        if not state.claim.has(Condition.INSTANCE_TERMINATING)
+    ]
+    terminating = {state.name for state in counted if state.deleted or not (state.node and state.node.ready)}
+    pending = {state.name for state in counted if state.marked} - terminating
+    behaviors = view.config.scenario.behaviors
+    if behaviors.pipelined_budgets and behaviors.release_start_slot:
+        pending -= {member.node for each in view[COMMANDS].values() if not each.waiting for member in each.members}
+    return Consumers(len(counted), frozenset(terminating), frozenset(pending))
+
+
+def allowed(view: View, pool_name: str, total: int, reason: Reason) -> int:
+    """The smallest budget that is active and applies. One schedule that does not parse shuts every reason out."""
+    pool = view[POOLS].get(pool_name)
+    if pool is None:
+        return 0
+    try:
+        active = [each for each in pool.budgets if each.window is None or is_open(each.window, view[CLOCK][""])]
+    except BadSchedule:
+        return 0
+    applying = (each for each in active if each.reasons is None or reason in each.reasons)
+    return min((each.nodes.of(total) for each in applying), default=UNLIMITED)
+
+
+def consuming(view: View, using: Consumers) -> int:
+    """What admission subtracts. With pipelined budgets, nodes that are going away no longer hold back a start."""
+    return len(using.pending) + (0 if view.config.scenario.behaviors.pipelined_budgets else len(using.terminating))
+
+
+def start_gate(view: View, pool: str, reason: Reason) -> int:
+    using = consumers(view, pool)
+    return max(allowed(view, pool, using.total, reason) - consuming(view, using), 0)
+
+
+def termination_gate(view: View, pool: str, reason: Reason) -> int:
+    using = consumers(view, pool)
+    return max(allowed(view, pool, using.total, reason) - len(using.terminating), 0)

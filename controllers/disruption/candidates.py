@@ -1,0 +1,117 @@
+"""Which nodes may be disrupted at all, and the orders in which the methods might meet them.
+
+Upstream: `NewCandidate` in disruption/types.go, and pkg/utils/disruption. Left out: the discount on a node's cost as it
+nears expiry, since nodes have no age here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations, groupby, product
+from operator import attrgetter
+from typing import Any
+
+from attrs import frozen
+
+from controllers.cluster.pods import eviction_blocker, is_reschedulable, pods_on
+from controllers.cluster.state import STATE_NODES, StateNode
+from controllers.disruption.commands import COMMANDS, Member
+from controllers.objects.kinds import POOLS, View
+from controllers.objects.machines import NodeClaim
+from controllers.objects.pools import NodePool
+from controllers.objects.workloads import PodSpec
+
+
+@frozen(cache_hash=True)
+class Candidate:
+    member: Member
+    claim: NodeClaim
+    pool: NodePool
+    price: int
+    moves_pods: bool
+    cost: Fraction
+    """Of moving its pods, plus one for the node itself."""
+    empty: bool
+    rank: Fraction
+    """Consolidation takes the lowest first."""
+    pod_blocker: str | None
+    """What about its pods bars a disruption. Drift overlooks it if the claim has a grace period."""
+
+
+def blocker(view: View, state: StateNode) -> str | None:
+    """What bars every method from a node. Readiness is not checked: a NotReady node can be a candidate."""
+    if state.claim is None or state.node is None or not state.initialized:
+        return "it is not an initialized node with a claim"
+    if state.leaving or any(state.name == each.node for command in view[COMMANDS].values() for each in command.members):
+        return "it is already on its way out"
+    if state.nominated:
+        return "it is nominated for a pod"
+    if state.node.do_not_disrupt:
+        return "it has do-not-disrupt"
+    return None if state.pool in view[POOLS] else "its pool is gone"
+
+
+def candidates(view: View) -> tuple[Candidate, ...]:
+    return tuple(
+        _candidate(view, state, state.claim)
+        for state in view[STATE_NODES].values()
+        if state.claim and blocker(view, state) is None
+    )
+
+
+def _candidate(view: View, state: StateNode, claim: NodeClaim) -> Candidate:
+    pods = pods_on(view, state.name)
+    moving = [pod.spec for pod in pods if is_reschedulable(pod)]
+    cost = moving_cost(moving)
+    by_savings = view.config.scenario.behaviors.consolidates_by_savings
+    return Candidate(
+        member=Member(state.name, claim.name, claim.pool),
+        claim=claim,
+        pool=view[POOLS][claim.pool],
+        price=state.machine.price,
+        moves_pods=bool(moving),
+        cost=cost,
+        empty=cost == 1 if by_savings else not moving,
+        rank=-state.machine.price / cost if by_savings else sum((_eviction_cost(pod.spec) for pod in pods), Fraction()),
+        pod_blocker=next(filter(None, (eviction_blocker(view, pod) for pod in pods)), None),
+    )
+
+
+def moving_cost(pods: Iterable[PodSpec]) -> Fraction:
+    return sum((max(_eviction_cost(pod), Fraction()) for pod in pods), Fraction(1))
+
+
+def _eviction_cost(pod: PodSpec) -> Fraction:
+    cost = 1 + Fraction(pod.deletion_cost, 2**27) + Fraction(pod.priority, 2**25)
+    return max(Fraction(-10), min(cost, Fraction(10)))
+
+
+_Order = Callable[[Candidate], Any]
+_BY_RANK = attrgetter("rank")
+
+
+def tiers(among: Iterable[Candidate], key: _Order = _BY_RANK) -> list[list[Candidate]]:
+    """Sorted, with ties together. Within a tier upstream follows the order of a Go map, so any order can occur."""
+    return [list(tied) for _, tied in groupby(sorted(among, key=key), key=key)]
+
+
+def prefixes(ranked: Sequence[Sequence[Candidate]], size: int) -> Iterator[frozenset[Candidate]]:
+    """Every set that the first `size` candidates could be."""
+    certain: list[Candidate] = []
+    for tier in ranked:
+        if len(certain) + len(tier) > size:
+            yield from (frozenset((*certain, *some)) for some in combinations(tier, size - len(certain)))
+            return
+        certain += tier
+    yield frozenset(certain)
+
+
+def within_budgets(
+    among: Sequence[Candidate], slots: Callable[[str], int], key: _Order = _BY_RANK
+) -> Iterator[list[Candidate]]:
+    """Every set that is left when each pool keeps only as many of its first candidates as it has slots."""
+    pools = sorted({each.pool.name for each in among})
+    choices = (prefixes(tiers((each for each in among if each.pool.name == pool), key), slots(pool)) for pool in pools)
+    for choice in product(*choices):
+        yield [each for each in among if any(each in kept for kept in choice)]

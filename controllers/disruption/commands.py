@@ -1,0 +1,95 @@
+"""Commands, and the facts about them that properties read."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from controllers.objects.kinds import KARPENTER
+from controllers.objects.pools import Reason
+from controllers.objects.remarks import listed
+from controllers.provisioning.creation import Order
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Fact
+from explorer.runtime.values import Bag
+
+LOOP = "disruption"
+QUEUE = "disruption queue"
+
+
+@frozen(cache_hash=True)
+class Member:
+    """A command's own copy of a candidate. Nothing refreshes it."""
+
+    node: str
+    claim: str
+    pool: str
+
+
+def nodes_of(members: frozenset[Member]) -> frozenset[str]:
+    return frozenset(member.node for member in members)
+
+
+@frozen(cache_hash=True)
+class Proposal:
+    """A command that has not started."""
+
+    reason: Reason
+    members: frozenset[Member]
+    foremost: frozenset[Member]
+    """Those that could sort first. The queue is keyed on the one that does."""
+    replacements: Bag[Order] = Bag()
+    nominees: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        nodes = listed(nodes_of(self.members))
+        types = " + ".join(order.request.types[0].name for order in self.replacements)
+        return f"replace {nodes} with a new {types}" if types else f"remove {nodes}"
+
+
+@frozen(cache_hash=True)
+class Command:
+    """A queued command, under the name of its first candidate's claim."""
+
+    name: str
+    reason: Reason
+    members: frozenset[Member]
+    waiting: frozenset[str]
+    """The replacements that have not yet been seen initialized. One that has is never looked at again."""
+    deleted: frozenset[str] = frozenset()
+    """With `recordDeletes`, the claims that it has deleted."""
+    gated: bool = False
+    timed_out: bool = False
+
+    def __str__(self) -> str:
+        return f"the command for {listed(nodes_of(self.members))}"
+
+
+COMMANDS: Kind[Command] = Kind("command", Home.MEMORY, process=KARPENTER)
+
+
+@frozen
+class Admitted(Fact):
+    """The loop has made its last check, and starts the command."""
+
+    proposal: Proposal
+
+
+@frozen
+class StartEnded(Fact):
+    """`StartCommand` has marked its candidates, or has given up."""
+
+
+@frozen
+class GateRefused(Fact):
+    """`holding` is those of the command's nodes that the start gate counts at this moment."""
+
+    command: Command
+    pool: str
+    holding: frozenset[str]
+
+
+@frozen
+class CommandEnded(Fact):
+    command: Command
+    deleted_all: bool
+    succeeded: bool

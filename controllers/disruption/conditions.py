@@ -1,0 +1,116 @@
+"""The Drifted and Consolidatable conditions. The disruption loop trusts them as cluster state shows them.
+
+Upstream: nodeclaim/disruption and nodeclaim/podevents. Left out: instance types that vanish, and the rule that skips a
+pod event within ten seconds of the last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from controllers.fit.drift import meets_requirements
+from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View
+from controllers.objects.machines import Condition, NodeClaim
+from controllers.objects.pools import NodePool
+from controllers.objects.remarks import Because
+from controllers.objects.waits import tier_of
+from controllers.objects.workloads import Pod
+from explorer.runtime.controllers import Mirror, Trigger, per_object, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Atomically, Plan, Reset, do
+from explorer.runtime.view import WORLD
+from explorer.runtime.writes import Assign, Write, patch
+
+
+def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    pool = view[POOLS].get(claim.pool)
+    if claim.deleting or pool is None:
+        return
+    conditions = set(claim.conditions - {Condition.DRIFTED, Condition.CONSOLIDATABLE})
+    drift = _drift(view, claim, pool)
+    if drift:
+        conditions.add(Condition.DRIFTED)
+    if is_consolidatable(claim, pool):
+        conditions.add(Condition.CONSOLIDATABLE)
+    if conditions != claim.conditions:
+        write = patch(CLAIMS, claim.name, lock=view.version(CLAIMS, claim.name), conditions=frozenset(conditions))
+        yield do(write, facts=[Because(drift)] if drift and not claim.has(Condition.DRIFTED) else [])
+
+
+def _drift(view: View, claim: NodeClaim, pool: NodePool) -> str | None:
+    if claim.machine is None or not claim.has(Condition.LAUNCHED):
+        return None
+    # The hash leaves requirements out: a claim that still meets the new ones has not drifted.
+    if evolve(claim.template, requirements=()) != evolve(pool.template, requirements=()):
+        return "its pool's template has changed"
+    if not meets_requirements(pool, claim.machine.labels):
+        return "it no longer meets its pool's requirements"
+    instance = view[INSTANCES].get(claim.provider_id or "")
+    return "the provider says so" if instance and instance.drifted else None
+
+
+def is_consolidatable(claim: NodeClaim, pool: NodePool) -> bool:
+    if pool.replicas is not None or pool.consolidate_after is None or not claim.has(Condition.INITIALIZED):
+        return False
+    return pool.consolidate_after == 0 or claim.quiet
+
+
+SEEN_PODS: Kind[bool] = Kind("pod as last seen", Home.MEMORY, process=KARPENTER)
+"""Whether each bound pod was active. An event handler gets this as the old object."""
+POD_EVENTS: Kind[bool] = Kind("node with a pod event", Home.MEMORY, process=KARPENTER)
+
+
+def counts_as_event(pod: Pod) -> bool:
+    return pod.node is not None and not pod.spec.is_daemon
+
+
+def notice_pod(view: View, name: str) -> Iterator[Write]:
+    """A pod event is a binding, or the start of a pod's end. After a restart, every bound pod is one."""
+    pod = view[PODS].get(name)
+    if pod is None or pod.node is None or not counts_as_event(pod):
+        yield Assign(SEEN_PODS, name, None)
+    elif view[SEEN_PODS].get(name) != pod.active:
+        yield Assign(SEEN_PODS, name, pod.active)
+        claim = _claim_of(view, pod.node)
+        if claim is not None and _wait_of(view, claim):
+            yield Assign(POD_EVENTS, claim.name, True)
+
+
+def forget_claim(view: View, name: str) -> Iterator[Write]:
+    if name not in view[CLAIMS]:
+        yield Assign(POD_EVENTS, name, None)
+
+
+def _claim_of(view: View, node: str) -> NodeClaim | None:
+    return next((claim for claim in view[CLAIMS].values() if claim.provider_id == node and not claim.deleting), None)
+
+
+def _wait_of(view: View, claim: NodeClaim) -> int | None:
+    pool = view[POOLS].get(claim.pool)
+    return pool.consolidate_after if pool else None
+
+
+def record_pod_event(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    if claim.name in view[POD_EVENTS]:
+        done = Atomically([Assign(POD_EVENTS, claim.name, None), Reset(_QUIET, claim.name)])
+        yield do(patch(CLAIMS, claim.name, quiet=False), done)
+
+
+def grow_quiet(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    if claim.has(Condition.INITIALIZED) and not claim.quiet and not claim.deleting and _wait_of(view, claim):
+        yield do(patch(CLAIMS, claim.name, quiet=True))
+
+
+def _quiet_pace(view: View, claim: NodeClaim) -> Trigger:
+    return timer(tier_of(_wait_of(view, claim) or 0))
+
+
+_QUIET = "consolidateAfter"
+CONDITIONS = per_object("claim conditions", KARPENTER, CLAIMS, update_conditions)
+POD_EVENT_MIRRORS = (Mirror(PODS, notice_pod, queued=False), Mirror(CLAIMS, forget_claim, queued=False))
+POD_EVENT_CONTROLLERS = (
+    per_object("pod events", KARPENTER, CLAIMS, record_pod_event),
+    per_object(_QUIET, WORLD, CLAIMS, grow_quiet, _quiet_pace),
+)

@@ -1,0 +1,119 @@
+"""The disruption loop: clean up after commands that were lost, then start the first that any method proposes.
+
+Upstream: disruption/controller.go. Candidates and budgets come from one snapshot here, and from two in a row there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from controllers.cluster.state import STATE_NODES, synced
+from controllers.disruption.budgets import UNLIMITED, allowed, consumers, consuming, start_gate
+from controllers.disruption.candidates import blocker, candidates
+from controllers.disruption.commands import COMMANDS, LOOP, Proposal
+from controllers.disruption.marking import SetReason, SetTaint
+from controllers.disruption.methods import METHODS
+from controllers.disruption.start import start
+from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, View
+from controllers.objects.labels import DISRUPTED
+from controllers.objects.machines import Condition
+from controllers.objects.pools import Reason
+from controllers.objects.remarks import Says, Stalls
+from explorer.runtime.controllers import poll, singleton
+from explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
+from explorer.runtime.writes import Result
+
+
+def disrupt(view: View) -> Iterator[Plan]:
+    if not synced(view):
+        return
+    queued = {member.node for command in view[COMMANDS].values() for member in command.members}
+    idle = [s for s in view[STATE_NODES].values() if s.claim and s.node and not s.leaving and s.name not in queued]
+    nodes, claims = view[NODES], view[CLAIMS]
+    tainted = [s.name for s in idle if (node := nodes.get(s.name)) and DISRUPTED in node.taints and not node.deleting]
+    initialized = [claims.get(state.claim.name) for state in idle if state.claim and state.initialized]
+    marked = [claim.name for claim in initialized if claim and claim.has(Condition.DISRUPTION_REASON)]
+    if tainted or marked:
+        # This is all the recovery there is after a restart, or after a command that did not finish starting.
+        untaint = Together(do(then=SetTaint(node, False)) for node in tainted)
+        unmark = Together(do(then=SetReason(claim, False)) for claim in marked)
+        yield do(untaint, unmark, then=_Try(0), facts=[Says("cleans up after a command that it no longer knows")])
+    else:
+        yield from view.derived(_try, 0)
+
+
+@frozen(cache_hash=True)
+class _Try(Stage):
+    first: int
+
+    def resume(self, view: View, result: Result) -> tuple[Plan, ...]:
+        return _try(view, self.first) if result.ok else ()
+
+
+def _try(view: View, first: int) -> tuple[Plan, ...]:
+    plans = []
+    for index, method in enumerate(METHODS[first:], first):
+        among = method.candidates(view)
+        options = dict.fromkeys(method.propose(view, among) if among else [None])
+        for proposal in filter(None, options):
+            if method.validate is None:
+                plans.append(start(proposal, _budget(view, proposal)))
+            else:
+                says = Says(f"plans to {proposal}, and waits 15 s", f"reason {proposal.reason}")
+                plans.append(do(Sleep(Tier.SECONDS), then=_Validate(index, proposal), facts=[says]))
+        if None not in options:
+            return tuple(plans)
+    stalls = tuple(_passed_over(view))
+    return (*plans, do(facts=stalls)) if plans or stalls else ()
+
+
+@frozen(cache_hash=True)
+class _Validate(Stage):
+    """The last check. A pod that binds between this and the taint is drained with the node."""
+
+    method: int
+    proposal: Proposal
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        method = METHODS[self.method]
+        assert method.validate is not None
+        for valid in dict.fromkeys(method.validate(view, self.proposal, method.candidates(view))):
+            if valid is not None:
+                yield start(valid, _budget(view, valid))
+            else:
+                says = Says(f"drops the plan to {self.proposal}", "it fails validation")
+                yield do(then=_Try(self.method + 1), facts=[says])
+
+
+def _budget(view: View, proposal: Proposal) -> str:
+    pools = sorted({member.pool for member in proposal.members})
+    return "; ".join((f"reason {proposal.reason}", *(_figures(view, pool, proposal.reason) for pool in pools)))
+
+
+def _figures(view: View, pool: str, reason: Reason) -> str:
+    using = consumers(view, pool)
+    most = allowed(view, pool, using.total, reason)
+    return "no budget applies" if most == UNLIMITED else f"budget {most}, {consuming(view, using)} in use"
+
+
+def _passed_over(view: View) -> Iterator[Stalls]:
+    """Why each drifted node stays."""
+    eligible = {each.member.node: each for each in view.derived(candidates)}
+    for state in view[STATE_NODES].values():
+        if state.claim is None or not state.claim.has(Condition.DRIFTED) or state.leaving:
+            continue
+        candidate = eligible.get(state.name)
+        if candidate is None:
+            why = blocker(view, state)
+        elif candidate.pod_blocker and state.claim.template.grace_seconds is None:
+            why = candidate.pod_blocker
+        elif not start_gate(view, state.claim.pool, Reason.DRIFTED):
+            why = _figures(view, state.claim.pool, Reason.DRIFTED)
+        else:
+            why = "in the simulation, some running pod has nowhere to move"
+        yield Stalls(f"passes over {state.name}", why)
+
+
+CONTROLLER = singleton(LOOP, KARPENTER, disrupt, poll(Tier.SECONDS))

@@ -1,0 +1,65 @@
+"""Putting the disruption taint and the DisruptionReason condition on a node, and taking them off.
+
+Upstream: `RequireNoScheduleTaint` and `ClearNodeClaimsCondition` in state/statenode.go, and `markDisrupted` in
+disruption/queue.go. Each reads the cache and retries inline. A fault here is one that outlasts those retries.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
+
+from controllers.objects.kinds import CLAIMS, NODES, View
+from controllers.objects.labels import DISRUPTED
+from controllers.objects.machines import Condition
+from explorer.runtime.plans import Plan, Stage, do
+from explorer.runtime.writes import Result, Status, patch
+
+
+@frozen(cache_hash=True)
+class SetTaint(Stage):
+    node: str
+    on: bool
+    then: Stage | None = None
+    retries: bool = True
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        node = view[NODES].get(self.node)
+        # Termination owns the taint of a deleting Node. A deleting claim is not enough.
+        if node is None or (DISRUPTED in node.taints) == self.on or (node.deleting and not self.on):
+            yield do(then=self.then)
+            return
+        taints = node.taints | {DISRUPTED} if self.on else node.taints - {DISRUPTED}
+        write = patch(NODES, node.name, lock=view.version(NODES, node.name), taints=taints)
+        yield do(write, then=_Written(evolve(self, retries=False) if self.retries else None, self.then))
+
+
+@frozen(cache_hash=True)
+class SetReason(Stage):
+    """Setting it takes no lock, and so rewrites every condition from the cached copy."""
+
+    claim: str
+    on: bool
+    retries: bool = True
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        claim = view[CLAIMS].get(self.claim)
+        if claim is None or claim.has(Condition.DISRUPTION_REASON) == self.on:
+            yield do()
+            return
+        lock = None if self.on else view.version(CLAIMS, claim.name)
+        write = patch(CLAIMS, claim.name, lock=lock, conditions=claim.conditions ^ {Condition.DISRUPTION_REASON})
+        yield do(write, then=_Written(evolve(self, retries=False) if self.retries else None, None))
+
+
+@frozen(cache_hash=True)
+class _Written(Stage):
+    again: Stage | None
+    then: Stage | None
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        if result.ok_or_gone:
+            yield do(then=self.then)
+        elif result.status is Status.CONFLICT and self.again is not None:
+            yield do(then=self.again)

@@ -1,0 +1,158 @@
+"""The four methods of disruption. Each gives every command that it might propose; None stands for proposing none.
+
+Upstream: emptiness.go, drift.go, multinodeconsolidation.go, singlenodeconsolidation.go and validation.go, in
+disruption. Left out: the time limits on the two searches.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from attrs import frozen
+
+from controllers.disruption.budgets import start_gate
+from controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
+from controllers.disruption.commands import Proposal
+from controllers.disruption.rehearsal import consolidate, proposal_of, rehearse
+from controllers.objects.kinds import View
+from controllers.objects.machines import Condition
+from controllers.objects.pools import Policy, Reason
+
+Options = Iterator[Proposal | None]
+
+
+@frozen
+class Method:
+    reason: Reason
+    wants: Callable[[Candidate], bool]
+    propose: Callable[[View, Sequence[Candidate]], Options]
+    validate: Callable[[View, Proposal, Sequence[Candidate]], Options] | None
+    """Run after a wait of 15 seconds, on the candidates of that moment."""
+
+    def candidates(self, view: View) -> list[Candidate]:
+        return [each for each in view.derived(candidates) if each.pool.replicas is None and self.wants(each)]
+
+
+def _may_consolidate(candidate: Candidate) -> bool:
+    enabled = candidate.pool.consolidate_after is not None
+    return enabled and candidate.claim.has(Condition.CONSOLIDATABLE) and candidate.pod_blocker is None
+
+
+def _is_empty(candidate: Candidate) -> bool:
+    return candidate.empty and _may_consolidate(candidate)
+
+
+def _propose_empty(view: View, among: Sequence[Candidate]) -> Options:
+    for chosen in within_budgets(among, partial(start_gate, view, reason=Reason.EMPTY)):
+        yield proposal_of(Reason.EMPTY, chosen) if chosen else None
+
+
+def _validate_empty(view: View, proposal: Proposal, among: Sequence[Candidate]) -> Options:
+    """Keep those that are still eligible and within budget. The fresh list is unsorted, so any may come first."""
+    still = [each for each in among if each.member in proposal.members]
+    for chosen in within_budgets(still, partial(start_gate, view, reason=Reason.EMPTY), key=lambda _: 0):
+        members = frozenset(each.member for each in chosen)
+        yield Proposal(Reason.EMPTY, members, members) if chosen else None
+
+
+def _is_drifted(candidate: Candidate) -> bool:
+    forceful = candidate.claim.template.grace_seconds is not None
+    return candidate.claim.has(Condition.DRIFTED) and (candidate.pod_blocker is None or forceful)
+
+
+def _drift_order(candidate: Candidate) -> tuple[bool, float]:
+    """Empty nodes first, then the longest drifted. Those that drift during the run tie."""
+    return candidate.moves_pods, math.inf if candidate.claim.drift_rank is None else candidate.claim.drift_rank
+
+
+def _propose_drift(view: View, among: Sequence[Candidate]) -> Options:
+    affordable = [each for each in among if start_gate(view, each.pool.name, Reason.DRIFTED)]
+    for tier in tiers(affordable, _drift_order):
+        results = [(each, rehearse(view, frozenset({each.member}), consolidating=False)) for each in tier]
+        for candidate, solutions in results:
+            yield from (proposal_of(Reason.DRIFTED, [candidate], each) for each in solutions if each is not None)
+        if not all(None in solutions for _, solutions in results):
+            return
+    yield None
+
+
+def _is_underutilized(candidate: Candidate) -> bool:
+    return not candidate.empty and candidate.pool.policy is not Policy.WHEN_EMPTY and _may_consolidate(candidate)
+
+
+def _propose_multi(view: View, among: Sequence[Candidate]) -> Options:
+    for chosen in within_budgets(among, partial(start_gate, view, reason=Reason.UNDERUTILIZED)):
+        yield from _bisect(view, chosen, frozenset(), 2, len(chosen), None)
+
+
+def _bisect(
+    view: View, among: list[Candidate], worked: frozenset[Candidate], least: int, most: int, best: Proposal | None
+) -> Options:
+    """Upstream's binary search for a long prefix that can go. Ties are settled only as far as each probe needs."""
+    if least > most:
+        yield best
+        return
+    size = (least + most) // 2
+    for prefix in prefixes(tiers(among), size):
+        for proposal in dict.fromkeys(consolidate(view, prefix)) if worked <= prefix else ():
+            if proposal is not None:
+                yield from _bisect(view, among, prefix, size + 1, most, proposal)
+            else:
+                yield from _bisect(view, [each for each in among if each in prefix], worked, least, size - 1, best)
+
+
+def _propose_single(view: View, among: Sequence[Candidate]) -> Options:
+    """Pools take turns, in any order, each offering its next candidate. The first that works is proposed."""
+    found: list[tuple[int, Proposal]] = []
+    last_turn = math.inf
+    for pool in sorted({each.pool.name for each in among}):
+        if not start_gate(view, pool, Reason.UNDERUTILIZED):
+            continue
+        turn = 0
+        for tier in tiers(each for each in among if each.pool.name == pool):
+            results = [list(consolidate(view, frozenset({each}))) for each in tier]
+            found += [(turn, proposal) for options in results for proposal in options if proposal is not None]
+            may_fail = sum(None in options for options in results)
+            turn += may_fail
+            if may_fail < len(tier):
+                last_turn = min(last_turn, turn)
+                break
+    yield from (proposal for turn, proposal in found if turn <= last_turn)
+    if last_turn == math.inf:
+        yield None
+
+
+def _validate_consolidation(view: View, proposal: Proposal, among: Sequence[Candidate]) -> Options:
+    """All or nothing, and the copies from before the wait go forward.
+
+    The orders that the simulation leaves open do not change between two runs of it, so it agrees if any order does.
+    """
+    needed = Counter(member.pool for member in proposal.members)
+    valid = (
+        proposal.members <= {each.member for each in among}
+        and all(number <= start_gate(view, pool, proposal.reason) for pool, number in sorted(needed.items()))
+        and any(_same_plan(proposal, each) for each in _replacement_types(view, proposal))
+    )
+    yield proposal if valid else None
+
+
+def _replacement_types(view: View, proposal: Proposal) -> Iterable[list[set[str]]]:
+    for solution in rehearse(view, proposal.members, consolidating=True):
+        if solution is not None:
+            yield [{kind.name for kind in claim.request.types} for claim in solution.claims]
+
+
+def _same_plan(proposal: Proposal, now: list[set[str]]) -> bool:
+    planned = [{kind.name for kind in order.request.types} for order in proposal.replacements]
+    return len(now) == len(planned) and all(before <= after for before, after in zip(planned, now, strict=True))
+
+
+METHODS = (
+    Method(Reason.EMPTY, _is_empty, _propose_empty, _validate_empty),
+    Method(Reason.DRIFTED, _is_drifted, _propose_drift, None),
+    Method(Reason.UNDERUTILIZED, _is_underutilized, _propose_multi, _validate_consolidation),
+    Method(Reason.UNDERUTILIZED, _is_underutilized, _propose_single, _validate_consolidation),
+)

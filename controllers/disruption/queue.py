@@ -1,0 +1,152 @@
+"""The command queue: wait for the replacements, pass the termination gate if there is one, delete the candidates.
+
+Upstream: `Reconcile` and `waitOrTerminate` in disruption/queue.go. The gate is from exa-labs/karpenter#51.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
+from controllers.disruption.budgets import allowed, consumers, termination_gate
+from controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
+from controllers.disruption.marking import SetReason, SetTaint
+from controllers.objects.kinds import CLAIMS, KARPENTER, View
+from controllers.objects.machines import Condition
+from controllers.objects.remarks import Says, Stalls, counted, listed
+from explorer.runtime.controllers import Trigger, per_object, poll, timer
+from explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
+from explorer.runtime.writes import Assign, Delete, Result, patch
+
+
+def reconcile(view: View, command: Command) -> Iterator[Plan]:
+    claims = view[CLAIMS]
+    if command.name not in claims and not view.config.scenario.behaviors.queue_by_command:
+        # The request is dropped with no requeue, and the queue watches nothing, so not even the timeout runs again.
+        why = f"it is queued under NodeClaim {command.name}, which is gone, so its request was dropped"
+        yield do(facts=[Stalls(f"never looks at {command} again", why)])
+        return
+    if lost := [name for name in command.waiting if name not in claims and name not in view[KNOWN_CLAIMS]]:
+        yield _roll_back(command, f"its replacement {listed(lost)} is gone")
+        return
+    ready = {name for name in command.waiting if name in claims and claims[name].has(Condition.INITIALIZED)}
+    if ready:
+        latch = patch(COMMANDS, command.name, waiting=command.waiting - ready)
+        yield remember(latch, then=_Proceed(command.name), facts=[Says(f"sees {listed(ready)} initialized")])
+    else:
+        yield from _Proceed(command.name).resume(view, Result())
+
+
+@frozen(cache_hash=True)
+class _Proceed(Stage):
+    key: str
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        command = view[COMMANDS][self.key]
+        if command.waiting:
+            if command.timed_out:
+                yield _roll_back(command, f"it has timed out waiting for {listed(command.waiting)}")
+            return
+        needed = Counter(member.pool for member in command.members if member.claim not in command.deleted)
+        gates = sorted(needed.items()) if view.config.scenario.behaviors.pipelined_budgets else []
+        for pool, number in gates:
+            if termination_gate(view, pool, command.reason) < number:
+                # This error alone skips the timeout. The clock runs on all the same.
+                holding = consumers(view, pool).pending & nodes_of(command.members)
+                stalls = Stalls(f"holds {command} at the termination gate", _gate_figures(view, command, pool, number))
+                yield remember(
+                    patch(COMMANDS, self.key, gated=True), facts=[stalls, GateRefused(command, pool, holding)]
+                )
+                return
+        figures = "; ".join(_gate_figures(view, command, pool, number) for pool, number in gates)
+        yield Plan(
+            (Together(do(Delete(CLAIMS, member.claim)) for member in command.members),),
+            at_once=(patch(COMMANDS, self.key, gated=False),),
+            then=_Conclude(self.key),
+            facts=(Says(f"passes the termination gate with {command}", figures),) if gates else (),
+        )
+
+
+def _gate_figures(view: View, command: Command, pool: str, needed: int) -> str:
+    using = consumers(view, pool)
+    most = allowed(view, pool, using.total, command.reason)
+    states = view[STATE_NODES]
+    gone = [
+        m.node
+        for m in command.members
+        if m.claim not in command.deleted and (m.node not in states or states[m.node].deleted)
+    ]
+    needs = f"it needs {counted(needed, 'slot')}" + (
+        f", still counting {listed(gone)}, already deleted" if gone else ""
+    )
+    terminating = f", less {listed(using.terminating)} terminating or NotReady" if using.terminating else ""
+    gate = termination_gate(view, pool, command.reason)
+    return f"{needs}; the gate allows {gate} (budget {most} of {counted(using.total, 'node')}{terminating})"
+
+
+@frozen(cache_hash=True)
+class _Conclude(Stage):
+    """The timeout is checked on the way out, after the deletes, and overrules even a success."""
+
+    key: str
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        behaviors = view.config.scenario.behaviors
+        command = view[COMMANDS][self.key]
+        done = all(part.ok_or_gone for part in result.parts)
+        if command.timed_out and not (done and behaviors.timeout_only_on_error):
+            why = "it is past its timeout" + (", although every delete succeeded" if done else "")
+            yield _roll_back(command, why, deleted_all=done)
+        elif done:
+            # The mark stays, which covers the gap until cluster state sees the delete.
+            facts = (Says(f"completes {command}"), CommandEnded(command, deleted_all=True, succeeded=True))
+            yield remember(Assign(COMMANDS, self.key, None), facts=facts)
+        elif behaviors.record_deletes:
+            deleted = {part.name for part in result.parts if part.ok_or_gone and part.name}
+            yield remember(patch(COMMANDS, self.key, deleted=command.deleted | deleted))
+
+
+def _roll_back(command: Command, why: str, *, deleted_all: bool = False) -> Plan:
+    """No replacement is deleted, and no delete is taken back. The candidates are eligible again at once."""
+    facts = (Says(f"records {command} as failed", why), CommandEnded(command, deleted_all, succeeded=False))
+    untaint = Together(do(then=SetTaint(member.node, False)) for member in command.members)
+    return do(untaint, then=_Untainted(command), facts=facts)
+
+
+@frozen(cache_hash=True)
+class _Untainted(Stage):
+    """Errors in a rollback are only logged, so each part is a stage that ignores how the last one ended."""
+
+    command: Command
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        unmark = Together(do(then=SetReason(member.claim, False)) for member in self.command.members)
+        yield do(unmark, then=_Forget(self.command))
+
+
+@frozen(cache_hash=True)
+class _Forget(Stage):
+    command: Command
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        unmark = Atomically(patch(STATE_NODES, node, marked=False) for node in nodes_of(self.command.members))
+        yield do(unmark, Assign(COMMANDS, self.command.name, None))
+
+
+def time_out(view: View, command: Command) -> Iterator[Plan]:
+    if not command.timed_out:
+        says = Says(f"runs out for {command}", "it is 10 minutes old")
+        yield remember(patch(COMMANDS, command.name, timed_out=True), facts=[says])
+
+
+def _pace(view: View, command: Command) -> Trigger:
+    return poll(Tier.SECONDS if command.gated else Tier.A_SECOND)
+
+
+CONTROLLERS = (
+    per_object(QUEUE, KARPENTER, COMMANDS, reconcile, _pace),
+    per_object("command timeout", KARPENTER, COMMANDS, time_out, timer(Tier.MINUTES)),
+)

@@ -1,0 +1,75 @@
+"""Starting a command. A pause or a restart can fall between any two of its steps, and an abort undoes nothing.
+
+Upstream: `StartCommand` in disruption/queue.go.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
+
+from controllers.cluster.state import STATE_NODES
+from controllers.disruption.commands import COMMANDS, Admitted, Command, Proposal, StartEnded, nodes_of
+from controllers.disruption.marking import SetReason, SetTaint
+from controllers.objects.kinds import View
+from controllers.objects.remarks import Says, Stalls
+from controllers.provisioning.creation import create_claims
+from controllers.provisioning.provisioner import nominate
+from explorer.runtime.plans import Atomically, Plan, Stage, Together, do
+from explorer.runtime.writes import Assign, Result, patch
+
+
+def start(proposal: Proposal, why: str) -> Plan:
+    marking = (do(then=SetTaint(each.node, True, then=SetReason(each.claim, True))) for each in proposal.members)
+    says = Says(f"decides to {proposal}", why)
+    return do(Together(marking), then=_Replace(proposal), facts=[says, Admitted(proposal)])
+
+
+def _abort(proposal: Proposal, why: str) -> Plan:
+    return do(facts=[Stalls(f"gives up the command to {proposal}", why), StartEnded()])
+
+
+@frozen(cache_hash=True)
+class _Replace(Stage):
+    proposal: Proposal
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        proposal = self.proposal
+        failed = {part.name for part in result.parts if not part.ok}
+        marked = frozenset(each for each in proposal.members if failed.isdisjoint({each.node, each.claim}))
+        if failed and (proposal.replacements or not marked):
+            yield _abort(proposal, "a candidate could not be tainted; the clean-up will untaint the others")
+            return
+        # A command that only deletes carries on with the candidates that it could mark.
+        proposal = evolve(proposal, members=marked, foremost=proposal.foremost & marked or marked)
+        yield create_claims(view, proposal.replacements, then=_Enqueue(proposal))
+
+
+@frozen(cache_hash=True)
+class _Enqueue(Stage):
+    """The mark comes after the replacements exist, or the provisioner would launch for the same pods again."""
+
+    proposal: Proposal
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        proposal = self.proposal
+        if not result.ok:
+            yield _abort(proposal, "a replacement could not be created; any others stay as ordinary nodes")
+            return
+        mark = Atomically(patch(STATE_NODES, node, marked=True) for node in nodes_of(proposal.members))
+        waiting = frozenset(part.name for part in result.parts if part.name)
+        yield do(mark, then=_Marked(proposal, waiting))
+
+
+@frozen(cache_hash=True)
+class _Marked(Stage):
+    proposal: Proposal
+    waiting: frozenset[str]
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        proposal = self.proposal
+        nominations = nominate(view, proposal.nominees)
+        for key in sorted(member.claim for member in proposal.foremost):
+            queue = Assign(COMMANDS, key, Command(key, proposal.reason, proposal.members, self.waiting))
+            yield do(*([Atomically(nominations)] if nominations else []), queue, facts=[StartEnded()])

@@ -1,0 +1,50 @@
+"""The tables that every part of the model shares, and the view through which each reads them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from attrs import frozen
+
+from controllers.objects.machines import Instance, Node, NodeClaim
+from controllers.objects.pools import NodeClass, NodePool
+from controllers.objects.scenario import Scenario
+from controllers.objects.workloads import Pod, PodDisruptionBudget, PodGroup, Queue, Workload
+from explorer.runtime import view
+from explorer.runtime.kinds import Home, Kind
+
+KARPENTER = "Karpenter"
+
+# The families of generated names. A machine's claim, instance and Node share one name.
+MACHINE = "machine"
+REPLICA = "pod"
+
+CLAIMS: Kind[NodeClaim] = Kind("NodeClaim", Home.API)
+NODES: Kind[Node] = Kind("Node", Home.API)
+PODS: Kind[Pod] = Kind("Pod", Home.API)
+POOLS: Kind[NodePool] = Kind("NodePool", Home.API)
+NODE_CLASSES: Kind[NodeClass] = Kind("NodeClass", Home.API)
+WORKLOADS: Kind[Workload] = Kind("workload", Home.API)
+PDBS: Kind[PodDisruptionBudget] = Kind("PodDisruptionBudget", Home.API)
+POD_GROUPS: Kind[PodGroup] = Kind("PodGroup", Home.API)
+QUEUES: Kind[Queue] = Kind("Queue", Home.API)
+
+INSTANCES: Kind[Instance] = Kind("instance", Home.WORLD)
+CLOCK: Kind[datetime] = Kind("clock", Home.WORLD)
+"""One row, under the empty name. Only a scenario's events move it."""
+
+
+@frozen(kw_only=True, eq=False)
+class Setup:
+    """A scenario, and which details anything in it can tell apart. The model drops the others, to keep states few."""
+
+    scenario: Scenario
+    tracks_nominations: bool
+    """Only voluntary disruption reads them."""
+    tracks_readiness: bool
+    """If not, a pod is Ready as soon as it is bound."""
+    tracks_zones: bool
+    """If not, the provider always picks the first zone that it may."""
+
+
+View = view.View[Setup]

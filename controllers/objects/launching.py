@@ -1,0 +1,56 @@
+"""The calls that Karpenter makes to its cloud provider."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+
+from attrs import evolve
+
+from controllers.objects.kinds import INSTANCES, MACHINE, Setup
+from controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, SPOT, ZONE, Labels
+from controllers.objects.machines import Instance, InstanceType, LaunchRequest, Machine, Phase
+from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
+from explorer.runtime.values import FrozenMap
+from explorer.runtime.writes import Create, Patch, Risk, create, patch
+
+
+def machine_of(pool: str | None, kind: InstanceType, zone: str, capacity_type: str, custom: dict[str, str]) -> Machine:
+    labels = {**kind.labels, ZONE: zone, CAPACITY_TYPE: capacity_type, **custom}
+    if pool is not None:
+        labels[NODE_POOL] = pool
+    return Machine(pool=pool, type=kind, zone=zone, capacity_type=capacity_type, labels=Labels(labels))
+
+
+def offers(setup: Setup, pool: str, request: LaunchRequest) -> Iterator[Machine]:
+    """What the provider might launch: the cheapest offering, spot on a tie, in any zone and with any custom labels."""
+    kind, capacity_type = min(
+        product(request.types, request.capacity_types), key=lambda each: (each[0].price_as(each[1]), each[1] != SPOT)
+    )
+    for zone in request.zones if setup.tracks_zones else request.zones[:1]:
+        for values in product(*request.labels.values()):
+            yield machine_of(pool, kind, zone, capacity_type, dict(zip(request.labels, values, strict=True)))
+
+
+def fault_scope(machine: Machine) -> FrozenMap[str, str]:
+    """What a scenario can narrow a fault of the cloud by."""
+    scope = {"instanceType": machine.type.name, "zone": machine.zone, "capacityType": machine.capacity_type}
+    return FrozenMap({"pool": machine.pool or "", **scope})
+
+
+def launch(claim: str, machine: Machine) -> Create:
+    """The provider's `Create`. It is not idempotent: a second call starts a second instance."""
+    instance = Instance(claim, machine, claim)
+    scope = fault_scope(machine)
+    risks = (
+        Risk(NO_CAPACITY, scope),
+        Risk(LAUNCH_ERROR, scope),
+        Risk(NEVER_REGISTERS, scope, instead=evolve(instance, stalls_at=Phase.BOOTING)),
+        Risk(NEVER_READY, scope, instead=evolve(instance, stalls_at=Phase.JOINED)),
+    )
+    return create(INSTANCES, instance, family=MACHINE, risks=risks)
+
+
+def terminate(provider_id: str) -> Patch:
+    """The provider's `Delete`. It answers not-found once the instance has shut down."""
+    return patch(INSTANCES, provider_id, phase=Phase.STOPPING, stalls_at=None, interrupted=False)

@@ -1,0 +1,79 @@
+"""What every property has."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any, ClassVar
+
+from controllers.objects.kinds import PODS, View
+from controllers.objects.pools import NodePool
+from controllers.objects.scenario import Check, Scenario
+from controllers.objects.workloads import Pod, PodSpec
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.monitors import Breach, Monitor
+from explorer.search.system import Mark, Obligation, Sign
+
+
+class Property(Monitor):
+    name: ClassVar[str]
+    options: ClassVar[frozenset[str]] = frozenset()
+    """Beyond `pool`, `workload` and `id`."""
+    by_default: ClassVar[bool] = True
+    progress: ClassVar[bool] = False
+    """Whether it is about how runs end, not about every moment."""
+
+    def __init__(self, check: Check) -> None:
+        self.check = check
+        self.exercised = Mark(check.id, Sign.EXERCISED)
+        self.notebooks: list[Kind[Any]] = []
+
+    @classmethod
+    def applies(cls, scenario: Scenario) -> bool:
+        """Whether a scenario with no `check` gets this property."""
+        return True
+
+    def notebook(self, follows: Kind[Any] | None = None) -> Kind[Any]:
+        """A table for this property to remember things in."""
+        self.notebooks.append(Kind(f"notes {len(self.notebooks)} of {self.check.id}", Home.NOTES, follows=follows))
+        return self.notebooks[-1]
+
+    def breach(self, subject: str, message: str) -> Breach:
+        return Breach(self.check.id, subject, message)
+
+    def covers_pool(self, pool: str | None) -> bool:
+        return self.check.pool in (None, pool)
+
+    def covers_pod(self, pod: PodSpec) -> bool:
+        return self.check.workload in (None, pod.workload)
+
+
+class Progress(Property):
+    """A property with obligations: things that may not stay as they are for ever."""
+
+    progress = True
+
+    def open(self, truth: View) -> Iterable[Hashable]:
+        """The subjects whose obligation is open."""
+        return ()
+
+    def occurs(self, truth: View) -> bool:
+        """Whether the property has anything to judge in this state."""
+        return any(True for _ in self.open(truth))
+
+    def blame(self, truth: View, subject: Any) -> Breach:
+        """What is wrong, given a subject that stays open. It is None for a cycle that never comes to rest."""
+        raise NotImplementedError
+
+    def obligations(self, truth: View) -> Iterable[Obligation]:
+        return (Obligation(self.check.id, subject) for subject in self.open(truth))
+
+    def inspect(self, truth: View) -> Iterable[Breach | Mark]:
+        return [self.exercised] if self.occurs(truth) else []
+
+
+def pools_of(scenario: Scenario) -> list[NodePool]:
+    return [each for each in scenario.every_object if isinstance(each, NodePool)]
+
+
+def workload_pods(truth: View, node: str | None) -> list[Pod]:
+    return [pod for pod in truth[PODS].values() if pod.node == node and pod.active and not pod.spec.is_daemon]

@@ -1,0 +1,45 @@
+"""Every property, by the name that scenarios use."""
+
+from __future__ import annotations
+
+from controllers.objects.scenario import Check, Scenario
+from controllers.properties import budgets, commands, drains, launches, limits, placement
+from controllers.properties.base import Property
+
+_ALL: tuple[type[Property], ...] = (
+    limits.NodesWithinLimit,
+    limits.ResourcesWithinLimit,
+    placement.PodsSchedulable,
+    budgets.BudgetRespected,
+    budgets.DrainWithinBudget,
+    commands.ReplaceBeforeDelete,
+    commands.TruthfulOutcome,
+    budgets.StartSlotReleased,
+    drains.EmptyMeansEmpty,
+    drains.ProtectedPodsStay,
+    drains.MinAvailable,
+    placement.PlacementValid,
+    drains.DrainOrder,
+    launches.OneInstancePerClaim,
+    launches.NoSurplusLaunch,
+    budgets.NoDisruption,
+    commands.NoStuckCommand,
+    placement.PodsScheduled,
+    commands.DriftCompletes,
+    drains.TerminationCompletes,
+    commands.NoStaleTaint,
+    launches.NoLeakedInstance,
+    launches.StateSyncs,
+    launches.ClusterSettles,
+    launches.SettlesAt,
+)
+PROPERTIES: dict[str, type[Property]] = {each.name: each for each in _ALL}
+
+
+def properties_for(scenario: Scenario, also: frozenset[str] = frozenset()) -> tuple[Property, ...]:
+    """Those that the scenario names. If it names none: the defaults that apply to it, and those in `also`."""
+    checks = scenario.checks
+    if checks is None:
+        chosen = (each for each in _ALL if each.by_default and (each.name in also or each.applies(scenario)))
+        checks = tuple(Check(name=each.name) for each in chosen)
+    return tuple(PROPERTIES[check.name](check) for check in checks)

@@ -1,0 +1,145 @@
+"""Creating NodeClaims: check the pool's limits, create the claim, enter it in cluster state.
+
+Upstream: `CreateNodeClaims` and `Create` in provisioning/provisioner.go, and `ExceededBy` in pkg/apis/v1/nodepool.go.
+There is no rollback, and one failure does not stop the others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
+from controllers.objects.kinds import CLAIMS, KARPENTER, MACHINE, POOLS, View
+from controllers.objects.machines import LaunchRequest, NodeClaim
+from controllers.objects.pools import NodePool, NodeTemplate
+from controllers.objects.remarks import Because, Stalls, listed
+from controllers.objects.resources import NODES, ONE, Resources, spell
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Plan, Stage, Together, do
+from explorer.runtime.values import Bag, Fixed
+from explorer.runtime.writes import Assign, Result, Status, create
+
+RESERVED: Kind[int] = Kind("reserved nodes", Home.MEMORY, process=KARPENTER)
+"""With `claimCreation: reserved`, the creates in progress for each pool."""
+
+
+@frozen(cache_hash=True)
+class Order(Fixed):
+    """A claim to create."""
+
+    pool: str
+    template: NodeTemplate
+    request: LaunchRequest
+
+
+def create_claims(view: View, orders: Sequence[Order], then: Stage | None = None) -> Plan:
+    """`then` gets a result with a part for each order: the new claim's name, or the failure."""
+    if len(orders) > 1 and view.config.scenario.behaviors.claim_creation == "serial":
+        return do(then=_OneByOne(Bag(orders), frozenset(), then))
+    return do(Together(do(then=_Admit(order)) for order in orders), then=then) if orders else do(then=then)
+
+
+@frozen(cache_hash=True)
+class _OneByOne(Stage):
+    orders: Bag[Order]
+    results: frozenset[Result]
+    then: Stage | None
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        results = self.results | result.parts
+        for order in dict.fromkeys(self.orders):
+            rest = list(self.orders)
+            rest.remove(order)
+            yield create_claims(view, [order], _OneByOne(Bag(rest), results if self.then else frozenset(), self.then))
+        if not self.orders:
+            status = Status.OK if all(each.ok for each in results) else Status.ERROR
+            yield Plan(then=self.then, result=Result(status, parts=results))
+
+
+@frozen(cache_hash=True)
+class _Admit(Stage):
+    order: Order
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        order = self.order
+        pool = view[POOLS].get(order.pool)
+        refusal = _refusal(view, pool) if pool else "the pool is gone"
+        if pool is None or refusal:
+            stalls = Stalls(f"creates no NodeClaim in {order.pool}", refusal)
+            yield Plan(facts=(stalls,), result=Result(Status.REFUSED))
+            return
+        reserves = _reserves(view, pool)
+        yield Plan(
+            (create(CLAIMS, NodeClaim("", order.pool, order.template, order.request), family=MACHINE),),
+            at_once=(Assign(RESERVED, pool.name, view[RESERVED].get(pool.name, 0) + 1),) if reserves else (),
+            then=_Enter(pool.name, reserves),
+            facts=(Because(_headroom(view, pool)),),
+        )
+
+
+def _reserves(view: View, pool: NodePool) -> bool:
+    return view.config.scenario.behaviors.claim_creation == "reserved" and NODES in pool.limits
+
+
+def _used(view: View, pool: NodePool) -> Resources:
+    return (pool.usage or Resources()) if view.config.scenario.behaviors.soft_limits else usage(view, pool.name)
+
+
+def _unlaunched(view: View, pool: NodePool) -> list[str]:
+    return [name for name, claim in view[KNOWN_CLAIMS].items() if claim.pool == pool.name and not claim.provider_id]
+
+
+def _refusal(view: View, pool: NodePool) -> str | None:
+    """The check walks the usage, not the limits, and does not add the claim that is about to be created."""
+    if not pool.limits:
+        return None
+    behaviors = view.config.scenario.behaviors
+    at_limit_refuses = behaviors.soft_limits or behaviors.limit_comparison == "reaches"
+    used = _used(view, pool)
+    for name, limit in sorted(pool.limits.items()):
+        if name in used and (used[name] > limit or (at_limit_refuses and used[name] == limit)):
+            return f"{name} usage {spell(used[name])}, limit {spell(limit)}"
+    if _reserves(view, pool):
+        taken = used.get(NODES, 0) + (len(_unlaunched(view, pool)) + view[RESERVED].get(pool.name, 0)) * ONE
+        if taken + ONE > pool.limits[NODES]:
+            return f"{spell(taken)} counted or reserved, limit {spell(pool.limits[NODES])}; no other pool is tried"
+    return None
+
+
+def _headroom(view: View, pool: NodePool) -> str:
+    if not pool.limits:
+        return ""
+    if view.config.scenario.behaviors.soft_limits and pool.usage is None:
+        return "the pool's status has no usage yet, so nothing is compared"
+    used = _used(view, pool)
+    figures = "; ".join(
+        f"{'' if name == NODES else name + ' '}usage {spell(used.get(name, 0))}, limit {spell(limit)}"
+        for name, limit in sorted(pool.limits.items())
+    )
+    unlaunched = _unlaunched(view, pool)
+    return f"{figures}: {listed(unlaunched)} has not launched" if unlaunched else figures
+
+
+@frozen(cache_hash=True)
+class _Enter(Stage):
+    """This write closes the sync gate. It can land after the informer has seen the claim launch, or even vanish."""
+
+    pool: str
+    reserved: bool
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        release = _Release(self.pool) if self.reserved else None
+        if result.ok and result.name:
+            yield do(Assign(KNOWN_CLAIMS, result.name, KnownClaim(self.pool, None)), then=release)
+        else:
+            yield Plan(then=release, result=Result(Status.ERROR))
+
+
+@frozen(cache_hash=True)
+class _Release(Stage):
+    pool: str
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        yield Plan(at_once=(Assign(RESERVED, self.pool, view[RESERVED][self.pool] - 1 or None),), result=result)

@@ -1,0 +1,143 @@
+"""A claim's life: finalizer, launch, registration, initialization, and the timeouts on the way.
+
+Upstream: nodeclaim/lifecycle. The metadata patch before the status patch is folded into it, since nothing reads an
+unlaunched claim's labels. Left out: condition reasons, registration hooks and health, the sleep after a patch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
+
+from controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, View
+from controllers.objects.labels import UNREGISTERED, Taint
+from controllers.objects.launching import launch, offers
+from controllers.objects.machines import Condition, Machine, Node, NodeClaim
+from controllers.objects.remarks import Because, Says, Stalls
+from controllers.objects.scenario import NO_CAPACITY
+from controllers.provisioning.finalization import finalize
+from controllers.provisioning.simulation import is_ephemeral
+from explorer.runtime.controllers import Mirror, per_object, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
+from explorer.runtime.view import WORLD
+from explorer.runtime.writes import Assign, Delete, Result, Write, patch
+
+
+@frozen(cache_hash=True)
+class Launched:
+    provider_id: str
+    machine: Machine
+
+
+LAUNCHES: Kind[Launched] = Kind("launch cache", Home.MEMORY, process=KARPENTER)
+"""The only record of a launch until the claim's status is written."""
+OVERDUE: Kind[Condition] = Kind("overdue claim", Home.WORLD, follows=CLAIMS)
+"""The condition that a claim has waited too long for."""
+
+
+def reconcile(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    if claim.deleting:
+        yield from finalize(view, claim)
+    elif not claim.finalizer:
+        held = patch(CLAIMS, claim.name, lock=view.version(CLAIMS, claim.name), finalizer=True)
+        yield from (evolve(plan, effects=(held, *plan.effects)) for plan in _launch(view, claim))
+    elif not claim.has(Condition.LAUNCHED):
+        yield from _launch(view, claim)
+    elif not claim.has(Condition.INITIALIZED):
+        yield from _bring_up(view, claim, claim)
+
+
+def _launch(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    earlier = view[LAUNCHES].get(claim.name)
+    node_class = view[NODE_CLASSES].get(claim.template.node_class)
+    if earlier is not None:
+        yield from _bring_up(view, claim, _as_launched(claim, earlier))
+    elif node_class is None or not node_class.ready:
+        yield do(Delete(CLAIMS, claim.name), facts=[Because("its node class is not ready")])
+    elif claim.request is not None:
+        overdue = view[OVERDUE].get(claim.name) is Condition.LAUNCHED
+        for machine in offers(view.config, claim.pool, claim.request):
+            yield do(launch(claim.name, machine), then=_AfterLaunch(claim.name, machine, overdue))
+
+
+def _as_launched(claim: NodeClaim, launched: Launched) -> NodeClaim:
+    conditions = claim.conditions | {Condition.LAUNCHED}
+    return evolve(claim, provider_id=launched.provider_id, machine=launched.machine, conditions=conditions)
+
+
+@frozen(cache_hash=True)
+class _AfterLaunch(Stage):
+    claim: str
+    machine: Machine
+    overdue: bool
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        if result.ok and result.name:
+            launched = {"provider_id": result.name, "machine": self.machine, "request": None}
+            status = patch(CLAIMS, self.claim, lock=None, conditions=frozenset({Condition.LAUNCHED}), **launched)
+            yield Plan((status,), at_once=(Assign(LAUNCHES, self.claim, Launched(result.name, self.machine)),))
+        elif result.fault == NO_CAPACITY:
+            yield do(Delete(CLAIMS, self.claim), facts=[Because("there is no capacity, and nothing remembers that")])
+        elif self.overdue:
+            yield do(Delete(CLAIMS, self.claim), facts=[Because("it did not launch within 5 minutes")])
+
+
+def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]:
+    """Register and initialize the claim's Node as far as it allows, and then write the status, with no lock."""
+    node = view[NODES].get(claim.provider_id or "")
+    effects: list[Effect] = []
+    conditions = set(claim.conditions)
+    if node is not None and not claim.has(Condition.REGISTERED):
+        taints = _merged(node.taints - {UNREGISTERED}, (*claim.template.taints, *claim.template.startup_taints))
+        protected = claim.template.annotations.get("karpenter.sh/do-not-disrupt") == "true"
+        registered = {"finalizer": True, "registered": True, "taints": taints, "do_not_disrupt": protected}
+        if evolve(node, **registered) != node:  # type: ignore[arg-type]
+            effects.append(patch(NODES, node.name, lock=view.version(NODES, node.name), **registered))
+        node = evolve(node, taints=taints)
+        conditions.add(Condition.REGISTERED)
+    if node is not None and _is_usable(view, claim, node):
+        effects.append(patch(NODES, node.name, initialized=True))
+        conditions.add(Condition.INITIALIZED)
+    if conditions != stored.conditions:
+        launched = {"provider_id": claim.provider_id, "machine": claim.machine, "request": None}
+        effects.append(patch(CLAIMS, claim.name, lock=None, conditions=frozenset(conditions), **launched))
+    if Condition.REGISTERED not in conditions and view[OVERDUE].get(claim.name) is Condition.REGISTERED:
+        yield do(Delete(CLAIMS, claim.name), *effects, facts=[Because("no node registered within 15 minutes")])
+    elif effects:
+        yield do(*effects)
+    elif node is not None:
+        yield do(facts=[Stalls(f"waits for {node.name} to be Ready and untainted", "initialization has no timeout")])
+
+
+def _merged(taints: frozenset[Taint], more: tuple[Taint, ...]) -> frozenset[Taint]:
+    present = {(taint.key, taint.effect) for taint in taints}
+    return taints | {taint for taint in more if (taint.key, taint.effect) not in present}
+
+
+def _is_usable(view: View, claim: NodeClaim, node: Node) -> bool:
+    startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
+    return node.ready and not any((t.key, t.effect) in startup or is_ephemeral(view, t) for t in node.taints)
+
+
+def forget_launch(view: View, name: str) -> Iterator[Write]:
+    """Upstream drops the entry in the next reconcile. A cache never goes back, so dropping it now is no different."""
+    claim = view[CLAIMS].get(name)
+    if claim is None or claim.has(Condition.LAUNCHED):
+        yield Assign(LAUNCHES, name, None)
+
+
+def run_out(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    """The timeouts run from times in the API, so they outlast a restart. The next reconcile acts on them."""
+    if not claim.deleting and not claim.has(Condition.REGISTERED):
+        awaited = Condition.REGISTERED if claim.has(Condition.LAUNCHED) else Condition.LAUNCHED
+        says = Says(f"runs out for {claim.name}", f"it is still not {awaited}")
+        yield remember(Assign(OVERDUE, claim.name, awaited), facts=[says])
+
+
+MIRRORS = (Mirror(CLAIMS, forget_launch, queued=False),)
+CONTROLLERS = (
+    per_object("lifecycle", KARPENTER, CLAIMS, reconcile),
+    per_object("claim timeout", WORLD, CLAIMS, run_out, timer(Tier.MINUTES)),
+)

@@ -1,0 +1,40 @@
+"""The controllers that keep a NodePool's status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from controllers.objects.kinds import KARPENTER, NODE_CLASSES, NODES, POOLS, View
+from controllers.objects.machines import Node
+from controllers.objects.pools import NodePool
+from controllers.objects.resources import CPU, MEMORY, Resources, total
+from explorer.runtime.controllers import per_object
+from explorer.runtime.plans import Plan, do
+from explorer.runtime.writes import patch
+
+
+def counted_usage(pool: str, nodes: Iterable[Node]) -> Resources:
+    capacity = total(node.machine.type.capacity for node in nodes if node.machine.pool == pool)
+    return Resources({name: capacity.get(name, 0) for name in (CPU, MEMORY)})
+
+
+def count(view: View, pool: NodePool) -> Iterator[Plan]:
+    """The counter of 2021. It sums Nodes, terminating ones included, so it misses what is still booting.
+
+    Upstream: pkg/controllers/counter in aws/karpenter-provider-aws v0.5.0.
+    """
+    usage = counted_usage(pool.name, view[NODES].values())
+    if usage != pool.usage:
+        yield do(patch(POOLS, pool.name, usage=usage))
+
+
+def follow_node_class(view: View, pool: NodePool) -> Iterator[Plan]:
+    """Upstream: nodepool/readiness."""
+    node_class = view[NODE_CLASSES].get(pool.template.node_class)
+    ready = node_class is not None and node_class.ready
+    if ready != pool.ready:
+        yield do(patch(POOLS, pool.name, lock=view.version(POOLS, pool.name), ready=ready))
+
+
+COUNTER = per_object("counter", KARPENTER, POOLS, count)
+READINESS = per_object("pool readiness", KARPENTER, POOLS, follow_node_class)

@@ -1,0 +1,118 @@
+"""Setting the scheduling simulation its problem, from a snapshot of cluster state and the cache.
+
+Upstream: `Schedule` and `NewScheduler` in provisioning/provisioner.go. The snapshot and the lists are one read here.
+Upstream takes nodes first, so a pod that binds in between is counted nowhere; the next pass makes up for it.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from controllers.cluster.pods import needs_new_home
+from controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
+from controllers.fit.problem import Problem, Solution, Target
+from controllers.fit.solve import solve
+from controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
+from controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
+from controllers.objects.pools import NodePool
+from controllers.objects.resources import NODES as NODE_COUNT
+from controllers.objects.resources import ONE, Resources, total
+from controllers.provisioning.demand import pending_pods
+from explorer.runtime.values import FrozenMap
+
+_EPHEMERAL_KEYS = (
+    NOT_READY.key,
+    UNREGISTERED.key,
+    "node.kubernetes.io/unreachable",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+)
+
+# Many views pose one problem: they differ in what the simulation never sees.
+_solve = lru_cache(maxsize=1 << 14)(solve)
+
+
+def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: bool = False) -> tuple[Solution, ...]:
+    """Find room for pending pods, and for those on nodes that are leaving or that `without` supposes gone."""
+    problem = pose(view, without, consolidating)
+    return _solve(problem) if problem.pods else (Solution((), FrozenMap(), FrozenMap()),)
+
+
+def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
+    scenario = view.config.scenario
+    states = view[STATE_NODES]
+    leaving = {name for name, state in states.items() if state.leaving and state.node}
+    staying = [state for state in states.values() if not state.leaving and state.name not in without]
+    moving = [pod for pod in view[PODS].values() if (pod.node in leaving or pod.node in without)]
+    pods = (*pending_pods(view), *(pod for pod in moving if needs_new_home(view, pod)))
+    placing = {pod.name for pod in pods}
+    pools = [pool for pool in view[POOLS].values() if pool.ready and not pool.deleting and pool.replicas is None]
+    nodes = view[NODES]
+    others = (pod for pod in view[PODS].values() if pod.name not in placing and pod.active)
+    repelling = (
+        (binding.spec, states[binding.node].node)
+        for name, binding in view[BINDINGS].items()
+        if name not in placing and any(term.weight is None for term in binding.spec.anti_affinity)
+    )
+    limited = () if scenario.behaviors.soft_limits else (pool for pool in pools if pool.limits)
+    counts_pods = any(pod.spec.affinity or pod.spec.anti_affinity or pod.spec.spreads for pod in pods)
+    return Problem(
+        pods=pods,
+        displaced=frozenset(pod.name for pod in pods if pod.node in leaving),
+        targets=tuple(_target(view, state, consolidating) for state in staying),
+        pools=tuple(pools),
+        remaining=FrozenMap({pool.name: _remaining(view, pool, staying) for pool in limited}),
+        daemons=tuple(each.template for each in view[WORKLOADS].values() if each.template.is_daemon),
+        bound=tuple((pod.spec, nodes[pod.node]) for pod in others if counts_pods and pod.node and pod.node in nodes),
+        repelling=tuple((spec, node) for spec, node in repelling if node is not None),
+        instance_types=scenario.instance_types,
+        zones=scenario.zones,
+        behaviors=scenario.behaviors,
+    )
+
+
+def _remaining(view: View, pool: NodePool, staying: list[StateNode]) -> Resources:
+    own = [state for state in staying if state.pool == pool.name]
+    nodes = sum(not in_blind_window(view, state) for state in own)
+    return pool.limits.less(total(state.machine.type.capacity for state in own) + {NODE_COUNT: nodes * ONE})
+
+
+def in_blind_window(view: View, state: StateNode) -> bool:
+    """Whether the simulation fails to charge this node to `limits.nodes`."""
+    return not view.config.scenario.behaviors.node_limit_in_scheduler and not state.initialized and state.stamp is None
+
+
+def _target(view: View, state: StateNode, consolidating: bool) -> Target:
+    kind, node = state.machine.type, state.node
+    return Target(
+        name=state.name,
+        labels=state.machine.labels_as(
+            None, registered=bool(node and node.registered), initialized=bool(node and node.initialized)
+        ),
+        taints=_lasting_taints(view, state),
+        allocatable=kind.actual_allocatable if state.node else kind.allocatable,
+        pods=tuple(binding.spec for binding in view[BINDINGS].values() if binding.node == state.name),
+        initialized=state.initialized,
+        has_node=state.node is not None,
+        settling=consolidating and _is_settling(view, state),
+    )
+
+
+def _lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
+    """Upstream: `StateNode.Taints`. Until a node is initialized, the taints that it should lose are overlooked."""
+    claim, node = state.claim, state.node
+    if claim is None or state.initialized:
+        return node.taints if node else frozenset()
+    startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
+    taints = node.taints if node and node.registered else claim.template.taints
+    return frozenset(t for t in taints if (t.key, t.effect) not in startup and not is_ephemeral(view, t))
+
+
+def is_ephemeral(view: View, taint: Taint) -> bool:
+    hides_readiness = view.config.scenario.behaviors.hides_readiness_taints
+    return taint.key in _EPHEMERAL_KEYS or (hides_readiness and taint.key.startswith("readiness.k8s.io/"))
+
+
+def _is_settling(view: View, state: StateNode) -> bool:
+    pool = view[POOLS].get(state.pool or "")
+    waits = view.config.scenario.behaviors.spares_settling_nodes and pool is not None and bool(pool.consolidate_after)
+    return waits and state.initialized and state.claim is not None and not state.claim.quiet

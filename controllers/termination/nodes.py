@@ -1,0 +1,118 @@
+"""Finalizing a Node. Each pass starts from the top, and goes as far as it can.
+
+Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: volumes, and giving up
+on a pod that is stuck terminating, as here every pod does shut down.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from controllers.cluster.pods import is_drainable, pods_on
+from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
+from controllers.objects.labels import DISRUPTED
+from controllers.objects.launching import terminate
+from controllers.objects.machines import Condition, Node, NodeClaim
+from controllers.objects.remarks import Because, Says, listed
+from controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
+from controllers.termination.evictions import EVICTIONS, Eviction, must_go
+from explorer.runtime.controllers import per_object, poll, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.names import Version
+from explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
+from explorer.runtime.view import WORLD
+from explorer.runtime.writes import Assign, Delete, Result, Status, patch
+
+LONG_DRAINING: Kind[bool] = Kind("long drain", Home.WORLD, follows=CLAIMS)
+"""Claims that have been draining for `MinDrainTime`."""
+
+
+def finalize(view: View, node: Node) -> Iterator[Plan]:
+    if not node.deleting or not node.finalizer:
+        return
+    claim = next((each for each in view[CLAIMS].values() if each.provider_id == node.name), None)
+    effects: list[Effect] = [Delete(CLAIMS, claim.name)] if claim and not claim.deleting else []
+    if not node.ready and node.name not in view[INSTANCES]:
+        yield do(*effects, patch(NODES, node.name, finalizer=False), facts=[Because("its instance is gone")])
+        return
+    if DISRUPTED not in node.taints:
+        effects.append(patch(NODES, node.name, lock=view.version(NODES, node.name), taints=node.taints | {DISRUPTED}))
+    # Upstream's delete does not refresh its copy of the claim, so a status patch in the same pass conflicts.
+    lock = view.version(CLAIMS, claim.name) if claim else None
+    drain = _Drain(
+        node.name, claim, Version(CLAIMS, claim.name, current=False) if claim and not claim.deleting else lock
+    )
+    yield from [do(*effects, then=drain)] if effects else drain.resume(view, Result())
+
+
+def drain_tier(pod: Pod) -> tuple[bool, bool]:
+    """Ordinary pods, their DaemonSets', critical pods, theirs. Numeric priority plays no part."""
+    return pod.spec.priority_class in CRITICAL_PRIORITIES, pod.spec.is_daemon
+
+
+@frozen(cache_hash=True)
+class _Drain(Stage):
+    node: str
+    claim: NodeClaim | None
+    lock: Version | None
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        if not result.ok:
+            return
+        claim = self.claim
+        waiting = [pod for pod in pods_on(view, self.node) if not pod.finished and is_drainable(pod)]
+        if waiting or self._too_soon(view):
+            queued = self._next_evictions(view, waiting)
+            says = [Says(f"queues {listed(each.name for each in queued)} for eviction")] if queued else []
+            yield Plan(self.status_patch({Condition.DRAINING}), at_once=queued, facts=tuple(says))
+        elif claim is None:
+            yield do(patch(NODES, self.node, finalizer=False))
+        else:
+            yield do(terminate(self.node), then=_AfterTerminate(self))
+
+    def _too_soon(self, view: View) -> bool:
+        claim = self.claim
+        if claim is None or claim.has(Condition.INSTANCE_TERMINATING):
+            return False
+        return view.config.scenario.behaviors.min_drain_time and claim.name not in view[LONG_DRAINING]
+
+    def _next_evictions(self, view: View, waiting: list[Pod]) -> tuple[Assign, ...]:
+        """Those that the deadline forces out, and the first tier of the rest: one blocked pod holds back later tiers."""
+        eviction = Eviction(self.claim.name if self.claim and self.claim.has_deadline else None)
+        forced = [pod for pod in waiting if must_go(view, pod, eviction)]
+        others = [pod for pod in waiting if pod not in forced]
+        first = min(map(drain_tier, others), default=None)
+        chosen = forced + [pod for pod in others if drain_tier(pod) == first]
+        # The queue would only drop a terminating pod again, and that loop would keep time from passing.
+        fresh = (pod for pod in chosen if not pod.deleting and view[EVICTIONS].get(pod.name) != eviction)
+        return tuple(Assign(EVICTIONS, pod.name, eviction) for pod in fresh)
+
+    def status_patch(self, conditions: set[Condition]) -> tuple[Effect, ...]:
+        claim = self.claim
+        if claim is None or claim.has(Condition.INSTANCE_TERMINATING) or conditions <= claim.conditions:
+            return ()
+        return (
+            patch(CLAIMS, claim.name, lock=self.lock, conditions=claim.conditions - {Condition.DRAINING} | conditions),
+        )
+
+
+@frozen(cache_hash=True)
+class _AfterTerminate(Stage):
+    """The provider's call comes before the record of it."""
+
+    drain: _Drain
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        release = [patch(NODES, self.drain.node, finalizer=False)] if result.status is Status.NOT_FOUND else []
+        yield do(*self.drain.status_patch({Condition.INSTANCE_TERMINATING}), *release)
+
+
+def outlast_minimum(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    if claim.has(Condition.DRAINING):
+        yield remember(Assign(LONG_DRAINING, claim.name, True), facts=[Says(f"runs out for {claim.name}")])
+
+
+TERMINATION = per_object("termination", KARPENTER, NODES, finalize, poll(Tier.A_SECOND))
+MIN_DRAIN_TIMER = per_object("minimum drain time", WORLD, CLAIMS, outlast_minimum, timer(Tier.SECONDS))

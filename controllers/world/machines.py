@@ -1,0 +1,105 @@
+"""Instances boot and shut down, and their kubelets register Nodes and run pods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
+from controllers.objects.machines import Instance, Node, NodeClaim, Phase
+from controllers.objects.remarks import Because
+from controllers.objects.workloads import Pod
+from explorer.runtime.controllers import CONDITION, Trigger, per_object, timer
+from explorer.runtime.plans import Plan, Tier, do
+from explorer.runtime.view import WORLD
+from explorer.runtime.writes import Delete, Patch, create, patch
+
+_QUICK_SHUTDOWN_SECONDS = 5
+
+
+def set_readiness(node: Node, *, ready: bool) -> Patch:
+    """The kubelet's report, and the taint that the node controller keeps in step with it, as one write."""
+    return patch(
+        NODES, node.name, ready=ready, taints=node.taints - {NOT_READY} if ready else node.taints | {NOT_READY}
+    )
+
+
+def boot(view: View, instance: Instance) -> Iterator[Plan]:
+    if instance.phase is instance.stalls_at:
+        return
+    if instance.phase is Phase.BOOTING:
+        node = Node(
+            instance.name, instance.machine, frozenset({UNREGISTERED, NOT_READY, *_boot_taints(view, instance)})
+        )
+        yield do(patch(INSTANCES, instance.name, phase=Phase.JOINED), create(NODES, node))
+    elif instance.phase is Phase.JOINED and (joined := view[NODES].get(instance.name)):
+        yield do(patch(INSTANCES, instance.name, phase=Phase.RUNNING), set_readiness(joined, ready=True))
+
+
+def _boot_taints(view: View, instance: Instance) -> tuple[Taint, ...]:
+    return view.config.scenario.boot_taints.get(instance.machine.pool or "", ())
+
+
+def clear_startup_taints(view: View, instance: Instance) -> Iterator[Plan]:
+    """The agents that a node waits for come up once it is Ready, and each takes its own taint away."""
+    node, claim = view[NODES].get(instance.name), view[CLAIMS].get(instance.claim or "")
+    if node is not None and node.ready and claim is not None:
+        waiting = node.taints & {*claim.template.startup_taints, *_boot_taints(view, instance)}
+        for taint in sorted(waiting - set(claim.template.taints)):
+            yield do(patch(NODES, node.name, taints=node.taints - {taint}))
+
+
+def shut_down(view: View, instance: Instance) -> Iterator[Plan]:
+    if instance.phase is Phase.STOPPING:
+        yield do(Delete(INSTANCES, instance.name))
+    elif instance.interrupted:
+        node = view[NODES].get(instance.name)
+        silenced = [set_readiness(node, ready=False)] if node else []
+        yield do(Delete(INSTANCES, instance.name), *silenced, facts=[Because("its interruption notice has run out")])
+
+
+def remove_lost_node(view: View, node: Node) -> Iterator[Plan]:
+    if not node.deleting and node.name not in view[INSTANCES]:
+        yield do(set_readiness(node, ready=False), Delete(NODES, node.name), facts=[Because("its instance is gone")])
+
+
+def collect_orphan(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    if not claim.deleting and claim.pool not in view[POOLS]:
+        yield do(Delete(CLAIMS, claim.name), facts=[Because("its NodePool is gone")])
+
+
+def run_pod(view: View, pod: Pod) -> Iterator[Plan]:
+    """A pod is Ready when its node is, and goes once it has shut down or its node has gone."""
+    if pod.node is None:
+        return
+    node = view[NODES].get(pod.node)
+    if node is None:
+        yield do(Delete(PODS, pod.name, at_once=True), facts=[Because("its node is gone")])
+    elif pod.deleting:
+        yield do(Delete(PODS, pod.name, at_once=True))
+    elif pod.active and pod.ready != node.ready:
+        yield do(patch(PODS, pod.name, ready=node.ready))
+
+
+def _pod_pace(view: View, pod: Pod) -> Trigger:
+    if not pod.deleting or pod.node not in view[NODES]:
+        return CONDITION
+    return timer(Tier.A_SECOND if pod.spec.grace_seconds <= _QUICK_SHUTDOWN_SECONDS else Tier.A_BOOT)
+
+
+def _boot_pace(view: View, instance: Instance) -> Trigger:
+    return timer(Tier.A_BOOT if instance.phase is Phase.BOOTING else Tier.SECONDS)
+
+
+def _shutdown_pace(view: View, instance: Instance) -> Trigger:
+    return timer(Tier.A_BOOT if instance.phase is Phase.STOPPING else Tier.MINUTES)
+
+
+CONTROLLERS = (
+    per_object("kubelet", WORLD, INSTANCES, boot, _boot_pace),
+    per_object("kubelet's pods", WORLD, PODS, run_pod, _pod_pace),
+    per_object("cloud", WORLD, INSTANCES, shut_down, _shutdown_pace),
+    per_object("cloud controller", WORLD, NODES, remove_lost_node, timer(Tier.SECONDS)),
+)
+NODE_AGENTS = per_object("node agent", WORLD, INSTANCES, clear_startup_taints, timer(Tier.SECONDS))
+ORPHAN_COLLECTOR = per_object("garbage collector", WORLD, CLAIMS, collect_orphan)

@@ -1,0 +1,144 @@
+"""A scenario's events. Each happens once, in order; one whose target has gone does nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import asdict, evolve, frozen
+
+from controllers.objects import kinds
+from controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, NODES, PODS, View
+from controllers.objects.pools import NodeClass, NodePool
+from controllers.objects.remarks import Says
+from controllers.objects.scenario import (
+    Event,
+    Finish,
+    Manifest,
+    Mishap,
+    NodeEvent,
+    Put,
+    Remove,
+    RestartKarpenter,
+    SetClock,
+    SwitchFault,
+)
+from controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, PodGroup, Queue, Workload
+from controllers.world.machines import set_readiness
+from explorer.runtime.controllers import ANYTIME, WHEN_SETTLED, Actor, Trigger, per_object
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.monitors import Change, Monitor
+from explorer.runtime.plans import Effect, Persist, Plan, Restart
+from explorer.runtime.view import WORLD
+from explorer.runtime.writes import Assign, Delete, create, patch
+from explorer.search.system import Mark, Sign
+
+
+@frozen(cache_hash=True)
+class Cue:
+    """The place of the next event in the scenario's list."""
+
+    index: int
+
+
+SCRIPT: Kind[Cue] = Kind("script", Home.WORLD)
+"""One row, under the empty name, until the last event has happened."""
+
+_KINDS: dict[type, Kind[Any]] = {
+    NodePool: kinds.POOLS,
+    NodeClass: kinds.NODE_CLASSES,
+    Workload: kinds.WORKLOADS,
+    PodDisruptionBudget: kinds.PDBS,
+    PodGroup: kinds.POD_GROUPS,
+    Queue: kinds.QUEUES,
+}
+
+# What controllers write. Applying a manifest leaves it alone.
+_STATUS = {NodePool: ("ready", "usage"), PodGroup: ("enqueued",)}
+
+
+def as_stored(manifest: Manifest) -> tuple[Kind[Any], Any]:
+    """The table and the row that a manifest becomes."""
+    if isinstance(manifest, Workload) and manifest.template.owner is Owner.POD:
+        return PODS, Pod(pod_name(manifest.name), manifest.template)
+    return _KINDS[type(manifest)], manifest
+
+
+def pod_name(workload: str) -> str:
+    return workload.removeprefix("Pod/")
+
+
+def play(view: View, cue: Cue) -> Iterator[Plan]:
+    events = view.config.scenario.events
+    event = events[cue.index]
+    following = Cue(cue.index + 1) if cue.index + 1 < len(events) else None
+    yield Plan(tuple(_effects(view, event)), at_once=(Assign(SCRIPT, "", following),), facts=(Says(event.text),))
+
+
+def _effects(view: View, event: Event) -> Iterator[Effect]:
+    match event.action:
+        case Put(objects, creates):
+            for manifest in objects:
+                kind, row = as_stored(manifest)
+                if row.name in view[kind]:
+                    yield patch(kind, row.name, lock=None, **_spec_of(row))
+                elif creates:
+                    # A new pool is not Ready until its controller has looked at its node class.
+                    yield create(kind, evolve(row, ready=False) if isinstance(row, NodePool) else row)
+        case Remove(objects):
+            yield from (Delete(kind, row.name) for kind, row in map(as_stored, objects) if row.name in view[kind])
+        case Finish(workload):
+            pod = view[PODS].get(pod_name(workload))
+            if pod is not None and pod.node is not None:
+                yield patch(PODS, pod.name, finished=True, ready=False)
+        case NodeEvent(mishap, node):
+            yield from _befall(view, mishap, node)
+        case SetClock(time):
+            yield Assign(CLOCK, "", time)
+        case RestartKarpenter():
+            yield Restart(KARPENTER)
+        case SwitchFault(fault, on):
+            yield Persist(fault, on)
+
+
+def _spec_of(row: Any) -> dict[str, Any]:
+    if isinstance(row, Pod):
+        return {"spec": row.spec}
+    kept = ("name", "finalizer", "deleting", *_STATUS.get(type(row), ()))
+    return asdict(row, recurse=False, filter=lambda field, _: field.name not in kept)
+
+
+def _befall(view: View, mishap: Mishap, name: str) -> Iterator[Effect]:
+    """Expiry and interruption delete the claim outright: no budget, PDB or queued command is consulted."""
+    node = view[NODES].get(name)
+    if mishap is Mishap.DRIFT:
+        yield patch(INSTANCES, name, drifted=True)
+    if mishap is Mishap.INTERRUPT and name in view[INSTANCES]:
+        yield patch(INSTANCES, name, interrupted=True)
+    if mishap in (Mishap.EXPIRE, Mishap.INTERRUPT) and name in view[CLAIMS]:
+        yield Delete(CLAIMS, name)
+    if mishap in (Mishap.READY, Mishap.NOT_READY) and node is not None and name in view[INSTANCES]:
+        yield set_readiness(node, ready=mishap is Mishap.READY)
+    if mishap is Mishap.DELETE and node is not None:
+        yield Delete(NODES, name)
+
+
+def happened(index: int) -> str:
+    """The name under which a search reports that an event was played."""
+    return f"event {index}"
+
+
+class Playback(Monitor):
+    """A search that never reaches an event says nothing about what follows it, so it must note which it reached."""
+
+    kinds = (SCRIPT,)
+
+    def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Mark]:
+        yield Mark(happened(change.before.index), Sign.EXERCISED)
+
+
+def _timing(view: View, cue: Cue) -> Trigger:
+    return WHEN_SETTLED if view.config.scenario.events[cue.index].settled else ANYTIME
+
+
+CONTROLLER = per_object("scenario", WORLD, SCRIPT, play, _timing)

@@ -1,0 +1,136 @@
+"""Checking one scenario: assemble its model, search it, and put what was found as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from controllers.assembly.model import Assembled, assemble
+from controllers.narration.outcomes import settled_clusters
+from controllers.narration.story import Story, tell
+from controllers.objects.kinds import Setup
+from controllers.properties.base import Property
+from controllers.properties.catalog import properties_for
+from controllers.world.script import happened
+from explorer.runtime.bounds import Bounds
+from explorer.runtime.model import Shortcuts
+from explorer.runtime.system import Runtime
+from explorer.runtime.tables import State
+from explorer.search import engine
+from explorer.search.caps import Caps, Progress, Stop
+from reports import result
+from reports.result import PropertyResult, Run, Verdict
+from scenarios.loaded import Loaded
+
+_MOST_OUTCOMES = 20
+
+
+@frozen
+class Checked:
+    run: Run
+    interrupted: bool
+
+
+def check(
+    loaded: Loaded,
+    *,
+    caps: Caps | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    shortcuts: Shortcuts | None = None,
+) -> Checked:
+    properties = properties_for(loaded.scenario, loaded.expect_violated)
+    assembled = assemble(loaded.scenario, properties)
+    runtime = Runtime(assembled.model, shortcuts)
+    found = engine.explore(runtime, [each.check.id for each in properties], caps=caps, progress=progress)
+    outcomes = settled_clusters(map(runtime.truth, found.dead_ends))[:_MOST_OUTCOMES]
+    run = Run(
+        scenario=loaded.name,
+        variant=loaded.variant,
+        description=loaded.description,
+        source=loaded.source,
+        file=loaded.file,
+        karpenter=loaded.karpenter,
+        behaviors=loaded.switches,
+        bounds=_bounds(loaded.scenario.bounds),
+        ignored=tuple(
+            result.Ignored(file=each.file, line=each.line, object=each.object, field=each.field, message=each.message)
+            for each in loaded.unmodelled
+        ),
+        complete=found.stopped is None,
+        stats=result.Stats(
+            states=found.states, transitions=found.transitions, seconds=found.seconds, departures=found.departures
+        ),
+        properties=tuple(_judge(each, loaded, assembled, runtime, found) for each in properties),
+        outcomes=tuple(
+            result.Outcome(
+                nodes=tuple(
+                    result.SettledNode(pool=pool or None, instance_type=kind, zone=zone, pods=pods)
+                    for pool, kind, zone, pods in nodes
+                ),
+                pending=pending,
+            )
+            for nodes, pending in outcomes
+        ),
+    )
+    return Checked(run, found.stopped is Stop.INTERRUPT)
+
+
+def _judge(
+    judge: Property, loaded: Loaded, assembled: Assembled, runtime: Runtime[Setup], found: engine.Exploration[State]
+) -> PropertyResult:
+    name = judge.check.id
+    finding = found.findings[name]
+    story = tell(runtime, finding.trace, judge, assembled.labels) if finding.trace else None
+    doubt = None if story else _doubt(loaded, found)
+    return PropertyResult(
+        name=name,
+        property=judge.name,
+        verdict=Verdict.INCONCLUSIVE if doubt else Verdict(finding.verdict),
+        expected=Verdict.VIOLATED if name in loaded.expect_violated else Verdict.HOLDS,
+        exercised=story is not None or name in found.exercised,
+        inevitable=finding.inevitable,
+        object=story.object if story else None,
+        message=story.message if story else doubt,
+        trace=_trace(story) if story else None,
+    )
+
+
+def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
+    """Why finding no violation does not show that there is none."""
+    if found.stopped is not None:
+        searched = {None: "not even the plain runs were all searched", 0: "no plain run breaks it"}
+        so_far = searched.get(found.departures, f"no run with at most {found.departures} departures breaks it")
+        return f"Stopped by {found.stopped}; {so_far.replace(' 1 departures', ' 1 departure')}"
+    if isinstance(found.stopped_clock, tuple):
+        return f"Time can stand still: quicker work can keep the {found.stopped_clock[0]} timer from ever firing"
+    for index, event in enumerate(loaded.scenario.events):
+        if happened(index) not in found.exercised:
+            return f"The cluster never settles, so the event that {event.text} never happens"
+    return None
+
+
+def _trace(story: Story) -> result.Trace:
+    steps = tuple(
+        result.TraceStep(
+            actor=each.actor,
+            summary=each.summary,
+            detail=each.detail,
+            departure=result.Departure(kind=each.departure[0], summary=each.departure[1]) if each.departure else None,
+            folded=each.folded,
+            metrics=tuple(result.Gauge(name=name, pool=pool, value=n) for (name, pool), n in each.metrics.items()),
+        )
+        for each in story.sentences
+    )
+    return result.Trace(steps=steps, loop=story.loop, dead_end=story.dead_end)
+
+
+def _bounds(bounds: Bounds) -> result.RunBounds:
+    return result.RunBounds(
+        pauses=bounds.pauses,
+        stale_reads=bounds.stale_reads,
+        lag=bounds.lag,
+        early_timers=bounds.early_timers,
+        faults=tuple(result.FaultBound(name=f.name, times=f.times, where=dict(f.where)) for f in bounds.faults),
+        total=bounds.total,
+    )
