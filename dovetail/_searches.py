@@ -104,7 +104,7 @@ def _search(index: int, loaded: Loaded, caps: Caps, board: _Board, show: Callabl
 def _not_started(loaded: Loaded) -> Run:
     """A search with no room for a single state still names the properties and the bounds."""
     run = check(loaded, caps=Caps(states=0)).run
-    reason = "interrupted before its search began"
+    reason = "Interrupted before its search began"
     results = (
         evolve(each, message=reason) if each.verdict is Verdict.INCONCLUSIVE else each for each in run.properties
     )

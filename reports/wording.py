@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from reports.result import FaultBound, PropertyResult, Run, RunBounds, Trace, Verdict
+from reports.result import FaultBound, PropertyResult, RunBounds, Trace, Verdict
 
 _DEPARTURES = {"pause": "pause", "staleRead": "stale read", "earlyTimer": "early timer"}
 
@@ -65,7 +65,7 @@ def bounds_phrase(bounds: RunBounds) -> str:
 
 
 def _narrowing(fault: FaultBound) -> str:
-    return f" ({', '.join(f'{key} {value}' for key, value in fault.where.items())})" if fault.where else ""
+    return f" ({', '.join(f'{key}={value}' for key, value in fault.where.items())})" if fault.where else ""
 
 
 def likelihood(result: PropertyResult, trace: Trace, bounds: RunBounds) -> str:
@@ -91,18 +91,3 @@ def likelihood(result: PropertyResult, trace: Trace, bounds: RunBounds) -> str:
 
 def _tally(kinds: Sequence[str]) -> str:
     return listed([counted(count, departure_name(kind)) for kind, count in Counter(kinds).items()])
-
-
-def coverage(run: Run) -> str:
-    """How far a search got before it was cut short."""
-    match run.stats.departures:
-        case None:
-            return "The search was cut short before it had tried every run without a pause, stale read or fault."
-        case 0:
-            return "The search was cut short, after trying every run without a pause, stale read or fault."
-        case 1:
-            return "The search was cut short, after trying every run with at most 1 pause, stale read or fault."
-        case most:
-            return (
-                f"The search was cut short, after trying every run with at most {most} pauses, stale reads or faults."
-            )

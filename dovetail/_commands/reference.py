@@ -7,10 +7,10 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from controllers.properties.catalog import PROPERTIES
 from rich.text import Text
 
 from controllers.objects.behaviors import SWITCHES
+from controllers.properties.catalog import PROPERTIES
 from dovetail._exits import Exit
 from reports.console.screen import Screen
 from reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words

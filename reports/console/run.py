@@ -10,7 +10,7 @@ from reports.console.text import BLANK, columns, dotted, hanging, hint, words
 from reports.console.trace import folds_steps, trace_lines
 from reports.expectations import Standing, standing_of
 from reports.result import PropertyResult, Run, Trace, Verdict
-from reports.wording import bounds_phrase, counted, coverage, duration, likelihood, setting, title, verdict_phrase
+from reports.wording import bounds_phrase, counted, duration, likelihood, setting, title, verdict_phrase
 
 _MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
 
@@ -26,7 +26,7 @@ def run_lines(
     if len(results) > 1 or not violations:
         yield BLANK
         yield from columns([(_label(result), _verdict(result)) for result in results], width)
-        yield from _doubts(run, results, width)
+        yield from _doubts(results, width)
     told: dict[Trace, str] = {}
     for result in violations:
         yield BLANK
@@ -55,7 +55,7 @@ def _verdict(result: PropertyResult) -> Text:
     return words(verdict_phrase(result), "dim" if idle else _MARKS[result.verdict][1])
 
 
-def _doubts(run: Run, results: Sequence[PropertyResult], width: int) -> Iterator[Text]:
+def _doubts(results: Sequence[PropertyResult], width: int) -> Iterator[Text]:
     """Why verdicts are inconclusive. The reason is nearly always the same for all of them, so it is given once."""
     open_ = [result for result in results if result.verdict is Verdict.INCONCLUSIVE]
     if not open_:
@@ -63,10 +63,8 @@ def _doubts(run: Run, results: Sequence[PropertyResult], width: int) -> Iterator
     yield BLANK
     for reason in dict.fromkeys(result.message for result in open_ if result.message):
         names = [result.name for result in open_ if result.message == reason]
-        subject = "Inconclusive" if len(names) == len(open_) else ", ".join(names)
-        yield from hanging("  ", words(f"{subject}: {reason.rstrip('.')}.", "yellow"), width)
-    if not run.complete:
-        yield from hanging("  ", words(coverage(run)), width)
+        subject = "" if len(names) == len(open_) else f"{', '.join(names)}: "
+        yield from hanging("  ", words(f"{subject}{reason.rstrip('.')}.", "yellow"), width)
 
 
 def _story(run: Run, result: PropertyResult, width: int, told: dict[Trace, str], *, all_steps: bool) -> Iterator[Text]:

@@ -88,8 +88,10 @@ class _StepTable:
         label = words(f"{number:>{self._digits}}", f"bold {_DEPARTURE}" if step.departure else "dim")
         lead = label + " " * GAP + padded(words(step.actor, "cyan"), self._actor_width)
         summary, detail = words(step.summary), words(step.detail or "", "dim")
-        if summary.cell_len + 2 * GAP <= self._detail_column <= self._room - detail.cell_len:
-            yield lead + padded(summary, self._detail_column) + detail
+        nearest, furthest = summary.cell_len + 2 * GAP, self._room - detail.cell_len
+        if nearest <= furthest:
+            aligned = nearest <= self._detail_column <= furthest
+            yield lead + padded(summary, self._detail_column if aligned else nearest) + detail
         else:
             yield from hanging(lead, summary, self._width)
             if step.detail:

@@ -24,7 +24,7 @@ def violated(name="nodes-within-limit", **changes):
 
 
 def inconclusive(name="pods-scheduled", **changes):
-    return holding(name, verdict=Verdict.INCONCLUSIVE, message="stopped by the cap on time", **changes)
+    return holding(name, verdict=Verdict.INCONCLUSIVE, message="Stopped by the cap on time", **changes)
 
 
 def run_of(*properties, **changes):

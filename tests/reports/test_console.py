@@ -44,14 +44,13 @@ def test_every_verdict_comes_before_any_story_and_the_worst_come_first():
         violated(expected=Verdict.VIOLATED),
         complete=False,
     )
-    assert text_of(run_lines(run, 120)).splitlines()[2:9] == [
+    assert text_of(run_lines(run, 120)).splitlines()[2:8] == [
         "✗ nodes-within-limit  violated, as expected",
         "? pods-scheduled      inconclusive",
         "✓ state-syncs         holds (not exercised)",
         "✓ fixed               holds, but was expected to be violated",
         "",
-        "  Inconclusive: stopped by the cap on time.",
-        "  The search was cut short, after trying every run with at most 2 pauses, stale reads or faults.",
+        "  Stopped by the cap on time.",
     ]
 
 

@@ -18,7 +18,7 @@ NO_CAPACITY = FaultBound(name="noCapacity", times=None, where={"zone": "a"})
         (evolve(BOUNDS, early_timers=2), "up to 1 pause, 1 stale read (lag 2), 2 early timers, 2 in all"),
         (evolve(BOUNDS, pauses=None), "up to 1 stale read (lag 2); unlimited pauses"),
         (evolve(PLAIN, faults=(FaultBound(name="restart", times=2),)), "up to 2 restart faults"),
-        (evolve(PLAIN, faults=(NO_CAPACITY,)), "no pauses or stale reads; noCapacity (zone a) every time"),
+        (evolve(PLAIN, faults=(NO_CAPACITY,)), "no pauses or stale reads; noCapacity (zone=a) every time"),
     ],
 )
 def test_bounds_are_put_in_words(bounds, phrase):
