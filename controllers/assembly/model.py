@@ -106,8 +106,9 @@ def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
         tracks_nominations=scenario.disrupts,
         tracks_readiness=any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object)
         or any(each.ordered for each in _workloads(scenario))
-        or any(each.check.at_least is not None for each in properties),
+        or any(each.reads_readiness for each in properties),
         tracks_zones=ZONE in keys
+        or any(each.reads_zones for each in properties)
         or any("zone" in fault.where for fault in scenario.every_fault)
         or (bool(zoned_pools) and len(_pools(scenario)) > len({pool.name for pool in _pools(scenario)})),
     )

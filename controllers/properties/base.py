@@ -32,6 +32,15 @@ class Property(Monitor):
         """Whether a scenario with no `check` gets this property."""
         return True
 
+    @property
+    def reads_readiness(self) -> bool:
+        """Whether it can tell a pod that is bound from one that is Ready."""
+        return self.check.at_least is not None
+
+    @property
+    def reads_zones(self) -> bool:
+        return False
+
     def notebook(self, follows: Kind[Any] | None = None) -> Kind[Any]:
         """A table for this property to remember things in."""
         self.notebooks.append(Kind(f"notes {len(self.notebooks)} of {self.check.id}", Home.NOTES, follows=follows))
