@@ -10,7 +10,7 @@ import click
 
 from dovetail._exits import DefectError, Exit
 from reports.console.diagnostics import error_lines
-from reports.console.screen import Screen
+from reports.console.screen import Screen, ScreenError
 from reports.console.text import BLANK, words
 from scenarios.errors import BadInput, Problem
 
@@ -29,6 +29,9 @@ def report_failure(error: Exception | KeyboardInterrupt) -> Exit:
             return Exit.BAD_INPUT
         case BadInput():
             _show(screen, error.problems)
+            return Exit.BAD_INPUT
+        case ScreenError():
+            _show(screen, [Problem(str(error))])
             return Exit.BAD_INPUT
         case KeyboardInterrupt() | click.Abort():
             screen.show([words("Interrupted, with no verdict.", "yellow")])

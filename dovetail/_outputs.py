@@ -45,7 +45,7 @@ def plan_outputs(requests: Sequence[str]) -> list[Output]:
     taken: set[str | None] = set()
     for request in requests:
         format_, equals, path = request.partition("=")
-        output = Output(format_, Path(path) if path not in ("", "-") else None)
+        output = Output(format_, Path(path) if path not in ("", "-", "/dev/stdout") else None)
         place = None if output.path is None else os.path.realpath(output.path)
         if format_ not in FORMATS:
             advice = f"the formats are: {', '.join(FORMATS)}. To write a file, use -o json=report.json"

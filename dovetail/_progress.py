@@ -21,7 +21,7 @@ class Status:
 
 @contextmanager
 def progress_bar(searches: int) -> Iterator[Callable[[Status], None]]:
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable
 from typing import TextIO
@@ -14,9 +15,14 @@ _WIDEST = 120
 _SYMBOLS, _STAND_INS = "✓✗·╭╰│─→▲■⋮", "+x|,`|->!#:"
 
 
+class ScreenError(Exception):
+    """The stream takes no more, as when it leads to a full disk."""
+
+
 class Screen:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO | None) -> None:
+        # Python gives None for a standard stream that was closed before it started.
+        self._stream = stream = stream or io.StringIO()
         self._console = Console(file=stream)
         self._encoding = self._console.encoding
         sized = stream.isatty() or "COLUMNS" in os.environ
@@ -37,8 +43,10 @@ class Screen:
         try:
             self._stream.write(text.encode(self._encoding, "backslashreplace").decode(self._encoding))
             self._stream.flush()
-        except BrokenPipeError:
+        except OSError as error:
             # Python flushes the stream again as it exits, and would complain then.
             nowhere = os.open(os.devnull, os.O_WRONLY)
             os.dup2(nowhere, self._stream.fileno())
             os.close(nowhere)
+            if not isinstance(error, BrokenPipeError):
+                raise ScreenError(f"cannot write the output: {str(error.strerror).lower()}") from error

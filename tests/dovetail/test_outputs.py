@@ -23,6 +23,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
         (["report.json"], "unknown output format"),
         (["json="], "names no file"),
         (["json", "json=-"], "two reports would go to standard output"),
+        (["json", "json=/dev/stdout"], "two reports would go to standard output"),
         (["json=a", "json=./a"], "two reports would go to a"),
         (["json=."], "it is a folder"),
         (["json=missing/a"], "its folder does not exist"),

@@ -1,6 +1,5 @@
-from controllers.properties.catalog import PROPERTIES
-
 from controllers.objects.behaviors import SWITCHES
+from controllers.properties.catalog import PROPERTIES
 from dovetail._commands import reference
 from scenarios.finding import bundled
 

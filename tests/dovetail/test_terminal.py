@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -91,6 +92,14 @@ def test_a_closed_pipe_changes_neither_the_exit_code_nor_the_files(scenario, tmp
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, b"")
     assert json.loads(report.read_text())["runs"][0]["complete"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_no_defect(scenario):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([*COMMAND, "explore", scenario()], stdout=full, stderr=subprocess.PIPE, check=False)
+    assert result.returncode == 2
+    assert b"cannot write the output" in result.stderr
 
 
 def test_an_ascii_pipe_gets_plain_text(scenario):
