@@ -23,17 +23,20 @@ class Screen:
     def __init__(self, stream: TextIO | None) -> None:
         # Python gives None for a standard stream that was closed before it started.
         self._stream = stream = stream or io.StringIO()
-        self._console = Console(file=stream)
-        self._encoding = self._console.encoding
+        console = Console(file=stream)
+        self._styled = console.is_terminal and not console.legacy_windows
+        self._encoding = console.encoding
         sized = stream.isatty() or "COLUMNS" in os.environ
-        self.width = min(self._console.width, _WIDEST) if sized else _WIDEST
+        self.width = min(console.width, _WIDEST) if sized else _WIDEST
 
     def show(self, lines: Iterable[Text]) -> None:
-        with self._console.capture() as capture:
-            for line in lines:
-                line.rstrip()
-                self._console.print(line, soft_wrap=True)
-        text = capture.get()
+        # rich only styles the text. Left to write it too, it would exit 1 on a closed pipe.
+        buffer = io.StringIO()
+        styler = Console(file=buffer, force_terminal=self._styled)
+        for line in lines:
+            line.rstrip()
+            styler.print(line, soft_wrap=True)
+        text = buffer.getvalue()
         if _SYMBOLS.encode(self._encoding, "ignore").decode(self._encoding) != _SYMBOLS:
             text = text.translate(str.maketrans(_SYMBOLS, _STAND_INS))
         self.write(text)
