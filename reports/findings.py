@@ -1,0 +1,89 @@
+"""The result of an audit, as plain data."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from reports.result import Ignored, Run
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+@frozen(kw_only=True)
+class Finding:
+    """One cause, and the change that removes it."""
+
+    property: str
+    severity: Severity
+    object: str
+    """`Kind/name`, or `Kind/namespace/name` where a name is ambiguous."""
+    file: str
+    line: int
+    field: str
+    """The path of the field to change, such as `spec.limits.cpu`. It need not be set yet."""
+    message: str
+    help: str
+    scenario: str | None = None
+    """The run whose result of the same `property` has the trace. None if it took no search."""
+    accepted: str | None = None
+    """The reason given in `.dovetail.yaml`. An accepted finding fails nothing."""
+    in_baseline: bool = False
+    """The baseline has it too, so it fails nothing."""
+
+
+@frozen(kw_only=True)
+class Reduction:
+    """How the cluster that was searched for one pool differs from the real one."""
+
+    pool: str
+    """`NodePool/name`."""
+    changes: tuple[str, ...]
+    """Phrases such as "Deployment/web: 3 of 50 replicas"."""
+
+
+@frozen(kw_only=True)
+class Doubt:
+    """Something that the audit could not decide. Any doubt makes it inconclusive."""
+
+    object: str | None
+    file: str | None
+    line: int | None
+    message: str
+    help: str
+
+
+@frozen(kw_only=True)
+class Audit:
+    karpenter: str
+    findings: tuple[Finding, ...]
+    """Errors first, then by file and line."""
+    doubts: tuple[Doubt, ...] = ()
+    runs: tuple[Run, ...] = ()
+    """The generated scenarios. A violation in one is a problem only if a finding says so."""
+    reductions: tuple[Reduction, ...] = ()
+    departures: int | None = None
+    """Every run of every scenario with at most this many departures was searched. None: not even the plain runs."""
+    complete: bool = True
+    """False if the time ran out, or another cap was reached, in some scenario."""
+    seconds: float = 0.0
+    pools: tuple[str, ...] = ()
+    workloads: tuple[str, ...] = ()
+    skipped: dict[str, int] = field(factory=dict)
+    """How many objects of each unrelated kind were passed over."""
+    ignored: tuple[Ignored, ...] = ()
+    fail_on: Severity = Severity.ERROR
+
+    @property
+    def open_findings(self) -> tuple[Finding, ...]:
+        """Those that are neither accepted nor in the baseline."""
+        return tuple(each for each in self.findings if each.accepted is None and not each.in_baseline)
+
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        """The findings that make the audit fail."""
+        return tuple(each for each in self.open_findings if each.severity in (Severity.ERROR, self.fail_on))
