@@ -1,7 +1,7 @@
 """Choosing what a reader need not see.
 
-A trace is already a shortest one, so every step is needed to reach the violation. But many only carry time forward: a
-claim comes up, a node drains, just as they always do. Those are folded, and decisions, departures and the end are kept.
+A trace is already a shortest one, so each step is needed to get to the violation. But many only carry time forward: a
+node comes up or drains, just as it always does. Those start out folded. Here the ones that matter after all are opened.
 """
 
 from __future__ import annotations
@@ -9,69 +9,41 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from controllers.narration.phrases import NO_NODE
 from controllers.narration.sentence import Sentence
 
-# The stages of a node's coming and going that follow from the one before, with no decision in between.
-_ROUTINE = re.compile(
-    r"adds its finalizer|marks NodeClaim \S+ (Launched|Registered|Initialized|Consolidatable|DisruptionReason|Draining)"
-    r"|joins the cluster|registers Node|labels Node|reports \S+( \S+)? Ready|launches an instance|counts on|ends for"
-    r"|queues .* for eviction|finishes shutting down|deletes Node |removes the finalizer from Node |terminates instance"
-    r"|sets a deadline|sees .* initialized|completes the command|now sees|catches up"
-)
-_ROUTINE_ACTORS = ("minimum drain time", "first sync")
 
-
-def fold(
-    sentences: Sequence[Sentence], loop: int | None, verdict: str, *, dead_end: bool
-) -> tuple[tuple[Sentence, ...], int | None]:
-    """Merge and fold the sentences of a story that ends in `verdict`. Returns them with the new start of the loop."""
-    lead = _merged(sentences[:loop])
-    turn = _merged(sentences[loop:]) if loop is not None else []
-    if dead_end:
-        turn = _about(turn, verdict)
-    last_step = lead[-1].step if lead and not turn else None
-    for sentence in (*lead, *(() if dead_end else turn)):
-        routine = _ROUTINE.match(sentence.summary) or sentence.actor in _ROUTINE_ACTORS
-        telling = sentence.departure or sentence.step == last_step or "erases" in sentence.text
-        sentence.folded = bool(routine) and not telling and "every time" not in sentence.text
-    _keep_causes([*lead, *turn])
-    return (*lead, *turn), len(lead) if turn else None
-
-
-def _merged(sentences: Sequence[Sentence]) -> list[Sentence]:
-    """A scheduler's verdict on one pod after another is one line."""
-    merged: list[Sentence] = []
-    prefix = "finds no node for "
+def merged(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """A scheduler's verdict on one pod after another is one line, and so is the same thing said twice."""
+    kept: list[Sentence] = []
     for sentence in sentences:
-        last = merged[-1] if merged else None
-        alike = last and (last.actor, last.detail, last.departure) == (
-            sentence.actor,
-            sentence.detail,
-            sentence.departure,
-        )
-        if last and alike and last.summary.startswith(prefix) and sentence.summary.startswith(prefix):
-            last.summary += f", {sentence.summary.removeprefix(prefix)}"
-        else:
-            merged.append(sentence)
-    return merged
+        last = kept[-1] if kept else None
+        if (
+            last is None
+            or (last.actor, last.detail) != (sentence.actor, sentence.detail)
+            or last.departure
+            or sentence.departure
+            or sentence.metrics
+        ):
+            kept.append(sentence)
+        elif last.summary.startswith(NO_NODE) and sentence.summary.startswith(NO_NODE):
+            last.summary += f", {sentence.summary.removeprefix(NO_NODE)}"
+        elif last.summary != sentence.summary:
+            kept.append(sentence)
+    return kept
 
 
-def _about(retries: list[Sentence], verdict: str) -> list[Sentence]:
-    """At a dead end, the retries of those reconciles that concern what the verdict names, or else all of them."""
-    names = _words(verdict) & {
-        word for each in retries for word in _words(each.summary) if word not in _words(each.actor)
-    }
-    steps = {each.step for each in retries if any(re.search(r"\d", word) for word in names & _words(each.text))}
-    return [each for each in retries if each.step in steps] or retries
-
-
-def _keep_causes(sentences: Sequence[Sentence]) -> None:
-    """Unfold the step that a reason cites, as in "default-1 is registered but not initialized"."""
+def unfold_what_matters(sentences: Sequence[Sentence], *, last_step: int | None) -> None:
+    """Open departures, steps that move a metric, the step that breaks the property, and whatever a reason cites."""
     for sentence in sentences:
-        for name in re.findall(r"(\S+) is registered but", sentence.detail or ""):
-            for earlier in sentences:
-                earlier.folded &= earlier.summary != f"registers Node {name}"
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[\w.-]+", text))
+        if sentence.departure or sentence.metrics or sentence.step == last_step:
+            sentence.folded = False
+    for index, sentence in enumerate(sentences):
+        if not sentence.folded:
+            for name in re.findall(r"(\S+) (?:is|has) ", sentence.detail or ""):
+                latest = next((each for each in reversed(sentences[:index]) if each.about == name), None)
+                if latest is not None:
+                    latest.folded = False
+    for before, sentence, after in zip(sentences, sentences[1:], sentences[2:], strict=False):
+        # A fold takes a line of its own, so folding one line alone saves nothing.
+        sentence.folded &= before.folded or after.folded

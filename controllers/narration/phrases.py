@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
-from controllers.disruption.commands import COMMANDS
+from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
+from controllers.disruption.commands import COMMANDS, Command
 from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS
 from controllers.objects.labels import DISRUPTED, NOT_READY
 from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
@@ -15,11 +15,25 @@ from controllers.objects.remarks import listed
 from controllers.objects.resources import spell
 from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from controllers.objects.subresources import Evict
-from controllers.objects.workloads import Pod, Unplaced
+from controllers.objects.workloads import Pod, PodGroup, Unplaced
 from explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed
+from explorer.runtime.monitors import Attempt, CaughtUp, Departed
 from explorer.runtime.writes import Delete, Status
+
+NO_NODE = "finds no node for "
+
+
+class Phrase(NamedTuple):
+    summary: str
+    detail: str | None = None
+    routine: bool = False
+    """It follows from the stage before with no decision in between, as when a node comes up or goes away."""
+
+
+def _routine(summary: str, detail: str | None = None) -> Phrase:
+    return Phrase(summary, detail, routine=True)
+
 
 _DEPARTURES = {
     PAUSES: ("pause", "others run before it goes on"),
@@ -59,141 +73,132 @@ def of_catching_up(entry: CaughtUp) -> str:
     )
 
 
-def of_attempt(attempt: Attempt) -> tuple[str, str | None] | None:
-    """What a write did and any detail. None if that is not worth a line."""
+def of_attempt(attempt: Attempt) -> Phrase | None:
+    """What a write did. None if that is not worth a line."""
     write, result, change = attempt.write, attempt.result, attempt.change
     if change is not None:
         if isinstance(write, Evict):
-            return f"evicts {write.name}", None
-        phrase = _PHRASES.get(change.kind)
-        return next(phrase(change), None) if phrase else None
+            return Phrase(f"evicts {write.name}")
+        phrases = _PHRASES.get(change.kind)
+        return next(phrases(change.name, change.before, change.after), None) if phrases else None
     if write.kind is INSTANCES and result.fault:
-        return f"fails to launch an instance for {write.name}", None
+        return Phrase(f"fails to launch an instance for {write.name}")
     if result.ok or write.kind.home is not Home.API or (isinstance(write, Delete) and result.ok_or_gone):
         return None
     target = f"{write.kind} {write.name}" if write.name else f"a {write.kind}"
-    return f"fails to {write.verb} {target}", _FAILURES.get(result.status)
+    return Phrase(f"fails to {write.verb} {target}", _FAILURES.get(result.status))
 
 
-_Phrases = Iterator[tuple[str, str | None]]
-
-
-def _claim(change: Change) -> _Phrases:
-    name = change.name
-    before: NodeClaim | None = change.before
-    after: NodeClaim | None = change.after
+def _claim(name: str, before: NodeClaim | None, after: NodeClaim | None) -> Iterator[Phrase]:
     if before is None:
-        yield f"creates NodeClaim {name}", None
+        yield Phrase(f"creates NodeClaim {name}")
     elif after is None and before.deleting:
-        yield f"removes the finalizer from NodeClaim {name}", "it is gone"
+        yield Phrase(f"removes the finalizer from NodeClaim {name}", "it is gone")
     elif after is None or after.deleting > before.deleting:
-        yield f"deletes NodeClaim {name}", None
+        yield Phrase(f"deletes NodeClaim {name}")
     elif gained := after.conditions - before.conditions:
+        summary = f"marks NodeClaim {name} {listed(gained)}"
         lost = before.conditions - after.conditions - {Condition.DRAINING}
-        yield f"marks NodeClaim {name} {listed(gained)}", f"this erases {listed(lost)}" if lost else None
+        yield (
+            Phrase(summary, f"this erases {listed(lost)}")
+            if lost
+            else Phrase(summary, None, Condition.DRIFTED not in gained)
+        )
     elif lost := before.conditions - after.conditions:
-        yield f"clears {listed(lost)} on NodeClaim {name}", None
+        yield _routine(f"clears {listed(lost)} on NodeClaim {name}")
     elif after.quiet != before.quiet:
-        yield f"runs out for {name}" if after.quiet else f"records a pod event on {name}", None
+        yield _routine(f"runs out for {name}" if after.quiet else f"records a pod event on {name}")
     elif after.has_deadline > before.has_deadline:
-        yield f"sets a deadline for draining {name}", "it has a terminationGracePeriod"
+        yield _routine(f"sets a deadline for draining {name}", "it has a terminationGracePeriod")
     elif after.finalizer > before.finalizer:
-        yield f"adds its finalizer to NodeClaim {name}", None
+        yield _routine(f"adds its finalizer to NodeClaim {name}")
 
 
-def _node(change: Change) -> _Phrases:
-    name = change.name
-    before: Node | None = change.before
-    after: Node | None = change.after
+def _node(name: str, before: Node | None, after: Node | None) -> Iterator[Phrase]:
     if before is None:
-        yield f"joins the cluster as Node {name}", None
+        yield _routine(f"joins the cluster as Node {name}")
     elif after is None and before.deleting:
-        yield f"removes the finalizer from Node {name}", "it is gone"
+        yield _routine(f"removes the finalizer from Node {name}", "it is gone")
     elif after is None or after.deleting > before.deleting:
-        yield f"deletes Node {name}", None
+        yield _routine(f"deletes Node {name}")
     elif after.registered > before.registered:
-        yield f"registers Node {name}", None
+        yield _routine(f"registers Node {name}")
     elif after.initialized > before.initialized:
-        yield f"labels Node {name} initialized", None
+        yield _routine(f"labels Node {name} initialized")
     elif after.ready != before.ready:
-        yield f"reports Node {name} {'Ready' if after.ready else 'NotReady'}", None
+        yield _routine(f"reports Node {name} Ready") if after.ready else Phrase(f"reports Node {name} NotReady")
     elif DISRUPTED in after.taints ^ before.taints:
-        yield f"{'taints' if DISRUPTED in after.taints else 'untaints'} Node {name}", None
+        yield Phrase(f"{'taints' if DISRUPTED in after.taints else 'untaints'} Node {name}")
     elif removed := before.taints - after.taints - {NOT_READY}:
-        yield f"removes the taint {listed(taint.key for taint in removed)} from {name}", None
+        yield _routine(f"removes the taint {listed(taint.key for taint in removed)} from {name}")
 
 
-def _pod(change: Change) -> _Phrases:
-    name = change.name
-    before: Pod | None = change.before
-    after: Pod | None = change.after
+def _pod(name: str, before: Pod | None, after: Pod | None) -> Iterator[Phrase]:
     if before is None:
-        yield f"creates pod {name}" + (f" on {after.node}" if after and after.node else ""), None
+        yield _routine(f"starts {name} on {after.node}") if after and after.node else Phrase(f"creates pod {name}")
     elif after is None and before.deleting:
-        yield f"finishes shutting down {name}", None
+        yield _routine(f"finishes shutting down {name}")
     elif after is None or after.deleting > before.deleting:
-        yield f"deletes pod {name}", None
+        yield Phrase(f"deletes pod {name}")
     elif after.node != before.node:
-        yield f"binds {name} to {after.node}", None
+        yield Phrase(f"binds {name} to {after.node}")
     elif after.nominated != before.nominated:
-        yield f"nominates {name} to {after.nominated}" if after.nominated else f"clears the nomination of {name}", None
+        yield Phrase(
+            f"nominates {name} to {after.nominated}" if after.nominated else f"clears the nomination of {name}"
+        )
     elif after.unplaced is not before.unplaced:
         hidden = after.unplaced is Unplaced.SCHEDULABLE
-        yield f"marks {name} Schedulable, but leaves it unbound" if hidden else f"finds no node for {name}", None
+        yield Phrase(f"marks {name} Schedulable, but leaves it unbound" if hidden else f"{NO_NODE}{name}")
     elif after.preempted > before.preempted:
-        yield f"marks {name} as a victim of preemption", None
+        yield Phrase(f"marks {name} as a victim of preemption")
     elif after.ready != before.ready:
-        yield f"reports {name} {'Ready' if after.ready else 'not Ready'}", None
+        yield _routine(f"reports {name} {'Ready' if after.ready else 'not Ready'}")
 
 
-def _instance(change: Change) -> _Phrases:
-    before: Instance | None = change.before
-    after: Instance | None = change.after
+def _instance(name: str, before: Instance | None, after: Instance | None) -> Iterator[Phrase]:
     if after is None:
-        yield f"finishes shutting down instance {change.name}", None
+        yield _routine(f"finishes shutting down instance {name}")
     elif before is None:
         machine = after.machine
-        which = "an instance" if after.name == after.claim else f"a second instance, {after.name},"
-        yield (
-            f"launches {which} for {after.claim}",
-            f"{machine.type.name}, {machine.capacity_type}, zone {machine.zone}",
-        )
+        which = "an instance" if name == after.claim else f"another instance, {name},"
+        offering = f"{machine.type.name}, {machine.capacity_type}, zone {machine.zone}"
+        yield Phrase(f"launches {which} for {after.claim}", offering)
     elif after.phase is Phase.STOPPING is not before.phase:
-        yield f"terminates instance {change.name}", None
+        yield _routine(f"terminates instance {name}")
 
 
-def _pool(change: Change) -> _Phrases:
-    before: NodePool | None = change.before
-    after: NodePool | None = change.after
+def _pool(name: str, before: NodePool | None, after: NodePool | None) -> Iterator[Phrase]:
     if before and after and after.usage and after.usage != before.usage:
-        yield f"writes the usage of NodePool {after.name}", listed(f"{k} {spell(v)}" for k, v in after.usage.items())
+        yield Phrase(f"writes the usage of NodePool {name}", listed(f"{k} {spell(v)}" for k, v in after.usage.items()))
     elif before and after and after.ready != before.ready:
-        yield f"marks NodePool {after.name} {'Ready' if after.ready else 'not Ready'}", None
+        yield Phrase(f"marks NodePool {name} {'Ready' if after.ready else 'not Ready'}")
 
 
-def _state_node(change: Change) -> _Phrases:
-    before, after = change.before, change.after
+def _state_node(name: str, before: StateNode | None, after: StateNode | None) -> Iterator[Phrase]:
     if before and after and after.marked != before.marked:
-        yield f"{'marks' if after.marked else 'unmarks'} {change.name} for deletion", "in memory only"
+        yield Phrase(f"{'marks' if after.marked else 'unmarks'} {name} for deletion", "in memory only")
 
 
-def _known_claim(change: Change) -> _Phrases:
-    """Entering a new claim is news only when the informer has got there first."""
-    if change.after and not change.after.provider_id:
-        yield f"enters {change.name} in cluster state as not launched", "this closes the sync gate"
+def _known_claim(name: str, before: KnownClaim | None, after: KnownClaim | None) -> Iterator[Phrase]:
+    if after and not after.provider_id:
+        yield _routine(f"enters {name} in cluster state as not launched", "this closes the sync gate")
 
 
-def _command(change: Change) -> _Phrases:
-    if change.before is None:
-        yield f"queues {change.after}", f"under NodeClaim {change.name}" if len(change.after.members) > 1 else None
+def _command(name: str, before: Command | None, after: Command | None) -> Iterator[Phrase]:
+    if before is None and after is not None:
+        yield (
+            Phrase(f"queues {after}", f"under NodeClaim {name}")
+            if len(after.members) > 1
+            else _routine(f"queues {after}")
+        )
 
 
-def _pod_group(change: Change) -> _Phrases:
-    if change.before and change.after and change.after.enqueued > change.before.enqueued:
-        yield f"admits PodGroup {change.name} to its queue", None
+def _pod_group(name: str, before: PodGroup | None, after: PodGroup | None) -> Iterator[Phrase]:
+    if before and after and after.enqueued > before.enqueued:
+        yield _routine(f"admits PodGroup {name} to its queue")
 
 
-_PHRASES: dict[Kind[Any], Callable[[Change], _Phrases]] = {
+_PHRASES: dict[Kind[Any], Callable[[str, Any, Any], Iterator[Phrase]]] = {
     CLAIMS: _claim,
     NODES: _node,
     PODS: _pod,

@@ -14,13 +14,9 @@ class Sentence:
     detail: str | None
     step: int
     """The step of the run that it tells of. One step can take several sentences."""
-    stalls: bool = False
-    """It tells of something that changed nothing."""
+    about: str | None = None
+    """The object that it writes."""
     departure: tuple[str, str] | None = None
     """Its kind, and what it means here."""
     metrics: Readings = field(factory=dict)
     folded: bool = False
-
-    @property
-    def text(self) -> str:
-        return f"{self.summary} {self.detail or ''} {self.departure[1] if self.departure else ''}"
