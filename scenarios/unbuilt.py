@@ -14,7 +14,6 @@ UNBUILT = {
     "`latest`": "name a version, such as v1.14",
     "a forced delete": "remove `force`",
     "switching a fault": "set the fault under bounds.faults",
-    "the built-in AWS catalog": "list `instanceTypes`, or pass --instance-types FILE",
 }
 
 

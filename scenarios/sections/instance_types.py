@@ -26,6 +26,8 @@ from controllers.objects.pools import NodePool
 from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
 from controllers.objects.scenario import Manifest
 from controllers.objects.workloads import Workload
+from scenarios.catalog.aws import aws_catalog, priced
+from scenarios.catalog.descriptions import read_description
 from scenarios.errors import BadInput, Problem
 from scenarios.manifests.containers import EPHEMERAL_STORAGE
 from scenarios.manifests.selectors import current_name, equal_to, read_labels
@@ -34,7 +36,6 @@ from scenarios.reading.files import read_trees
 from scenarios.reading.report import Report
 from scenarios.reading.suggestions import quoted
 from scenarios.reading.units import SpellingError
-from scenarios.unbuilt import refuse_if_unbuilt
 
 DEFAULT_ZONES = ("a", "b", "c")
 
@@ -43,30 +44,43 @@ _DEFAULT_LABELS = {ARCH: "amd64", OS: "linux"}
 _NOT_BY_TYPE = (ZONE, CAPACITY_TYPE, HOSTNAME, NODE_POOL, INSTANCE_TYPE)
 _DEFAULT_PODS = 110 * ONE
 _AMPLE_STORAGE = 2**50 * ONE
+_EITHER_FORMAT = (
+    "write a list of instance types, by itself or under `instanceTypes`, "
+    "or save the output of `aws ec2 describe-instance-types`"
+)
 _PRICE = re.compile(r"([0-9]{1,9}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE]-?[0-9])?")
 
 
 def read_instance_types(field: Field, file: Path | None) -> tuple[InstanceType, ...]:
-    """Those in `file` if there is one, and otherwise the scenario's."""
+    """Those in `file` if there is one, else the scenario's, else the built-in catalog."""
     if file is not None:
-        with field.report.collecting():
-            return _read_list(_list_in(file, field.report))
-        return ()
-    if not field.given:
-        refuse_if_unbuilt("the built-in AWS catalog", field)
-    return _read_list(field)
+        return read_instance_types_file(file, field.report)
+    return _read_list(field) if field.given else aws_catalog()
 
 
-def _list_in(file: Path, report: Report) -> Field:
-    trees = read_trees(file)
-    if not trees:
-        raise BadInput(Problem("there are no instance types in this file", str(file)))
-    top = Field(trees[0].root, report)
-    if top.is_map:
-        return top["instanceTypes"].required("write a list of instance types, by itself or under `instanceTypes`")
-    if len(trees) > 1:
-        raise BadInput(Problem("the instance types must be one list", str(file), trees[1].root.line))
-    return Field(top.node, report, key="instanceTypes")
+def read_instance_types_file(file: Path, report: Report) -> tuple[InstanceType, ...]:
+    """A file in our own format, or the output of `aws ec2 describe-instance-types`. Problems go to `report`."""
+    with report.collecting():
+        trees = read_trees(file)
+        if not trees:
+            raise BadInput(Problem("there are no instance types in this file", str(file)))
+        top = Field(trees[0].root, report)
+        if top.is_map and top["InstanceTypes"].given:
+            return _read_descriptions([Field(tree.root, report)["InstanceTypes"].required() for tree in trees])
+        if top.is_map:
+            return _read_list(top["instanceTypes"].required(_EITHER_FORMAT))
+        if len(trees) > 1:
+            raise BadInput(Problem("the instance types must be one list", str(file), trees[1].root.line))
+        return _read_list(Field(top.node, report, key="instanceTypes"))
+    return ()
+
+
+def _read_descriptions(pages: list[Field]) -> tuple[InstanceType, ...]:
+    items = {read_identifier(item["InstanceType"].required()): item for page in pages for item in page.items()}
+    types = priced(facts for name, item in items.items() if name and (facts := read_description(item, name)))
+    if not types and pages[0].sound:
+        pages[0].reject("must hold at least one type that runs Linux on x86_64 or arm64")
+    return types
 
 
 def _read_list(field: Field) -> tuple[InstanceType, ...]:
