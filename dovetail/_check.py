@@ -99,9 +99,14 @@ def _judge(
 def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
     """Why finding no violation does not show that there is none."""
     if found.stopped is not None:
-        searched = {None: "not even the plain runs were all searched", 0: "no plain run breaks it"}
-        so_far = searched.get(found.departures, f"no run with at most {found.departures} departures breaks it")
-        return f"Stopped by {found.stopped}; {so_far.replace(' 1 departures', ' 1 departure')}"
+        searched = {
+            None: "the runs with no pause, stale read or fault were not all searched",
+            0: "no run without a pause, stale read or fault breaks it",
+        }
+        so_far = searched.get(
+            found.departures, f"no run with up to {found.departures} pauses, stale reads or faults breaks it"
+        )
+        return f"Stopped by {found.stopped}; {so_far.replace(' 1 pauses, stale reads or faults', ' 1 pause, stale read or fault')}"
     if isinstance(found.stopped_clock, tuple):
         return f"Time can stand still: quicker work can keep the {found.stopped_clock[0]} timer from ever firing"
     for index, event in enumerate(loaded.scenario.events):

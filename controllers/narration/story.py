@@ -51,15 +51,21 @@ def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting
     culprit, message = teller.names(breach.object), teller.names(breach.message)
     dead_end = trace.ending is Ending.DEAD_END
     if dead_end:
-        retries = [step for step in runtime.unreduced().steps(trace.final) if step.target == trace.final]
-        turn = merged(
-            teller.tell(list({step.label.actor: step for step in reversed(retries)}.values())[::-1], idle=True)
-        )
+        turn = merged(teller.tell(_retries(runtime, trace.final), idle=True))
     else:
         turn = merged(teller.tell(_one_turn(runtime, trace.steps[trace.loop :]))) if trace.loop is not None else []
     breaks = trace.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP)
     unfold_what_matters([*lead, *turn], last_step=len(trace.steps) - 1 if breaks else None)
     return Story((*lead, *turn), len(lead) if turn else None, dead_end, culprit, message)
+
+
+def _retries(runtime: Runtime[Setup], dead_end: State) -> list[Step[State]]:
+    """A step of each reconcile that still runs at a dead end, and can say why it achieves nothing."""
+    retries: dict[Actor, Step[State]] = {}
+    for step in runtime.unreduced().steps(dead_end):
+        if step.target == dead_end and any(isinstance(entry, Stalls) for entry in step.label.entries):
+            retries.setdefault(step.label.actor, step)
+    return list(retries.values())
 
 
 def _one_turn(runtime: Runtime[Setup], cycle: Sequence[Step[State]]) -> Sequence[Step[State]]:
@@ -178,7 +184,7 @@ class _StepTeller:
         return isinstance(says, Stalls) and says.detail is None
 
     def _mark(self, departure: tuple[str, str], stale: Departed | None = None) -> None:
-        """Put a departure on the last sentence. If that has one already, or there is none, it gets a line of its own."""
+        """Put a departure on the last sentence. If that has one already, or there is none, it gets its own line."""
         if not self.told or self.told[-1].departure:
             missed = stale and stale.change and f"misses a change to {stale.change.kind} {stale.change.name}"
             fault, self._fault = self._fault, None

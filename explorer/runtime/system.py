@@ -69,7 +69,7 @@ class Runtime(System[State], Generic[C]):
     def steps(self, state: State) -> Iterator[Step[State]]:
         _, activations, due = self._survey(state)
         for each in activations:
-            if each.trigger.cause is Cause.TIMER and each.actor not in due:
+            if each.enabled and each.trigger.cause is Cause.TIMER and each.actor not in due:
                 continue
             for outcome in each.outcomes:
                 if outcome.edits or outcome.marks or outcome.log:
