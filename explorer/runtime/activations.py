@@ -20,7 +20,7 @@ from explorer.runtime.plans import Plan
 from explorer.runtime.store import Store
 from explorer.runtime.tables import State, Table
 from explorer.runtime.view import WORLD, View
-from explorer.search.system import Mark
+from explorer.search.system import Mark, Sign
 
 WATCH = "watch"
 INFORMER = "informer"
@@ -166,6 +166,8 @@ class Activations:
         for draft in drafts.values():
             edits = tuple((slot, draft.parts[slot]) for slot in slots if draft.parts[slot] != parts[slot])
             changes = any(slot not in self._notes for slot, _ in edits)
+            if changes:
+                draft.marks |= {Mark(f"actor {actor[0]}", Sign.EXERCISED)}
             outcomes.append(
                 Outcome(
                     edits,

@@ -8,6 +8,7 @@ from explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS, Bounds
 from explorer.runtime.draft import Draft
 from explorer.runtime.layout import ALWAYS, HELD, LEFT, TASKS
 from explorer.runtime.monitors import Departed
+from explorer.search.system import Mark, Sign
 
 _TOTAL = "total"
 
@@ -46,13 +47,20 @@ class Allowance:
         if not any(each.matches(fault, operation) for each in draft[ALWAYS].values()):
             return False
         draft.struck = True
+        draft.marks |= {_struck(fault)}
         draft.record(Departed(fault, always=True))
         return True
 
     def strike(self, draft: Draft, fault: str, operation: Mapping[str, str]) -> Iterator[Draft]:
         """A fork in which a counted fault strikes this operation, if one can."""
         if draft.may_depart and any(each.times and each.matches(fault, operation) for each in self._faults):
-            yield from self.depart(draft, Departed(fault))
+            for struck in self.depart(draft, Departed(fault)):
+                struck.marks |= {_struck(fault)}
+                yield struck
+
+
+def _struck(fault: str) -> Mark:
+    return Mark(f"fault {fault}", Sign.EXERCISED)
 
 
 def _capped(left: Mapping[str, int], total: int) -> dict[str, int]:
