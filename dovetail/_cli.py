@@ -1,19 +1,32 @@
-"""The command line. Each command imports its work only when it runs, so that `--help` answers at once."""
+"""The command line. Each command is declared by the module of its name in `dovetail._commands`."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NoReturn
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
 from dovetail._version import VERSION
+
+_COMMANDS = ("explore", "gate", "audit", "compare", "fix", "replay", "list", "explain")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS or not find_spec(f"dovetail._commands.{cmd_name}"):
+            return None
+        return getattr(import_module(f"dovetail._commands.{cmd_name}"), "command", None)
 
 
 @click.group(
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog="To see a counterexample: dovetail explore node-limit-batch",
 )
@@ -24,52 +37,6 @@ def cli() -> None:
     dovetail runs a model of Karpenter's controllers over your manifests, and tries every ordering, stale read and
     fault within stated bounds. It reads no Go code and touches no cluster.
     """
-
-
-@cli.command()
-@click.argument("scenario")
-@click.option("--variant", metavar="NAME", help="Check this variant of the scenario.")
-@check_options
-def explore(scenario: str, variant: str | None, **options: Any) -> Exit:
-    """Check one scenario and show each counterexample.
-
-    SCENARIO is a file, or the name of a bundled scenario.
-    """
-    from dovetail._commands import checking
-
-    return checking.explore(scenario, variant, CheckOptions(**options))
-
-
-@cli.command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
-@check_options
-def gate(paths: tuple[str, ...], **options: Any) -> Exit:
-    """Check many scenarios and all their variants, for CI.
-
-    Each PATH is a file or a folder. With none, the bundled scenarios are checked.
-
-    Exits 0 if every verdict is as expected, 1 if one is not, 2 on bad input, and 3 if one is inconclusive.
-    """
-    from dovetail._commands import checking
-
-    return checking.gate(paths, CheckOptions(**options))
-
-
-@cli.command("list")
-def list_() -> Exit:
-    """List the bundled scenarios, properties and behaviors."""
-    from dovetail._commands import reference
-
-    return reference.list_all()
-
-
-@cli.command()
-@click.argument("name")
-def explain(name: str) -> Exit:
-    """Describe one bundled scenario, property or behavior."""
-    from dovetail._commands import reference
-
-    return reference.explain(name)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -14,7 +14,7 @@ from attrs import frozen
 
 from reports.console.screen import Screen
 from reports.formats import FORMATS
-from reports.result import Run
+from reports.report import Report
 from scenarios.errors import BadInput, Problem
 
 
@@ -25,8 +25,8 @@ class Output:
     format: str
     path: Path | None
 
-    def write(self, runs: Sequence[Run]) -> None:
-        text = FORMATS[self.format](runs)
+    def write(self, report: Report) -> None:
+        text = FORMATS[self.format](report)
         if self.path is None:
             Screen(sys.stdout).write(text)
             return

@@ -17,8 +17,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from ctypes import c_bool, c_int64
+from typing import Generic, Protocol, TypeVar
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from dovetail._check import check
 from dovetail._exits import DefectError
@@ -33,6 +34,51 @@ _REDRAW_SECONDS = 0.1
 # Wrappers such as `timeout` pass a signal on as well, so one interrupt can arrive twice.
 _ECHO_SECONDS = 0.25
 
+Result = TypeVar("Result", covariant=True)
+
+
+class Job(Protocol[Result]):
+    """One search. It and its result are pickled, and it reads no file: a worker may be on another machine."""
+
+    @property
+    def title(self) -> str: ...
+
+    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Result:
+        """When `progress` raises `KeyboardInterrupt`, return what is known so far."""
+
+    def not_started(self) -> Result:
+        """The result if Ctrl-C comes before its turn."""
+
+
+@frozen
+class Search:
+    """The exhaustive search of one scenario."""
+
+    loaded: Loaded
+
+    @property
+    def title(self) -> str:
+        return title(self.loaded.name, self.loaded.variant)
+
+    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
+        return check(self.loaded, caps=caps, progress=progress).run
+
+    def not_started(self) -> Run:
+        # A search with no room for a single state still names the properties and the bounds.
+        run = check(self.loaded, caps=Caps(states=0)).run
+        reason = "Interrupted before its search began"
+        results = (
+            evolve(each, message=reason) if each.verdict is Verdict.INCONCLUSIVE else each for each in run.properties
+        )
+        return evolve(run, properties=tuple(results))
+
+
+@frozen
+class Batch(Generic[Result]):
+    results: Sequence[Result]
+    """One for each job, in their order."""
+    interrupted: bool
+
 
 def default_memory_cap() -> int | None:
     memory = machine_memory()
@@ -44,15 +90,20 @@ def available_cores() -> int:
 
 
 def search_all(scenarios: Sequence[Loaded], caps: Caps, workers: int, show: Callable[[Status], None]) -> list[Run]:
-    """One run for each scenario, in their order. The workers share the cap on memory equally."""
-    workers = min(workers, len(scenarios))
-    board = _Board(len(scenarios))
+    """One run for each scenario, in their order."""
+    return list(run_all([Search(each) for each in scenarios], caps, workers, show).results)
+
+
+def run_all(jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[Status], None]) -> Batch[Result]:
+    """The workers share the cap on memory equally."""
+    workers = min(workers, len(jobs))
+    board = _Board(len(jobs))
     with _interrupts_raise_flag(board):
         if workers > 1:
-            return _on_pool(
-                scenarios, evolve(caps, memory=caps.memory and caps.memory // workers), workers, board, show
-            )
-        return [_search(index, loaded, caps, board, show) for index, loaded in enumerate(scenarios)]
+            results = _on_pool(jobs, evolve(caps, memory=caps.memory and caps.memory // workers), workers, board, show)
+        else:
+            results = [_run(index, job, caps, board, show) for index, job in enumerate(jobs)]
+    return Batch(results, board.stopping.value)
 
 
 class _Board:
@@ -81,7 +132,7 @@ def _interrupts_raise_flag(board: _Board) -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def _search(index: int, loaded: Loaded, caps: Caps, board: _Board, show: Callable[[Status], None]) -> Run:
+def _run(index: int, job: Job[Result], caps: Caps, board: _Board, show: Callable[[Status], None]) -> Result:
     def on_progress(progress: Progress) -> None:
         if board.stopping.value:
             raise KeyboardInterrupt
@@ -92,33 +143,21 @@ def _search(index: int, loaded: Loaded, caps: Caps, board: _Board, show: Callabl
         # What the last search left behind must not count against this one's cap on memory.
         gc.collect()
     try:
-        run = _not_started(loaded) if board.stopping.value else check(loaded, caps=caps, progress=on_progress).run
+        return job.not_started() if board.stopping.value else job.run(caps, on_progress)
     except BadInput:
         raise
     except Exception as error:
-        raise DefectError.caused_by(error, f"checking {title(loaded.name, loaded.variant)}") from None
-    board.states[index] = run.stats.states
-    return run
-
-
-def _not_started(loaded: Loaded) -> Run:
-    """A search with no room for a single state still names the properties and the bounds."""
-    run = check(loaded, caps=Caps(states=0)).run
-    reason = "Interrupted before its search began"
-    results = (
-        evolve(each, message=reason) if each.verdict is Verdict.INCONCLUSIVE else each for each in run.properties
-    )
-    return evolve(run, properties=tuple(results))
+        raise DefectError.caused_by(error, f"checking {job.title}") from None
 
 
 def _on_pool(
-    scenarios: Sequence[Loaded], caps: Caps, workers: int, board: _Board, show: Callable[[Status], None]
-) -> list[Run]:
+    jobs: Sequence[Job[Result]], caps: Caps, workers: int, board: _Board, show: Callable[[Status], None]
+) -> list[Result]:
     bystanders = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(board,)) as pool:
         try:
             with _interrupts_held_back():
-                futures = [pool.submit(_work, index, loaded, caps) for index, loaded in enumerate(scenarios)]
+                futures = [pool.submit(_work, index, job, caps) for index, job in enumerate(jobs)]
             _await(futures, board, show)
         except BaseException:
             for worker in set(multiprocessing.active_children()) - bystanders:
@@ -140,7 +179,7 @@ def _interrupts_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def _await(futures: Sequence[Future[Run]], board: _Board, show: Callable[[Status], None]) -> None:
+def _await(futures: Sequence[Future[Result]], board: _Board, show: Callable[[Status], None]) -> None:
     """Return when all have succeeded, or raise as soon as one fails."""
     pending = set(futures)
     while pending:
@@ -173,5 +212,5 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _work(index: int, loaded: Loaded, caps: Caps) -> Run:
-    return _search(index, loaded, caps, _worker_board, lambda _: None)
+def _work(index: int, job: Job[Result], caps: Caps) -> Result:
+    return _run(index, job, caps, _worker_board, lambda _: None)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from reports.json_report import render_json
-from reports.result import Run
+from reports.report import Report
 
-FORMATS: dict[str, Callable[[Sequence[Run]], str]] = {"json": render_json}
+FORMATS: dict[str, Callable[[Report], str]] = {"json": render_json}

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
 
 import attrs
 
-from reports.result import Run, TraceStep
+from reports.json_additions import added_keys
+from reports.report import Report
+from reports.result import TraceStep
 
 FORMAT = 1
 
 
-def render_json(runs: Sequence[Run]) -> str:
-    return json.dumps({"format": FORMAT, "runs": _plain(tuple(runs))}, indent=2) + "\n"
+def render_json(report: Report) -> str:
+    return json.dumps(_plain({"format": FORMAT, **added_keys(report), "runs": report.runs}), indent=2) + "\n"
 
 
 def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     kind = type(value)
     if not attrs.has(kind):
         return value

@@ -7,9 +7,9 @@ import pytest
 
 from dovetail._outputs import plan_outputs
 from scenarios.errors import BadInput
-from tests.reports.samples import holding, run_of
+from tests.reports.samples import holding, report_of, run_of
 
-RUNS = [run_of(holding())]
+REPORT = report_of(run_of(holding()))
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +46,7 @@ def test_a_report_is_replaced_in_one_move_and_keeps_its_mode_and_links():
     report.chmod(0o640)
     link.symlink_to(report)
     with report.open() as reader:
-        plan_outputs(["json=link.json"])[0].write(RUNS)
+        plan_outputs(["json=link.json"])[0].write(REPORT)
         assert reader.read() == "earlier"
     assert json.loads(report.read_text())["format"] == 1
     assert stat.S_IMODE(report.stat().st_mode) == 0o640
@@ -57,5 +57,5 @@ def test_a_report_is_replaced_in_one_move_and_keeps_its_mode_and_links():
 def test_a_named_pipe_is_written_to_and_not_replaced():
     os.mkfifo("pipe")
     with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
-        plan_outputs(["json=pipe"])[0].write(RUNS)
+        plan_outputs(["json=pipe"])[0].write(REPORT)
         assert json.load(reader)["format"] == 1

@@ -2,6 +2,7 @@
 
 from attrs import evolve
 
+from reports.report import Report
 from reports.result import PropertyResult, Run, RunBounds, Stats, Trace, TraceStep, Verdict
 
 BOUNDS = RunBounds(pauses=1, stale_reads=1, lag=2, early_timers=0, faults=(), total=2)
@@ -44,6 +45,10 @@ def run_of(*properties, **changes):
         outcomes=(),
     )
     return evolve(run, **changes)
+
+
+def report_of(*runs, **changes):
+    return Report(runs=runs, **changes)
 
 
 def text_of(lines):

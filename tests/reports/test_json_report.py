@@ -2,7 +2,7 @@ import json
 
 from reports.json_report import render_json
 from reports.result import Departure, Gauge, Outcome, SettledNode, Trace, TraceStep
-from tests.reports.samples import run_of, violated
+from tests.reports.samples import report_of, run_of, violated
 
 
 def test_the_report_has_the_keys_that_users_rely_on():
@@ -14,7 +14,7 @@ def test_the_report_has_the_keys_that_users_rely_on():
     )
     result = violated(object="NodePool/default", trace=Trace(steps=(TraceStep(actor="a", summary="b"), late), loop=1))
     outcome = Outcome(nodes=(SettledNode(pool="p", instance_type="m", zone="a", pods=("Pod/db",)),), pending=())
-    report = json.loads(render_json([run_of(result, outcomes=(outcome,), behaviors={"soft_key": True})]))
+    report = json.loads(render_json(report_of(run_of(result, outcomes=(outcome,), behaviors={"soft_key": True}))))
 
     assert report["format"] == 1
     (run,) = report["runs"]
@@ -42,6 +42,6 @@ def test_the_report_has_the_keys_that_users_rely_on():
 
 def test_any_text_survives_in_plain_ascii():
     name = "節\x1b\udcff"
-    text = render_json([run_of(scenario=name)])
+    text = render_json(report_of(run_of(scenario=name)))
     assert text.isascii()
     assert json.loads(text)["runs"][0]["scenario"] == name

@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from dovetail._exits import Exit
+from dovetail._options import CheckOptions, check_options
+
+
+@click.command("gate")
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@check_options
+def command(paths: tuple[str, ...], **options: Any) -> Exit:
+    """Check many scenarios and all their variants, for CI.
+
+    Each PATH is a file or a folder. With none, the bundled scenarios are checked.
+
+    Exits 0 if every verdict is as expected, 1 if one is not, 2 on bad input, and 3 if one is inconclusive.
+    """
+    from dovetail._verdicts import gate
+
+    return gate(paths, CheckOptions(**options))

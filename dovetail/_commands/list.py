@@ -1,0 +1,13 @@
+from __future__ import annotations
+
+import click
+
+from dovetail._exits import Exit
+
+
+@click.command("list")
+def command() -> Exit:
+    """List the bundled scenarios, properties and behaviors."""
+    from dovetail._manual import list_all
+
+    return list_all()

@@ -1,0 +1,79 @@
+"""What every command that checks does: read everything, then search, then report."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.text import Text
+
+from dovetail._options import CheckOptions
+from dovetail._outputs import Output, plan_outputs
+from dovetail._progress import progress_bar
+from dovetail._searches import Batch, Job, Result, available_cores, default_memory_cap, run_all
+from explorer.search.caps import Caps
+from reports.console.diagnostics import warning_lines
+from reports.console.screen import Screen
+from reports.report import Report
+from scenarios.errors import BadInput, Problem
+from scenarios.loaded import Loaded
+from scenarios.loader import Overrides, load, variants_of
+
+
+class Session:
+    """Gathers every mistake in the input, so that nobody waits for a search only to learn of a typo."""
+
+    def __init__(self, options: CheckOptions) -> None:
+        types_file = None if options.instance_types is None else Path(options.instance_types)
+        self.overrides = Overrides(karpenter=options.karpenter, behaviors=options.behaviors, instance_types=types_file)
+        memory = default_memory_cap() if options.max_memory is None else options.max_memory
+        self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory)
+        self.workers = options.workers or available_cores()
+        self._problems: list[Problem] = []
+        self._outputs: list[Output] = []
+        with self.noting_problems():
+            self._outputs = plan_outputs(options.outputs)
+
+    @contextmanager
+    def noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except BadInput as bad:
+            self._problems += bad.problems
+
+    def raise_problems(self) -> None:
+        if self._problems:
+            raise BadInput(self._problems)
+
+    def variants(self, scenario: str | Path) -> tuple[str | None, ...]:
+        """None stands for the scenario itself, and comes first."""
+        with self.noting_problems():
+            return (None, *variants_of(scenario))
+        return (None,)
+
+    def load(
+        self, scenario: str | Path, variants: Iterable[str | None], overrides: Overrides | None = None
+    ) -> list[Loaded]:
+        """Those that can be read. The problems of the rest are noted."""
+        loaded = []
+        for variant in variants:
+            with self.noting_problems():
+                loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
+        return loaded
+
+    def run(self, jobs: Sequence[Job[Result]]) -> Batch[Result]:
+        """Raises `BadInput` instead, if a problem has been noted."""
+        self.raise_problems()
+        with progress_bar(len(jobs)) as show:
+            return run_all(jobs, self.caps, self.workers, show)
+
+    def deliver(self, report: Report, render: Callable[[int], Iterable[Text]]) -> None:
+        """Warn of ignored fields, print what `render` makes of the screen's width, and write each `-o`."""
+        errors, screen = Screen(sys.stderr), Screen(sys.stdout)
+        errors.show(warning_lines(report.runs, errors.width))
+        if all(output.path is not None for output in self._outputs):
+            screen.show(render(screen.width))
+        for output in self._outputs:
+            output.write(report)

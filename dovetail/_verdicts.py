@@ -1,0 +1,44 @@
+"""`explore` and `gate`: verdicts against what their scenarios expect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dovetail._exits import Exit
+from dovetail._options import CheckOptions
+from dovetail._searches import Search
+from dovetail._session import Session
+from reports.console.gate import gate_lines
+from reports.console.run import run_lines
+from reports.expectations import Standing, worst_standing
+from reports.report import Report
+from scenarios.finding import bundled, find_scenarios
+from scenarios.loaded import Loaded
+
+_EXITS = {
+    Standing.AS_EXPECTED: Exit.AS_EXPECTED,
+    Standing.INCONCLUSIVE: Exit.INCONCLUSIVE,
+    Standing.SURPRISE: Exit.SURPRISE,
+}
+
+
+def explore(scenario: str, variant: str | None, options: CheckOptions) -> Exit:
+    session = Session(options)
+    report = _checked(session, session.load(scenario, [variant]))
+    session.deliver(report, lambda width: run_lines(report.runs[0], width, all_steps=options.all_steps))
+    return _EXITS[worst_standing(report.runs)]
+
+
+def gate(paths: Sequence[str], options: CheckOptions) -> Exit:
+    session = Session(options)
+    scenarios: list[Loaded] = []
+    with session.noting_problems():
+        for file in find_scenarios(paths) if paths else bundled().values():
+            scenarios += session.load(file, session.variants(file))
+    report = _checked(session, scenarios)
+    session.deliver(report, lambda width: gate_lines(report.runs, width, all_steps=options.all_steps))
+    return _EXITS[worst_standing(report.runs)]
+
+
+def _checked(session: Session, scenarios: Sequence[Loaded]) -> Report:
+    return Report(runs=tuple(session.run([Search(each) for each in scenarios]).results))

@@ -1,0 +1,18 @@
+"""The keys that some commands add to the JSON report, beside `format` and `runs`."""
+
+from __future__ import annotations
+
+import attrs
+
+from reports.findings import Audit
+from reports.report import Report
+
+
+def added_keys(report: Report) -> dict[str, object]:
+    """The values are still plain data of this package, to be spelled like the runs."""
+    return _of_audit(report.audit) if report.audit else {}
+
+
+def _of_audit(audit: Audit) -> dict[str, object]:
+    rest = attrs.asdict(audit, recurse=False, filter=attrs.filters.exclude("findings", "runs", "fail_on"))
+    return {"findings": audit.findings, "audit": rest | {"failOn": audit.fail_on}}
