@@ -1,6 +1,6 @@
 from controllers.objects.behaviors import SWITCHES
 from controllers.properties.catalog import PROPERTIES
-from dovetail._commands import reference
+from dovetail import _manual
 from scenarios.finding import bundled
 
 
@@ -22,7 +22,7 @@ def test_a_scenario_is_explained_with_its_variants(dovetail):
 
 def test_a_name_with_two_meanings_gets_both(dovetail, monkeypatch):
     scenarios = {"state-syncs": bundled()["node-limit-batch"]}
-    monkeypatch.setattr(reference, "bundled", lambda: scenarios)
+    monkeypatch.setattr(_manual, "bundled", lambda: scenarios)
     page = dovetail("explain", "state-syncs").out
     assert "state-syncs · a property" in page
     assert "state-syncs · a scenario" in page
