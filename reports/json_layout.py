@@ -1,0 +1,41 @@
+"""Which keys each record of the JSON report has. The reader and the schema both go by this, so they cannot disagree."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any, NamedTuple, get_type_hints
+
+import attrs
+
+from reports.findings import Audit
+from reports.result import TraceStep
+
+
+class Key(NamedTuple):
+    name: str
+    attribute: str
+    type: Any
+    required: bool
+    """A field with a default may be absent. That is what lets a later release read a report from before it existed."""
+
+
+def camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda match: match[1].upper(), name)
+
+
+@cache
+def keys_of(record: type) -> tuple[Key, ...]:
+    hints = get_type_hints(record)
+    keys = {
+        each.name: Key(camel_case(each.name), each.name, hints[each.name], each.default is attrs.NOTHING)
+        for each in attrs.fields(record)
+    }
+    if record is TraceStep:
+        # A plain string is what a filter wants: `select(.departure == "pause")`.
+        for name in ("departure", "departure_summary"):
+            keys[name] = Key(camel_case(name), name, str | None, required=False)
+    if record is Audit:
+        # These two stand at the top of the report.
+        del keys["findings"], keys["runs"]
+    return tuple(keys.values())

@@ -1,0 +1,158 @@
+"""Reading a JSON report back. Keys that this release does not know are passed over."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Any, Literal, NoReturn, Union, get_args, get_origin
+
+import attrs
+
+from reports.findings import Audit, Finding
+from reports.json_layout import keys_of
+from reports.json_report import FORMAT
+from reports.report import Report
+from reports.result import Departure, Run, Trace, TraceStep
+
+_SAVE_AGAIN = "save the report again, with -o json=PATH"
+_SCALARS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", NoneType: "null"}
+
+
+class ReportError(Exception):
+    """The text is not a report that this release can read."""
+
+    def __init__(self, message: str, help: str = _SAVE_AGAIN, line: int | None = None) -> None:
+        super().__init__(message, help, line)
+        self.message = message
+        self.help = help
+        self.line = line
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def read_report(text: str) -> Report:
+    """The runs of a report, and its audit if it has one. Raises `ReportError`."""
+    top = _parse(text)
+    if not isinstance(top, dict) or "format" not in top:
+        raise ReportError("this is not a dovetail report: it has no `format`", "-o json=PATH writes one")
+    number = _read(int, top["format"], "format")
+    if number > FORMAT:
+        message = f"this report has format {number}, and this release reads none newer than {FORMAT}"
+        raise ReportError(message, "upgrade: pip install --upgrade kube-dovetail")
+    if number < 1:
+        _malformed("format", "must be at least 1")
+    if "runs" not in top:
+        _malformed("runs", "is missing")
+    runs = _read(tuple[Run, ...], top["runs"], "runs")
+    if "audit" not in top and "findings" not in top:
+        return Report(runs=runs)
+    findings = _read(tuple[Finding, ...], top.get("findings"), "findings")
+    return Report.of_audit(Audit(runs=runs, findings=findings, **_attributes(Audit, top.get("audit"), "audit")))
+
+
+def _parse(text: str) -> object:
+    start = text.lstrip()[:1]
+    if not start:
+        raise ReportError("the report is empty")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if start != "{":
+            remedy = "-o json=PATH writes one; to check a scenario, use `dovetail explore`"
+            raise ReportError("this is not a JSON report", remedy) from None
+        if _ends_early(error):
+            raise ReportError("the report is truncated: it ends in the middle", line=error.lineno) from None
+        reason = error.msg.removesuffix(" at").lower()
+        raise ReportError(f"the report is not valid JSON: {reason}", line=error.lineno) from None
+    except (RecursionError, ValueError):
+        raise ReportError("the report is malformed: it holds a value that is too deep or too long") from None
+
+
+def _ends_early(error: json.JSONDecodeError) -> bool:
+    """Whether all that follows the fault is the start of one token."""
+    rest = error.doc[error.pos :].strip()
+    if error.msg == "Extra data":
+        return False
+    return error.msg.startswith("Unterminated") or not any(mark in rest for mark in "{}[],:\n")
+
+
+def _read(wanted: Any, value: object, path: str) -> Any:
+    origin, arguments = get_origin(wanted), get_args(wanted)
+    if not _has_shape(wanted, value):
+        _malformed(path, f"must be {_spell(wanted)}")
+    if origin in (UnionType, Union):
+        return _read(next(each for each in arguments if _has_shape(each, value)), value, path)
+    if isinstance(value, list):
+        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
+        if len(kinds) != len(value):
+            _malformed(path, f"must have {len(kinds)} items")
+        return tuple(_read(kinds[at], item, f"{path}[{at}]") for at, item in enumerate(value))
+    if isinstance(value, dict) and origin is not None:
+        return {key: _read(arguments[1], item, f"{path}.{key}") for key, item in value.items()}
+    if isinstance(value, dict):
+        return _record(wanted, _attributes(wanted, value, path), path)
+    return value if origin is Literal or value is None else wanted(value)
+
+
+def _has_shape(wanted: Any, value: object) -> bool:
+    origin = get_origin(wanted)
+    if origin in (UnionType, Union):
+        return any(_has_shape(each, value) for each in get_args(wanted))
+    if origin is tuple:
+        return isinstance(value, list)
+    if origin in (dict, Mapping) or attrs.has(wanted):
+        return isinstance(value, dict)
+    if choices := _choices(wanted):
+        return value in choices
+    if wanted in (int, float):
+        # The comparison also keeps out NaN and the infinities, which Python's parser lets in.
+        return isinstance(value, int | wanted) and type(value) is not bool and abs(value) <= sys.maxsize
+    return type(value) is wanted
+
+
+def _choices(wanted: Any) -> list[Any]:
+    if get_origin(wanted) is Literal:
+        return list(get_args(wanted))
+    return [each.value for each in wanted] if isinstance(wanted, type) and issubclass(wanted, Enum) else []
+
+
+def _spell(wanted: Any) -> str:
+    origin = get_origin(wanted)
+    if origin in (UnionType, Union):
+        return " or ".join(map(_spell, get_args(wanted)))
+    if choices := _choices(wanted):
+        return f"one of {', '.join(map(str, choices))}"
+    return "a list" if origin is tuple else _SCALARS.get(wanted, "an object")
+
+
+def _attributes(record: type, value: object, path: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        _malformed(path, "must be an object")
+    for key in keys_of(record):
+        if key.required and key.name not in value:
+            _malformed(f"{path}.{key.name}", "is missing")
+    given = (key for key in keys_of(record) if key.name in value)
+    return {key.attribute: _read(key.type, value[key.name], f"{path}.{key.name}") for key in given}
+
+
+def _record(record: type, attributes: dict[str, Any], path: str) -> Any:
+    if record is TraceStep:
+        kind, summary = attributes.pop("departure", None), attributes.pop("departure_summary", None)
+        attributes["departure"] = None if kind is None else Departure(kind=kind, summary=summary or "")
+    made = record(**attributes)
+    if isinstance(made, Trace):
+        _check_indexes(made, path)
+    return made
+
+
+def _check_indexes(trace: Trace, path: str) -> None:
+    if trace.loop is not None and trace.loop not in range(len(trace.steps)):
+        _malformed(f"{path}.loop", "is not the index of a step")
+
+
+def _malformed(path: str, complaint: str) -> NoReturn:
+    raise ReportError(f"the report is malformed: {path} {complaint}")
