@@ -8,12 +8,12 @@ from attrs import frozen
 
 from controllers.assembly.model import Assembled, assemble
 from controllers.narration.outcomes import settled_clusters
-from controllers.narration.story import Story, tell
+from controllers.narration.story import speaker, tell
 from controllers.objects.kinds import Setup
 from controllers.properties.base import Property
 from controllers.properties.catalog import properties_for
 from controllers.world.script import happened
-from explorer.runtime.bounds import Bounds
+from dovetail._plain import plain_bounds, plain_outcome, plain_trace, statement_of
 from explorer.runtime.model import Shortcuts
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
@@ -52,7 +52,7 @@ def check(
         file=loaded.file,
         karpenter=loaded.karpenter,
         behaviors=loaded.switches,
-        bounds=_bounds(loaded.scenario.bounds),
+        bounds=plain_bounds(loaded.scenario.bounds),
         ignored=tuple(
             result.Ignored(file=each.file, line=each.line, object=each.object, field=each.field, message=each.message)
             for each in loaded.unmodelled
@@ -62,18 +62,15 @@ def check(
             states=found.states, transitions=found.transitions, seconds=found.seconds, departures=found.departures
         ),
         properties=tuple(_judge(each, loaded, assembled, runtime, found) for each in properties),
-        outcomes=tuple(
-            result.Outcome(
-                nodes=tuple(
-                    result.SettledNode(pool=pool or None, instance_type=kind, zone=zone, pods=pods)
-                    for pool, kind, zone, pods in nodes
-                ),
-                pending=pending,
-            )
-            for nodes, pending in outcomes
-        ),
+        outcomes=tuple(map(plain_outcome, outcomes)),
+        actors=tuple(sorted({speaker(name) for name in _reported(found, "actor ")})),
+        faults_struck=tuple(_reported(found, "fault ")),
     )
     return Checked(run, found.stopped is Stop.INTERRUPT)
+
+
+def _reported(found: engine.Exploration[State], prefix: str) -> list[str]:
+    return sorted(name.removeprefix(prefix) for name in found.exercised if name.startswith(prefix))
 
 
 def _judge(
@@ -92,7 +89,8 @@ def _judge(
         inevitable=finding.inevitable,
         object=story.object if story else None,
         message=story.message if story else doubt,
-        trace=_trace(story) if story else None,
+        trace=plain_trace(story) if story else None,
+        statement=statement_of(judge),
     )
 
 
@@ -102,40 +100,15 @@ def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
         searched = {
             None: "the runs with no pause, stale read or fault were not all searched",
             0: "no run without a pause, stale read or fault breaks it",
+            1: "no run with up to 1 pause, stale read or fault breaks it",
         }
         so_far = searched.get(
             found.departures, f"no run with up to {found.departures} pauses, stale reads or faults breaks it"
         )
-        return f"Stopped by {found.stopped}; {so_far.replace(' 1 pauses, stale reads or faults', ' 1 pause, stale read or fault')}"
+        return f"Stopped by {found.stopped}; {so_far}"
     if isinstance(found.stopped_clock, tuple):
         return f"Time can stand still: quicker work can keep the {found.stopped_clock[0]} timer from ever firing"
     for index, event in enumerate(loaded.scenario.events):
         if happened(index) not in found.exercised:
             return f"The cluster never settles, so the event that {event.text} never happens"
     return None
-
-
-def _trace(story: Story) -> result.Trace:
-    steps = tuple(
-        result.TraceStep(
-            actor=each.actor,
-            summary=each.summary,
-            detail=each.detail,
-            departure=result.Departure(kind=each.departure[0], summary=each.departure[1]) if each.departure else None,
-            folded=each.folded,
-            metrics=tuple(result.Gauge(name=name, pool=pool, value=n) for (name, pool), n in each.metrics.items()),
-        )
-        for each in story.sentences
-    )
-    return result.Trace(steps=steps, loop=story.loop, dead_end=story.dead_end)
-
-
-def _bounds(bounds: Bounds) -> result.RunBounds:
-    return result.RunBounds(
-        pauses=bounds.pauses,
-        stale_reads=bounds.stale_reads,
-        lag=bounds.lag,
-        early_timers=bounds.early_timers,
-        faults=tuple(result.FaultBound(name=f.name, times=f.times, where=dict(f.where)) for f in bounds.faults),
-        total=bounds.total,
-    )

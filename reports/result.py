@@ -31,6 +31,73 @@ class Gauge:
 
 
 @frozen(kw_only=True)
+class FieldChange:
+    """In words, for a reader. The field `exists` stands for a whole object that comes or goes."""
+
+    field: str
+    before: str
+    after: str
+
+
+@frozen(kw_only=True)
+class Write:
+    store: str
+    """`api`, `cloud`, or the writer's own `memory`."""
+    verb: str
+    kind: str
+    name: str
+    """Empty if a create failed before the object had one."""
+    status: str = "ok"
+    """Or how it failed. A write whose reply was lost shows as `ok` here, and its step has the departure."""
+    fields: tuple[FieldChange, ...] = ()
+
+
+@frozen(kw_only=True)
+class Belief:
+    """A field of an object that a process has wrong."""
+
+    process: str
+    source: str
+    """Its watch `cache`, its `clusterState`, what it could see before a `pause`, or its count of a pool's `usage`."""
+    kind: str
+    name: str
+    field: str
+    saw: str
+    true: str
+
+
+@frozen(kw_only=True)
+class ClusterObject:
+    """Something in the picture of a cluster. All but `kind`, `name` and `parent` are words for a reader."""
+
+    kind: str
+    """`NodePool`, `Pod`, `Command`, or `Node`, which stands for a claim, its instance and its Node together."""
+    name: str
+    phase: str
+    """`gone` once it no longer exists."""
+    parent: str | None = None
+    """A node's pool, or a pod's node."""
+    note: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Series:
+    name: str
+    role: str
+    """The `true` figure, the same as `seen` by Karpenter, the `bound` on it, or some `other` figure."""
+    values: tuple[float | None, ...]
+    """At the start, and then after each step. None where there is no bound."""
+
+
+@frozen(kw_only=True)
+class Chart:
+    title: str
+    pool: str | None
+    series: tuple[Series, ...]
+
+
+@frozen(kw_only=True)
 class TraceStep:
     """One sentence of a counterexample: `actor` is its subject, `summary` the rest, and `detail` says why."""
 
@@ -42,6 +109,12 @@ class TraceStep:
     """It plays no part in the violation."""
     metrics: tuple[Gauge, ...] = ()
     """Those that this step changed."""
+    process: str | None = None
+    """The program that the actor is part of. None for the kubelet, the cloud and the like, which are never stale."""
+    writes: tuple[Write, ...] = ()
+    beliefs: tuple[Belief, ...] = ()
+    changed: tuple[ClusterObject, ...] = ()
+    """Each takes the place of the one of its kind and name, which gives the cluster after this step."""
 
 
 @frozen(kw_only=True)
@@ -51,6 +124,9 @@ class Trace:
     """The index in `steps` at which a cycle starts: from there they repeat for ever."""
     dead_end: bool = False
     """Nothing changes after this run. Steps from `loop` on are then retries that achieve nothing."""
+    start: tuple[ClusterObject, ...] = ()
+    """The cluster before the first step."""
+    charts: tuple[Chart, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -66,6 +142,8 @@ class PropertyResult:
     message: str | None = None
     """What is broken, or why the verdict is inconclusive."""
     trace: Trace | None = None
+    statement: str | None = None
+    """What the property asks for, in one sentence."""
 
 
 @frozen(kw_only=True)
@@ -142,3 +220,6 @@ class Run:
     stats: Stats
     properties: tuple[PropertyResult, ...]
     outcomes: tuple[Outcome, ...]
+    actors: tuple[str, ...] = ()
+    """The controllers that changed something in some run."""
+    faults_struck: tuple[str, ...] = ()

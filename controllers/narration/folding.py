@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from controllers.narration.naming import natural_order
 from controllers.narration.phrases import NO_NODE
 from controllers.narration.sentence import Sentence
 
@@ -27,10 +28,20 @@ def merged(sentences: Sequence[Sentence]) -> list[Sentence]:
         ):
             kept.append(sentence)
         elif last.summary.startswith(NO_NODE) and sentence.summary.startswith(NO_NODE):
-            last.summary += f", {sentence.summary.removeprefix(NO_NODE)}"
-        elif last.summary != sentence.summary:
+            pods = {*last.summary.removeprefix(NO_NODE).split(", "), sentence.summary.removeprefix(NO_NODE)}
+            last.summary = NO_NODE + ", ".join(sorted(pods, key=natural_order))
+            _absorb(last, sentence)
+        elif last.summary == sentence.summary:
+            _absorb(last, sentence)
+        else:
             kept.append(sentence)
     return kept
+
+
+def _absorb(first: Sentence, second: Sentence) -> None:
+    first.writes += second.writes
+    first.beliefs += [each for each in second.beliefs if each not in first.beliefs]
+    first.truth, first.picture = second.truth, second.picture
 
 
 def unfold_what_matters(sentences: Sequence[Sentence], *, last_step: int | None) -> None:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import takewhile
 
 from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
 from controllers.objects.workloads import Pod
 from explorer.runtime.monitors import Change
 from explorer.runtime.names import GENERATED
+
+_LIST = re.compile(rf"{GENERATED.pattern}(?:, (?:{GENERATED.pattern}|[^\s,;:()<]+))+")
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts `web-2` before `web-10`."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]{1,9})", name))]
 
 
 class Names:
@@ -25,6 +34,7 @@ class Names:
         if change.before is not None or row is None:
             return
         if change.kind is PODS:
+            self._taken.add(row.name)
             self._name_pod(row)
         elif change.kind is CLAIMS:
             self._assign(row.name, row.pool)
@@ -43,4 +53,13 @@ class Names:
                 return
 
     def __call__(self, text: str) -> str:
+        return self._substitute(_LIST.sub(self._resort, text))
+
+    def _resort(self, match: re.Match[str]) -> str:
+        """A list was sorted by the model's names, which puts the generated ones first. Words may follow it."""
+        items = match[0].split(", ")
+        members = list(takewhile(lambda item: item in self._labels or item in self._taken, items))
+        return ", ".join([*sorted(map(self._substitute, members), key=natural_order), *items[len(members) :]])
+
+    def _substitute(self, text: str) -> str:
         return GENERATED.sub(lambda match: self._labels.get(match[0], match[0]), text)

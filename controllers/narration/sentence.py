@@ -2,9 +2,26 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from attrs import define, field
 
+from controllers.narration.beliefs import Belief
+from controllers.narration.fields import Difference
 from controllers.narration.gauges import Readings
+from controllers.narration.picture import Picture
+from controllers.objects.kinds import View
+
+
+class Written(NamedTuple):
+    """A write that a sentence tells of."""
+
+    store: str
+    verb: str
+    kind: str
+    name: str
+    status: str
+    fields: tuple[Difference, ...]
 
 
 @define
@@ -14,9 +31,15 @@ class Sentence:
     detail: str | None
     step: int
     """The step of the run that it tells of. One step can take several sentences."""
+    truth: View
+    """The cluster just after it."""
+    process: str | None = None
     about: str | None = None
     """The object that it writes."""
     departure: tuple[str, str] | None = None
     """Its kind, and what it means here."""
     metrics: Readings = field(factory=dict)
     folded: bool = False
+    writes: list[Written] = field(factory=list)
+    beliefs: list[Belief] = field(factory=list)
+    picture: Picture = field(factory=dict)

@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
-from controllers.narration import phrases
+from controllers.disruption.commands import LOOP, QUEUE, Admitted
+from controllers.narration import beliefs
+from controllers.narration.beliefs import Belief, Reading
+from controllers.narration.charts import Chart, charts_of
 from controllers.narration.folding import merged, unfold_what_matters
-from controllers.narration.gauges import Gauges
+from controllers.narration.gauges import Gauges, Readings
 from controllers.narration.naming import Names
-from controllers.narration.phrases import Phrase
+from controllers.narration.picture import Picture, picture_of
 from controllers.narration.sentence import Sentence
-from controllers.objects.kinds import WORKLOADS, Setup
-from controllers.objects.remarks import Because, Says, Stalls
+from controllers.narration.steps import StepTeller
+from controllers.objects.kinds import WORKLOADS, Setup, View
+from controllers.objects.pools import Reason
+from controllers.objects.remarks import Stalls
 from controllers.properties.base import Progress, Property
-from controllers.provisioning.provisioner import NOMINATION_LEASE
-from controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
-from controllers.world import owners, script
+from controllers.provisioning.provisioner import PROVISIONER
+from controllers.world import owners
 from explorer.runtime.activations import INFORMER, WATCH
-from explorer.runtime.bounds import PAUSES, STALE_READS
+from explorer.runtime.bounds import PAUSES, RESTART
 from explorer.runtime.controllers import Actor
-from explorer.runtime.kinds import Home
-from explorer.runtime.monitors import Attempt, Breach, CaughtUp, Departed, Entry, Record, Restarted
+from explorer.runtime.monitors import Attempt, Breach, Departed, Record
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
 from explorer.search.replay import Ending, Trace
 from explorer.search.system import Step
 
-_ROUTINE_SPEAKERS = (NOMINATION_LEASE.name, MIN_DRAIN_TIMER.name, TERMINATION.name)
+_READERS_OF_CLUSTER_STATE = (PROVISIONER.name, LOOP, QUEUE)
 
 
 @frozen
@@ -41,10 +45,13 @@ class Story:
     dead_end: bool
     object: str
     message: str
+    start: Picture
+    charts: tuple[Chart, ...]
 
 
 def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting_nodes: Mapping[str, str]) -> Story:
     teller = _Teller(runtime, trace.initial, starting_nodes)
+    start = picture_of(runtime.truth(trace.initial), teller.names)
     lead = merged(teller.tell(trace.steps[: trace.loop]))
     # The verdict speaks of the state in which a cycle starts, so it takes the names of that moment.
     breach = _breach(runtime, trace, judge)
@@ -56,7 +63,13 @@ def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting
         turn = merged(teller.tell(_one_turn(runtime, trace.steps[trace.loop :]))) if trace.loop is not None else []
     breaks = trace.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP)
     unfold_what_matters([*lead, *turn], last_step=len(trace.steps) - 1 if breaks else None)
-    return Story((*lead, *turn), len(lead) if turn else None, dead_end, culprit, message)
+    charts = charts_of([runtime.truth(trace.initial), *(each.truth for each in (*lead, *turn))], teller.disrupted)
+    return Story((*lead, *turn), len(lead) if turn else None, dead_end, culprit, message, start, charts)
+
+
+def speaker(controller: str) -> str:
+    """A controller's name as a reader knows it."""
+    return "cluster state" if controller.startswith(INFORMER) else controller.removesuffix("'s pods")
 
 
 def _retries(runtime: Runtime[Setup], dead_end: State) -> list[Step[State]]:
@@ -93,115 +106,89 @@ class _Teller:
         self._gauges = Gauges(runtime.truth(initial))
         # A reason waits for its write, which a pause can put in a later step.
         self._reasons: defaultdict[Actor, list[str]] = defaultdict(list)
-        self._paused: set[Actor] = set()
+        self._processes = {process.name: process for process in runtime.model.processes}
+        self._paused: dict[Actor, tuple[Reading, list[Sentence]]] = {}
+        """What each paused reconcile could see when it stopped, and what it had done by then."""
+        self._untold: Readings = {}
         self.names = Names(runtime.truth(initial), starting_nodes)
+        self.disrupted: dict[str, Reason] = {}
+        """For each pool, the reason of its latest command."""
 
     def tell(self, steps: Sequence[Step[State]], *, idle: bool = False) -> list[Sentence]:
         sentences: list[Sentence] = []
         for step in steps:
             record: Record = step.label
-            # A reason may mention what a later write of the same step creates.
-            for entry in record.entries:
-                if isinstance(entry, Attempt) and entry.change:
-                    self.names.notice(entry.change)
-            if not record.resumed:
-                self._reasons[record.actor].clear()
-            told = _StepTeller(record, self._actor(record), self._steps, self.names, self._reasons[record.actor]).told
-            self._refold(record, told, idle=idle)
-            metrics = self._gauges.changes(self._runtime.truth(step.target), record)
+            before, after = self._runtime.truth(self._state), self._runtime.truth(step.target)
+            self._notice(record)
+            reasons = self._reasons[record.actor]
+            teller = StepTeller(record, before, self._actor(record), self._steps, self.names, reasons)
+            told = teller.told
+            self._untold |= self._gauges.changes(after, record)
             if told:
-                told[-1].metrics = metrics
+                told[-1].truth, told[-1].metrics, self._untold = after, self._untold, {}
+            mistaken = self._mistaken(record, before, told)
+            for sentence in told:
+                sentence.beliefs += mistaken
+                sentence.picture = picture_of(sentence.truth, self.names)
+                # What a reconcile does on waking from a pause is the point of the pause.
+                sentence.folded &= not idle and record.actor not in self._paused
+            for index, departed in teller.missed:
+                told[index].beliefs += [each for each in self._missed(departed, after) if each not in mistaken]
+            self._follow_pause(record, after, told)
             sentences += told
             self._state = step.target
             self._steps += 1
         return sentences
 
-    def _refold(self, record: Record, told: list[Sentence], *, idle: bool) -> None:
-        # What a reconcile does on waking from a pause is the point of the pause.
-        if idle or record.actor in self._paused:
-            for sentence in told:
-                sentence.folded = False
-        self._paused.discard(record.actor)
+    def _notice(self, record: Record) -> None:
+        # A reason may mention what a later write of the same step creates.
+        for entry in record.entries:
+            if isinstance(entry, Attempt) and entry.change:
+                self.names.notice(entry.change)
+            elif isinstance(entry, Admitted):
+                self.disrupted |= {member.pool: entry.proposal.reason for member in entry.proposal.members}
+        if not record.resumed:
+            self._reasons[record.actor].clear()
+            self._paused.pop(record.actor, None)
+
+    def _mistaken(self, record: Record, before: View, told: Sequence[Sentence]) -> list[Belief]:
+        """Where the view that a step starts from is not the truth."""
+        process, controller = self._processes.get(record.process), record.actor[0]
+        if process is None or controller in (WATCH, RESTART) or controller.startswith(INFORMER):
+            return []
+        found = beliefs.in_cache(before, process, self.names)
+        if controller in _READERS_OF_CLUSTER_STATE:
+            found += beliefs.in_cluster_state(before, self.names)
+        if record.actor in self._paused:
+            then, earlier = self._paused[record.actor]
+            subjects = {word for each in (*earlier, *told) for word in re.findall(r"[^\s,]+", each.summary)}
+            found += beliefs.since_pause(
+                process.name, then, beliefs.reading(before, process.watches, self.names), subjects
+            )
+        return found
+
+    def _missed(self, stale: Departed, after: View) -> list[Belief]:
+        """What a stale read leaves its process believing."""
+        if stale.process is None or stale.change is None:
+            return []
+        if stale.memory:
+            found = beliefs.in_cluster_state(after, self.names)
+        else:
+            found = beliefs.in_cache(after, self._processes[stale.process], self.names)
+        return [
+            each for each in found if (each.kind, each.name) == (stale.change.kind.name, self.names(stale.change.name))
+        ]
+
+    def _follow_pause(self, record: Record, after: View, told: list[Sentence]) -> None:
+        self._paused.pop(record.actor, None)
         if any(isinstance(entry, Departed) and entry.bound == PAUSES for entry in record.entries):
-            self._paused.add(record.actor)
+            seen = beliefs.reading(after.seen_by(record.process), self._processes[record.process].watches, self.names)
+            self._paused[record.actor] = (seen, told)
 
     def _actor(self, record: Record) -> str:
         controller, key = record.actor
         if controller == WATCH:
             return record.process
-        if controller.startswith(INFORMER):
-            return "cluster state"
         if controller == owners.OWNERS.name:
             return self._runtime.truth(self._state)[WORKLOADS][key].template.owner
-        return controller.removesuffix("'s pods")
-
-
-class _StepTeller:
-    """Tells one step."""
-
-    def __init__(self, record: Record, actor: str, step: int, names: Names, reasons: list[str]) -> None:
-        self._record = record
-        self._actor = actor
-        self._step = step
-        self._names = names
-        self._reasons = reasons
-        self._fault: tuple[str, str] | None = None
-        self.told: list[Sentence] = []
-        for entry in record.entries:
-            self._tell(entry)
-        if self._fault is not None:
-            self._mark(self._fault)
-
-    def _tell(self, entry: Entry) -> None:
-        controller = self._record.actor[0]
-        # An event's own text tells of all that it writes.
-        scripted = controller == script.CONTROLLER.name
-        match entry:
-            case Says(summary, detail):
-                self._say(Phrase(summary, detail, controller in _ROUTINE_SPEAKERS or self._only_nominates(entry)))
-            case Because(detail):
-                self._reasons.append(detail)
-            case Attempt(write) if not scripted and (phrase := phrases.of_attempt(entry)):
-                reason = self._reasons.pop(0) if self._reasons and write.kind.home is not Home.MEMORY else None
-                self._say(Phrase(phrase.summary, reason) if reason else phrase, about=entry.result.name)
-            case CaughtUp():
-                self._say(Phrase(phrases.of_catching_up(entry)))
-            case Restarted(process) if not scripted:
-                self._say(Phrase("restarts"), actor=process)
-            case Departed(always=True):
-                self._reasons[:] = [f"{phrases.of_departure(entry)[1]}; this fault strikes every time"]
-            case Departed(bound) if bound == PAUSES:
-                self._fault, earlier = phrases.of_departure(entry), self._fault
-                if earlier is not None:
-                    self._mark(earlier)
-                self._say(Phrase("pauses"))
-            case Departed(bound) if bound == STALE_READS:
-                self._mark(phrases.of_departure(entry), entry)
-            case Departed():
-                self._fault = phrases.of_departure(entry)
-
-    def _only_nominates(self, says: Says) -> bool:
-        return isinstance(says, Stalls) and says.detail is None
-
-    def _mark(self, departure: tuple[str, str], stale: Departed | None = None) -> None:
-        """Put a departure on the last sentence. If that has one already, or there is none, it gets its own line."""
-        if not self.told or self.told[-1].departure:
-            missed = stale and stale.change and f"misses a change to {stale.change.kind} {stale.change.name}"
-            fault, self._fault = self._fault, None
-            self._say(Phrase(missed or "runs"), actor=stale.process if stale else None)
-            self._fault = fault
-        self.told[-1].departure = (departure[0], self._names(departure[1]))
-
-    def _say(self, phrase: Phrase, *, actor: str | None = None, about: str | None = None) -> None:
-        names = self._names
-        sentence = Sentence(
-            actor or self._actor,
-            names(phrase.summary),
-            names(phrase.detail) if phrase.detail else None,
-            self._step,
-            about=about and names(about),
-            departure=self._fault,
-            folded=phrase.routine,
-        )
-        self._fault = None
-        self.told.append(sentence)
+        return speaker(controller)

@@ -37,6 +37,10 @@ def test_the_report_has_the_keys_that_users_rely_on():
         "departureSummary": "b is not yet seen",
         "folded": False,
         "metrics": [{"name": "terminating", "pool": "default", "value": 1}],
+        "process": None,
+        "writes": [],
+        "beliefs": [],
+        "changed": [],
     }
 
 

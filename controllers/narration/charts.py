@@ -1,0 +1,135 @@
+"""Figures along a story: each pool against its limits and its budget, both as it is and as Karpenter counts it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from controllers.cluster.state import STATE_NODES, usage
+from controllers.disruption.budgets import consumers
+from controllers.objects.kinds import CLAIMS, POOLS, View
+from controllers.objects.machines import NodeClaim
+from controllers.objects.pools import Reason
+from controllers.objects.resources import NODES, ONE, Resources, total
+from controllers.properties.base import workload_pods
+from controllers.properties.budgets import budget_of, census
+
+_GIB = 2**30
+
+
+class Series(NamedTuple):
+    name: str
+    role: str
+    values: tuple[float | None, ...]
+
+
+class Chart(NamedTuple):
+    title: str
+    pool: str | None
+    series: tuple[Series, ...]
+
+
+_Line = tuple[str, str, Callable[[View], float | None]]
+
+
+def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason]) -> tuple[Chart, ...]:
+    """Those in which something moves, any that go over their bound first.
+
+    `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn.
+    """
+    limited = {(pool.name, name) for each in moments for pool in each[POOLS].values() for name in pool.limits}
+    charts = [
+        *(_limit_chart(moments, pool, name) for pool, name in sorted(limited)),
+        *(_budget_chart(moments, pool, reason) for pool, reason in sorted(reasons.items())),
+    ]
+    moving = [chart for chart in charts if _moves(chart)]
+    if not any(map(_overshoots, moving)) and _moves(overview := _overview(moments)):
+        moving.append(overview)
+    return tuple(sorted(moving, key=lambda chart: not _overshoots(chart)))
+
+
+def staying(truth: View, pool: str) -> list[NodeClaim]:
+    """A pool's claims that are neither deleting nor marked for it."""
+    marked = {name for name, state in truth[STATE_NODES].items() if state.marked}
+    return [claim for claim in _claims(truth, pool) if not claim.deleting and claim.provider_id not in marked]
+
+
+def counted_usage(truth: View, pool: str) -> Resources:
+    """What Karpenter compares with the pool's limits."""
+    if truth.config.scenario.behaviors.soft_limits and pool in truth[POOLS]:
+        return truth[POOLS][pool].usage or Resources()
+    return usage(truth, pool)
+
+
+def _claims(truth: View, pool: str) -> list[NodeClaim]:
+    return [claim for claim in truth[CLAIMS].values() if claim.pool == pool]
+
+
+def _limit_chart(moments: Sequence[View], pool: str, resource: str) -> Chart:
+    in_bytes = any(word in resource for word in ("memory", "storage", "hugepages"))
+    unit = ONE * _GIB if in_bytes else ONE
+
+    def size(claims_of: Callable[[View, str], list[NodeClaim]], truth: View) -> float:
+        claims = claims_of(truth, pool)
+        if resource == NODES:
+            return len(claims)
+        return total(claim.machine.type.capacity for claim in claims if claim.machine).get(resource, 0) / unit
+
+    def limit(truth: View) -> float | None:
+        amount = truth[POOLS][pool].limits.get(resource) if pool in truth[POOLS] else None
+        return None if amount is None else amount / unit
+
+    kept, every, counted, bound = _series(
+        moments,
+        ("NodeClaims" if resource == NODES else "launched", "true", partial(size, staying)),
+        ("with those leaving", "other", partial(size, _claims)),
+        ("as Karpenter counts", "seen", lambda truth: counted_usage(truth, pool).get(resource, 0) / unit),
+        ("limit", "bound", limit),
+    )
+    title = f"{'Nodes' if resource == NODES else resource}{' in GiB' if in_bytes else ''} against the limit"
+    return Chart(title, pool, (kept, *_unless_same(kept, every, counted), bound))
+
+
+def _budget_chart(moments: Sequence[View], pool: str, reason: Reason) -> Chart:
+    def budget(truth: View) -> float | None:
+        most = budget_of(truth, pool, census(truth, pool).size, reason)
+        return None if math.isinf(most) else most
+
+    down, counted, pending, bound = _series(
+        moments,
+        ("deleting or NotReady", "true", lambda truth: len(census(truth, pool).down)),
+        ("as Karpenter counts", "seen", lambda truth: len(consumers(truth, pool).terminating)),
+        ("pending replacement", "other", lambda truth: len(consumers(truth, pool).pending)),
+        ("budget", "bound", budget),
+    )
+    return Chart("Disruption against the budget", pool, (down, *_unless_same(down, counted), pending, bound))
+
+
+def _overview(moments: Sequence[View]) -> Chart:
+    series = _series(
+        moments,
+        ("NodeClaims", "true", lambda truth: len(truth[CLAIMS])),
+        ("pending pods", "other", lambda truth: len(workload_pods(truth, None))),
+    )
+    return Chart("NodeClaims and pending pods", None, tuple(series))
+
+
+def _series(moments: Sequence[View], *lines: _Line) -> Iterator[Series]:
+    for name, role, figure in lines:
+        yield Series(name, role, tuple(None if value is None else round(value, 3) for value in map(figure, moments)))
+
+
+def _unless_same(main: Series, *others: Series) -> list[Series]:
+    return [each for each in others if each.values != main.values]
+
+
+def _moves(chart: Chart) -> bool:
+    return any(len(set(each.values)) > 1 for each in chart.series)
+
+
+def _overshoots(chart: Chart) -> bool:
+    first, last = chart.series[0], chart.series[-1]
+    pairs = zip(first.values, last.values, strict=True)
+    return last.role == "bound" and any(most is not None and (value or 0) > most for value, most in pairs)

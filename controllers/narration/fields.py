@@ -1,0 +1,139 @@
+"""Each object as a few named fields in words, so that two copies of it can be told apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
+from controllers.disruption.commands import COMMANDS, Command, nodes_of
+from controllers.objects.kinds import CLAIMS, INSTANCES, NODE_CLASSES, NODES, POD_GROUPS, PODS, POOLS, WORKLOADS
+from controllers.objects.machines import Instance, Node, NodeClaim
+from controllers.objects.pools import Budget, NodePool
+from controllers.objects.remarks import listed
+from controllers.objects.resources import spell
+from controllers.objects.workloads import Pod
+from explorer.runtime.kinds import Kind, Resource
+
+NONE = "none"
+EXISTS = "exists"
+
+Fields = dict[str, str]
+
+
+class Difference(NamedTuple):
+    field: str
+    before: str
+    after: str
+
+
+def fields_of(kind: Kind[Any], row: Any, names: Callable[[str], str]) -> Fields | None:
+    """None if there is no such row."""
+    if row is None:
+        return None
+    fields = _FIELDS[kind](row) if kind in _FIELDS else {}
+    if isinstance(row, Resource):
+        fields = {"deleting": _yes(row.deleting), "finalizer": _yes(row.finalizer), **fields}
+    return {field: names(value) for field, value in fields.items()}
+
+
+def is_described(kind: Kind[Any]) -> bool:
+    return kind in _FIELDS
+
+
+def differences(before: Fields | None, after: Fields | None) -> list[Difference]:
+    if before is None or after is None:
+        return [] if before is after else [Difference(EXISTS, _yes(before is not None), _yes(after is not None))]
+    return [Difference(field, value, after[field]) for field, value in before.items() if value != after[field]]
+
+
+def amounts(resources: Mapping[str, int]) -> str:
+    return _some(f"{name} {spell(amount)}" for name, amount in resources.items())
+
+
+def budget_text(budget: Budget) -> str:
+    reasons = f" for {listed(budget.reasons)}" if budget.reasons else ""
+    return f"{budget.nodes}{reasons}{f' from {budget.window.schedule}' if budget.window else ''}"
+
+
+def _yes(flag: bool) -> str:
+    return "yes" if flag else "no"
+
+
+def _some(items: Iterable[str]) -> str:
+    return listed(items) or NONE
+
+
+def _claim(claim: NodeClaim) -> Fields:
+    return {
+        "instance": claim.provider_id or NONE,
+        "conditions": _some(claim.conditions),
+        "consolidateAfter has passed": _yes(claim.quiet),
+        "drain deadline": _yes(claim.has_deadline),
+    }
+
+
+def _node(node: Node) -> Fields:
+    return {
+        "Ready": _yes(node.ready),
+        "registered": _yes(node.registered),
+        "initialized": _yes(node.initialized),
+        "taints": _some(taint.key for taint in node.taints),
+    }
+
+
+def _pod(pod: Pod) -> Fields:
+    return {
+        "node": pod.node or NONE,
+        "unscheduled as": pod.unplaced or NONE,
+        "nominated node": pod.nominated or NONE,
+        "Ready": _yes(pod.ready),
+        "finished": _yes(pod.finished),
+        "preempted": _yes(pod.preempted),
+    }
+
+
+def _pool(pool: NodePool) -> Fields:
+    return {
+        "Ready": _yes(pool.ready),
+        "limits": amounts(pool.limits),
+        "budgets": "; ".join(map(budget_text, pool.budgets)) or NONE,
+        "usage": amounts(pool.usage or {}),
+    }
+
+
+def _instance(instance: Instance) -> Fields:
+    return {"phase": instance.phase, "drifted": _yes(instance.drifted), "interrupted": _yes(instance.interrupted)}
+
+
+def _state_node(state: StateNode) -> Fields:
+    return {"marked for deletion": _yes(state.marked), "nominated": _yes(state.nominated)}
+
+
+def _known_claim(claim: KnownClaim) -> Fields:
+    return {"instance": claim.provider_id or NONE}
+
+
+def _command(command: Command) -> Fields:
+    return {
+        "candidates": _some(nodes_of(command.members)),
+        "waits for": _some(command.waiting),
+        "has deleted": _some(command.deleted),
+        "held at the gate": _yes(command.gated),
+        "timed out": _yes(command.timed_out),
+    }
+
+
+_FIELDS: dict[Kind[Any], Callable[[Any], Fields]] = {
+    CLAIMS: _claim,
+    NODES: _node,
+    PODS: _pod,
+    POOLS: _pool,
+    NODE_CLASSES: lambda node_class: {"Ready": _yes(node_class.ready)},
+    WORKLOADS: lambda workload: {"replicas": str(workload.replicas)},
+    POD_GROUPS: lambda group: {"enqueued": _yes(group.enqueued)},
+    INSTANCES: _instance,
+    STATE_NODES: _state_node,
+    KNOWN_CLAIMS: _known_claim,
+    COMMANDS: _command,
+}

@@ -1,0 +1,128 @@
+"""The cluster as a reader would draw it: pools that hold nodes that hold pods, and the commands in the queue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from controllers.cluster.state import STATE_NODES
+from controllers.disruption.commands import COMMANDS, Command, nodes_of
+from controllers.narration.fields import budget_text
+from controllers.narration.naming import natural_order
+from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from controllers.objects.labels import DISRUPTED
+from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
+from controllers.objects.pools import NodePool
+from controllers.objects.remarks import listed
+from controllers.objects.resources import CPU, spell
+from controllers.objects.workloads import Pod, Unplaced
+
+
+class Shape(NamedTuple):
+    kind: str
+    name: str
+    phase: str
+    parent: str | None = None
+    note: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+Picture = dict[tuple[str, str], Shape]
+"""By kind and name."""
+
+
+def picture_of(truth: View, names: Callable[[str], str]) -> Picture:
+    shapes = [
+        *(_pool(pool, budgets=truth.config.scenario.disrupts) for pool in truth[POOLS].values()),
+        *_machines(truth),
+        *map(_pod, truth[PODS].values()),
+        *map(_command, truth[COMMANDS].values()),
+    ]
+    named = (
+        Shape(kind, names(name), phase, parent and names(parent), note and names(note), tuple(map(names, tags)))
+        for kind, name, phase, parent, note, tags in shapes
+    )
+    return {(each.kind, each.name): each for each in sorted(named, key=lambda s: (s.kind, natural_order(s.name)))}
+
+
+def redrawn(before: Picture, after: Picture) -> list[Shape]:
+    """What is new or different, and what is gone."""
+    gone = [shape._replace(phase="gone", tags=()) for key, shape in before.items() if key not in after]
+    return [shape for key, shape in after.items() if before.get(key) != shape] + gone
+
+
+def _chosen(*tags: tuple[str, object]) -> tuple[str, ...]:
+    return tuple(tag for tag, applies in tags if applies)
+
+
+def _pool(pool: NodePool, *, budgets: bool) -> Shape:
+    tags = [f"limit: {name} {spell(amount)}" for name, amount in sorted(pool.limits.items())]
+    tags += [f"budget: {budget_text(budget)}" for budget in pool.budgets if budgets]
+    tags += [f"weight: {pool.weight}"] if pool.weight else []
+    phase = "deleting" if pool.deleting else "ready" if pool.ready else "not ready"
+    return Shape("NodePool", pool.name, phase, tags=tuple(tags))
+
+
+def _machines(truth: View) -> Iterator[Shape]:
+    """A claim, its instance and its Node are one shape."""
+    claims = {claim.provider_id or claim.name: claim for claim in truth[CLAIMS].values()}
+    for name in sorted({*claims, *truth[INSTANCES], *truth[NODES]}):
+        claim, instance, node = claims.get(name), truth[INSTANCES].get(name), truth[NODES].get(name)
+        machine = next((each.machine for each in (instance, node, claim) if each), None)
+        pool = machine.pool if machine else claim.pool if claim else None
+        state = truth[STATE_NODES].get(name)
+        tags = _chosen(
+            ("drifted", claim and claim.has(Condition.DRIFTED)),
+            ("tainted", node and DISRUPTED in node.taints),
+            ("marked for deletion", state and state.marked),
+            ("nominated", state and state.nominated),
+            ("do-not-disrupt", node and node.do_not_disrupt),
+            ("interrupted", instance and instance.interrupted),
+            ("no NodeClaim", pool and not claim),
+            (f"NodeClaim {claim and claim.name}", claim and claim.name != name),
+        )
+        note = f"{machine.type.name}, zone {machine.zone}" if machine else None
+        yield Shape("Node", name, _machine_phase(claim, instance, node), pool, note, tags)
+
+
+def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Node | None) -> str:
+    if instance and instance.phase is Phase.STOPPING:
+        return "terminating"
+    if instance is None and (node or (claim and claim.provider_id)):
+        return "terminated"
+    if (claim and claim.deleting) or (node and node.deleting):
+        return "deleting"
+    if instance is None:
+        return "not launched"
+    if node is None:
+        return "booting" if instance.phase is Phase.BOOTING else "no Node"
+    if claim and not node.initialized:
+        return "registered" if node.registered else "joined"
+    return "ready" if node.ready else "not ready"
+
+
+def _pod(pod: Pod) -> Shape:
+    if not pod.active:
+        phase = "terminating" if pod.deleting else "finished"
+    else:
+        phase = "pending" if pod.node is None else "running" if pod.ready else "not ready"
+    tags = _chosen(
+        ("unschedulable", not pod.node and pod.unplaced is Unplaced.UNSCHEDULABLE),
+        ("marked Schedulable", not pod.node and pod.unplaced is Unplaced.SCHEDULABLE),
+        (f"nominated to {pod.nominated}", pod.nominated),
+        ("preempted", pod.preempted),
+        ("do-not-disrupt", pod.spec.do_not_disrupt),
+        ("daemon", pod.spec.is_daemon),
+    )
+    cpu = pod.spec.requests.get(CPU)
+    return Shape("Pod", pod.name, phase, pod.node, f"{spell(cpu)} cpu" if cpu else None, tags)
+
+
+def _command(command: Command) -> Shape:
+    phase = "waiting" if command.waiting else "held at the gate" if command.gated else "queued"
+    tags = _chosen(
+        (str(command.reason), True),
+        (f"waits for {listed(command.waiting)}", command.waiting),
+        ("timed out", command.timed_out),
+    )
+    return Shape("Command", command.name, phase, note=f"disrupt {listed(nodes_of(command.members))}", tags=tags)

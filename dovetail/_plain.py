@@ -1,0 +1,77 @@
+"""Putting the model's values as the plain data of reports, which know nothing of the model."""
+
+from __future__ import annotations
+
+import inspect
+
+from controllers.narration.charts import Chart
+from controllers.narration.outcomes import Settled
+from controllers.narration.picture import Picture, redrawn
+from controllers.narration.sentence import Sentence, Written
+from controllers.narration.story import Story
+from controllers.properties.base import Property
+from explorer.runtime.bounds import Bounds
+from reports import result
+
+
+def plain_trace(story: Story) -> result.Trace:
+    pictures = [story.start, *(each.picture for each in story.sentences)]
+    return result.Trace(
+        steps=tuple(map(_step, story.sentences, pictures)),
+        loop=story.loop,
+        dead_end=story.dead_end,
+        start=tuple(result.ClusterObject(**shape._asdict()) for shape in story.start.values()),
+        charts=tuple(map(_chart, story.charts)),
+    )
+
+
+def _step(sentence: Sentence, before: Picture) -> result.TraceStep:
+    departure = sentence.departure
+    return result.TraceStep(
+        actor=sentence.actor,
+        summary=sentence.summary,
+        detail=sentence.detail,
+        departure=result.Departure(kind=departure[0], summary=departure[1]) if departure else None,
+        folded=sentence.folded,
+        metrics=tuple(result.Gauge(name=name, pool=pool, value=n) for (name, pool), n in sentence.metrics.items()),
+        process=sentence.process,
+        writes=tuple(map(_write, sentence.writes)),
+        beliefs=tuple(result.Belief(**belief._asdict()) for belief in sentence.beliefs),
+        changed=tuple(result.ClusterObject(**shape._asdict()) for shape in redrawn(before, sentence.picture)),
+    )
+
+
+def _write(written: Written) -> result.Write:
+    fields = tuple(result.FieldChange(**each._asdict()) for each in written.fields)
+    return result.Write(**{**written._asdict(), "fields": fields})
+
+
+def _chart(chart: Chart) -> result.Chart:
+    series = tuple(result.Series(**each._asdict()) for each in chart.series)
+    return result.Chart(title=chart.title, pool=chart.pool, series=series)
+
+
+def statement_of(judge: Property) -> str | None:
+    return " ".join((inspect.getdoc(judge) or "").partition("\n\n")[0].split()) or None
+
+
+def plain_outcome(settled: Settled) -> result.Outcome:
+    nodes, pending = settled
+    return result.Outcome(
+        nodes=tuple(
+            result.SettledNode(pool=pool or None, instance_type=kind, zone=zone, pods=pods)
+            for pool, kind, zone, pods in nodes
+        ),
+        pending=pending,
+    )
+
+
+def plain_bounds(bounds: Bounds) -> result.RunBounds:
+    return result.RunBounds(
+        pauses=bounds.pauses,
+        stale_reads=bounds.stale_reads,
+        lag=bounds.lag,
+        early_timers=bounds.early_timers,
+        faults=tuple(result.FaultBound(name=f.name, times=f.times, where=dict(f.where)) for f in bounds.faults),
+        total=bounds.total,
+    )
