@@ -10,15 +10,17 @@ from attrs import frozen
 from controllers.assembly.start import Start
 from controllers.cluster import informers, pods, state
 from controllers.disruption import commands, conditions, loop, queue
-from controllers.nomination import kube_scheduler
+from controllers.nomination import kube_scheduler, stale_marks
+from controllers.nomination.volcano import cache as volcano_cache
+from controllers.nomination.volcano import scheduler as volcano
 from controllers.objects import kinds
 from controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
 from controllers.objects.labels import ZONE
 from controllers.objects.pools import NodePool
 from controllers.objects.scenario import Remove, Scenario
-from controllers.objects.workloads import PodDisruptionBudget, Workload
+from controllers.objects.workloads import VOLCANO, PodDisruptionBudget, Workload
 from controllers.properties.base import Property
-from controllers.provisioning import creation, finalization, lifecycle, pool_status, provisioner
+from controllers.provisioning import creation, demand, finalization, lifecycle, pool_status, provisioner
 from controllers.termination import evictions, nodes
 from controllers.world import machines, owners, script
 from explorer.runtime.controllers import Controller, Process
@@ -53,7 +55,6 @@ _KINDS: tuple[Kind[Any], ...] = (
     evictions.EVICTIONS,
     evictions.OUT_OF_GRACE,
     commands.COMMANDS,
-    kube_scheduler.ASSUMED,
 )
 
 
@@ -73,10 +74,24 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
         tables += [conditions.SEEN_PODS, conditions.POD_EVENTS]
         mirrors += conditions.POD_EVENT_MIRRORS
         controllers += conditions.POD_EVENT_CONTROLLERS
+    schedulers = []
+    scheduled = [each.template for each in _workloads(scenario) if not each.template.is_daemon]
+    if any(each.scheduler != VOLCANO for each in scheduled):
+        tables += kube_scheduler.KINDS
+        schedulers.append(kube_scheduler.PROCESS)
+        controllers.insert(0, kube_scheduler.CONTROLLER)
+    if any(each.scheduler == VOLCANO for each in scheduled):
+        tables += volcano_cache.KINDS
+        schedulers.append(volcano_cache.PROCESS)
+        controllers[:0] = (*volcano.CONTROLLERS, stale_marks.CONTROLLER)
+        if scenario.behaviors.volcano_nominations == "settle":
+            tables.append(demand.SETTLED)
+            mirrors.append(demand.SETTLE_MIRROR)
+            controllers.append(demand.SETTLE_TIMER)
     model = Model(
         config=_setup(scenario, properties),
         rows={kind: start.rows[kind] for kind in tables},
-        processes=(Process(KARPENTER, _WATCHED_BY_KARPENTER, tuple(mirrors), restarts=True), kube_scheduler.PROCESS),
+        processes=(Process(KARPENTER, _WATCHED_BY_KARPENTER, tuple(mirrors), restarts=True), *schedulers),
         controllers=tuple(controllers),
         monitors=(*properties, script.Playback()),
         families=(MACHINE, REPLICA),
@@ -117,7 +132,7 @@ def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
 def _controllers(scenario: Scenario) -> Iterator[Controller]:
     behaviors = scenario.behaviors
     templates = [pool.template for pool in _pools(scenario)]
-    yield from (kube_scheduler.CONTROLLER, provisioner.PROVISIONER, *lifecycle.CONTROLLERS, *informers.CONTROLLERS)
+    yield from (provisioner.PROVISIONER, demand.EXPLAINER, *lifecycle.CONTROLLERS, *informers.CONTROLLERS)
     yield from (nodes.TERMINATION, evictions.EVICTION_QUEUE, finalization.GARBAGE_COLLECTOR)
     yield from (*machines.CONTROLLERS, owners.OWNERS)
     if scenario.events:

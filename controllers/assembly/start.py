@@ -10,7 +10,19 @@ from attrs import evolve
 
 from controllers.cluster.state import HAS_SYNCED
 from controllers.disruption.conditions import SEEN_PODS, counts_as_event, is_consolidatable
-from controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, MACHINE, NODE_CLASSES, NODES, PODS, POOLS, REPLICA
+from controllers.nomination.volcano.cache import LINES, lines_of
+from controllers.objects.kinds import (
+    CLAIMS,
+    CLOCK,
+    INSTANCES,
+    MACHINE,
+    NODE_CLASSES,
+    NODES,
+    POD_GROUPS,
+    PODS,
+    POOLS,
+    REPLICA,
+)
 from controllers.objects.labels import HOSTNAME, NOT_READY, Operator
 from controllers.objects.launching import machine_of
 from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
@@ -46,6 +58,7 @@ class Start:
             self._add_node(node, node.name if node.name in singled_out else self._anonymous(node.name))
         self._add_pending_pods()
         self._settle_pools()
+        self._settle_groups()
         self.rows[SEEN_PODS] = {name: True for name, pod in self.rows[PODS].items() if counts_as_event(pod)}
 
     def _anonymous(self, label: str) -> str:
@@ -111,6 +124,12 @@ class Start:
             if workload.template.owner not in (Owner.POD, Owner.DAEMON_SET) and not workload.ordered:
                 for _ in range(workload.replicas - running[name]):
                     self._add_pod(workload.template)
+
+    def _settle_groups(self) -> None:
+        pods, groups = self.rows[PODS].values(), self.rows[POD_GROUPS]
+        self.rows[LINES] = lines_of(pods)
+        for name in {pod.spec.group for pod in pods if pod.node} & groups.keys():
+            groups[name] = evolve(groups[name], enqueued=True)
 
     def _settle_pools(self) -> None:
         scenario, classes = self._scenario, self.rows[NODE_CLASSES]

@@ -1,67 +1,121 @@
 """kube-scheduler. It takes one pod at a time, in any order, and may pick any node that passes its filters.
 
-Left out: scoring, which only narrows that choice, and the back-off between attempts.
+Upstream: pkg/scheduler/schedule_one.go, and `prepareCandidateAsync` in framework/preemption. Left out: scoring, which
+only narrows that choice, and the back-off between attempts.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
 from controllers.nomination.filters import feasible_nodes, refusal
-from controllers.nomination.placing import Placed
+from controllers.nomination.placing import Forget, Placed
+from controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
 from controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
-from controllers.objects.remarks import Because, Stalls
-from controllers.objects.subresources import Bind
+from controllers.objects.machines import Node
+from controllers.objects.remarks import Because, Says, Stalls, listed
+from controllers.objects.subresources import Bind, disruptions_allowed
 from controllers.objects.workloads import VOLCANO, Pod, Unplaced
 from explorer.runtime.controllers import Mirror, Process, per_object
 from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Stage, do, remember
-from explorer.runtime.writes import Assign, Result, Write, patch
+from explorer.runtime.plans import Plan, Together, do
+from explorer.runtime.writes import Assign, Delete, Write, patch
 
 KUBE_SCHEDULER = "kube-scheduler"
 
+
+@frozen(cache_hash=True)
+class Nomination:
+    """`awaited` are the victims, and the nominee, whose change the watch has yet to show."""
+
+    node: str
+    awaited: frozenset[str]
+
+
 ASSUMED: Kind[str] = Kind("assumed pod", Home.MEMORY, process=KUBE_SCHEDULER)
 """The node of each pod that it has placed, until its watch shows the binding."""
+NOMINATIONS: Kind[Nomination] = Kind("nominee", Home.MEMORY, process=KUBE_SCHEDULER)
+"""A nominee holds its room at once. It is retried on an event, so it does not preempt twice for want of seeing one."""
 
 
 def schedule(view: View, pod: Pod) -> Iterator[Plan]:
     if pod.node is not None or not pod.active or pod.spec.scheduler == VOLCANO or pod.name in view[ASSUMED]:
         return
-    assumed = view[ASSUMED]
-    pods = [evolve(each, node=assumed[each.name]) if each.name in assumed else each for each in view[PODS].values()]
+    pods = [_as_believed(view, each) for each in view[PODS].values()]
     nodes = list(view[NODES].values())
     feasible = feasible_nodes(pod, nodes, pods)
-    for node in feasible:
+    nominated = _as_believed(view, pod).nominated
+    for node in [node for node in feasible if node == nominated] or feasible:
         yield Plan(
             (Bind(PODS, pod.name, node),),
             at_once=(Assign(ASSUMED, pod.name, node),),
-            then=_Bound(pod.name),
-            facts=(Placed(KUBE_SCHEDULER, pod.name, node, frozenset(assumed.items())),),
+            then=Forget(ASSUMED, pod.name),
+            facts=(Placed(KUBE_SCHEDULER, pod.name, node, frozenset(view[ASSUMED].items())),),
         )
-    if not feasible:
-        why = "; ".join(f"{node.name}: {refusal(pod, node, nodes, pods)}" for node in nodes)
-        if pod.unplaced is None:
-            yield do(patch(PODS, pod.name, unplaced=Unplaced.UNSCHEDULABLE), facts=[Because(why)])
-        else:
-            yield do(facts=[Stalls(f"finds no node for {pod.name}", why or None)])
+    if not feasible and pod.name not in view[NOMINATIONS]:
+        yield from _handle_failure(view, pod, nodes, pods)
 
 
-@frozen(cache_hash=True)
-class _Bound(Stage):
-    pod: str
+def _as_believed(view: View, pod: Pod) -> Pod:
+    if pod.name in view[ASSUMED]:
+        return evolve(pod, node=view[ASSUMED][pod.name])
+    if pod.name in view[NOMINATIONS]:
+        return evolve(pod, nominated=view[NOMINATIONS][pod.name].node)
+    # It keeps no room for another scheduler's nominees.
+    return evolve(pod, nominated=None) if pod.nominated and pod.spec.scheduler == VOLCANO else pod
 
-    def resume(self, view: View, result: Result) -> Iterator[Plan]:
-        if not result.ok:
-            yield remember(Assign(ASSUMED, self.pod, None))
+
+def _handle_failure(view: View, pod: Pod, nodes: Sequence[Node], pods: Sequence[Pod]) -> Iterator[Plan]:
+    eligible = may_preempt(pod, nodes, pods)
+    if eligible and any(each.node and each.spec.priority < pod.spec.priority for each in pods):
+        allowed = {budget: disruptions_allowed(budget, view) for budget in view[PDBS].values()}
+        if choices := preemptions(pod, nodes, pods, allowed):
+            yield from (_preempt(view, pod, choice, pods) for choice in choices)
+            return
+    why = "; ".join(f"{node.name}: {refusal(pod, node, nodes, pods)}" for node in nodes)
+    nominated = None if eligible else pod.nominated
+    if pod.unplaced is None or nominated != pod.nominated:
+        yield do(patch(PODS, pod.name, unplaced=Unplaced.UNSCHEDULABLE, nominated=nominated), facts=[Because(why)])
+    else:
+        yield do(facts=[Stalls(f"finds no node for {pod.name}", why or None)])
+
+
+def _preempt(view: View, pod: Pod, choice: Preemption, pods: Sequence[Pod]) -> Plan:
+    """The nomination is one write, and each victim takes two. A PodDisruptionBudget stops none of them."""
+    victims = [name for name in choice.victims if not view[PODS][name].deleting]
+    outranked = outranked_nominees(pod, choice.node, pods)
+    branches = [do(patch(PODS, name, preempted=True), Delete(PODS, name)) for name in victims]
+    branches += [do(patch(PODS, name, nominated=None)) for name in outranked]
+    awaited = set(victims)
+    if pod.nominated != choice.node:
+        branches.append(do(patch(PODS, pod.name, unplaced=Unplaced.UNSCHEDULABLE, nominated=choice.node)))
+        awaited.add(pod.name)
+    if not branches:
+        return do(facts=[Stalls(f"waits for {listed(choice.victims)} to leave {choice.node}, for {pod.name}")])
+    nomination = Nomination(choice.node, frozenset(awaited)) if awaited else None
+    return Plan(
+        (Together(branches),),
+        at_once=(Assign(NOMINATIONS, pod.name, nomination), *(Assign(NOMINATIONS, name, None) for name in outranked)),
+        then=Forget(NOMINATIONS, pod.name),
+        facts=(Says(f"decides to preempt {listed(choice.victims)} on {choice.node} for {pod.name}"),),
+    )
 
 
 def confirm(view: View, name: str) -> Iterator[Write]:
     pod = view[PODS].get(name)
-    if pod is None or pod.node is not None:
+    placed_or_gone = pod is None or pod.node is not None
+    if placed_or_gone:
         yield Assign(ASSUMED, name, None)
+    for nominee, nomination in view[NOMINATIONS].items():
+        if nominee == name and placed_or_gone:
+            yield Assign(NOMINATIONS, nominee, None)
+        elif pod is None or (pod.nominated == nomination.node if nominee == name else pod.deleting):
+            awaited = nomination.awaited - {name}
+            yield Assign(NOMINATIONS, nominee, evolve(nomination, awaited=awaited) if awaited else None)
 
 
+KINDS = (ASSUMED, NOMINATIONS)
 PROCESS = Process(KUBE_SCHEDULER, (PODS, NODES, PDBS, WORKLOADS), (Mirror(PODS, confirm, queued=False),))
 CONTROLLER = per_object(KUBE_SCHEDULER, KUBE_SCHEDULER, PODS, schedule)

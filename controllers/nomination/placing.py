@@ -1,10 +1,16 @@
-"""What a scheduler tells the properties."""
+"""What the schedulers share: the fact that they tell the properties, and giving up on a request that failed."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import Any
+
 from attrs import frozen
 
-from explorer.runtime.plans import Fact
+from controllers.objects.kinds import View
+from explorer.runtime.kinds import Kind
+from explorer.runtime.plans import Fact, Plan, Stage, remember
+from explorer.runtime.writes import Assign, Result
 
 
 @frozen
@@ -17,3 +23,15 @@ class Placed(Fact):
     node: str
     promised: frozenset[tuple[str, str]]
     """The pods that it has placed before and whose binding its watch does not show yet, each with its node."""
+
+
+@frozen(cache_hash=True)
+class Forget(Stage):
+    """If the writes failed, drop the row of memory that took them as made."""
+
+    kind: Kind[Any]
+    pod: str
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        if not result.ok:
+            yield remember(Assign(self.kind, self.pod, None))

@@ -27,7 +27,8 @@ class PodsScheduled(Progress):
     """In the end, every pod is bound to a node.
 
     A pod is excused if no pool could serve it within its limits and despite the faults that always strike, and no node
-    has room for it. A member of a gang is excused unless the whole gang could be served.
+    has room for it. A member of a gang is excused unless the whole gang could be served, and a pod of Volcano's
+    unless its queue's capability has room.
 
     To find pods that fit no pool at all, check pods-schedulable.
     """

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from controllers.objects.kinds import CLAIMS, NODES, POD_GROUPS, PODS, POOLS, WORKLOADS, View
+from controllers.objects.kinds import CLAIMS, NODES, POD_GROUPS, PODS, POOLS, QUEUES, WORKLOADS, View
 from controllers.objects.launching import fault_scope
 from controllers.objects.machines import Machine, Node
 from controllers.objects.pools import NodePool
+from controllers.objects.resources import CPU, MEMORY, ONE, Resources, total
 from controllers.objects.resources import NODES as NODE_COUNT
-from controllers.objects.resources import ONE, total
+from controllers.objects.resources import PODS as POD_COUNT
 from controllers.objects.scenario import CLOUD_FAULTS
-from controllers.objects.workloads import Pod
+from controllers.objects.workloads import Pod, PodGroup, Queue
 from controllers.properties.feasibility import broken_constraint, machines_for
 from explorer.runtime.layout import ALWAYS
 
@@ -25,11 +26,41 @@ def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:
     members = [each for each in truth[PODS].values() if group and each.spec.group == group.name and not each.deleting]
     fellows = [each for each in members if each.node is None and each != pod]
     missing = max((group.min_member if group else 1) - sum(each.node is not None for each in members) - 1, 0)
+    if pod.spec.group is not None and (group is None or not _queue_could_admit(truth, group)):
+        return None
     search = _Search(truth, only_pool)
     for place, nodes, placed in search.places(pod, list(truth[NODES].values()), pods):
         if search.can_place(fellows, missing, nodes, placed):
             return place
     return None
+
+
+def _queue_could_admit(truth: View, group: PodGroup) -> bool:
+    """Whether the group's `minResources` fit the queue's capability, beside those of the groups that run in it."""
+    if group.queue not in truth[QUEUES]:
+        return False
+    if group.enqueued or group.min_resources is None or "enqueue" not in truth.config.scenario.volcano.actions:
+        return True
+    running = {pod.spec.group for pod in truth[PODS].values() if pod.node and pod.active}
+    others = (each for each in truth[POD_GROUPS].values() if each.queue == group.queue and each.name in running)
+    taken = total(each.min_resources or {} for each in others if each != group)
+    return _within_capability(truth[QUEUES][group.queue], taken, group.min_resources)
+
+
+def _queue_has_room(truth: View, pod: Pod, others: Sequence[Pod]) -> bool:
+    groups = truth[POD_GROUPS]
+    group = groups.get(pod.spec.group or "")
+    if group is None or not any(amount for name, amount in pod.spec.requests.items() if name != POD_COUNT):
+        return True
+    fellows = {name for name, each in groups.items() if each.queue == group.queue}
+    taken = total(each.spec.requests for each in others if each.node and each.active and each.spec.group in fellows)
+    return _within_capability(truth[QUEUES][group.queue], taken, pod.spec.requests)
+
+
+def _within_capability(queue: Queue, taken: Resources, asked: Resources) -> bool:
+    # Volcano reads a capability of no CPU or no memory as no limit.
+    limits = ((name, most) for name, most in queue.capability.items() if most or name not in (CPU, MEMORY))
+    return all(taken.get(name, 0) + asked[name] <= most for name, most in limits if asked.get(name))
 
 
 class _Search:
@@ -52,6 +83,8 @@ class _Search:
     def places(self, pod: Pod, nodes: list[Node], pods: list[Pod]) -> Iterator[tuple[str, list[Node], list[Pod]]]:
         """Each place for the pod, with the nodes and pods that the cluster would then have."""
         others = [each for each in pods if each.name != pod.name]
+        if not _queue_has_room(self._truth, pod, others):
+            return
         for node in nodes:
             eligible = not node.deleting and self._only_pool in (None, node.machine.pool)
             if eligible and broken_constraint(pod.spec, node, nodes, others) is None:

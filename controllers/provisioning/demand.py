@@ -1,18 +1,86 @@
-"""Which unbound pods Karpenter launches for.
+"""Which unbound pods Karpenter launches for, under each value of `volcanoNominations`.
 
 Upstream: `IsProvisionable` in pkg/utils/pod/scheduling.go, and `GetPendingPods` in provisioning/provisioner.go.
 """
 
 from __future__ import annotations
 
-from controllers.objects.kinds import PODS, View
-from controllers.objects.workloads import Pod, Unplaced
+from collections.abc import Iterator
+
+from controllers.objects.kinds import KARPENTER, PODS, View
+from controllers.objects.remarks import Says, Stalls, listed
+from controllers.objects.workloads import VOLCANO, Pod, Unplaced
+from controllers.provisioning.validation import rejection
+from explorer.runtime.controllers import Mirror, per_object, singleton, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Plan, Tier, do, remember
+from explorer.runtime.writes import Assign, Write
+
+SETTLED: Kind[bool] = Kind("settled nominee", Home.MEMORY, process=KARPENTER)
+"""The nominees whose wait is over. A later nomination of the same pod does not start it again."""
 
 
 def pending_pods(view: View) -> list[Pod]:
-    return [pod for pod in view[PODS].values() if is_provisionable(view, pod)]
+    return [pod for pod in _refused(view) if why_overlooked(view, pod) is None]
 
 
-def is_provisionable(view: View, pod: Pod) -> bool:
-    """A pod that a scheduler has nominated to a node is taken as served."""
-    return pod.node is None and pod.unplaced is Unplaced.UNSCHEDULABLE and not pod.spec.is_daemon and not pod.nominated
+def _refused(view: View) -> Iterator[Pod]:
+    return (pod for pod in view[PODS].values() if pod.node is None and pod.unplaced and not pod.spec.is_daemon)
+
+
+def policy_for(view: View, pod: Pod) -> str:
+    """kube-scheduler's nominations are always trusted."""
+    return view.config.scenario.behaviors.volcano_nominations if pod.spec.scheduler == VOLCANO else "blocking"
+
+
+def why_overlooked(view: View, pod: Pod) -> str | None:
+    """Why Karpenter launches nothing for a pod that its scheduler could not bind. None if it would."""
+    return (
+        rejection(pod.spec) or hidden_by_reason(view, pod) or (held_by_nomination(view, pod) if pod.nominated else None)
+    )
+
+
+def hidden_by_reason(view: View, pod: Pod) -> str | None:
+    if pod.unplaced is Unplaced.SCHEDULABLE and policy_for(view, pod) != "settle":
+        return "Volcano's reason is Schedulable, and only Unschedulable counts"
+    return None
+
+
+def held_by_nomination(view: View, pod: Pod) -> str | None:
+    match policy_for(view, pod):
+        case "ignored":
+            return None
+        case "victimGate":
+            seen = any(each.node == pod.nominated and each.deleting for each in view[PODS].values())
+            return None if seen else f"nominated to {pod.nominated}, where no pod is terminating"
+        case "settle":
+            return None if pod.name in view[SETTLED] else f"the nomination to {pod.nominated} has yet to settle"
+    return f"nominated to {pod.nominated}, and so taken as served"
+
+
+def explain(view: View) -> Iterator[Plan]:
+    """Changes nothing. Without it, a dead end would not say why Karpenter stands by."""
+    overlooked: dict[str, list[str]] = {}
+    for pod in _refused(view):
+        if reason := why_overlooked(view, pod):
+            overlooked.setdefault(reason, []).append(pod.name)
+    if overlooked:
+        yield do(
+            facts=[Stalls(f"launches nothing for {listed(pods)}", why) for why, pods in sorted(overlooked.items())]
+        )
+
+
+def settle(view: View, pod: Pod) -> Iterator[Plan]:
+    if pod.node is None and pod.nominated and policy_for(view, pod) == "settle" and pod.name not in view[SETTLED]:
+        yield remember(Assign(SETTLED, pod.name, True), facts=[Says(f"runs out for {pod.name}")])
+
+
+def forget_settled(view: View, name: str) -> Iterator[Write]:
+    pod = view[PODS].get(name)
+    if pod is None or pod.node is not None:
+        yield Assign(SETTLED, name, None)
+
+
+EXPLAINER = singleton("provisioner's pods", KARPENTER, explain)
+SETTLE_TIMER = per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS))
+SETTLE_MIRROR = Mirror(PODS, forget_settled, queued=False)

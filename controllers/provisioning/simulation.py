@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from attrs import evolve
+
 from controllers.cluster.pods import needs_new_home
 from controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from controllers.fit.problem import Problem, Solution, Target
@@ -17,6 +19,7 @@ from controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import NODES as NODE_COUNT
 from controllers.objects.resources import ONE, Resources, total
+from controllers.provisioning.credit import give_credit
 from controllers.provisioning.demand import pending_pods
 from explorer.runtime.values import FrozenMap
 
@@ -33,8 +36,9 @@ _solve = lru_cache(maxsize=1 << 14)(solve)
 
 def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: bool = False) -> tuple[Solution, ...]:
     """Find room for pending pods, and for those on nodes that are leaving or that `without` supposes gone."""
-    problem = pose(view, without, consolidating)
-    return _solve(problem) if problem.pods else (Solution((), FrozenMap(), FrozenMap()),)
+    problem, credited = give_credit(view, pose(view, without, consolidating), _solve)
+    solutions = _solve(problem) if problem.pods else (Solution((), FrozenMap(), FrozenMap()),)
+    return tuple(evolve(each, placed=FrozenMap({**each.placed, **credited})) for each in solutions)
 
 
 def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:

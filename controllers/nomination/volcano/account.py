@@ -1,0 +1,68 @@
+"""What a session did for a job, and why it did no more, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controllers.nomination.volcano.enqueue import objection
+from controllers.nomination.volcano.preempt import ineligibility
+from controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
+from controllers.objects.remarks import Says, Stalls, counted, listed
+from controllers.objects.workloads import Pod, PodGroup
+
+
+def account(session: Session, group: PodGroup) -> Iterator[Says]:
+    line = session.snapshot.lines[group.name]
+    for pod in line:
+        if (placement := session.placed.get(pod.name)) is None:
+            if (tried := session.discarded.get(pod.name)) and tried.victims:
+                yield Stalls(
+                    f"tries evicting {listed(tried.victims)} from {tried.node} for {pod.name}, and rolls that back",
+                    f"the gang needs {counted(group.min_member, 'place')}; it nominates but evicts nobody",
+                )
+        elif placement.victims:
+            yield Says(f"decides to evict {listed(placement.victims)} from {placement.node} for {pod.name}")
+        elif placement.status is Status.BINDING:
+            yield Says(f"picks {placement.node} for {pod.name}")
+    waiting = [
+        pod for pod in line if pod.name not in session.placed or session.placed[pod.name].status is not Status.BINDING
+    ]
+    if waiting:
+        yield Stalls(f"leaves {listed(pod.name for pod in waiting)} pending", _obstacle(session, group, waiting))
+
+
+def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> str:
+    if not session.is_admitted(group):
+        return f"PodGroup {group.name} is not admitted: {objection(session, group) or 'it waits for the next session'}"
+    if (members := session.snapshot.valid_members(group)) < group.min_member:
+        return f"PodGroup {group.name} has {counted(members, 'pod')}, and needs {group.min_member}"
+    reasons: dict[str, list[str]] = {}
+    for pod in waiting:
+        reasons.setdefault(_plight(session, pod), []).append(pod.name)
+    parts = [f"{listed(pods)}: {reason}" if len(reasons) > 1 else reason for reason, pods in reasons.items()]
+    if group.min_member > 1 and not session.is_ready(group):
+        parts.insert(0, f"PodGroup {group.name} needs {group.min_member} places at once")
+    return "; ".join(parts)
+
+
+def _plight(session: Session, pod: Pod) -> str:
+    snapshot = session.snapshot
+    placement = session.placed.get(pod.name) or session.discarded.get(pod.name)
+    if placement and placement.victims and pod.name not in session.placed:
+        return "it fits only by eviction"
+    if placement:
+        node = snapshot.nodes.get(placement.node)
+        if node and placement.status is Status.PIPELINED and not fits(pod, session.idle(node)):
+            return f"it waits for pods to leave {node.name}"
+        return "it would fit"
+    if (action := "backfill" if is_best_effort(pod) else "allocate") not in snapshot.config.actions:
+        return f"the {action} action is off"
+    predicates = session.predicates(pod)
+    roomy = any(
+        fits(pod, session.future_idle(node)) and not predicates.refusal(node) for node in snapshot.nodes.values()
+    )
+    if roomy and not session.queue_allows(pod):
+        return f"queue {snapshot.group_of(pod).queue} would be over its share"
+    reason = "no room is left for it" if roomy else "no node can take it"
+    barred = "preempt" in snapshot.config.actions and ineligibility(session, pod)
+    return f"{reason}, and it may not preempt, as {barred}" if barred else reason
