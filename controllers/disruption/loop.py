@@ -21,6 +21,7 @@ from controllers.objects.labels import DISRUPTED
 from controllers.objects.machines import Condition
 from controllers.objects.pools import Reason
 from controllers.objects.remarks import Says, Stalls
+from controllers.provisioning.provisioner import can_simulate
 from explorer.runtime.controllers import poll, singleton
 from explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
 from explorer.runtime.writes import Result
@@ -39,7 +40,8 @@ def disrupt(view: View) -> Iterator[Plan]:
         # This is all the recovery there is after a restart, or after a command that did not finish starting.
         untaint = Together(do(then=SetTaint(node, False)) for node in tainted)
         unmark = Together(do(then=SetReason(claim, False)) for claim in marked)
-        yield do(untaint, unmark, then=_Try(0), facts=[Says("cleans up after a command that it no longer knows")])
+        # The methods wait for the next step, so that a node which is chosen again is seen untainted in between.
+        yield do(untaint, unmark, facts=[Says("cleans up after a command that it no longer knows")])
     else:
         yield from view.derived(_try, 0)
 
@@ -49,7 +51,7 @@ class _Try(Stage):
     first: int
 
     def resume(self, view: View, result: Result) -> tuple[Plan, ...]:
-        return _try(view, self.first) if result.ok else ()
+        return _try(view, self.first)
 
 
 def _try(view: View, first: int) -> tuple[Plan, ...]:
@@ -111,6 +113,8 @@ def _passed_over(view: View) -> Iterator[Stalls]:
             why = candidate.pod_blocker
         elif not start_gate(view, state.claim.pool, Reason.DRIFTED):
             why = _figures(view, state.claim.pool, Reason.DRIFTED)
+        elif not can_simulate(view):
+            why = "no NodePool is Ready, so nothing can be simulated"
         else:
             why = "in the simulation, some running pod has nowhere to move"
         yield Stalls(f"passes over {state.name}", why)

@@ -19,6 +19,7 @@ from controllers.objects.kinds import PODS, POOLS, View
 from controllers.objects.labels import ON_DEMAND, SPOT
 from controllers.objects.pools import Policy, Reason
 from controllers.provisioning.creation import Order
+from controllers.provisioning.provisioner import can_simulate
 from controllers.provisioning.simulation import simulate
 from explorer.runtime.values import Bag
 
@@ -29,6 +30,8 @@ _BALANCED_THRESHOLD = Fraction(1, 2)
 
 def rehearse(view: View, members: frozenset[Member], *, consolidating: bool) -> list[Solution | None]:
     """Each way that the simulation could go. None is a way in which some running pod has nowhere to move."""
+    if not can_simulate(view):
+        return [None]
     solutions = view.derived(simulate, nodes_of(members), consolidating)
     return [solution if _homes_everyone(view, solution) else None for solution in solutions]
 
@@ -96,8 +99,9 @@ def _worth_it(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> b
     """Under the Balanced policy, the share of a pool's cost that is saved must be worth the share that is disturbed."""
     balanced = sorted({each.pool.name for each in chosen if each.pool.policy is Policy.BALANCED})
     spent = sum(each.price for each in chosen)
-    requests = [order.request for order in proposal.replacements]
-    saved = spent - sum(request.types[0].price_as(request.capacity_types[0]) for request in requests)
+    # `EstimatedSavings` takes the type's cheapest offering, even one that the pool may not launch.
+    cheapest = (order.request.types[0] for order in proposal.replacements)
+    saved = spent - sum(min(kind.price, kind.spot_price) for kind in cheapest)
     for pool in balanced:
         own = [each for each in chosen if each.pool.name == pool]
         price, cost = _pool_totals(view, pool)

@@ -14,7 +14,7 @@ from controllers.objects.scenario import Scenario
 from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget, Workload
 from controllers.properties.base import Progress, Property, workload_pods
 from controllers.properties.budgets import OfDisruption, deleted_by_queue
-from controllers.termination.evictions import EVICTION_QUEUE, OUT_OF_GRACE
+from controllers.termination.evictions import EVICTION_QUEUE, time_left
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement
 from explorer.search.system import Mark
@@ -166,8 +166,8 @@ class DrainOrder(Property):
         claim = next((each for each in truth[CLAIMS].values() if pod and each.provider_id == pod.node), None)
         if pod is None or not self.covers_pod(pod.spec) or not self.covers_pool(claim.pool if claim else None):
             return
-        grace = claim.template.grace_seconds if claim else None
-        if claim and grace is not None and (claim.name in truth[OUT_OF_GRACE] or pod.spec.grace_seconds >= grace):
+        left = time_left(truth, claim) if claim else None
+        if left is not None and pod.spec.grace_seconds >= left:
             return
         seen = truth.seen_by(KARPENTER)[PODS]
         earlier = [

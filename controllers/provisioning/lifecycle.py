@@ -20,7 +20,7 @@ from controllers.provisioning.finalization import finalize
 from controllers.provisioning.simulation import is_ephemeral
 from explorer.runtime.controllers import Mirror, per_object, timer
 from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
+from explorer.runtime.plans import Effect, Plan, Reset, Stage, Tier, do, remember
 from explorer.runtime.view import WORLD
 from explorer.runtime.writes import Assign, Delete, Result, Write, patch
 
@@ -77,7 +77,9 @@ class _AfterLaunch(Stage):
         if result.ok and result.name:
             launched = {"provider_id": result.name, "machine": self.machine, "request": None}
             status = patch(CLAIMS, self.claim, lock=None, conditions=frozenset({Condition.LAUNCHED}), **launched)
-            yield Plan((status,), at_once=(Assign(LAUNCHES, self.claim, Launched(result.name, self.machine)),))
+            cached = Assign(LAUNCHES, self.claim, Launched(result.name, self.machine))
+            # The registration timeout is ten minutes later than the launch timeout, which may be due by now.
+            yield Plan((status,), at_once=(cached, Reset(_TIMEOUT, self.claim)))
         elif result.fault == NO_CAPACITY:
             yield do(Delete(CLAIMS, self.claim), facts=[Because("there is no capacity, and nothing remembers that")])
         elif self.overdue:
@@ -136,8 +138,9 @@ def run_out(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(Assign(OVERDUE, claim.name, awaited), facts=[says])
 
 
+_TIMEOUT = "claim timeout"
 MIRRORS = (Mirror(CLAIMS, forget_launch, queued=False),)
 CONTROLLERS = (
     per_object("lifecycle", KARPENTER, CLAIMS, reconcile),
-    per_object("claim timeout", WORLD, CLAIMS, run_out, timer(Tier.MINUTES)),
+    per_object(_TIMEOUT, WORLD, CLAIMS, run_out, timer(Tier.MINUTES)),
 )

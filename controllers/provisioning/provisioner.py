@@ -43,10 +43,13 @@ def _triggered(view: View) -> bool:
     return bool(pending_pods(view)) or any(DISRUPTED in node.taints for node in view[NODES].values())
 
 
+def can_simulate(view: View) -> bool:
+    """With no pool to use, `NewScheduler` fails, even if every pod would fit on a node that exists."""
+    return any(pool.ready and not pool.deleting and pool.replicas is None for pool in view[POOLS].values())
+
+
 def _solutions(view: View) -> tuple[Solution, ...]:
-    # With no pool to use, a pass stops before it nominates anything.
-    usable = any(pool.ready and not pool.deleting and pool.replicas is None for pool in view[POOLS].values())
-    return simulate(view) if usable else ()
+    return simulate(view) if can_simulate(view) else ()
 
 
 def _account(view: View, solution: Solution) -> Iterator[Says]:

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from controllers.cluster.pods import is_protected
+from controllers.cluster.pods import is_drainable, is_protected, pods_on
 from controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
-from controllers.objects.machines import Condition, NodeClaim
-from controllers.objects.remarks import Because, Says, Stalls
+from controllers.objects.machines import NodeClaim
+from controllers.objects.remarks import Because, Says, Stalls, listed
 from controllers.objects.subresources import Evict
+from controllers.objects.waits import tier_of
 from controllers.objects.workloads import Pod
-from explorer.runtime.controllers import Mirror, per_object, poll, timer
+from explorer.runtime.controllers import Mirror, Trigger, per_object, poll, timer
 from explorer.runtime.kinds import Home, Kind
 from explorer.runtime.plans import Plan, Stage, Tier, do, remember
 from explorer.runtime.view import WORLD
@@ -29,16 +30,19 @@ class Eviction:
 
 
 EVICTIONS: Kind[Eviction] = Kind("queued eviction", Home.MEMORY, process=KARPENTER)
-OUT_OF_GRACE: Kind[bool] = Kind("spent grace period", Home.WORLD, follows=CLAIMS)
-"""Claims whose deadline is so near that their pods must start to shut down."""
+OUT_OF_GRACE: Kind[int] = Kind("spent grace period", Home.WORLD, follows=CLAIMS)
+"""The seconds left to a claim's deadline, as of the last time that some pod came to need them all."""
+
+
+def time_left(view: View, claim: NodeClaim) -> int | None:
+    return view[OUT_OF_GRACE].get(claim.name, claim.template.grace_seconds)
 
 
 def must_go(view: View, pod: Pod, eviction: Eviction) -> bool:
     """Whether the pod needs all the time that is left to the deadline."""
     claim = view[CLAIMS].get(eviction.deadline_of or "")
-    if claim is None or claim.template.grace_seconds is None or pod.deleting:
-        return False
-    return pod.spec.grace_seconds >= claim.template.grace_seconds or claim.name in view[OUT_OF_GRACE]
+    left = time_left(view, claim) if claim else None
+    return left is not None and not pod.deleting and pod.spec.grace_seconds >= left
 
 
 def evict(view: View, pod: Pod) -> Iterator[Plan]:
@@ -72,11 +76,28 @@ def drop_ended(view: View, name: str) -> Iterator[Write]:
         yield Assign(EVICTIONS, name, None)
 
 
+def _next_to_go(view: View, claim: NodeClaim) -> list[Pod]:
+    """Of the pods that still have time to spare, those that take longest to shut down."""
+    if not claim.has_deadline or claim.provider_id is None:
+        return []
+    running = (pod for pod in pods_on(view, claim.provider_id) if pod.active and is_drainable(pod))
+    spared = [pod for pod in running if not must_go(view, pod, Eviction(claim.name))]
+    longest = max((pod.spec.grace_seconds for pod in spared), default=None)
+    return [pod for pod in spared if pod.spec.grace_seconds == longest]
+
+
 def spend_grace(view: View, claim: NodeClaim) -> Iterator[Plan]:
-    if claim.has_deadline and not claim.has(Condition.INSTANCE_TERMINATING):
-        yield remember(Assign(OUT_OF_GRACE, claim.name, True), facts=[Says(f"runs out for {claim.name}")])
+    if pods := _next_to_go(view, claim):
+        says = Says(
+            f"runs out for {claim.name}", f"what is left is for {listed(pod.name for pod in pods)} to shut down"
+        )
+        yield remember(Assign(OUT_OF_GRACE, claim.name, pods[0].spec.grace_seconds), facts=[says])
+
+
+def _grace_pace(view: View, claim: NodeClaim) -> Trigger:
+    return timer(tier_of((time_left(view, claim) or 0) - _next_to_go(view, claim)[0].spec.grace_seconds))
 
 
 MIRRORS = (Mirror(PODS, drop_ended, queued=False),)
 EVICTION_QUEUE = per_object("eviction queue", KARPENTER, PODS, evict, poll(Tier.A_SECOND))
-GRACE_TIMER = per_object("grace period", WORLD, CLAIMS, spend_grace, timer(Tier.MINUTES))
+GRACE_TIMER = per_object("grace period", WORLD, CLAIMS, spend_grace, _grace_pace)

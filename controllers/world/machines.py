@@ -102,4 +102,5 @@ CONTROLLERS = (
     per_object("cloud controller", WORLD, NODES, remove_lost_node, timer(Tier.SECONDS)),
 )
 NODE_AGENTS = per_object("node agent", WORLD, INSTANCES, clear_startup_taints, timer(Tier.SECONDS))
-ORPHAN_COLLECTOR = per_object("garbage collector", WORLD, CLAIMS, collect_orphan)
+# Were it instant, a provisioner with a stale pool could launch, and lose the claim, without end before time passed.
+ORPHAN_COLLECTOR = per_object("garbage collector", WORLD, CLAIMS, collect_orphan, timer(Tier.SECONDS))
