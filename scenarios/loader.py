@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from controllers.objects.behaviors import Behaviors, behaviors_of
 from controllers.objects.scenario import Scenario
+from scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from scenarios.errors import BadInput, Problem
 from scenarios.finding import locate
 from scenarios.loaded import Loaded
@@ -19,11 +20,12 @@ from scenarios.reading.report import Report
 from scenarios.reading.syntax import collector_off
 from scenarios.reading.units import parse_time
 from scenarios.sections.bounds import read_bounds
-from scenarios.sections.checks import read_checks, read_expectations, read_invariants
+from scenarios.sections.checks import read_checks, read_expectations
 from scenarios.sections.cluster import read_cluster
 from scenarios.sections.events import read_events
 from scenarios.sections.header import ScenarioFile, read_scenario_file
 from scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
+from scenarios.sections.invariants import read_invariants
 from scenarios.sections.names import Names
 from scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
 from scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
@@ -60,8 +62,7 @@ def load(
         version = read_version(top["karpenter"], overrides.karpenter)
         switches = read_switches(top["behaviors"], overrides.behaviors)
         behaviors = behaviors_of(version, switches, read_feature_gates(top["featureGates"]))
-        invariants = read_invariants(top["invariants"])
-        scenario = _read_scenario(file, top, behaviors, invariants, overrides.instance_types)
+        scenario = _read_scenario(file, top, behaviors, overrides.instance_types)
     loaded = Loaded(
         name=top["name"].word() or file.path.stem,
         variant=variant,
@@ -71,7 +72,7 @@ def load(
         karpenter=version,
         switches=switches,
         scenario=scenario,
-        expect_violated=read_expectations(top, scenario.checks, invariants),
+        expect_violated=read_expectations(top, scenario.checks, frozenset(each.name for each in scenario.invariants)),
         unmodelled=report.unmodelled,
     )
     report.raise_problems()
@@ -85,9 +86,7 @@ def _open(path_or_name: str | os.PathLike[str], report: Report) -> ScenarioFile:
     return read_scenario_file(path, report)
 
 
-def _read_scenario(
-    file: ScenarioFile, top: Field, behaviors: Behaviors, invariants: frozenset[str], types_file: Path | None
-) -> Scenario:
+def _read_scenario(file: ScenarioFile, top: Field, behaviors: Behaviors, types_file: Path | None) -> Scenario:
     volcano = read_volcano(top["volcano"])
     clock = top["clock"].parsed(parse_time, None)
     types = read_instance_types(top["instanceTypes"], types_file)
@@ -101,7 +100,8 @@ def _read_scenario(
     timeline = read_events(top["events"], names)
     # A patch in an event may name one more zone, or be the first to ask for storage.
     names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object))
-    types = with_room_for_storage(types, timeline.every_object)
+    types = with_room_for_storage(with_windows(types, timeline.every_object), timeline.every_object)
+    invariants = read_invariants(top["invariants"], names)
     scenario = Scenario(
         behaviors=behaviors,
         instance_types=types,
@@ -110,8 +110,9 @@ def _read_scenario(
         nodes=read_nodes(top["nodes"], names, types, timeline.at_start),
         events=timeline.events,
         bounds=read_bounds(top["bounds"], names),
-        checks=read_checks(top["check"], names, invariants),
+        checks=read_checks(top["check"], names, frozenset(each.name for each in invariants)),
+        invariants=invariants,
         volcano=volcano,
         boot_taints=read_boot_taints(top["bootTaints"], names),
     )
-    return evolve(scenario, clock=clock) if clock else scenario
+    return with_other_pools_on_linux(evolve(scenario, clock=clock) if clock else scenario)

@@ -8,7 +8,6 @@ from __future__ import annotations
 from scenarios.reading.fields import Field
 
 UNBUILT = {
-    "invariants": "use the built-in properties: dovetail list",
     "a static pool": "remove spec.replicas, or leave the pool out with `patches`",
     "this feature gate": "remove it",
     "`latest`": "name a version, such as v1.14",

@@ -12,7 +12,6 @@ from __future__ import annotations
 import argparse
 import csv
 import gzip
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
@@ -41,13 +40,21 @@ def described_by_moto() -> list[Facts]:
     return sorted(filter(None, described), key=lambda each: each.name)
 
 
-def fitted_rates(prices: Path) -> list[tuple[str, int]]:
+def fitted_rates(prices: Path) -> list[tuple[str, int | None]]:
     """Each family's middle price for a GiB. Unlike a mean, it is exact for most sizes when a few are out of line."""
-    seen = defaultdict(list)
-    for row in csv.DictReader(prices.read_text("utf-8").splitlines()):
+    seen: dict[str, list[float]] = {}
+    for row in rows_of(prices):
+        rates = seen.setdefault(row["family"], [])
         if price := float(row["price"] or 0):
-            seen[row["family"]].append(price * 10**6 * 1024 / int(row["memory"]))
-    return sorted((family, round(median_low(rates) / _RATE_STEP) * _RATE_STEP) for family, rates in seen.items())
+            rates.append(price * 10**6 * 1024 / int(row["memory"]))
+    return [
+        (family, round(median_low(rates) / _RATE_STEP) * _RATE_STEP if rates else None)
+        for family, rates in sorted(seen.items())
+    ]
+
+
+def rows_of(table: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(table.read_text("utf-8").splitlines()))
 
 
 def write(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -59,9 +66,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--prices", type=Path, metavar="TABLE.csv")
     prices = parser.parse_args().prices
-    write("types.csv", [each.name for each in fields(Facts)], [astuple(each) for each in described_by_moto()])
     if prices:
         write("rates.csv", ("family", "rate"), fitted_rates(prices))
+    # `moto` also describes families that the provider's table lacks. Karpenter launches nothing that it cannot price.
+    families = {row["family"] for row in rows_of(CATALOG / "rates.csv")}
+    types = [astuple(each) for each in described_by_moto() if each.family in families]
+    write("types.csv", [each.name for each in fields(Facts)], types)
 
 
 if __name__ == "__main__":

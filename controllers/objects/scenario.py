@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
@@ -126,6 +127,21 @@ class Check:
 
 
 @frozen(kw_only=True)
+class Invariant:
+    """A user's own property."""
+
+    name: str
+    message: str
+    settled: bool
+    test: Callable[[Mapping[str, object]], bool]
+    """Takes the rows of each view. What it raises is the user's mistake, and must reach them as it is."""
+    reads: FrozenMap[str, frozenset[str]]
+    """The views that it needs, each with the fields that it needs."""
+    nodes: frozenset[str]
+    """The starting nodes that it names."""
+
+
+@frozen(kw_only=True)
 class VolcanoConfig:
     actions: tuple[str, ...] = ("enqueue", "allocate", "backfill")
     gang_protects_victims: bool = True
@@ -142,7 +158,8 @@ class Scenario:
     events: tuple[Event, ...] = ()
     bounds: Bounds = Bounds()
     checks: tuple[Check, ...] | None = None
-    """None is every default property that applies."""
+    """None is every default property that applies, and every invariant."""
+    invariants: tuple[Invariant, ...] = ()
     clock: datetime = datetime(2024, 1, 1, 12, tzinfo=UTC)
     volcano: VolcanoConfig = VolcanoConfig()
     boot_taints: FrozenMap[str, tuple[Taint, ...]] = FrozenMap()
@@ -160,6 +177,11 @@ class Scenario:
             *self.bounds.faults,
             *(each.action.fault for each in self.events if isinstance(each.action, SwitchFault)),
         )
+
+    @property
+    def nodes_named_by_invariants(self) -> frozenset[str]:
+        """These must keep their names in the model."""
+        return frozenset(name for each in self.invariants for name in each.nodes)
 
     @property
     def disrupts(self) -> bool:

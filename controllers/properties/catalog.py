@@ -5,6 +5,7 @@ from __future__ import annotations
 from controllers.objects.scenario import Check, Scenario
 from controllers.properties import budgets, commands, drains, launches, limits, placement
 from controllers.properties.base import Property
+from controllers.properties.invariants import property_of
 
 _ALL: tuple[type[Property], ...] = (
     limits.NodesWithinLimit,
@@ -37,9 +38,12 @@ PROPERTIES: dict[str, type[Property]] = {each.name: each for each in _ALL}
 
 
 def properties_for(scenario: Scenario, also: frozenset[str] = frozenset()) -> tuple[Property, ...]:
-    """Those that the scenario names. If it names none: the defaults that apply to it, and those in `also`."""
+    """Those that the scenario names. If it names none: its invariants, the defaults that apply, and `also`."""
+    own = {each.name: each for each in scenario.invariants}
     checks = scenario.checks
     if checks is None:
         chosen = (each for each in _ALL if each.by_default and (each.name in also or each.applies(scenario)))
-        checks = tuple(Check(name=each.name) for each in chosen)
-    return tuple(PROPERTIES[check.name](check) for check in checks)
+        checks = tuple(Check(name=name) for name in (*(each.name for each in chosen), *own))
+    return tuple(
+        property_of(each, own[each.name]) if each.name in own else PROPERTIES[each.name](each) for each in checks
+    )

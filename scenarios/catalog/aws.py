@@ -10,9 +10,7 @@ import csv
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
-from typing import Any
-
-from attrs import fields
+from typing import get_type_hints
 
 from controllers.objects.machines import InstanceType
 from scenarios.catalog.facts import Facts, category_and_generation, instance_type_of
@@ -21,8 +19,8 @@ from scenarios.catalog.facts import Facts, category_and_generation, instance_typ
 @cache
 def aws_catalog() -> tuple[InstanceType, ...]:
     """Every type, running Linux, cheapest first."""
-    numeric = [each.name for each in fields(Facts) if each.type == "int"]
-    return priced(Facts(**row | {key: int(row[key]) for key in numeric}) for row in _table("types.csv"))
+    types = get_type_hints(Facts)
+    return priced(Facts(**{key: types[key](text) for key, text in row.items()}) for row in _table("types.csv"))
 
 
 def priced(described: Iterable[Facts]) -> tuple[InstanceType, ...]:
@@ -44,8 +42,8 @@ def _rate(family: str) -> int:
 @cache
 def _rates() -> dict[str, int]:
     """In millionths of a dollar for one GiB and one hour."""
-    return {row["family"]: int(row["rate"]) for row in _table("rates.csv")}
+    return {row["family"]: int(row["rate"]) for row in _table("rates.csv") if row["rate"]}
 
 
-def _table(name: str) -> list[dict[str, Any]]:
+def _table(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader(files("scenarios.catalog").joinpath(name).read_text("utf-8").splitlines()))

@@ -1,4 +1,4 @@
-"""`check`, `expect` and `invariants`."""
+"""`check` and `expect`."""
 
 from __future__ import annotations
 
@@ -13,26 +13,8 @@ from scenarios.manifests.workloads import read_share
 from scenarios.reading.fields import Field
 from scenarios.reading.suggestions import quoted, suggest
 from scenarios.sections.names import Names
-from scenarios.unbuilt import refuse_if_unbuilt
 
 _COMMON_OPTIONS = frozenset(("pool", "workload", "id"))
-
-
-def read_invariants(field: Field) -> frozenset[str]:
-    """The names of the user's own invariants."""
-    names: set[str] = set()
-    for item in field.items():
-        item.only(("name", "expression", "message", "when"))
-        name = item["name"].required().word()
-        item["expression"].required().word()
-        item["message"].word()
-        item["when"].choice(("always", "settled"), None)
-        if name in names or name in PROPERTIES:
-            item["name"].reject(f"is {quoted(name)}, which is taken")
-        names.add(name)
-    if field.filled:
-        refuse_if_unbuilt("invariants", field)
-    return frozenset(names)
 
 
 def read_checks(field: Field, names: Names, invariants: frozenset[str]) -> tuple[Check, ...] | None:
@@ -61,7 +43,9 @@ def _read_check(item: Field, names: Names, invariants: frozenset[str]) -> Check 
         return None
     if name is None or name not in known:
         return None
-    own_options = PROPERTIES[name].options if name in PROPERTIES else frozenset()
+    if name not in PROPERTIES:
+        return Check(name=name, id=options.only(("id",), "an option of an invariant")["id"].word() or name)
+    own_options = PROPERTIES[name].options
     options.only(_COMMON_OPTIONS | own_options, f"an option of {name}")
     if "pending" in own_options and not options["nodes"].filled and not options["pending"].given and item.sound:
         item.reject("expects nothing", f"write `{name}: {{nodes: {{POOL: COUNT}}, pending: COUNT}}`")
@@ -112,7 +96,7 @@ def read_expectations(top: Field, checks: tuple[Check, ...] | None, invariants: 
             ids = [check.id for check in checks or () if check.name == entry.name]
             if ids:
                 entry.reject("is checked under another id", f"write {' or '.join(ids)}")
-            elif entry.name in PROPERTIES:
+            elif entry.name in PROPERTIES or entry.name in invariants:
                 entry.reject("is not checked", "add it to `check`")
             else:
                 entry.reject("is not a property that is checked", suggest(entry.name, checked))

@@ -12,6 +12,7 @@ from controllers.objects.labels import (
     CAPACITY_TYPE,
     HOSTNAME,
     NODE_POOL,
+    OS,
     ZONE,
     Expression,
     Operator,
@@ -64,7 +65,7 @@ def read_nodes(
 ) -> tuple[StartingNode, ...]:
     reader = _NodeReader(
         names,
-        types={each.name: each for each in types},
+        types=types,
         pools={each.name: each for each in at_start if isinstance(each, NodePool)},
         workloads={each.name: each for each in at_start if isinstance(each, Workload)},
         placed=Counter(),
@@ -76,7 +77,7 @@ def read_nodes(
 @frozen
 class _NodeReader:
     names: Names
-    types: Mapping[str, InstanceType]
+    types: tuple[InstanceType, ...]
     pools: Mapping[str, NodePool]
     workloads: Mapping[str, Workload]
     placed: Counter[str]
@@ -99,7 +100,7 @@ class _NodeReader:
             return []
         node = StartingNode(
             name=node_names[0],
-            type=self.types[type_name],
+            type=self._type_named(type_name, template),
             pool=pool.name if pool else None,
             zone=zone,
             capacity_type=capacity_type,
@@ -113,6 +114,11 @@ class _NodeReader:
                 self._check_allowed(item, node, template)
             self._check_fit(item["pods"], node, template)
         return [evolve(node, name=name) for name in node_names]
+
+    def _type_named(self, name: str, template: NodeTemplate) -> InstanceType:
+        """A type of AWS may be listed once for each operating system."""
+        by_system = {each.labels[OS]: each for each in self.types if each.name == name}
+        return by_system[_first_allowed(template, OS, tuple(by_system))]
 
     def _read_pool(self, field: Field) -> NodePool | None:
         name = self.names.pool(field)
@@ -140,7 +146,7 @@ class _NodeReader:
     def _check_allowed(self, item: Field, node: StartingNode, template: NodeTemplate) -> None:
         labels = {**node.type.labels, ZONE: node.zone, CAPACITY_TYPE: node.capacity_type}
         # A key that no type has is the user's own, and the node gets whichever value its pool requires.
-        decided = {key for each in self.types.values() for key in each.labels} - set(template.labels) | set(labels)
+        decided = {key for each in self.types for key in each.labels} - set(template.labels) | set(labels)
         for requirement in _conditions(template):
             if requirement.key in decided and not requirement.matches(labels):
                 field = item[{ZONE: "zone", CAPACITY_TYPE: "capacityType"}.get(requirement.key, "instanceType")]

@@ -193,14 +193,12 @@ def test_a_key_that_is_refused(folder, keys, said):
 @pytest.mark.parametrize(
     "keys",
     [
-        "invariants: [{name: mine, expression: 'true'}]\ncheck: [mine]\nexpect: {mine: holds}",
         "replicas: {NodePool/default: 2}",
         "events: [{scale: {NodePool/default: 2}}]",
         "featureGates: {NodeRepair: true}",
         "karpenter: latest",
         "events: [{delete: Pod/db, force: true}]",
         "events: [{startFault: {noCapacity: {instanceType: medium}}}]",
-        "instanceTypes: null",
     ],
 )
 def test_what_is_not_built_is_refused_and_not_ignored(folder, keys):

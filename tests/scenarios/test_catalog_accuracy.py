@@ -12,7 +12,7 @@ from scenarios.catalog.aws import aws_catalog
 from scenarios.catalog.facts import KARPENTER_PREFIX, MIB
 from scenarios.reading.units import parse_quantity
 
-TABLE = Path(__file__).parents[4] / "shared" / "data" / "aws-instance-types.csv"
+TABLE = Path(__file__).parents[3] / "shared" / "data" / "aws-instance-types.csv"
 
 pytestmark = pytest.mark.skipif(not TABLE.exists(), reason="the provider's table is not beside this checkout")
 
