@@ -1,0 +1,115 @@
+import pytest
+
+from tests.controllers.clusters import EAGER, LARGE, PROTECTED, RUNNING, SIZES, SMALL, WEB, broken, disrupts, ends
+from tests.support import MEDIUM, node, pdb, pool, workload
+
+PAIR = [node("n", WEB, count=2)]
+ANY_CAPACITY = {"requirements": [{"key": "karpenter.sh/capacity-type", "operator": "Exists"}]}
+NOT_READY_CLASS = {
+    "apiVersion": "karpenter.k8s.aws/v1",
+    "kind": "EC2NodeClass",
+    "metadata": {"name": "default"},
+    "status": {"conditions": [{"type": "Ready", "status": "False"}]},
+}
+
+
+@pytest.mark.parametrize(("after", "end"), [("0s", ""), ("30s", ""), ("1h", ""), ("Never", "medium")])
+def test_an_emptied_node_goes_unless_the_pool_says_never(after, end):
+    never = pool(disruption={"consolidateAfter": after})
+    assert ends(never, workload(), nodes=RUNNING, events=[{"scale": {WEB: 0}}]) == {end}
+
+
+def test_a_daemon_does_not_keep_a_node():
+    assert ends(pool(disruption=EAGER), workload("logs", kind="DaemonSet", cpu=1), nodes=[node("a")]) == {""}
+
+
+def test_a_daemon_with_do_not_disrupt_does():
+    logs = workload("logs", kind="DaemonSet", cpu=1, annotations=PROTECTED)
+    assert not disrupts(pool(disruption=EAGER), logs, nodes=[node("a")])
+
+
+@pytest.mark.parametrize(("version", "empty"), [("v1.13", False), ("v1.14", True)])
+def test_a_pod_that_costs_nothing_to_move_leaves_its_node_empty(version, empty):
+    cheap = workload(annotations={"controller.kubernetes.io/pod-deletion-cost": "-2147483647"})
+    # The limit rules out a new node, which would be removed as empty in its turn.
+    assert (
+        disrupts(pool(disruption=EAGER, limits={"cpu": 0}), cheap, nodes=RUNNING, karpenter=version, reason="Empty")
+        == empty
+    )
+
+
+@pytest.mark.parametrize("version", ["v1.8", "v1.14"])
+@pytest.mark.parametrize(
+    ("web", "nodes", "end"),
+    [
+        (workload(cpu=1), RUNNING, "small"),
+        (workload(cpu=3), RUNNING, "medium"),
+        (workload(cpu=3, replicas=2), PAIR, "large"),
+        (workload(cpu=2, replicas=2), [node("n", WEB, count=2, instanceType="small")], "small small"),
+    ],
+)
+def test_nodes_are_replaced_only_by_something_cheaper(version, web, nodes, end):
+    assert ends(pool(disruption=EAGER), web, nodes=nodes, instanceTypes=SIZES, karpenter=version) == {end}
+
+
+def test_a_node_is_deleted_when_its_pods_fit_on_another():
+    assert ends(pool(disruption=EAGER), workload(cpu=1, replicas=2), nodes=PAIR) == {"medium"}
+
+
+def test_pods_move_to_an_unmanaged_node():
+    spare = {"name": "spare", "instanceType": "large"}
+    assert ends(pool(disruption=EAGER), workload(), nodes=[*RUNNING, spare], instanceTypes=SIZES) == {"large"}
+
+
+def test_a_budget_of_one_rules_out_merging_two_nodes():
+    one = pool(disruption={"consolidateAfter": "0s"})
+    assert not disrupts(one, workload(replicas=2), nodes=PAIR, instanceTypes=SIZES)
+
+
+@pytest.mark.parametrize(
+    "documents",
+    [
+        (pool(disruption={**EAGER, "consolidationPolicy": "WhenEmpty"}), workload(cpu=1)),
+        (pool(disruption=EAGER), workload(cpu=1, annotations=PROTECTED)),
+        (pool(disruption=EAGER), workload(cpu=1), pdb(minAvailable=1)),
+        (pool(disruption=EAGER, template={"terminationGracePeriod": "1h"}), workload(cpu=1, annotations=PROTECTED)),
+    ],
+)
+def test_what_bars_consolidation(documents):
+    assert not disrupts(*documents, nodes=RUNNING, instanceTypes=SIZES)
+
+
+def test_with_no_ready_pool_only_empty_nodes_go():
+    documents = (pool(disruption=EAGER), NOT_READY_CLASS)
+    assert not disrupts(*documents, workload(cpu=1, replicas=2), nodes=PAIR)
+    assert disrupts(*documents, nodes=[node("a")])
+    assert not disrupts(pool(), NOT_READY_CLASS, nodes=[node("a", drifted=True)])
+
+
+def test_an_on_demand_node_is_replaced_by_cheaper_spot():
+    types = [{**MEDIUM, "spotPrice": 0.05}]
+    assert disrupts(pool(disruption=EAGER, template=ANY_CAPACITY), workload(), nodes=RUNNING, instanceTypes=types)
+
+
+@pytest.mark.parametrize(("gate", "cheaper", "moves"), [(False, 15, False), (True, 14, False), (True, 15, True)])
+def test_spot_to_spot_needs_its_gate_and_fifteen_cheaper_types(gate, cheaper, moves):
+    found = disrupts(
+        pool(disruption=EAGER, template=ANY_CAPACITY),
+        workload(cpu=1),
+        nodes=[node("a", WEB, capacityType="spot")],
+        instanceTypes=[MEDIUM, *({**SMALL, "name": f"small-{n}"} for n in range(cheaper))],
+        featureGates={"SpotToSpotConsolidation": gate},
+    )
+    assert found == moves
+
+
+@pytest.mark.parametrize(
+    ("prices", "moves"), [({"price": 0.1}, True), ({"price": 0.11}, False), ({"price": 0.11, "spotPrice": 0.05}, True)]
+)
+def test_balanced_wants_half_the_cost_saved_to_disturb_a_whole_pool_and_prices_by_the_cheapest_offering(prices, moves):
+    balanced = pool(disruption={**EAGER, "consolidationPolicy": "Balanced"})
+    assert disrupts(balanced, workload(cpu=1), nodes=RUNNING, instanceTypes=[{**SMALL, **prices}, MEDIUM]) == moves
+
+
+def test_a_healthy_merge_breaks_nothing():
+    assert not broken(pool(disruption=EAGER), workload(replicas=2), nodes=PAIR, instanceTypes=[MEDIUM, LARGE])

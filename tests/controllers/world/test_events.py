@@ -1,0 +1,70 @@
+import pytest
+
+from tests.controllers.clusters import EAGER, RUNNING, SIZES, WEB, broken, ends, settled
+from tests.support import node, pod, pool, workload
+
+
+def by_pods(each):
+    return "+".join(sorted(each.pods)) or "idle"
+
+
+def test_deleting_a_pool_takes_its_nodes_even_under_a_stale_read():
+    events = [{"delete": "NodePool/default"}]
+    assert ends(pool(), workload(), nodes=RUNNING, events=events, bounds={}) == {"pending"}
+
+
+def test_the_pods_of_a_deleted_pool_move_to_another():
+    events = [{"delete": "NodePool/default"}]
+    assert ends(pool(), pool("spare"), workload(), nodes=RUNNING, events=events, describe=lambda n: n.pool) == {"spare"}
+
+
+def test_a_finished_pod_frees_its_node():
+    assert ends(pool(disruption=EAGER), pod("job"), nodes=[node("a", "Pod/job")], events=[{"finish": "Pod/job"}]) == {
+        ""
+    }
+
+
+def test_nothing_replaces_a_bare_pod():
+    events = [{"expire": "Node/a"}]
+    assert ends(pool(disruption=EAGER), pod("db"), nodes=[node("a", "Pod/db")], events=events) == {""}
+
+
+@pytest.mark.parametrize("second", ["drift", "expire", "interrupt", "notReady", "ready", "delete"])
+def test_an_event_whose_node_has_gone_does_nothing(second):
+    events = [{"expire": "Node/a"}, settled(**{second: "Node/a"})]
+    assert ends(pool(), workload(), nodes=RUNNING, events=events) == {"medium"}
+
+
+@pytest.mark.parametrize("event", ["delete", "interrupt"])
+def test_the_pod_of_a_lost_unmanaged_node_is_launched_for(event):
+    nodes = [{"name": "u", "instanceType": "large", "pods": [WEB]}]
+    assert ends(pool(), workload(), nodes=nodes, instanceTypes=SIZES, events=[{event: "Node/u"}]) == {"medium"}
+
+
+def test_a_new_template_applies_to_new_pods_only():
+    bigger = {"containers": [{"name": "app", "resources": {"requests": {"cpu": 6}}}]}
+    events = [{"patch": {WEB: {"spec": {"template": {"spec": bigger}}}}}, settled(scale={WEB: 2})]
+    assert ends(pool(), workload(), nodes=RUNNING, instanceTypes=SIZES, events=events) == {"large medium"}
+
+
+def test_scaling_down_drops_a_pending_pod_before_a_running_one():
+    events = [{"scale": {WEB: 1}}]
+    assert ends(pool(limits={"cpu": 4}), workload(replicas=2), nodes=RUNNING, events=events, describe=by_pods) == {WEB}
+
+
+def test_a_daemon_is_counted_when_a_node_is_sized():
+    assert ends(pool(), workload(), workload("logs", kind="DaemonSet", cpu=2), instanceTypes=SIZES) == {"large"}
+
+
+def test_a_stateful_set_starts_its_pods_in_turn():
+    # Had they come together, they would have shared one large node.
+    assert ends(pool(), workload(kind="StatefulSet", replicas=2), instanceTypes=SIZES) == {"medium medium"}
+
+
+def test_a_stateful_set_is_rolled_without_a_surplus_node():
+    nodes = [node("a", "StatefulSet/web", drifted=True)]
+    assert ends(pool(), workload(kind="StatefulSet"), nodes=nodes) == {"medium"}
+
+
+def test_a_restart_between_reconciles_does_no_harm():
+    assert not broken(pool(), workload(), events=[{"restart": "karpenter"}])
