@@ -31,7 +31,7 @@ def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:
     search = _Search(truth, only_pool)
     for place, nodes, placed in search.places(pod, list(truth[NODES].values()), pods):
         if search.can_place(fellows, missing, nodes, placed):
-            return place
+            return f"{place}, and there could be room for the rest of its gang" if missing else place
     return None
 
 

@@ -18,7 +18,7 @@ def account(session: Session, group: PodGroup) -> Iterator[Says]:
             if (tried := session.discarded.get(pod.name)) and tried.victims:
                 yield Stalls(
                     f"tries evicting {listed(tried.victims)} from {tried.node} for {pod.name}, and rolls that back",
-                    f"the gang needs {counted(group.min_member, 'place')}; it nominates but evicts nobody",
+                    f"PodGroup {group.name} needs {group.min_member} places at once, so nobody is evicted",
                 )
         elif placement.victims:
             yield Says(f"decides to evict {listed(placement.victims)} from {placement.node} for {pod.name}")
@@ -27,7 +27,9 @@ def account(session: Session, group: PodGroup) -> Iterator[Says]:
     waiting = [
         pod for pod in line if pod.name not in session.placed or session.placed[pod.name].status is not Status.BINDING
     ]
-    if waiting:
+    # A line about an eviction already says why its task is not bound.
+    lasts = (session.placed.get(pod.name) or session.discarded.get(pod.name) for pod in waiting)
+    if waiting and not any(last and last.victims for last in lasts):
         yield Stalls(f"leaves {listed(pod.name for pod in waiting)} pending", _obstacle(session, group, waiting))
 
 
@@ -48,13 +50,11 @@ def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> str:
 def _plight(session: Session, pod: Pod) -> str:
     snapshot = session.snapshot
     placement = session.placed.get(pod.name) or session.discarded.get(pod.name)
-    if placement and placement.victims and pod.name not in session.placed:
-        return "it fits only by eviction"
     if placement:
         node = snapshot.nodes.get(placement.node)
         if node and placement.status is Status.PIPELINED and not fits(pod, session.idle(node)):
             return f"it waits for pods to leave {node.name}"
-        return "it would fit"
+        return "it would fit, but not with the rest of its gang"
     if (action := "backfill" if is_best_effort(pod) else "allocate") not in snapshot.config.actions:
         return f"the {action} action is off"
     predicates = session.predicates(pod)
