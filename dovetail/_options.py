@@ -51,8 +51,8 @@ def size(text: str) -> int:
     return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
 
 
+_VERSION = click.option("--karpenter", metavar="VERSION", help="Model this version of Karpenter, such as v1.9.")
 _OPTIONS = (
-    click.option("--karpenter", metavar="VERSION", help="Model this version of Karpenter, such as v1.9."),
     click.option(
         "--behavior",
         "behaviors",
@@ -77,7 +77,8 @@ _OPTIONS = (
         "outputs",
         multiple=True,
         metavar="FORMAT[=PATH]",
-        help="Write a report (json) to PATH, or else alone to standard output. Can repeat.",
+        help="Write a report (json, html, junit, sarif or markdown) to PATH, or else alone to standard output. "
+        "Can repeat.",
     ),
     click.option("--all-steps", is_flag=True, help="Also show the steps that play no part in a violation."),
 )
@@ -85,6 +86,10 @@ _OPTIONS = (
 
 def check_options(command: Command) -> Command:
     """Give a command the fields of `CheckOptions` as keyword arguments."""
+    return _VERSION(options_but_version(command))
+
+
+def options_but_version(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command

@@ -10,8 +10,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from dovetail._version import VERSION
 from reports.console.screen import Screen
 from reports.formats import FORMATS
 from reports.report import Report
@@ -26,7 +27,7 @@ class Output:
     path: Path | None
 
     def write(self, report: Report) -> None:
-        text = FORMATS[self.format](report)
+        text = FORMATS[self.format](evolve(report, version=VERSION))
         if self.path is None:
             Screen(sys.stdout).write(text)
             return

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from attrs import evolve
 from rich.text import Text
 
 from dovetail._options import CheckOptions
 from dovetail._outputs import Output, plan_outputs
+from dovetail._places import places_of
 from dovetail._progress import progress_bar
 from dovetail._searches import Batch, Job, Result, available_cores, default_memory_cap, run_all
 from explorer.search.caps import Caps
@@ -75,5 +77,7 @@ class Session:
         errors.show(warning_lines(report.runs, errors.width))
         if all(output.path is not None for output in self._outputs):
             screen.show(render(screen.width))
+        if self._outputs and not report.audit:
+            report = evolve(report, places=places_of(report.runs))
         for output in self._outputs:
             output.write(report)

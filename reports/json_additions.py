@@ -10,7 +10,11 @@ from reports.report import Report
 
 def added_keys(report: Report) -> dict[str, object]:
     """The values are still plain data of this package, to be spelled like the runs."""
-    return _of_audit(report.audit) if report.audit else {}
+    if report.audit:
+        return _of_audit(report.audit)
+    if report.fix:
+        return {"fix": attrs.asdict(report.fix, recurse=False) | {"complete": report.fix.complete}}
+    return {"comparison": report.comparison} if report.comparison else {}
 
 
 def _of_audit(audit: Audit) -> dict[str, object]:

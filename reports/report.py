@@ -2,18 +2,42 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from attrs import field, frozen
 
+from reports.comparison import Comparison
 from reports.findings import Audit
-from reports.result import Run
+from reports.fixes import FixSearch
+from reports.result import Ignored, Run
+
+
+@frozen
+class Place:
+    file: str
+    line: int = 1
 
 
 @frozen(kw_only=True)
 class Report:
+    """With an `audit`, a `comparison` or a `fix`, that is the verdict, and `runs` are only its evidence."""
+
     runs: tuple[Run, ...]
     audit: Audit | None = None
-    """If it is given, its findings are the verdict, and `runs` are only their evidence."""
+    comparison: Comparison | None = None
+    fix: FixSearch | None = None
+    places: dict[tuple[int, str], Place] = field(factory=dict)
+    """Where to look for the cause of a verdict, by the index of its run and the name of its property."""
+    version: str = ""
+    """Of dovetail."""
 
     @classmethod
     def of_audit(cls, audit: Audit) -> Report:
         return cls(runs=audit.runs, audit=audit)
+
+    @property
+    def ignored(self) -> tuple[Ignored, ...]:
+        """Each field once, however many runs share it."""
+        of_runs = (each for run in self.runs for each in run.ignored)
+        return tuple(dict.fromkeys((*(self.audit.ignored if self.audit else ()), *of_runs)))
+
+    def place_of(self, run: int, name: str) -> Place:
+        return self.places.get((run, name)) or Place(self.runs[run].file)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from reports.result import FaultBound, PropertyResult, RunBounds, Trace, Verdict
+from reports.result import FaultBound, PropertyResult, Run, RunBounds, Trace, Verdict
 
 _DEPARTURES = {"pause": "pause", "staleRead": "stale read", "earlyTimer": "early timer"}
 
@@ -27,6 +27,20 @@ def setting(value: bool | str) -> str:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def settings(behaviors: Mapping[str, bool | str]) -> str:
+    return " + ".join(f"{name}={setting(value)}" for name, value in behaviors.items())
+
+
+def conditions(run: Run) -> list[str]:
+    """What a run's verdicts are claims about."""
+    behaviors = (f"{name}={setting(value)}" for name, value in run.behaviors.items())
+    return [f"Karpenter {run.karpenter}", *behaviors, bounds_phrase(run.bounds)]
+
+
+def effort(run: Run) -> str:
+    return f"{counted(run.stats.states, 'state')} in {duration(run.stats.seconds)}"
+
+
 def title(scenario: str, variant: str | None) -> str:
     return scenario if variant is None else f"{scenario} ({variant})"
 
@@ -35,13 +49,18 @@ def departure_name(kind: str) -> str:
     return _DEPARTURES.get(kind, f"{kind} fault")
 
 
+def bare_verdict(result: PropertyResult) -> str:
+    """With no word on what was expected."""
+    return "holds (not exercised)" if result.verdict is Verdict.HOLDS and not result.exercised else result.verdict.value
+
+
 def verdict_phrase(result: PropertyResult) -> str:
     expected_to_fail = result.expected is Verdict.VIOLATED
     if result.verdict is Verdict.VIOLATED:
         return "violated, as expected" if expected_to_fail else "violated"
     if result.verdict is Verdict.INCONCLUSIVE:
         return "inconclusive"
-    holds = "holds" if result.exercised else "holds (not exercised)"
+    holds = bare_verdict(result)
     return f"{holds}, but was expected to be violated" if expected_to_fail else holds
 
 

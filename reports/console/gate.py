@@ -7,36 +7,36 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.run import run_lines
+from reports.console.run import evidence_lines
 from reports.console.text import BLANK, columns, hanging, words
 from reports.expectations import Standing, standing_of, worst_standing
 from reports.result import Run, Verdict
 from reports.wording import bounds_phrase, counted, duration, title, verdict_phrase
 
-_MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
+MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
 _SCREENFUL = 24
 _ROOMY = 100
 
 
 def gate_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:
-    tally = list(_tally(runs, width))
-    lines = [*tally, BLANK, *_table(runs, width)]
+    headline = list(hanging(_mark(worst_standing(runs)), words(tally(runs), "bold"), width))
+    lines = [*headline, BLANK, *_table(runs, width)]
     for run in runs:
-        unexpected = [result for result in run.properties if standing_of(result) is not Standing.AS_EXPECTED]
+        unexpected = [result.name for result in run.properties if standing_of(result) is not Standing.AS_EXPECTED]
         # Of a run that never began, the table has said all that there is to say.
         if unexpected and (run.complete or run.stats.states):
-            lines += [BLANK, words("─" * width, "dim"), *run_lines(run, width, all_steps=all_steps, only=unexpected)]
+            lines += evidence_lines(run, unexpected, width, all_steps=all_steps)
     yield from lines
     if len(lines) > _SCREENFUL:
-        yield from (BLANK, *tally)
+        yield from (BLANK, *headline)
 
 
 def _mark(standing: Standing) -> Text:
-    mark, colour = _MARKS[standing]
+    mark, colour = MARKS[standing]
     return words(f"{mark} ", f"bold {colour}")
 
 
-def _tally(runs: Sequence[Run], width: int) -> Iterator[Text]:
+def tally(runs: Sequence[Run]) -> str:
     counts = Counter(worst_standing([run]) for run in runs)
     names = {
         Standing.SURPRISE: "not as expected",
@@ -45,15 +45,17 @@ def _tally(runs: Sequence[Run], width: int) -> Iterator[Text]:
     }
     figures = ", ".join(f"{counts[standing]} {name}" for standing, name in names.items() if counts[standing])
     scenarios = counted(len({run.file for run in runs}), "scenario")
-    return hanging(
-        _mark(worst_standing(runs)), words(f"{counted(len(runs), 'run')} of {scenarios}: {figures}", "bold"), width
-    )
+    return f"{counted(len(runs), 'run')} of {scenarios}: {figures}"
+
+
+def bounds_notes(runs: Sequence[Run]) -> dict[str, str]:
+    """Bounds are too long for a column and mostly alike, so each row points to a note."""
+    phrases = dict.fromkeys(bounds_phrase(run.bounds) for run in runs)
+    return {phrase: f"[{number}]" for number, phrase in enumerate(phrases, 1)}
 
 
 def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
-    """Bounds are too long for a column and mostly alike, so each row points to a note."""
-    phrases = dict.fromkeys(bounds_phrase(run.bounds) for run in runs)
-    notes = {phrase: f"[{number}]" for number, phrase in enumerate(phrases, 1)}
+    notes = bounds_notes(runs)
     rows = [[words(name, "dim") for name in ("  scenario", "version", "bounds", "   states", "   time", "verdicts")]]
     for previous, run in zip((None, *runs), runs, strict=False):
         beneath = run.variant is not None and previous is not None and previous.file == run.file
@@ -65,7 +67,7 @@ def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
                 words(notes[bounds_phrase(run.bounds)], "dim"),
                 words(f"{run.stats.states:>9,}"),
                 words(f"{duration(run.stats.seconds):>7}", "dim"),
-                _verdicts(run),
+                verdicts_cell(run),
             ]
         )
     if width < _ROOMY:
@@ -75,7 +77,7 @@ def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
     yield from columns([(words(note, "dim"), words(phrase, "dim")) for phrase, note in notes.items()], width, "  ")
 
 
-def _verdicts(run: Run) -> Text:
+def verdicts_cell(run: Run) -> Text:
     parts = [
         words(f"{result.name} {verdict_phrase(result)}", "bold red")
         for result in run.properties

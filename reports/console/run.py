@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from rich.text import Text
 
@@ -10,16 +10,16 @@ from reports.console.text import BLANK, columns, dotted, hanging, hint, words
 from reports.console.trace import folds_steps, trace_lines
 from reports.expectations import Standing, standing_of
 from reports.result import PropertyResult, Run, Trace, Verdict
-from reports.wording import bounds_phrase, counted, duration, likelihood, setting, title, verdict_phrase
+from reports.wording import conditions, effort, likelihood, title, verdict_phrase
 
-_MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
+MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
 
 
 def run_lines(
     run: Run, width: int, *, all_steps: bool = False, only: Sequence[PropertyResult] | None = None
 ) -> Iterator[Text]:
     """`only` narrows the report to some of the run's properties."""
-    results = sorted(run.properties if only is None else only, key=lambda each: list(_MARKS).index(each.verdict))
+    results = sorted(run.properties if only is None else only, key=lambda each: list(MARKS).index(each.verdict))
     violations = [result for result in results if result.verdict is Verdict.VIOLATED]
     yield from _heading(run, width)
     # A lone violation's own headline is all the summary that it needs.
@@ -33,18 +33,19 @@ def run_lines(
         yield from _story(run, result, width, told, all_steps=all_steps)
 
 
+def evidence_lines(run: Run, names: Collection[str], width: int, *, all_steps: bool = False) -> Iterator[Text]:
+    """Some of a run's properties, set off from the summary that comes before them."""
+    yield from (BLANK, words("─" * width, "dim"))
+    yield from run_lines(run, width, all_steps=all_steps, only=[each for each in run.properties if each.name in names])
+
+
 def _heading(run: Run, width: int) -> Iterator[Text]:
-    parts = [
-        f"Karpenter {run.karpenter}",
-        *(f"{name}={setting(value)}" for name, value in run.behaviors.items()),
-        bounds_phrase(run.bounds),
-        f"{counted(run.stats.states, 'state')} in {duration(run.stats.seconds)}",
-    ]
+    parts = [*conditions(run), effort(run)]
     return dotted([words(title(run.scenario, run.variant), "bold"), *map(words, parts)], width)
 
 
 def _label(result: PropertyResult) -> Text:
-    mark, colour = _MARKS[result.verdict]
+    mark, colour = MARKS[result.verdict]
     return words(f"{mark} ", f"bold {colour}") + words(result.name, "" if result.verdict is Verdict.HOLDS else "bold")
 
 
@@ -52,7 +53,7 @@ def _verdict(result: PropertyResult) -> Text:
     if standing_of(result) is Standing.SURPRISE:
         return words(verdict_phrase(result), "bold red")
     idle = result.verdict is Verdict.HOLDS and not result.exercised
-    return words(verdict_phrase(result), "dim" if idle else _MARKS[result.verdict][1])
+    return words(verdict_phrase(result), "dim" if idle else MARKS[result.verdict][1])
 
 
 def _doubts(results: Sequence[PropertyResult], width: int) -> Iterator[Text]:

@@ -13,17 +13,21 @@ BLANK = Text()
 GAP = 2
 _NARROWEST = 20
 _INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_NOT_IN_XML = "\ufffe\uffff"
 
 
 def words(text: str, style: str = "") -> Text:
-    """One line of literal text. Line breaks and tabs become spaces, and other control characters are spelled out."""
-    if not text.isprintable():
-        text = "".join(map(_visible, re.sub(r"[\t\n]", " ", text.strip("\n"))))
-    return Text.assemble((text, style))
+    return Text.assemble((literal(text), style))
+
+
+def literal(text: str) -> str:
+    """One line. Line breaks and tabs become spaces, and other control characters are spelled out."""
+    return text if text.isprintable() else "".join(map(_visible, re.sub(r"[\t\n]", " ", text.strip("\n"))))
 
 
 def _visible(character: str) -> str:
-    return ascii(character)[1:-1] if unicodedata.category(character) in _INVISIBLE else character
+    hidden = unicodedata.category(character) in _INVISIBLE or character in _NOT_IN_XML
+    return ascii(character)[1:-1] if hidden else character
 
 
 def padded(text: Text, width: int) -> Text:

@@ -14,16 +14,17 @@ from reports.wording import counted, departure_name
 
 _CYCLE = "magenta"
 _DEPARTURE = "yellow"
+_QUOTED_WIDTH = 110
 
 Numbered = tuple[int, TraceStep]
 
 
 def folds_steps(trace: Trace) -> bool:
-    return any(step.folded for _, step in _numbered(trace, all_steps=False))
+    return any(step.folded for _, step in numbered(trace))
 
 
 def trace_lines(trace: Trace, width: int, *, all_steps: bool = False) -> Iterator[Text]:
-    steps = _numbered(trace, all_steps=all_steps)
+    steps = numbered(trace, all_steps=all_steps)
     loop = len(steps) if trace.loop is None else trace.loop
     way, cycle = steps[:loop], steps[loop:]
     margin = "     " if cycle else "  "
@@ -40,13 +41,18 @@ def trace_lines(trace: Trace, width: int, *, all_steps: bool = False) -> Iterato
         yield words("  The cluster starts out like this.")
 
 
+def trace_text(trace: Trace) -> list[str]:
+    """With no styles, to be quoted in another format."""
+    return [line.plain.rstrip() for line in trace_lines(trace, _QUOTED_WIDTH)]
+
+
 def _cycle_ending(trace: Trace, first: int) -> str:
     if trace.dead_end:
         return f"Dead end: back to step {first}. This is tried again and again, and nothing changes."
     return f"Back to step {first}: this repeats for ever."
 
 
-def _numbered(trace: Trace, *, all_steps: bool) -> list[Numbered]:
+def numbered(trace: Trace, *, all_steps: bool = False) -> list[Numbered]:
     """The steps, with those opened that the reader cannot do without: departures, and a cycle that is all folded."""
     loop = len(trace.steps) if trace.loop is None else trace.loop
     hidden_cycle = all(step.folded for step in trace.steps[loop:])

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from dovetail._exits import Exit
+from dovetail._options import CheckOptions, options_but_version
+
+
+@click.command("compare")
+@click.argument("paths", nargs=-1, metavar="SCENARIO...")
+@click.option(
+    "--by",
+    type=click.Choice(["variant", "version", "behavior"]),
+    help="What the columns differ in. Default: behavior if --behavior is given, else version if --karpenter repeats, "
+    "else variant.",
+)
+@click.option("--variant", "variants", multiple=True, metavar="NAME", help="Take only this variant. Can repeat.")
+@click.option("--karpenter", "versions", multiple=True, metavar="VERSION", help="Model this version. Can repeat.")
+@options_but_version
+def command(
+    paths: tuple[str, ...], by: str | None, variants: tuple[str, ...], versions: tuple[str, ...], **options: Any
+) -> Exit:
+    """Show verdicts side by side: by variant, by version, or without and with a behavior.
+
+    Each SCENARIO is a file, a folder, or the name of a bundled scenario. To try a --behavior on all the bundled
+    scenarios, name none.
+
+    Exits 1 only if the --behavior breaks a property, and 3 if a verdict is inconclusive.
+    """
+    by = by or ("behavior" if options["behaviors"] else "version" if len(versions) > 1 else "variant")
+    if by == "behavior" and not options["behaviors"]:
+        raise click.UsageError("--by behavior needs a change to try, such as --behavior countPlannedNodes=true.")
+    if by != "behavior" and not paths:
+        raise click.UsageError("Missing argument 'SCENARIO...'.")
+
+    from dovetail._compare import compare
+    from reports.comparison import Axis
+
+    return compare(paths, Axis(by), variants, versions, CheckOptions(karpenter=None, **options))

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from dovetail._exits import Exit
+from dovetail._options import CheckOptions, check_options
+
+
+@click.command("fix")
+@click.argument("scenario")
+@click.option("--variant", metavar="NAME", help="Fix this variant of the scenario.")
+@click.option(
+    "--property",
+    "properties",
+    multiple=True,
+    metavar="NAME",
+    help="Remove only this property's violation. Can repeat. Default: every violation at once.",
+)
+@check_options
+def command(scenario: str, variant: str | None, properties: tuple[str, ...], **options: Any) -> Exit:
+    """Find every smallest set of behaviors that removes a violation, and what each set breaks.
+
+    SCENARIO is a file, or the name of a bundled scenario. A behavior that is set with --behavior stays as it is set.
+
+    Exits 1 if there is no such set, and 3 if a search is inconclusive.
+    """
+    from dovetail._fix.command import fix
+
+    return fix(scenario, variant, properties, CheckOptions(**options))

@@ -1,0 +1,108 @@
+"""`compare`: the same scenario, searched with one thing changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from controllers.objects.behaviors import VERSIONS
+from dovetail._exits import Exit
+from dovetail._options import CheckOptions
+from dovetail._searches import Search
+from dovetail._session import Session
+from dovetail._side_effects import checking_everything, held_against
+from reports.comparison import Axis, Column, Comparison, Effect, Table, changes_between
+from reports.console.comparison import comparison_lines
+from reports.report import Report
+from reports.result import Run, Verdict
+from reports.wording import title
+from scenarios.finding import bundled, find_scenarios
+from scenarios.loaded import Loaded
+
+_RELEASES = tuple(each for each in VERSIONS if each != "latest")
+
+
+@frozen
+class _Plan:
+    """A table that is yet to be searched."""
+
+    title: str
+    columns: Sequence[tuple[str, Loaded]]
+
+
+def compare(
+    paths: Sequence[str], by: Axis, variants: Sequence[str], versions: Sequence[str], options: CheckOptions
+) -> Exit:
+    session = Session(options)
+    planner = {Axis.VARIANT: _by_variant, Axis.VERSION: _by_version, Axis.BEHAVIOR: _by_behavior}[by]
+    plans: list[_Plan] = []
+    with session.noting_problems():
+        for file in find_scenarios(paths) if paths else bundled().values():
+            plans += planner(session, file, list(dict.fromkeys(variants)), list(dict.fromkeys(versions)))
+    found = _search_each_once(session, [loaded for plan in plans for _, loaded in plan.columns])
+    runs: list[Run] = []
+    tables = []
+    for plan in plans:
+        own = found[len(runs) : len(runs) + len(plan.columns)]
+        columns = tuple(Column(label=label, run=index) for index, (label, _) in enumerate(plan.columns, len(runs)))
+        changes = tuple(changes_between(*own)) if by is Axis.BEHAVIOR else ()
+        tables.append(Table(title=plan.title, columns=columns, changes=changes))
+        runs += [held_against(run, own[0]) for run in own] if by is Axis.BEHAVIOR else own
+    change = {name: runs[-1].behaviors[name] for name, _ in options.behaviors if by is Axis.BEHAVIOR}
+    comparison = Comparison(by=by, tables=tuple(tables), behaviors=change)
+    session.deliver(
+        Report(runs=tuple(runs), comparison=comparison),
+        lambda width: comparison_lines(comparison, runs, width, all_steps=options.all_steps),
+    )
+    if comparison.count(Effect.BREAKS):
+        return Exit.SURPRISE
+    undecided = any(each.verdict is Verdict.INCONCLUSIVE for run in runs for each in run.properties)
+    return Exit.INCONCLUSIVE if undecided else Exit.AS_EXPECTED
+
+
+def _by_variant(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
+    for version in _or_own(versions):
+        overrides = evolve(session.overrides, karpenter=version)
+        if sides := session.load(file, variants or session.variants(file), overrides):
+            columns = [(each.variant or "(base)", each) for each in sides]
+            yield _Plan(sides[0].name + _on(sides[0], versions), columns)
+
+
+def _by_version(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
+    """One version is set beside the scenario's own."""
+    wanted = [None, *versions] if len(versions) == 1 else versions or _RELEASES
+    for variant in _or_own(variants):
+        sides = {
+            loaded.karpenter: loaded
+            for version in wanted
+            for loaded in session.load(file, [variant], evolve(session.overrides, karpenter=version))
+        }
+        if sides:
+            yield _Plan(title(next(iter(sides.values())).name, variant), list(sides.items()))
+
+
+def _by_behavior(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
+    for variant, version in product(variants or session.variants(file), _or_own(versions)):
+        changed = evolve(session.overrides, karpenter=version)
+        sides = session.load(file, [variant], evolve(changed, behaviors=())) + session.load(file, [variant], changed)
+        if len(sides) == 2:
+            without, with_ = checking_everything(sides)
+            yield _Plan(title(with_.name, variant) + _on(with_, versions), [("without", without), ("with", with_)])
+
+
+def _or_own(given: Sequence[str]) -> Sequence[str | None]:
+    return given or [None]
+
+
+def _on(loaded: Loaded, versions: Sequence[str]) -> str:
+    return f" on {loaded.karpenter}" if len(versions) > 1 else ""
+
+
+def _search_each_once(session: Session, scenarios: Sequence[Loaded]) -> list[Run]:
+    """A variant that already has the behavior is the same with it as without."""
+    distinct = [each for index, each in enumerate(scenarios) if scenarios.index(each) == index]
+    runs = session.run([Search(each) for each in distinct]).results
+    return [runs[distinct.index(each)] for each in scenarios]

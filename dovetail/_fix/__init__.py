@@ -1,0 +1,1 @@
+"""`fix`: the smallest sets of behaviors that remove a violation."""

@@ -1,0 +1,92 @@
+"""Searching one set of behaviors, and learning which others could have changed the result.
+
+A search is a function of what it reads. If it finds a violation and has never read some behavior, it finds the same
+violation whatever that behavior's value is. So nobody has to keep a list of which behavior affects which property.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import cast
+
+from attrs import evolve, fields, frozen
+
+from controllers.objects.behaviors import SWITCHES, Behaviors
+from controllers.objects.resources import NODES
+from controllers.objects.scenario import Scenario
+from controllers.properties.base import pools_of
+from dovetail._searches import Search
+from explorer.runtime.values import Fixed
+from explorer.search.caps import Caps, Progress
+from reports.result import Run
+from scenarios.loaded import Loaded
+
+Setting = tuple[str, bool | str]
+
+_ATTRIBUTES = {each.metadata["switch"].name: each.name for each in fields(Behaviors) if "switch" in each.metadata}
+
+
+@frozen
+class Tried:
+    run: Run
+    read: frozenset[str]
+    """The behaviors that the model or a property looked at, as users name them."""
+
+
+@frozen
+class Trial:
+    """A job: the search of one scenario, with its behaviors under watch."""
+
+    loaded: Loaded
+
+    @property
+    def title(self) -> str:
+        return Search(self.loaded).title
+
+    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Tried:
+        watched = _Watched(self.loaded.scenario.behaviors)
+        scenario = evolve(self.loaded.scenario, behaviors=cast(Behaviors, watched))
+        run = Search(evolve(self.loaded, scenario=scenario)).run(caps, progress)
+        return Tried(run, frozenset(name for name, attribute in _ATTRIBUTES.items() if attribute in vars(watched)))
+
+    def not_started(self) -> Tried:
+        return Tried(Search(self.loaded).not_started(), frozenset())
+
+
+class _Watched(Fixed):
+    """Stands in for `Behaviors`, and copies each value on its first use.
+
+    It equals only itself, so a result that an earlier search has cached cannot hide a read from it.
+    """
+
+    def __init__(self, behaviors: Behaviors) -> None:
+        self._behaviors = behaviors
+
+    def __getattr__(self, name: str) -> object:
+        value = vars(self)[name] = getattr(self._behaviors, name)
+        return value
+
+
+def alternatives(scenario: Scenario) -> list[Setting]:
+    """Every value that a behavior does not have, but for those about limits that no pool sets."""
+    limited = {name for pool in pools_of(scenario) for name in pool.limits}
+    return [
+        (name, value)
+        for name, switch in SWITCHES.items()
+        for value in switch.values
+        if value != getattr(scenario.behaviors, _ATTRIBUTES[name]) and not _idle(name, value, scenario, limited)
+    ]
+
+
+def _idle(name: str, value: bool | str, scenario: Scenario, limited: set[str]) -> bool:
+    """These are read on every pass, and then applied to limits that may not be there."""
+    match name:
+        case "limitComparison" | "softLimits":
+            return not limited
+        case "nodeLimitInScheduler" | "countPlannedNodes":
+            return NODES not in limited
+        case "claimCreation":
+            # With no limit on nodes there is nothing to reserve, which leaves `parallel`.
+            unchanged = value == "reserved" or (value == "parallel" and scenario.behaviors.claim_creation == "reserved")
+            return NODES not in limited and unchanged
+    return False

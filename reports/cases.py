@@ -1,0 +1,192 @@
+"""A report as a list of things that passed or failed. JUnit and SARIF both start from here.
+
+Something fails just when the command exits 1, and something is undecided whenever it exits 3.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+
+from attrs import evolve, frozen
+
+from reports.comparison import Axis, Comparison
+from reports.expectations import Standing, standing_of
+from reports.findings import Audit, Finding, Severity
+from reports.fixes import FixSearch
+from reports.report import Place, Report
+from reports.result import PropertyResult, Run, Verdict
+from reports.wording import counted, settings, title, verdict_phrase
+
+INCONCLUSIVE = "inconclusive"
+"""Stands for the property of a doubt that is about no single one."""
+
+
+class Status(Enum):
+    PASSED = auto()
+    NOTED = auto()
+    """A violation that fails nothing: it is expected, accepted, or only being compared."""
+    WARNED = auto()
+    FAILED = auto()
+    UNDECIDED = auto()
+
+
+@frozen(kw_only=True)
+class Case:
+    name: str
+    property: str
+    status: Status
+    message: str
+    place: Place | None
+    object: str | None = None
+    help: str | None = None
+    evidence: tuple[Run, PropertyResult] | None = None
+    finding: Finding | None = None
+
+
+@frozen
+class Suite:
+    name: str
+    cases: tuple[Case, ...]
+    run: Run | None = None
+    """If the cases are the properties of one."""
+
+
+_STATUSES = {
+    Standing.AS_EXPECTED: Status.PASSED,
+    Standing.INCONCLUSIVE: Status.UNDECIDED,
+    Standing.SURPRISE: Status.FAILED,
+}
+
+
+def suites_of(report: Report) -> list[Suite]:
+    if report.audit:
+        return [Suite("audit", tuple(_of_audit(report.audit)))]
+    if report.fix:
+        return [Suite(f"fix {_title(report.runs[0])}", tuple(_of_fix(report, report.fix)))]
+    if report.comparison:
+        return list(_of_comparison(report, report.comparison))
+    return [_of_run(report, index, _title(run), _as_expected) for index, run in enumerate(report.runs)]
+
+
+def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] | None:
+    """Where one run breaks the property for several objects, the trace about this one."""
+    found = [
+        (run, result)
+        for run in audit.runs
+        for result in run.properties
+        if run.scenario == finding.scenario and result.property == finding.property and result.trace
+    ]
+    return max(found, key=lambda each: each[1].object == finding.object, default=None)
+
+
+def _title(run: Run) -> str:
+    return title(run.scenario, run.variant)
+
+
+def _as_expected(result: PropertyResult) -> Status:
+    status = _STATUSES[standing_of(result)]
+    return Status.NOTED if status is Status.PASSED and result.verdict is Verdict.VIOLATED else status
+
+
+def _merely_shown(result: PropertyResult) -> Status:
+    return _as_expected(evolve(result, expected=result.verdict))
+
+
+def _of_run(report: Report, index: int, name: str, judge: Callable[[PropertyResult], Status]) -> Suite:
+    run = report.runs[index]
+    return Suite(name, tuple(_of_result(report, index, each, judge(each)) for each in run.properties), run)
+
+
+def _of_result(report: Report, index: int, result: PropertyResult, status: Status) -> Case:
+    shown = evolve(result, expected=Verdict.HOLDS) if status is Status.PASSED else result
+    stale = status is Status.FAILED and result.verdict is Verdict.HOLDS
+    return Case(
+        name=result.name,
+        property=result.property,
+        status=status,
+        message=result.message or f"{result.name} {verdict_phrase(shown)}",
+        place=report.place_of(index, result.name),
+        object=result.object,
+        help="if that is right, remove it from `expect`" if stale else None,
+        evidence=(report.runs[index], result),
+    )
+
+
+def _of_comparison(report: Report, comparison: Comparison) -> Iterator[Suite]:
+    for table in comparison.tables:
+        if comparison.by is not Axis.BEHAVIOR:
+            for column in table.columns:
+                yield _of_run(report, column.run, f"{table.title}: {column.label}", _merely_shown)
+            continue
+        without, with_ = table.columns
+        before = _of_run(report, without.run, f"{table.title}: without {settings(comparison.behaviors)}", _merely_shown)
+        after = _of_run(report, with_.run, f"{table.title}: with {settings(comparison.behaviors)}", _as_expected)
+        # A violation is not the change's doing unless the property is known to hold without it.
+        cases = (
+            evolve(new, status=Status.NOTED) if new.status is Status.FAILED and old.status is not Status.PASSED else new
+            for old, new in zip(before.cases, after.cases, strict=True)
+        )
+        yield from (before, evolve(after, cases=tuple(cases)))
+
+
+def _of_fix(report: Report, found: FixSearch) -> Iterator[Case]:
+    given = report.runs[0]
+    remedies = [f"{settings(fix.behaviors)} ({fix.price})" for fix in found.fixes]
+    advice = f"any of these removes it: {'; '.join(remedies)}" if remedies else found.headline
+    for result in given.properties:
+        if result.name in found.violations:
+            case = _of_result(report, 0, result, Status.FAILED if found.hopeless else Status.NOTED)
+            yield evolve(case, help=advice)
+    for fix in found.fixes:
+        for result in report.runs[fix.run].properties:
+            if result.name in fix.breaks:
+                case = _of_result(report, fix.run, result, Status.NOTED)
+                label = f"with {settings(fix.behaviors)}"
+                yield evolve(case, name=f"{result.name} {label}", message=f"{case.message}, {label}")
+    yield Case(
+        name="search",
+        property=INCONCLUSIVE,
+        status=Status.PASSED if found.complete else Status.UNDECIDED,
+        message=" ".join([f"{found.headline}.", *(f"{each}." for each in remedies), *found.remarks]),
+        place=Place(given.file),
+    )
+
+
+def _of_audit(audit: Audit) -> Iterator[Case]:
+    failures, open_ = audit.failures, audit.open_findings
+    for finding in audit.findings:
+        warned = Status.WARNED if finding in open_ and finding.severity is Severity.WARNING else Status.NOTED
+        yield Case(
+            name=f"{finding.property}: {finding.object} {finding.field}".rstrip(),
+            property=finding.property,
+            status=Status.FAILED if finding in failures else warned,
+            message=finding.message,
+            place=Place(finding.file, finding.line),
+            object=finding.object,
+            help=finding.help,
+            evidence=evidence_for(finding, audit),
+            finding=finding,
+        )
+    for doubt in audit.doubts:
+        yield Case(
+            name=f"{INCONCLUSIVE}: {doubt.object}" if doubt.object else INCONCLUSIVE,
+            property=INCONCLUSIVE,
+            status=Status.UNDECIDED,
+            message=doubt.message,
+            place=Place(doubt.file, doubt.line or 1) if doubt.file else None,
+            object=doubt.object,
+            help=doubt.help,
+        )
+    if not audit.doubts:
+        yield Case(name="search", property=INCONCLUSIVE, status=Status.PASSED, message=reach(audit), place=None)
+
+
+def reach(audit: Audit) -> str:
+    """How far an audit's searches went."""
+    lead = f"{counted(len(audit.runs), 'scenario')} on Karpenter {audit.karpenter}"
+    if audit.complete:
+        return f"{lead}, searched in full within their bounds."
+    if audit.departures is None:
+        return f"{lead}. The search was cut short, even of the runs with no pause, stale read or fault."
+    return f"{lead}. The search was cut short, after every run with up to {counted(audit.departures, 'departure')}."

@@ -1,0 +1,182 @@
+"""The page: a headline, the tables, and then a chart of each counterexample that matters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from reports.cases import evidence_for, reach
+from reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
+from reports.console.gate import MARKS, tally, verdicts_cell
+from reports.console.trace import trace_text
+from reports.expectations import Standing, standing_of, worst_standing
+from reports.findings import Audit, Finding, Severity
+from reports.fixes import FixSearch
+from reports.markdown.mermaid import chart_lines
+from reports.markdown.text import bullets, collapsed, escaped, fenced, table
+from reports.report import Place, Report
+from reports.result import PropertyResult, Run, Verdict
+from reports.wording import bare_verdict, conditions, counted, effort, likelihood, settings, title, verdict_phrase
+
+# GitHub refuses a comment of more than 65,536 characters.
+_LONGEST = 65_000
+_CUT = "The rest is left out, to fit a comment. The HTML and JSON reports have it all."
+
+
+def render_markdown(report: Report) -> str:
+    if report.audit:
+        blocks = _audit(report.audit)
+    elif report.fix:
+        blocks = _fix(report, report.fix)
+    elif report.comparison:
+        blocks = _comparison(report, report.comparison)
+    else:
+        blocks = _verdicts(report)
+    return _fitted([*filter(None, blocks), *_ignored(report)])
+
+
+def _fitted(blocks: Iterable[str]) -> str:
+    page = ""
+    for block in blocks:
+        if (room := _LONGEST - len(page)) < len(block):
+            # A table or a list can end at any line. A chart cannot.
+            start = block[: max(room, 0)].rpartition("\n")[0] if block.startswith(("|", "- ")) else ""
+            return f"{page}{start}\n\n{_CUT}\n"
+        page += f"{block}\n\n"
+    return page.removesuffix("\n")
+
+
+def _headline(text: str, *, failed: bool, undecided: bool) -> str:
+    standing = Standing.SURPRISE if failed else Standing.INCONCLUSIVE if undecided else Standing.AS_EXPECTED
+    return f"## {MARKS[standing][0]} dovetail: {escaped(text)}"
+
+
+def _title(run: Run) -> str:
+    return title(run.scenario, run.variant)
+
+
+def _about(run: Run) -> str:
+    return " · ".join(conditions(run))
+
+
+def _verdicts(report: Report) -> Iterator[str]:
+    """One run is told in full. Of many, only the surprises are."""
+    runs, worst = report.runs, worst_standing(report.runs)
+    yield _headline(tally(runs), failed=worst is Standing.SURPRISE, undecided=worst is Standing.INCONCLUSIVE)
+    if len(runs) == 1:
+        yield escaped(f"{_title(runs[0])} · {_about(runs[0])} · {effort(runs[0])}")
+        yield escaped(runs[0].description or "")
+        yield table(("Property", "Verdict"), ((each.name, verdict_phrase(each)) for each in runs[0].properties))
+    else:
+        yield _runs_table([run for run in runs if worst_standing([run]) is not Standing.AS_EXPECTED])
+    yield _doubts(runs)
+    for index, run in enumerate(runs):
+        shown = [each.name for each in run.properties if len(runs) == 1 or standing_of(each) is Standing.SURPRISE]
+        yield from _stories(report, index, shown)
+    if len(runs) > 1 and (quiet := [run for run in runs if worst_standing([run]) is Standing.AS_EXPECTED]):
+        yield collapsed(f"{counted(len(quiet), 'run')} as expected", _runs_table(quiet))
+
+
+def _runs_table(runs: Sequence[Run]) -> str:
+    rows = [(MARKS[worst_standing([run])][0], _title(run), verdicts_cell(run).plain, _about(run)) for run in runs]
+    return table(("", "Scenario", "Verdicts", "Checked on"), rows) if rows else ""
+
+
+def _doubts(runs: Sequence[Run]) -> str:
+    reasons = (
+        f"{_title(run)} is inconclusive. {result.message}"
+        for run in runs
+        for result in run.properties
+        if result.verdict is Verdict.INCONCLUSIVE
+    )
+    return bullets(dict.fromkeys(reasons))
+
+
+def _stories(report: Report, index: int, names: Sequence[str]) -> Iterator[str]:
+    run = report.runs[index]
+    for result in run.properties:
+        if result.name in names and result.verdict is Verdict.VIOLATED:
+            heading = f"### ✗ {escaped(f'{result.name} in {_title(run)}')}"
+            message = f"{escaped(result.message or 'violated')} ({_at(report.place_of(index, result.name))})"
+            yield "\n\n".join([heading, message, *_steps(run, result)])
+
+
+def _at(place: Place) -> str:
+    return escaped(f"{place.file}:{place.line}")
+
+
+def _steps(run: Run, result: PropertyResult) -> Iterator[str]:
+    if result.trace and result.trace.steps:
+        yield escaped(f"{likelihood(result, result.trace, run.bounds)} Checked on {_about(run)}.")
+        if chart := list(chart_lines(result.trace, result.message or result.name)):
+            yield fenced("mermaid", chart)
+        yield collapsed("The steps, with their reasons", fenced("text", trace_text(result.trace)))
+
+
+def _comparison(report: Report, comparison: Comparison) -> Iterator[str]:
+    runs = report.runs
+    undecided = any(each.verdict is Verdict.INCONCLUSIVE for run in runs for each in run.properties)
+    yield _headline(comparison.headline, failed=bool(comparison.count(Effect.BREAKS)), undecided=undecided)
+    if comparison.by is Axis.BEHAVIOR and len(comparison.tables) > 1:
+        rows = ((t.title, changes_phrase(t.changes), _about(runs[t.columns[0].run])) for t in comparison.tables)
+        yield table(("Scenario", "Change", "Compared with"), rows)
+    else:
+        for each in comparison.tables:
+            yield from _side_by_side(each, runs)
+    yield _doubts(runs)
+    for each in comparison.tables:
+        yield from _stories(report, each.columns[-1].run, having(Effect.BREAKS, each.changes))
+
+
+def _side_by_side(sides: Table, runs: Sequence[Run]) -> Iterator[str]:
+    yield f"### {escaped(sides.title)}"
+    rows = (
+        (name, *(bare_verdict(each) if each else "not checked" for each in results))
+        for name, results in sides.rows(runs).items()
+    )
+    yield table(("Property", *(column.label for column in sides.columns)), rows)
+    yield bullets(f"{column.label}: {_about(runs[column.run])}" for column in sides.columns)
+
+
+def _fix(report: Report, found: FixSearch) -> Iterator[str]:
+    yield _headline(found.headline, failed=found.hopeless, undecided=not found.complete)
+    yield escaped(f"{_title(report.runs[0])} · {_about(report.runs[0])}")
+    if found.fixes:
+        yield table(("Behaviors", "Other properties"), ((settings(each.behaviors), each.price) for each in found.fixes))
+    yield bullets(found.remarks)
+    yield from _stories(report, 0, found.violations)
+    for each in found.fixes:
+        yield from _stories(report, each.run, each.breaks)
+
+
+def _audit(audit: Audit) -> Iterator[str]:
+    open_ = audit.open_findings
+    counts = [counted(n, each) for each in Severity if (n := sum(finding.severity is each for finding in open_))]
+    counts += [f"{len(audit.doubts)} undecided"] if audit.doubts else []
+    yield _headline(", ".join(counts) or "no open findings", failed=bool(audit.failures), undecided=bool(audit.doubts))
+    yield escaped(reach(audit))
+    if open_:
+        rows = ((each.severity, each.property, each.object, f"{each.file}:{each.line}") for each in open_)
+        yield table(("Severity", "Property", "Object", "Where"), rows)
+    yield bullets(f"Undecided: {each.message.rstrip('.')}. Help: {each.help}" for each in audit.doubts)
+    yield from (_finding(each, audit) for each in open_)
+    if settled := [each for each in audit.findings if each not in open_]:
+        reasons = ((each.property, each.object, each.accepted or "in the baseline") for each in settled)
+        yield collapsed(f"{len(settled)} accepted", table(("Property", "Object", "Reason"), reasons))
+    if reduced := [f"{each.pool}: {change}" for each in audit.reductions for change in each.changes]:
+        yield collapsed("The searches were of a smaller cluster", bullets(reduced))
+
+
+def _finding(finding: Finding, audit: Audit) -> str:
+    evidence = evidence_for(finding, audit)
+    parts = [
+        f"### {escaped(f'{finding.severity}: {finding.property} of {finding.object}')}",
+        escaped(finding.message),
+        f"**Help:** {escaped(finding.help)} ({escaped(finding.field)} at {_at(Place(finding.file, finding.line))})",
+        *(_steps(*evidence) if evidence else ()),
+    ]
+    return "\n\n".join(parts)
+
+
+def _ignored(report: Report) -> Iterator[str]:
+    if lines := [f"{each.field} of {each.object} ({each.file}:{each.line}): {each.message}" for each in report.ignored]:
+        yield collapsed(f"{counted(len(lines), 'field')} not modelled", bullets(lines))

@@ -1,0 +1,150 @@
+"""SARIF 2.1.0, in the subset that GitHub's code scanning reads: a result for each cause, at the line to look at."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote_from_bytes
+
+from attrs import evolve
+
+from reports.cases import INCONCLUSIVE, Case, Status, Suite, suites_of
+from reports.console.text import literal
+from reports.console.trace import numbered
+from reports.report import Place, Report
+from reports.result import Ignored, Trace
+from reports.wording import conditions, departure_name, likelihood
+
+Json = dict[str, object]
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {Status.FAILED: "error", Status.WARNED: "warning", Status.UNDECIDED: "warning", Status.NOTED: "note"}
+
+
+def render_sarif(report: Report) -> str:
+    cases = [(suite, case) for suite in suites_of(report) for case in _worth_a_result(suite)]
+    rules = list(dict.fromkeys(case.property for _, case in cases if case.place))
+    # GitHub refuses a whole file for one result that has no location.
+    unplaced = (
+        {"level": "warning", "message": _message(_text(suite, case))} for suite, case in cases if not case.place
+    )
+    notifications = [*unplaced, *map(_ignored, report.ignored)]
+    run = {
+        "tool": {"driver": {"name": "dovetail", "version": report.version, "rules": list(_rules(rules, report))}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "results": [_result(suite, case, case.place, rules) for suite, case in cases if case.place],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _worth_a_result(suite: Suite) -> Iterator[Case]:
+    """One search that is cut short leaves all its properties undecided, and that is one thing to tell."""
+    doubts: dict[str, list[Case]] = {}
+    for case in suite.cases:
+        if case.status is Status.UNDECIDED and suite.run:
+            doubts.setdefault(case.message, []).append(case)
+        elif case.status is not Status.PASSED:
+            yield case
+    for reason, cases in doubts.items():
+        message = f"{_sentence(reason)} Inconclusive: {', '.join(each.name for each in cases)}."
+        yield evolve(cases[0], property=INCONCLUSIVE, message=message)
+
+
+def _rules(names: Iterable[str], report: Report) -> Iterator[Json]:
+    statements = {each.property: each.statement for run in report.runs for each in run.properties if each.statement}
+    for name in names:
+        if name == INCONCLUSIVE:
+            statement = "The check reaches a verdict."
+            advice = "It did not, so nothing is known to hold. Raise the cap, or check a smaller scenario."
+        else:
+            statement = statements.get(name, name)
+            advice = f"{_sentence(statement)} Each result says what breaks this, and where."
+        yield {
+            "id": name,
+            "shortDescription": _message(name),
+            "fullDescription": _message(statement),
+            "help": _message(advice),
+        }
+
+
+def _result(suite: Suite, case: Case, place: Place, rules: Sequence[str]) -> Json:
+    location = _location(place)
+    if case.object:
+        location["logicalLocations"] = [{"fullyQualifiedName": case.object, "kind": "resource"}]
+    # With no line and no figure in it, a result stays the same one when the file or the trace changes.
+    identity = json.dumps([suite.name, case.property, case.name, _uri(place.file)])
+    result: Json = {
+        "ruleId": case.property,
+        "ruleIndex": rules.index(case.property),
+        "level": _LEVELS[case.status],
+        "message": _message(_text(suite, case)),
+        "locations": [location],
+        "partialFingerprints": {"dovetail/v1": hashlib.sha256(identity.encode()).hexdigest()[:32]},
+    }
+    if case.evidence and (trace := case.evidence[1].trace) and (steps := list(_flow(trace, place))):
+        result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    if finding := case.finding:
+        if finding.accepted is not None:
+            result["suppressions"] = [{"kind": "external", "justification": literal(finding.accepted)}]
+        elif finding.in_baseline:
+            result["suppressions"] = [{"kind": "external", "justification": "It is in the baseline."}]
+    return result
+
+
+def _text(suite: Suite, case: Case) -> str:
+    parts = [case.message]
+    if case.help:
+        parts.append(f"Help: {case.help}")
+    if case.evidence:
+        run, result = case.evidence
+        if result.trace:
+            parts.append(likelihood(result, result.trace, run.bounds))
+        parts.append(f"In {suite.name if suite.run else run.scenario}: {', '.join(conditions(run))}")
+    return " ".join(map(_sentence, parts))
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def _flow(trace: Trace, place: Place) -> Iterator[Json]:
+    for number, step in numbered(trace):
+        if not step.folded:
+            text = f"{step.actor} {step.summary}" + (f": {step.detail}" if step.detail else "")
+            if step.departure:
+                text += f" ({departure_name(step.departure.kind)}: {step.departure.summary})"
+            repeats = trace.loop is not None and number > trace.loop
+            message = _message(f"Again and again: {text}" if repeats else text)
+            yield {"executionOrder": number, "location": _location(place) | {"message": message}}
+
+
+def _ignored(ignored: Ignored) -> Json:
+    return {
+        "level": "warning",
+        "message": _message(f"{ignored.field} of {ignored.object} is ignored: {ignored.message}"),
+        "locations": [_location(Place(ignored.file, ignored.line))],
+    }
+
+
+def _message(text: str) -> Json:
+    """SARIF reads `{0}` as a placeholder and `[text](target)` as a link, even in plain text."""
+    text = re.sub(r"[{}]", r"\g<0>\g<0>", literal(text))
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text}
+
+
+def _location(place: Place) -> Json:
+    region = {"startLine": max(place.line, 1)}
+    return {"physicalLocation": {"artifactLocation": {"uri": _uri(place.file)}, "region": region}}
+
+
+def _uri(file: str) -> str:
+    """Relative to the current folder where it can be, as code scanning looks for files from a repository's root."""
+    path = Path(os.path.normpath(Path(file).absolute()))
+    for each in (path, path.resolve()):
+        if each.is_relative_to(Path.cwd()):
+            return quote_from_bytes(os.fsencode(each.relative_to(Path.cwd()).as_posix()))
+    return path.as_uri()
