@@ -79,7 +79,7 @@ class _Drain(Stage):
         return view.config.scenario.behaviors.min_drain_time and claim.name not in view[LONG_DRAINING]
 
     def _next_evictions(self, view: View, waiting: list[Pod]) -> tuple[Assign, ...]:
-        """Those that the deadline forces out, and the first tier of the rest: one blocked pod holds back later tiers."""
+        """Those that the deadline forces out, and the first tier of the rest. A blocked pod holds back the others."""
         eviction = Eviction(self.claim.name if self.claim and self.claim.has_deadline else None)
         forced = [pod for pod in waiting if must_go(view, pod, eviction)]
         others = [pod for pod in waiting if pod not in forced]
