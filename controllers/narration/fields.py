@@ -19,6 +19,7 @@ NONE = "none"
 EXISTS = "exists"
 
 Fields = dict[str, str]
+"""A field that is `yes` or `no` is named so that "not" can go before it. One that is left out is `no`."""
 
 
 class Difference(NamedTuple):
@@ -33,7 +34,7 @@ def fields_of(kind: Kind[Any], row: Any, names: Callable[[str], str]) -> Fields 
         return None
     fields = _FIELDS[kind](row) if kind in _FIELDS else {}
     if isinstance(row, Resource):
-        fields = {"deleting": _yes(row.deleting), "finalizer": _yes(row.finalizer), **fields}
+        fields = {"deleting": _yes(row.deleting), **fields, "finalizer": "present" if row.finalizer else NONE}
     return {field: names(value) for field, value in fields.items()}
 
 
@@ -43,8 +44,12 @@ def is_described(kind: Kind[Any]) -> bool:
 
 def differences(before: Fields | None, after: Fields | None) -> list[Difference]:
     if before is None or after is None:
-        return [] if before is after else [Difference(EXISTS, _yes(before is not None), _yes(after is not None))]
-    return [Difference(field, value, after[field]) for field, value in before.items() if value != after[field]]
+        # Of a pod that comes or goes, the node matters too.
+        before, after = (
+            {EXISTS: _yes(each is not None), "node": (each or {}).get("node", NONE)} for each in (before, after)
+        )
+    pairs = (Difference(field, before.get(field, "no"), after.get(field, "no")) for field in {**before, **after})
+    return [each for each in pairs if each.before != each.after]
 
 
 def amounts(resources: Mapping[str, int]) -> str:
@@ -67,9 +72,9 @@ def _some(items: Iterable[str]) -> str:
 def _claim(claim: NodeClaim) -> Fields:
     return {
         "instance": claim.provider_id or NONE,
-        "conditions": _some(claim.conditions),
-        "consolidateAfter has passed": _yes(claim.quiet),
-        "drain deadline": _yes(claim.has_deadline),
+        **{f"marked {condition}": "yes" for condition in sorted(claim.conditions)},
+        "past consolidateAfter": _yes(claim.quiet),
+        "under a drain deadline": _yes(claim.has_deadline),
     }
 
 
@@ -78,14 +83,14 @@ def _node(node: Node) -> Fields:
         "Ready": _yes(node.ready),
         "registered": _yes(node.registered),
         "initialized": _yes(node.initialized),
-        "taints": _some(taint.key for taint in node.taints),
+        **{f"tainted {key}": "yes" for key in sorted(taint.key for taint in node.taints)},
     }
 
 
 def _pod(pod: Pod) -> Fields:
     return {
         "node": pod.node or NONE,
-        "unscheduled as": pod.unplaced or NONE,
+        "PodScheduled reason": pod.unplaced or NONE,
         "nominated node": pod.nominated or NONE,
         "Ready": _yes(pod.ready),
         "finished": _yes(pod.finished),

@@ -1,0 +1,8 @@
+"""The HTML report: one file that loads nothing, and that says everything with scripts off.
+
+`page` fills the templates. `sequence`, `cluster` and `plots` lay out the three pictures of a trace.
+"""
+
+from reports.html.page import render_html
+
+__all__ = ["render_html"]

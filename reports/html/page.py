@@ -1,0 +1,65 @@
+"""Filling the templates, and putting the styles and the script inside the page."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import PurePath
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from reports import wording
+from reports.console.text import words
+from reports.html import cluster, phrases, plots, sequence
+from reports.html.sections import sections_of, trace_for
+from reports.report import Report
+
+_STYLES = ("page.css", "sequence.css", "inspector.css")
+
+
+def render_html(report: Report) -> str:
+    script = _static("report.js")
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            audit=report.audit,
+            sections=sections_of(report),
+            style=Markup("\n".join(map(_static, _STYLES))),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _static(name: str) -> str:
+    return files(__package__).joinpath("static", name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(
+        wording=wording, phrases=phrases, sequence=sequence, cluster=cluster, plots=plots, trace_for=trace_for
+    )
+    # The folders above a scenario are its author's own business, and the page is made to be passed on.
+    environment.filters["file_name"] = lambda path: PurePath(path).name
+    environment.tests["web_address"] = lambda text: re.fullmatch(r"https?://[!-~]+", text) is not None
+    return environment
+
+
+def _as_text(value: object) -> object:
+    """Escaping takes care of markup. Control characters are spelled out, as on the console."""
+    return words(value).plain if isinstance(value, str) and not isinstance(value, Markup) else value
