@@ -8,8 +8,18 @@ from typing import Any, NamedTuple, get_type_hints
 
 import attrs
 
-from reports.findings import Audit
+from reports.comparison import Comparison
+from reports.findings import Audit, Finding
+from reports.fixes import FixSearch
 from reports.result import TraceStep
+
+ADDITIONS: dict[str, Any] = {
+    "findings": tuple[Finding, ...],
+    "audit": Audit,
+    "comparison": Comparison,
+    "fix": FixSearch,
+}
+"""What some commands put beside `format` and `runs`."""
 
 
 class Key(NamedTuple):

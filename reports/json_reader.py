@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Mapping
 from enum import Enum
 from types import NoneType, UnionType
-from typing import Any, Literal, NoReturn, Union, get_args, get_origin
+from typing import Any, NoReturn, get_args, get_origin
 
 import attrs
 
-from reports.findings import Audit, Finding
-from reports.json_layout import keys_of
+from reports.findings import Audit
+from reports.json_layout import ADDITIONS, keys_of
 from reports.json_report import FORMAT
 from reports.report import Report
 from reports.result import Departure, Run, Trace, TraceStep
@@ -35,7 +34,7 @@ class ReportError(Exception):
 
 
 def read_report(text: str) -> Report:
-    """The runs of a report, and its audit if it has one. Raises `ReportError`."""
+    """The inverse of `render_json`. Raises `ReportError`."""
     top = _parse(text)
     if not isinstance(top, dict) or "format" not in top:
         raise ReportError("this is not a dovetail report: it has no `format`", "-o json=PATH writes one")
@@ -48,10 +47,12 @@ def read_report(text: str) -> Report:
     if "runs" not in top:
         _malformed("runs", "is missing")
     runs = _read(tuple[Run, ...], top["runs"], "runs")
-    if "audit" not in top and "findings" not in top:
-        return Report(runs=runs)
-    findings = _read(tuple[Finding, ...], top.get("findings"), "findings")
-    return Report.of_audit(Audit(runs=runs, findings=findings, **_attributes(Audit, top.get("audit"), "audit")))
+    if "audit" in top or "findings" in top:
+        findings = _read(ADDITIONS["findings"], top.get("findings"), "findings")
+        return Report.of_audit(Audit(runs=runs, findings=findings, **_attributes(Audit, top.get("audit"), "audit")))
+    report = Report(runs=runs, **{key: _read(ADDITIONS[key], top[key], key) for key in ADDITIONS if key in top})
+    _check_references(report)
+    return report
 
 
 def _parse(text: str) -> object:
@@ -84,27 +85,24 @@ def _read(wanted: Any, value: object, path: str) -> Any:
     origin, arguments = get_origin(wanted), get_args(wanted)
     if not _has_shape(wanted, value):
         _malformed(path, f"must be {_spell(wanted)}")
-    if origin in (UnionType, Union):
+    if origin is UnionType:
         return _read(next(each for each in arguments if _has_shape(each, value)), value, path)
     if isinstance(value, list):
-        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-        if len(kinds) != len(value):
-            _malformed(path, f"must have {len(kinds)} items")
-        return tuple(_read(kinds[at], item, f"{path}[{at}]") for at, item in enumerate(value))
+        return tuple(_read(arguments[0], item, f"{path}[{at}]") for at, item in enumerate(value))
     if isinstance(value, dict) and origin is not None:
         return {key: _read(arguments[1], item, f"{path}.{key}") for key, item in value.items()}
     if isinstance(value, dict):
         return _record(wanted, _attributes(wanted, value, path), path)
-    return value if origin is Literal or value is None else wanted(value)
+    return None if value is None else wanted(value)
 
 
 def _has_shape(wanted: Any, value: object) -> bool:
     origin = get_origin(wanted)
-    if origin in (UnionType, Union):
+    if origin is UnionType:
         return any(_has_shape(each, value) for each in get_args(wanted))
     if origin is tuple:
         return isinstance(value, list)
-    if origin in (dict, Mapping) or attrs.has(wanted):
+    if origin is dict or attrs.has(wanted):
         return isinstance(value, dict)
     if choices := _choices(wanted):
         return value in choices
@@ -115,14 +113,12 @@ def _has_shape(wanted: Any, value: object) -> bool:
 
 
 def _choices(wanted: Any) -> list[Any]:
-    if get_origin(wanted) is Literal:
-        return list(get_args(wanted))
     return [each.value for each in wanted] if isinstance(wanted, type) and issubclass(wanted, Enum) else []
 
 
 def _spell(wanted: Any) -> str:
     origin = get_origin(wanted)
-    if origin in (UnionType, Union):
+    if origin is UnionType:
         return " or ".join(map(_spell, get_args(wanted)))
     if choices := _choices(wanted):
         return f"one of {', '.join(map(str, choices))}"
@@ -147,6 +143,17 @@ def _record(record: type, attributes: dict[str, Any], path: str) -> Any:
     if isinstance(made, Trace):
         _check_indexes(made, path)
     return made
+
+
+def _check_references(report: Report) -> None:
+    tables = report.comparison.tables if report.comparison else ()
+    references = {
+        "comparison": [column.run for table in tables for column in table.columns],
+        "fix": [0, *(each.run for each in report.fix.fixes)] if report.fix else [],
+    }
+    for key, indexes in references.items():
+        if any(index not in range(len(report.runs)) for index in indexes):
+            _malformed(key, "refers to a run that is not there")
 
 
 def _check_indexes(trace: Trace, path: str) -> None:

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from reports.comparison import Axis, Change, Column, Comparison, Effect, Table
 from reports.findings import Audit, Doubt, Finding, Reduction, Severity
+from reports.fixes import Fix, FixSearch
 from reports.json_reader import ReportError, read_report
 from reports.json_report import render_json
 from reports.report import Report
@@ -56,6 +58,11 @@ AUDIT = Audit(
     ignored=(IGNORED,),
     fail_on=Severity.WARNING,
 )
+TABLE = Table(
+    title="batch", columns=(Column(label="with", run=1),), changes=(Change(property="p", effect=Effect.MENDS),)
+)
+COMPARED = Report(runs=(RUN, RUN), comparison=Comparison(by=Axis.BEHAVIOR, tables=(TABLE,), behaviors={"a": True}))
+FIXED = Report(runs=(RUN, RUN), fix=FixSearch(violations=("p",), fixes=(Fix(behaviors={"a": "b"}, run=1),), tried=3))
 SAVED = render_json(Report.of_audit(AUDIT))
 
 
@@ -65,7 +72,7 @@ def refusal(text):
     return caught.value.message
 
 
-@pytest.mark.parametrize("report", [Report(runs=()), Report(runs=(RUN, RUN)), Report.of_audit(AUDIT)])
+@pytest.mark.parametrize("report", [Report(runs=()), Report(runs=(RUN, RUN)), Report.of_audit(AUDIT), COMPARED, FIXED])
 def test_a_report_comes_back_whole(report):
     text = render_json(report)
     assert read_report(text) == report
@@ -96,6 +103,8 @@ def test_a_report_cut_anywhere_is_called_truncated():
         ('{"format": true, "runs": []}', "format must be a whole number"),
         ('{"format": 1}', "runs is missing"),
         ('{"format": 1 "runs": []}', "not valid JSON: expecting ',' delimiter"),
+        (render_json(COMPARED).replace('"run": 1', '"run": 2'), "comparison refers to a run that is not there"),
+        (render_json(FIXED).replace('"run": 1', '"run": -1'), "fix refers to a run that is not there"),
         (SAVED + SAVED, "not valid JSON: extra data"),
         ('{"runs": ' + "[" * 100_000, "too deep"),
         (SAVED.replace('"seconds": 0.3', '"seconds": NaN'), "runs[0].stats.seconds must be a number"),
