@@ -35,6 +35,7 @@ def _step(sentence: Sentence, before: Picture) -> result.TraceStep:
         folded=sentence.folded,
         metrics=tuple(result.Gauge(name=name, pool=pool, value=n) for (name, pool), n in sentence.metrics.items()),
         process=sentence.process,
+        fault=sentence.fault,
         writes=tuple(map(_write, sentence.writes)),
         beliefs=tuple(result.Belief(**belief._asdict()) for belief in sentence.beliefs),
         changed=tuple(result.ClusterObject(**shape._asdict()) for shape in redrawn(before, sentence.picture)),
@@ -52,7 +53,7 @@ def _chart(chart: Chart) -> result.Chart:
 
 
 def statement_of(judge: Property) -> str | None:
-    return " ".join((inspect.getdoc(judge) or "").partition("\n\n")[0].split()) or None
+    return " ".join((inspect.getdoc(judge) or "").partition("\n\n")[0].replace("`", "").split()) or None
 
 
 def plain_outcome(settled: Settled) -> result.Outcome:

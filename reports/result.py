@@ -111,6 +111,8 @@ class TraceStep:
     """Those that this step changed."""
     process: str | None = None
     """The program that the actor is part of. None for the kubelet, the cloud and the like, which are never stale."""
+    fault: str | None = None
+    """One that strikes here because it strikes every time. That is no departure."""
     writes: tuple[Write, ...] = ()
     beliefs: tuple[Belief, ...] = ()
     changed: tuple[ClusterObject, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from controllers.cluster.state import STATE_NODES, usage
@@ -48,6 +49,12 @@ def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason]) -> tuple[C
     if not any(map(_overshoots, moving)) and _moves(overview := _overview(moments)):
         moving.append(overview)
     return tuple(sorted(moving, key=lambda chart: not _overshoots(chart)))
+
+
+def rises_towards_bound(chart: Chart) -> list[int]:
+    """The index of each sentence that raises a figure which goes over its bound at some point."""
+    pairs = pairwise(value or 0 for value in chart.series[0].values)
+    return [index for index, (before, after) in enumerate(pairs) if after > before] if _overshoots(chart) else []
 
 
 def staying(truth: View, pool: str) -> list[NodeClaim]:

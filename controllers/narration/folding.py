@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from controllers.narration.charts import Chart, rises_towards_bound
 from controllers.narration.naming import natural_order
 from controllers.narration.phrases import NO_NODE
 from controllers.narration.sentence import Sentence
@@ -44,10 +45,11 @@ def _absorb(first: Sentence, second: Sentence) -> None:
     first.truth, first.picture = second.truth, second.picture
 
 
-def unfold_what_matters(sentences: Sequence[Sentence], *, last_step: int | None) -> None:
-    """Open departures, steps that move a metric, the step that breaks the property, and whatever a reason cites."""
-    for sentence in sentences:
-        if sentence.departure or sentence.metrics or sentence.step == last_step:
+def unfold_what_matters(sentences: Sequence[Sentence], charts: Sequence[Chart], *, last_step: int | None) -> None:
+    """Open departures, faults, what moves a metric or uses up a bound, the breaking step, and what a reason cites."""
+    rises = {index for chart in charts for index in rises_towards_bound(chart)}
+    for index, sentence in enumerate(sentences):
+        if sentence.departure or sentence.fault or sentence.metrics or index in rises or sentence.step == last_step:
             sentence.folded = False
     for index, sentence in enumerate(sentences):
         if not sentence.folded:

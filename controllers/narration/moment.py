@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
-from controllers.objects.kinds import View
+from attrs import evolve
+
+from controllers.cluster.state import STATE_NODES, StateNode
+from controllers.objects.kinds import CLAIMS, NODES, View
 from explorer.runtime.kinds import Kind, T
 from explorer.runtime.monitors import Change
 
 
 class Moment(View):
-    """The truth before a step, with the step's writes so far. What informers copy shows only once the step ends."""
+    """The truth at the `start` of a step, with the step's writes so far."""
 
-    def __init__(self, before: View, changes: Sequence[Change]) -> None:
-        self.config = before.config
-        self._before = before
-        self._changes = tuple(changes)
+    def __init__(self, start: View, end: View, changes: tuple[Change, ...] = ()) -> None:
+        self.config = start.config
+        self._start = start
+        self._end = end
+        self._changes = changes
+
+    def after(self, change: Change) -> Moment:
+        return Moment(self._start, self._end, (*self._changes, change))
 
     def __getitem__(self, kind: Kind[T]) -> Mapping[str, T]:
-        rows = {**self._before[kind], **{each.name: each.after for each in self._changes if each.kind is kind}}
-        return {name: row for name, row in rows.items() if row is not None}
+        written = {**self._start[kind], **{each.name: each.after for each in self._changes if each.kind is kind}}
+        rows: dict[str, Any] = {name: row for name, row in written.items() if row is not None}
+        return rows | self._copied(rows) if kind is STATE_NODES else rows
+
+    def _copied(self, states: Mapping[str, StateNode]) -> dict[str, Any]:
+        """Informers leave no record. A copy that they hold at the end was made when its original was written."""
+        claims, nodes = self[CLAIMS], self[NODES]
+        copied = {}
+        for name, last in self._end[STATE_NODES].items():
+            state = states.get(name, StateNode(name))
+            if last.claim and last.claim == claims.get(last.claim.name):
+                state = copied[name] = evolve(state, claim=last.claim)
+            if last.node and last.node == nodes.get(name):
+                copied[name] = evolve(state, node=last.node)
+        return copied

@@ -53,7 +53,13 @@ class Names:
                 return
 
     def __call__(self, text: str) -> str:
-        return self._substitute(_LIST.sub(self._resort, text))
+        named = self._substitute(_LIST.sub(self._resort, text))
+        # A scheduler's reasons come as "name: why; name: why".
+        clauses = named.split("; ")
+        known = {*self._labels.values(), *self._taken}
+        if all(clause.partition(": ")[0] in known for clause in clauses):
+            clauses.sort(key=natural_order)
+        return "; ".join(clauses)
 
     def _resort(self, match: re.Match[str]) -> str:
         """A list was sorted by the model's names, which puts the generated ones first. Words may follow it."""

@@ -56,7 +56,7 @@ def _chosen(*tags: tuple[str, object]) -> tuple[str, ...]:
 
 
 def _pool(pool: NodePool, *, budgets: bool) -> Shape:
-    tags = [f"limit: {name} {spell(amount)}" for name, amount in sorted(pool.limits.items())]
+    tags = [f"limits.{name}: {spell(amount)}" for name, amount in sorted(pool.limits.items())]
     tags += [f"budget: {budget_text(budget)}" for budget in pool.budgets if budgets]
     tags += [f"weight: {pool.weight}"] if pool.weight else []
     phase = "deleting" if pool.deleting else "ready" if pool.ready else "not ready"

@@ -38,6 +38,8 @@ class Sentence:
     """The object that it writes."""
     departure: tuple[str, str] | None = None
     """Its kind, and what it means here."""
+    fault: str | None = None
+    """One that strikes every time."""
     metrics: Readings = field(factory=dict)
     folded: bool = False
     writes: list[Written] = field(factory=list)

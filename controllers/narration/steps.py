@@ -9,14 +9,14 @@ from controllers.narration.moment import Moment
 from controllers.narration.naming import Names
 from controllers.narration.phrases import Phrase
 from controllers.narration.sentence import Sentence, Written
-from controllers.objects.kinds import CLAIMS, View
+from controllers.objects.kinds import CLAIMS
 from controllers.objects.remarks import Because, Says, Stalls
 from controllers.provisioning.provisioner import NOMINATION_LEASE
 from controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
 from controllers.world import script
 from explorer.runtime.bounds import PAUSES, STALE_READS
 from explorer.runtime.kinds import Home
-from explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed, Entry, Record, Restarted
+from explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Record, Restarted
 from explorer.runtime.view import WORLD
 from explorer.runtime.writes import Assign
 
@@ -27,10 +27,10 @@ _STORES = {Home.API: "api", Home.WORLD: "cloud", Home.MEMORY: "memory"}
 class StepTeller:
     """Tells one step."""
 
-    def __init__(self, record: Record, before: View, actor: str, step: int, names: Names, reasons: list[str]) -> None:
+    def __init__(self, record: Record, moment: Moment, actor: str, step: int, names: Names, reasons: list[str]) -> None:
         self._record = record
-        self._before = before
-        self._changes: list[Change] = []
+        self._moment = moment
+        self._always: str | None = None
         self._actor = actor
         self._step = step
         self._names = names
@@ -58,14 +58,15 @@ class StepTeller:
         miscount: list[Belief] = []
         if change is not None:
             if change.kind is CLAIMS and change.before is None:
-                miscount = beliefs.in_usage(Moment(self._before, self._changes), change.after.pool)
-            self._changes.append(change)
+                miscount = beliefs.in_usage(self._moment, change.after.pool)
+            self._moment = self._moment.after(change)
         written = self._written(attempt)
         if phrase:
             reason = self._reasons.pop(0) if self._reasons and write.kind.home is not Home.MEMORY else None
             self._say(Phrase(phrase.summary, reason) if reason else phrase, about=attempt.result.name)
             self.told[-1].writes.append(written)
             self.told[-1].beliefs += miscount
+            self.told[-1].fault, self._always = self._always, None
         elif self.told and written.fields and (write.kind.home is Home.API or is_described(write.kind)):
             self.told[-1].writes.append(written)
 
@@ -90,7 +91,8 @@ class StepTeller:
                 self._say(Phrase(phrases.of_catching_up(entry)))
             case Restarted(process) if not self._scripted:
                 self._say(Phrase("restarts"), actor=process)
-            case Departed(always=True):
+            case Departed(bound, always=True):
+                self._always = bound
                 self._reasons[:] = [f"{phrases.of_departure(entry)[1]}; this fault strikes every time"]
             case Departed(bound) if bound == PAUSES:
                 self._fault, earlier = phrases.of_departure(entry), self._fault
@@ -122,7 +124,7 @@ class StepTeller:
             names(phrase.summary),
             names(phrase.detail) if phrase.detail else None,
             self._step,
-            Moment(self._before, self._changes),
+            self._moment,
             process=actor or (None if self._record.process == WORLD else self._record.process),
             about=about and names(about),
             departure=self._fault,

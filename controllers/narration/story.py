@@ -14,6 +14,7 @@ from controllers.narration.beliefs import Belief, Reading
 from controllers.narration.charts import Chart, charts_of
 from controllers.narration.folding import merged, unfold_what_matters
 from controllers.narration.gauges import Gauges, Readings
+from controllers.narration.moment import Moment
 from controllers.narration.naming import Names
 from controllers.narration.picture import Picture, picture_of
 from controllers.narration.sentence import Sentence
@@ -33,6 +34,7 @@ from explorer.runtime.tables import State
 from explorer.search.replay import Ending, Trace
 from explorer.search.system import Step
 
+_SPEAKERS = {WATCH: "watch caches", owners.OWNERS.name: "workload owners"}
 _READERS_OF_CLUSTER_STATE = (PROVISIONER.name, LOOP, QUEUE)
 
 
@@ -62,14 +64,18 @@ def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting
     else:
         turn = merged(teller.tell(_one_turn(runtime, trace.steps[trace.loop :]))) if trace.loop is not None else []
     breaks = trace.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP)
-    unfold_what_matters([*lead, *turn], last_step=len(trace.steps) - 1 if breaks else None)
     charts = charts_of([runtime.truth(trace.initial), *(each.truth for each in (*lead, *turn))], teller.disrupted)
+    unfold_what_matters([*lead, *turn], charts, last_step=len(trace.steps) - 1 if breaks else None)
     return Story((*lead, *turn), len(lead) if turn else None, dead_end, culprit, message, start, charts)
 
 
 def speaker(controller: str) -> str:
     """A controller's name as a reader knows it."""
-    return "cluster state" if controller.startswith(INFORMER) else controller.removesuffix("'s pods")
+    if controller.startswith(INFORMER):
+        return "cluster state"
+    return {WATCH: "watch caches", owners.OWNERS.name: "workload owners"}.get(
+        controller, controller.removesuffix("'s pods")
+    )
 
 
 def _retries(runtime: Runtime[Setup], dead_end: State) -> list[Step[State]]:
@@ -121,7 +127,7 @@ class _Teller:
             before, after = self._runtime.truth(self._state), self._runtime.truth(step.target)
             self._notice(record)
             reasons = self._reasons[record.actor]
-            teller = StepTeller(record, before, self._actor(record), self._steps, self.names, reasons)
+            teller = StepTeller(record, Moment(before, after), self._actor(record), self._steps, self.names, reasons)
             told = teller.told
             self._untold |= self._gauges.changes(after, record)
             if told:

@@ -38,6 +38,7 @@ def test_the_report_has_the_keys_that_users_rely_on():
         "folded": False,
         "metrics": [{"name": "terminating", "pool": "default", "value": 1}],
         "process": None,
+        "fault": None,
         "writes": [],
         "beliefs": [],
         "changed": [],
