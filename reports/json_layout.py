@@ -42,7 +42,7 @@ def keys_of(record: type) -> tuple[Key, ...]:
         for each in attrs.fields(record)
     }
     if record is TraceStep:
-        # A plain string is what a filter wants: `select(.departure == "pause")`.
+        # Its departure is written as two plain strings.
         for name in ("departure", "departure_summary"):
             keys[name] = Key(camel_case(name), name, str | None, required=False)
     if record is Audit:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-import re
 
 import attrs
 
 from reports.json_additions import added_keys
+from reports.json_layout import camel_case
 from reports.report import Report
 from reports.result import TraceStep
 
 FORMAT = 1
+"""Adding a key keeps the format. Give its field a default, or reports that were saved without it will not open."""
 
 
 def render_json(report: Report) -> str:
@@ -26,13 +27,9 @@ def _plain(value: object) -> object:
     kind = type(value)
     if not attrs.has(kind):
         return value
-    record = {_camel_case(field.name): _plain(getattr(value, field.name)) for field in attrs.fields(kind)}
+    record = {camel_case(field.name): _plain(getattr(value, field.name)) for field in attrs.fields(kind)}
     if isinstance(value, TraceStep):
         # A plain string is what a filter wants: `select(.departure == "pause")`.
         record["departure"] = value.departure and value.departure.kind
         record["departureSummary"] = value.departure and value.departure.summary
     return record
-
-
-def _camel_case(name: str) -> str:
-    return re.sub("_(.)", lambda match: match[1].upper(), name)
