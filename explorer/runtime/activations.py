@@ -10,15 +10,15 @@ from explorer.runtime.allowance import Allowance
 from explorer.runtime.bounds import EARLY_TIMERS, RESTART
 from explorer.runtime.controllers import RESUMPTION, Actor, Controller, Trigger, timer
 from explorer.runtime.draft import Draft
-from explorer.runtime.executor import Executor
+from explorer.runtime.executor import Executor, Task
 from explorer.runtime.kinds import Home
-from explorer.runtime.layout import HELD, NAMES, TASKS, Layout
+from explorer.runtime.layout import HELD, TASKS, Layout
 from explorer.runtime.memo import Reads
 from explorer.runtime.model import Model
 from explorer.runtime.monitors import Departed, Entry
 from explorer.runtime.plans import Plan
 from explorer.runtime.store import Store
-from explorer.runtime.tables import State, Table
+from explorer.runtime.tables import Cell, State
 from explorer.runtime.view import WORLD, View
 from explorer.search.system import Mark, Sign
 
@@ -29,9 +29,9 @@ Action = Callable[[Draft], Iterable[Draft]]
 
 
 class Outcome(NamedTuple):
-    """One way for a step to go, in a form that fits every state that agrees on the parts which it read."""
+    """One way for a step to go, in a form that fits every state that agrees on the rows which it read."""
 
-    edits: tuple[tuple[int, Table], ...]
+    edits: tuple[tuple[int, Cell], ...]
     changes: bool
     """Whether it changes anything but the notes of properties."""
     marks: frozenset[Mark]
@@ -65,55 +65,69 @@ class Activations:
         self._allowance = allowance
         self._logs = logs
         self._controllers = model.controllers
+        self._heard = tuple(fact for monitor in model.monitors for fact in monitor.facts)
         self.store = Store(model, allowance)
         processes = (WORLD, *(process.name for process in model.processes))
         self._executors = {name: Executor(model, self.store, allowance, name) for name in processes}
         self._restartable = [process.name for process in model.processes if process.restarts]
         self._notes = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.NOTES}
-        self._tasks = layout.slots[TASKS]
+        self._tasks, self._held = layout.slots[TASKS], layout.slots[HELD]
         self._backlogs = [(layout.slots[backlog], *watch) for watch, backlog in layout.backlogs.items()]
 
     def in_state(self, parts: State) -> list[Activation]:
-        recall = self._layout.memo.recall
+        """`parts` is an expanded state."""
+        recall = self._layout.memo.recall_by_tables
         found: list[Activation] = []
-        reads: Reads = {}
         for controller in self._controllers:
-            found += recall(controller, parts, reads, partial(self._of_controller, controller, parts))
-        tasks = parts[self._tasks]
+            found += recall(controller, parts, self._of_controller, controller, parts)
+        tasks = parts[self._tasks].rows
         if tasks:
             found = [each for each in found if each.actor not in tasks]
-        for actor, task in tasks.items():
-            trigger = timer(task.sleep) if task.sleep else RESUMPTION
-            resume = partial(self._executors[task.process].resume, task=task)
-            found.append(
-                self._activate(parts, reads, actor, task.process, trigger, resume, task)._replace(resumed=True)
-            )
+            found += [
+                recall((TASKS, actor, task), parts, self._of_task, actor, task, parts) for actor, task in tasks.items()
+            ]
         for slot, process, kind in self._backlogs:
-            if parts[slot]:
+            if parts[slot].cells:
                 deliver = partial(self.store.deliver, process=process, kind=kind)
-                found.append(self._activate(parts, reads, (WATCH, f"{process} {kind}"), process, RESUMPTION, deliver))
-        for held in parts[self._layout.slots[HELD]]:
+                found.append(self._activate(parts, {}, (WATCH, f"{process} {kind}"), process, RESUMPTION, deliver))
+        for held in parts[self._held].rows:
             release = partial(self._release, held=held)
-            found.append(self._activate(parts, reads, (f"{INFORMER} {held[1]}", held[2]), held[0], RESUMPTION, release))
+            found.append(self._activate(parts, {}, (f"{INFORMER} {held[1]}", held[2]), held[0], RESUMPTION, release))
         return found
+
+    def _of_task(self, actor: Actor, task: Task, parts: State, reads: Reads) -> Activation:
+        trigger = timer(task.sleep) if task.sleep else RESUMPTION
+        resume = partial(self._executors[task.process].resume, task=task)
+        return self._activate(parts, reads, actor, task.process, trigger, resume, task)._replace(resumed=True)
 
     def _release(self, draft: Draft, held: tuple[str, str, str]) -> Iterator[Draft]:
         self.store.release(draft, *held)
         yield draft
 
     def _of_controller(self, controller: Controller, parts: State, reads: Reads) -> list[Activation]:
-        view = View(self._layout, parts, reads, controller.process)
-        found = []
-        for key, row in view[controller.kind].items() if controller.kind else (("", None),):
-            plans = tuple(controller.reconcile(view, row))
-            if plans:
-                trigger = (
-                    controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
-                )
-                start = partial(self._start, process=controller.process, plans=plans)
-                actor = (controller.name, key)
-                found.append(self._activate(parts, reads, actor, controller.process, trigger, start, plans))
-        return found
+        recall = self._layout.memo.recall
+        if controller.kind is None:
+            found = [self._of_key(controller, "", parts, reads)]
+        else:
+            keys = View(self._layout, parts, reads, controller.process, drafted=False)[controller.kind]
+            found = [recall((controller, key), parts, reads, self._of_key, controller, key, parts) for key in keys]
+        return [each for each in found if each is not None]
+
+    def _of_key(self, controller: Controller, key: str, parts: State, reads: Reads) -> Activation | None:
+        view = View(self._layout, parts, reads, controller.process, drafted=False)
+        row = view[controller.kind][key] if controller.kind else None
+        plans = tuple(controller.reconcile(view, row))
+        if not plans or (not self._logs and all(map(self._is_mute, plans))):
+            return None
+        trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
+        start = partial(self._start, process=controller.process, plans=plans)
+        activation = self._activate(parts, reads, (controller.name, key), controller.process, trigger, start, plans)
+        return activation if any(each.edits or each.marks or each.log for each in activation.outcomes) else None
+
+    def _is_mute(self, plan: Plan) -> bool:
+        """Whether it does nothing, and says nothing that a property hears."""
+        heard = any(isinstance(fact, self._heard) for fact in plan.facts)
+        return not (plan.effects or plan.then or plan.at_once or heard)
 
     def _start(self, draft: Draft, process: str, plans: tuple[Plan, ...]) -> Iterator[Draft]:
         for plan in plans:
@@ -130,7 +144,7 @@ class Activations:
         what: Hashable = None,
     ) -> Activation:
         key = (actor, what)
-        outcomes = self._layout.memo.recall(key, parts, reads, partial(self._outcomes, parts, actor, action, False))
+        outcomes = self._layout.memo.recall(key, parts, reads, self._outcomes, parts, actor, action, False)
         changes = [outcome.changes for outcome in outcomes]
         return Activation(actor, process, trigger, outcomes, any(changes), all(changes), action, key)
 
@@ -161,10 +175,12 @@ class Activations:
         for draft in action(start):
             if draft.departures or not departing:
                 drafts.setdefault(draft.identity, draft)
-        slots = [slot for slot in reads if slot != self._layout.slots[NAMES]]
+        slots = sorted({slot for slot, _ in reads if slot < len(self._layout.kinds)})
+        difference = self._layout.tables.difference
         outcomes = []
         for draft in drafts.values():
-            edits = tuple((slot, draft.parts[slot]) for slot in slots if draft.parts[slot] != parts[slot])
+            changed = (slot for slot in slots if draft.parts[slot] != parts[slot])
+            edits = tuple((slot, cell) for slot in changed for cell in difference(parts[slot], draft.parts[slot]))
             changes = any(slot not in self._notes for slot, _ in edits)
             if changes:
                 draft.marks |= {Mark(f"actor {actor[0]}", Sign.EXERCISED)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 from attrs import frozen
@@ -18,7 +18,7 @@ Actor = tuple[str, str]
 """A controller's name and the key that it runs for. A singleton's key is empty."""
 
 
-class Cause(Enum):
+class Cause(IntEnum):
     CONDITION = auto()
     POLL = auto()
     TIMER = auto()

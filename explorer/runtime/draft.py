@@ -8,7 +8,7 @@ from typing import Any
 from explorer.runtime.controllers import Actor
 from explorer.runtime.kinds import Kind
 from explorer.runtime.layout import Layout
-from explorer.runtime.memo import Reads
+from explorer.runtime.memo import Reads, Rows
 from explorer.runtime.monitors import Entry
 from explorer.runtime.tables import Table
 from explorer.runtime.view import View
@@ -69,17 +69,18 @@ class Draft:
     def view(self, process: str) -> View[Any]:
         return View(self.layout, self.parts, self.reads, process)
 
-    def __getitem__(self, kind: Kind[Any]) -> Table:
+    def __getitem__(self, kind: Kind[Any]) -> Rows:
         slot = self.layout.slots[kind]
-        self.reads[slot] = None
-        return self.parts[slot]
+        return Rows(self.parts[slot], slot, self.reads)
 
     def put(self, kind: Kind[Any], key: Any, row: Any) -> None:
-        self.parts[self.layout.slots[kind]] = self.layout.tables.put(self[kind], key, row)
+        slot = self.layout.slots[kind]
+        self.reads[slot, key] = None
+        self.parts[slot] = self.layout.tables.put(self.parts[slot], key, row)
 
     def replace(self, kind: Kind[Any], rows: dict[Any, Any]) -> None:
         slot = self.layout.slots[kind]
-        self.reads[slot] = None
+        self.reads[slot, None] = None
         self.parts[slot] = self.layout.tables.of(rows.items())
 
     def record(self, entry: Entry) -> None:

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from explorer.runtime.kinds import Home, Kind
 from explorer.runtime.memo import Memo
-from explorer.runtime.tables import Tables
+from explorer.runtime.names import Version, mentions
+from explorer.runtime.tables import State, Table, Tables
 
 C = TypeVar("C")
+_NAMES = attrgetter("names")
 
 DUE: Kind[Any] = Kind("due timers", Home.RUNTIME)
 TASKS: Kind[Any] = Kind("unfinished reconciles", Home.RUNTIME)
 HELD: Kind[Any] = Kind("objects held back from memory", Home.RUNTIME)
 LEFT: Kind[Any] = Kind("departures left", Home.RUNTIME)
 ALWAYS: Kind[Any] = Kind("faults that always strike", Home.RUNTIME)
+
+# These are worked out from the rest whenever a state is expanded, and never stored.
 NAMES: Kind[Any] = Kind("names in use", Home.RUNTIME)
-"""Worked out from the rest whenever a state is expanded, and never stored. It takes the slot after the last."""
+LOCKS: Kind[Any] = Kind("objects whose version an unfinished reconcile holds", Home.RUNTIME)
 
 
 class Layout(Generic[C]):
@@ -41,4 +46,39 @@ class Layout(Generic[C]):
         }
         """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before."""
         self.kinds = (*kinds, *self.backlogs.values(), DUE, TASKS, HELD, LEFT, ALWAYS)
-        self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES))}
+        self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS))}
+        self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}
+        """Where an expanded state has each watch's cache. A decision that reads it there is remembered by what the
+        process believes, whatever the truth and the backlog behind that belief."""
+        self._watched = [self.slots[kind] for _, kind in self.backlogs]
+        self._behind = slice(self.slots[DUE] - len(self.backlogs), self.slots[DUE])
+        self._level = (tables.empty,) * len(self.backlogs)
+        self._sets: dict[frozenset[Hashable], Table] = {}
+        self._locks: dict[Table, Table] = {}
+
+    def expand(self, state: State) -> State:
+        """The state, followed by the parts that are worked out from it."""
+        caches = map(state.__getitem__, self._watched)
+        if state[self._behind] != self._level:
+            caches = map(self.rewind, caches, state[self._behind])
+        names = self.set_of(frozenset().union(*map(_NAMES, state)))
+        return (*state, names, self._locks_of(state[self.slots[TASKS]]), *caches)
+
+    def rewind(self, truth: Table, backlog: Table) -> Table:
+        """What a watch shows: the truth, with the changes that it has yet to show undone."""
+        for missed in reversed(backlog.cells):
+            truth = self.tables.put(truth, *missed.row)
+        return truth
+
+    def set_of(self, members: frozenset[Hashable]) -> Table:
+        table = self._sets.get(members)
+        if table is None:
+            table = self._sets[members] = self.tables.of((member, True) for member in members)
+        return table
+
+    def _locks_of(self, tasks: Table) -> Table:
+        locks = self._locks.get(tasks)
+        if locks is None:
+            held = (each for cell in tasks.cells for each in mentions(cell.row) if isinstance(each, Version))
+            locks = self._locks[tasks] = self.set_of(frozenset((v.kind.name, v.name) for v in held if v.current))
+        return locks

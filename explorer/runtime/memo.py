@@ -1,63 +1,129 @@
-"""Remembering what a function of the state answered, by the parts that it read."""
+"""Remembering what a function of the state answered, by the rows and tables that it read."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any, TypeVar
+
+from explorer.runtime.tables import Table
 
 T = TypeVar("T")
 
-Reads = dict[int, None]
-"""The slots of the state that something has read, in the order of their first reading."""
+Place = tuple[int, Any]
+"""A slot of the state, and the key of one row in it, or None for the whole table."""
+Reads = dict[Place, None]
+"""In the order of their first reading."""
+
+
+class Rows(Mapping[Any, Any]):
+    """A table that notes what is asked of it: one row, or all of them."""
+
+    __slots__ = ("_reads", "_rows", "_slot")
+
+    def __init__(self, table: Table, slot: int, reads: Reads) -> None:
+        self._rows = table.rows
+        self._slot = slot
+        self._reads = reads
+
+    def __getitem__(self, key: Any) -> Any:
+        self._reads[self._slot, key] = None
+        return self._rows[key]
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        self._reads[self._slot, key] = None
+        return self._rows.get(key, default)
+
+    def __contains__(self, key: object) -> bool:
+        self._reads[self._slot, key] = None
+        return key in self._rows
+
+    def _all(self) -> dict[Any, Any]:
+        self._reads[self._slot, None] = None
+        return self._rows
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+    def keys(self) -> KeysView[Any]:
+        return self._all().keys()
+
+    def values(self) -> ValuesView[Any]:
+        return self._all().values()
+
+    def items(self) -> ItemsView[Any, Any]:
+        return self._all().items()
 
 
 class _Branch(dict[Hashable, Any]):
-    """What follows from each value of the next slot that the function reads."""
+    """What follows from each value of the next place that the function reads."""
 
-    __slots__ = ("slot",)
-    slot: int
+    __slots__ = ("place",)
+    place: Place
 
 
 class Memo:
     """A decision tree for each function.
 
-    This is sound because a pure function that has seen the same parts so far must read the same slot next, and must
-    give the same answer if it reads no more. It would break if anything reached the state but through `reads`.
+    This is sound because a pure function that has seen the same values so far must read the same place next, and must
+    give the same answer if it reads no more. It would break if anything reached the state but through `Rows`.
     """
 
     # Forgetting everything now and then keeps the memo a small share of a long search's memory.
-    _MOST_ANSWERS = 400_000
+    _MOST_BRANCHES = 1_500_000
 
     def __init__(self, *, enabled: bool) -> None:
         self._enabled = enabled
         self._roots: dict[Hashable, Any] = {}
-        self._answers = 0
+        self._branches = 0
 
-    def recall(self, key: Hashable, parts: Sequence[Hashable], reads: Reads, compute: Callable[[Reads], T]) -> T:
-        """The answer of `compute`, which `key` identifies. The slots that it depends on are added to `reads`."""
+    def recall(self, key: Hashable, parts: Sequence[Table], reads: Reads, compute: Callable[..., T], *extra: Any) -> T:
+        """The answer of `compute(*extra, reads)`, which `key` identifies. What it depends on is added to `reads`."""
         node = self._roots.get(key)
         while type(node) is _Branch:
-            slot = node.slot
-            reads[slot] = None
-            node = node.get(parts[slot])
+            slot, row = place = node.place
+            reads[place] = None
+            node = node.get(parts[slot] if row is None else parts[slot].by_key.get(row))
         if node is not None:
             return node[0]  # type: ignore[no-any-return]
         own: Reads = {}
-        answer = compute(own)
+        answer = compute(*extra, own)
         reads.update(own)
         if self._enabled:
             self._remember(key, parts, own, answer)
         return answer
 
-    def _remember(self, key: Hashable, parts: Sequence[Hashable], reads: Reads, answer: object) -> None:
-        self._answers += 1
-        if self._answers > self._MOST_ANSWERS:
-            self._roots, self._answers = {}, 0
+    def recall_by_tables(self, key: Hashable, parts: Sequence[Table], compute: Callable[..., T], *extra: Any) -> T:
+        """Like `recall`, but it goes by whole tables: it hits less often, and in far fewer steps."""
+        node = self._roots.get(key)
+        while type(node) is _Branch:
+            node = node.get(parts[node.place[0]])
+        if node is not None:
+            return node[0]  # type: ignore[no-any-return]
+        own: Reads = {}
+        answer = compute(*extra, own)
+        if self._enabled:
+            self._remember(key, parts, {(slot, None): None for slot, _ in own}, answer)
+        return answer
+
+    def _remember(self, key: Hashable, parts: Sequence[Table], reads: Reads, answer: object) -> None:
+        if self._branches > self._MOST_BRANCHES:
+            self._roots, self._branches = {}, 0
         parent = self._roots
-        for slot in reads:
+        whole = set()
+        for place in reads:
+            slot, row = place
+            if slot in whole:
+                continue
+            if row is None:
+                whole.add(slot)
             branch = parent.get(key)
             if branch is None:
                 branch = parent[key] = _Branch()
-                branch.slot = slot
-            parent, key = branch, parts[slot]
+                branch.place = place
+                self._branches += 1
+            parent, key = branch, parts[slot] if row is None else parts[slot].by_key.get(row)
         parent[key] = (answer,)
+        self._branches += 1

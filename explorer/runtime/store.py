@@ -13,7 +13,7 @@ from explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERROR
 from explorer.runtime.controllers import Mirror, Process
 from explorer.runtime.draft import Draft
 from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.layout import HELD, NAMES, TASKS
+from explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
 from explorer.runtime.model import Model
 from explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
 from explorer.runtime.names import Version, generated, substitute
@@ -98,7 +98,7 @@ class Store:
         if change is None:
             return result, None
         draft.put(kind, name, after)
-        if kind.home is Home.API and draft[TASKS]:
+        if kind.home is Home.API and (kind.name, name) in draft[LOCKS]:
             outdated = {Version(kind, name, current=True): Version(kind, name, current=False)}
             draft.replace(TASKS, {actor: substitute(task, outdated) for actor, task in draft[TASKS].items()})
         for monitor in self._observers[kind]:

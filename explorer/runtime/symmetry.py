@@ -11,19 +11,25 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from hashlib import blake2b
-from operator import getitem
+from operator import eq, getitem
 from typing import Any, Generic, TypeVar
 
-from explorer.runtime.names import GENERATED, generated, mentions, substitute
-from explorer.runtime.tables import State, Table, Tables
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.names import GENERATED, generated, substitute
+from explorer.runtime.tables import Cell, State, Table, Tables
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-# A name's signature is the sum of a 40-bit hash for each row that mentions it. All the signatures of a family are
+# A name's signature is the sum of a 24-bit hash for each row that mentions it. All the signatures of a family are
 # packed into one integer, a lane each, so that a state's are just the sum of its tables'.
-_HASH_BYTES = 5
-_LANE_BITS = 56
+#
+# A lane has a field for each rank of table, and the first table's counts for most. States that differ only in what is
+# late or paused then sort alike, and share their other tables, which is what the memo lives on.
+_HASH_BYTES = 3
+_FIELD_BITS = 34
+_RANKS = 4
+_LANE_BITS = _FIELD_BITS * _RANKS
 _LANE = (1 << _LANE_BITS) - 1
 
 
@@ -46,10 +52,6 @@ def _parse(name: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
-def _names(value: Hashable) -> list[str]:
-    return sorted(each for each in mentions(value) if isinstance(each, str))
-
-
 def _lanes(packed: int) -> list[int]:
     return [(packed >> shift) & _LANE for shift in range(0, packed.bit_length(), _LANE_BITS)]
 
@@ -57,30 +59,32 @@ def _lanes(packed: int) -> list[int]:
 class _Family:
     """Sorts the names of one family by all that is said of them. Names of the `settled` families count as they are."""
 
-    def __init__(self, name: str, settled: Sequence[str], slots: int, tables: Tables) -> None:
+    def __init__(self, name: str, settled: Sequence[str], ranks: Sequence[int], tables: Tables) -> None:
         self._name = name
         self._settled = settled
+        self._ranks = ranks
         self._tables = tables
         self._descriptions: dict[Hashable, int] = {}
-        self._rows: _Cache[tuple[int, Hashable], int] = _Cache(self._sign_row)
-        self.signatures: list[_Cache[Table, int]] = [_Cache(partial(self._sign_table, slot)) for slot in range(slots)]
+        self.signatures: list[_Cache[Table, int]] = [self._signer(slot) for slot in range(len(ranks))]
         self._by_order: _Cache[tuple[int, ...], _Cache[Table, Table]] = _Cache(self._renaming)
         self.renamings: _Cache[int, _Cache[Table, Table] | None] = _Cache(self._sort)
+        self.ties: _Cache[int, list[tuple[str, _Cache[Table, Table]]]] = _Cache(self._ties)
+        self._renamed: dict[Hashable, Cell] = {}
 
-    def _sign_table(self, slot: int, table: Table) -> int:
-        return sum(self._rows[slot, item] for item in table.items()) if table.names else 0
+    def _signer(self, slot: int) -> _Cache[Table, int]:
+        cells: _Cache[Cell, int] = _Cache(partial(self._sign, slot))
+        return _Cache(lambda table: sum(map(cells.__getitem__, table.cells)))
 
-    def _sign_row(self, place: tuple[int, Hashable]) -> int:
-        slot, item = place
-        names = {name: _parse(name) for name in _names(item)}
+    def _sign(self, slot: int, cell: Cell) -> int:
+        names = {name: _parse(name) for name in sorted(cell.names)}
         blurred = {name: family for name, (family, _) in names.items() if family not in self._settled}
         packed = 0
         for name, (family, index) in names.items():
             if family == self._name:
-                description = (slot, substitute(item, {**blurred, name: "itself"}))
+                description = (slot, substitute((cell.key, cell.row), {**blurred, name: "itself"}))
                 number = self._descriptions.setdefault(description, len(self._descriptions))
                 digest = blake2b(str(number).encode(), digest_size=_HASH_BYTES).digest()
-                packed += (int.from_bytes(digest) + 1) << (index * _LANE_BITS)
+                packed += (int.from_bytes(digest) + 1) << (index * _LANE_BITS + self._ranks[slot] * _FIELD_BITS)
         return packed
 
     def _sort(self, packed: int) -> _Cache[Table, Table] | None:
@@ -89,19 +93,32 @@ class _Family:
         order = sorted(range(len(signatures)), key=signatures.__getitem__, reverse=True)
         return None if order == sorted(order) else self._by_order[tuple(order)]
 
+    def _ties(self, packed: int) -> list[tuple[str, _Cache[Table, Table]]]:
+        """Each name that has the signature of the one before it, with the renaming that swaps the two."""
+        lanes = _lanes(packed)
+        tied = (at for at in range(1, len(lanes)) if lanes[at] and lanes[at] == lanes[at - 1])
+        return [(generated(self._name, at), self._by_order[(*range(at - 1), at, at - 1)]) for at in tied]
+
     def _renaming(self, order: tuple[int, ...]) -> _Cache[Table, Table]:
         new = {generated(self._name, old): generated(self._name, at) for at, old in enumerate(order) if at != old}
-        rows: _Cache[Any, Any] = _Cache(lambda item: substitute(item, new))
-        return _Cache(
-            lambda table: (
-                table if table.names.isdisjoint(new) else self._tables.of(map(rows.__getitem__, table.items()))
-            )
-        )
+        cells: _Cache[Cell, Cell] = _Cache(partial(self._rename, new))
+        return _Cache(lambda table: self._tables.holding(map(cells.__getitem__, table.cells)))
+
+    def _rename(self, new: dict[str, str], cell: Cell) -> Cell:
+        # There are far more renamings than ways to rename the one or two names in a cell.
+        changes = frozenset([(name, new[name]) for name in cell.names if name in new])
+        if not changes:
+            return cell
+        renamed = self._renamed.get((cell, changes))
+        if renamed is None:
+            renamed = self._renamed[cell, changes] = self._tables.cell(*substitute((cell.key, cell.row), new))
+        return renamed
 
 
 class Symmetry:
-    def __init__(self, families: Sequence[str], slots: int, tables: Tables) -> None:
-        self._families = [_Family(name, families[:at], slots, tables) for at, name in enumerate(families)]
+    def __init__(self, families: Sequence[str], kinds: Sequence[Kind[Any]], tables: Tables) -> None:
+        ranks = [0 if kind.home is Home.RUNTIME else max(_RANKS - 1 - slot, 1) for slot, kind in enumerate(kinds)]
+        self._families = [_Family(name, families[:at], ranks, tables) for at, name in enumerate(families)]
         self._outlines: _Cache[Table, Hashable] = _Cache(self._outline)
 
     def representative(self, state: State) -> State:
@@ -111,6 +128,14 @@ class Symmetry:
                 state = tuple(map(renaming.__getitem__, state))
         return state
 
+    def twins(self, state: State) -> list[str]:
+        """Names that can be swapped with an earlier one and leave the state as it is.
+
+        Whatever a controller does for such a name, it does for the earlier one too, with a result of the same shape.
+        """
+        ties = (tie for family in self._families for tie in family.ties[sum(map(getitem, family.signatures, state))])
+        return [name for name, swap in ties if all(map(eq, map(swap.__getitem__, state), state))]
+
     def shape(self, state: State) -> Hashable:
         packed = sum(map(getitem, self._families[0].signatures, state))
         return tuple(map(self._outlines.__getitem__, state)), tuple(sorted(filter(None, _lanes(packed))))
@@ -118,4 +143,4 @@ class Symmetry:
     @staticmethod
     def _outline(table: Table) -> Hashable:
         blurred = {name: _parse(name)[0] for name in table.names}
-        return frozenset(Counter(substitute(item, blurred) for item in table.items()).items())
+        return frozenset(Counter(substitute(item, blurred) for item in table.rows.items()).items())

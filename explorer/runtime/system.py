@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator
 from copy import copy
-from functools import partial
 from typing import Generic
 
 from explorer.runtime.activations import Activation, Activations, Outcome
@@ -31,14 +30,14 @@ class Runtime(System[State], Generic[C]):
         self._allowance = Allowance(model.bounds)
         self._wire(memo=shortcuts.memo, logs=False)
         symmetric = shortcuts.symmetry and model.families
-        self._symmetry = Symmetry(model.families, len(self._layout.kinds), self._tables) if symmetric else None
+        self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
         self._covering = shortcuts.covering and not self.departures_recur
         self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
         self._allowances: dict[Table, None] = {}
-        self._sets: dict[Hashable, Table] = {}
+        self._ampler: dict[Table, list[Table]] = {}
 
     def _wire(self, *, memo: bool, logs: bool) -> None:
         model = self.model
@@ -64,29 +63,45 @@ class Runtime(System[State], Generic[C]):
         draft.replace(ALWAYS, {fault.key: fault for fault in model.bounds.faults if fault.times is None})
         for process in model.processes:
             (draft,) = self._activations.store.fill_memory(draft, process.name)
-        yield tuple(draft.parts[:-1])
+        yield tuple(draft.parts[: len(layout.kinds)])
 
     def steps(self, state: State) -> Iterator[Step[State]]:
-        _, activations, due = self._survey(state)
-        for each in activations:
-            if each.enabled and each.trigger.cause is Cause.TIMER and each.actor not in due:
-                continue
-            for outcome in each.outcomes:
-                if outcome.edits or outcome.marks or outcome.log:
-                    yield self._step(state, activations, due, each, outcome)
+        return self._steps(state, ())
 
     def departures(self, state: State) -> Iterator[Step[State]]:
+        return self._departures(state, ())
+
+    def distinct_steps(self, state: State) -> Iterator[Step[State]]:
+        return self._steps(state, self._symmetry.twins(state) if self._symmetry else ())
+
+    def distinct_departures(self, state: State) -> Iterator[Step[State]]:
+        return self._departures(
+            state, self._symmetry.twins(state) if self._symmetry and state[self._left].cells else ()
+        )
+
+    def _steps(self, state: State, twins: Container[str]) -> Iterator[Step[State]]:
+        _, activations, due = self._survey(state)
+        for each in activations:
+            waits = each.enabled and each.trigger.cause is Cause.TIMER and each.actor not in due.rows
+            if not waits and each.actor[1] not in twins:
+                for outcome in each.outcomes:
+                    if outcome.edits or outcome.marks or outcome.log:
+                        yield self._step(state, activations, due, each, outcome)
+
+    def _departures(self, state: State, twins: Container[str]) -> Iterator[Step[State]]:
         left = state[self._left]
-        self._allowances[left] = None
-        if not left and not self.departures_recur:
+        if left not in self._allowances:
+            self._allowances[left] = None
+            self._ampler.clear()
+        if not left.cells and not self.departures_recur:
             return
         parts, activations, due = self._survey(state)
         for each in activations:
-            if each.enabled:
-                early = each.trigger.cause is Cause.TIMER and each.actor not in due
+            if each.enabled and each.actor[1] not in twins:
+                early = each.trigger.cause is Cause.TIMER and each.actor not in due.rows
                 for outcome in self._activations.departing(parts, each, early=early):
                     yield self._step(state, activations, due, each, outcome)
-        for process, outcome in self._activations.restarts(parts) if RESTART in left else ():
+        for process, outcome in self._activations.restarts(parts) if RESTART in left.rows else ():
             label = None if outcome.log is None else Record((RESTART, ""), process, False, outcome.log)
             yield Step(self._after(state, outcome, due), None, outcome.marks, outcome.departures, (), label)
 
@@ -94,22 +109,17 @@ class Runtime(System[State], Generic[C]):
         return [each.actor for each in self._survey(state)[1] if each.trigger.cause is Cause.TIMER and each.owed]
 
     def _survey(self, state: State) -> tuple[State, list[Activation], Table]:
-        """The state with its names in use, the actors that could run in it, and the timers that are due.
+        """The expanded state, the actors that could run in it, and the timers that are due.
 
         A stored state has the timers that were due one step earlier. Bringing them up to date means running every
         controller, which is left until the state is known to be new.
         """
-        parts = (*state, self._set(frozenset().union(*[table.names for table in state])))
+        parts = self._layout.expand(state)
         activations = self._activations.in_state(parts)
-        if any(each.owed and each.trigger.cause is not Cause.SETTLED_EVENT for each in activations):
-            activations = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
-        return parts, activations, self._set(frozenset(due_timers(activations, state[self._due])))
-
-    def _set(self, members: frozenset[Hashable]) -> Table:
-        table = self._sets.get(members)
-        if table is None:
-            table = self._sets[members] = self._tables.of((member, True) for member in members)
-        return table
+        unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
+        if len(unsettled) < len(activations) and any(each.owed for each in unsettled):
+            activations = unsettled
+        return parts, activations, self._layout.set_of(due_timers(activations, state[self._due].rows))
 
     def _step(
         self, state: State, activations: list[Activation], due: Table, taken: Activation, outcome: Outcome
@@ -118,8 +128,8 @@ class Runtime(System[State], Generic[C]):
             due = state[self._due]
         else:
             if outcome.struck:
-                due = self._set(frozenset(due_timers(activations, due, after_fault=True)))
-            if taken.actor in due:
+                due = self._layout.set_of(due_timers(activations, due.rows, after_fault=True))
+            if taken.actor in due.rows:
                 due = self._tables.put(due, taken.actor, None)
         label = None if outcome.log is None else Record(taken.actor, taken.process, taken.resumed, outcome.log)
         target = self._after(state, outcome, due) if outcome.edits else state
@@ -128,12 +138,13 @@ class Runtime(System[State], Generic[C]):
 
     def _after(self, state: State, outcome: Outcome, due: Table) -> State:
         if outcome.resets or outcome.restarted:
-            kept = (a for a in due if a not in outcome.resets and self._processes[a[0]] != outcome.restarted)
-            due = self._set(frozenset(kept))
+            kept = (a for a in due.rows if a not in outcome.resets and self._processes[a[0]] != outcome.restarted)
+            due = self._layout.set_of(frozenset(kept))
         parts = list(state)
         parts[self._due] = due
-        for slot, table in outcome.edits:
-            parts[slot] = table
+        edit = self._tables.edit
+        for slot, cell in outcome.edits:
+            parts[slot] = edit(parts[slot], cell)
         return tuple(parts)
 
     def marks(self, state: State) -> list[Mark]:
@@ -142,7 +153,7 @@ class Runtime(System[State], Generic[C]):
     def inspect(self, state: State) -> list[Breach | Mark]:
         found: list[Breach | Mark] = []
         for monitor in self._inspectors:
-            found += self._layout.memo.recall(monitor, state, {}, partial(self._inspect, monitor, state))
+            found += self._layout.memo.recall_by_tables(monitor, state, self._inspect, monitor, state)
         return found
 
     def _inspect(self, monitor: Monitor, state: State, reads: Reads) -> tuple[Breach | Mark, ...]:
@@ -164,7 +175,9 @@ class Runtime(System[State], Generic[C]):
             return ()
         slot = self._left
         left = state[slot]
-        ampler = (
-            more for more in self._allowances if more != left and all(more.get(b, 0) >= n for b, n in left.items())
-        )
+        ampler = self._ampler.get(left)
+        if ampler is None:
+            others = (more for more in self._allowances if more != left)
+            ampler = [more for more in others if all(more.rows.get(bound, 0) >= n for bound, n in left.rows.items())]
+            self._ampler[left] = ampler
         return ((*state[:slot], more, *state[slot + 1 :]) for more in ampler)

@@ -3,59 +3,131 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
 
 from explorer.runtime.names import mentions
-from explorer.runtime.values import FrozenMap
+
+_KEY = attrgetter("key")
 
 
-class Table(FrozenMap[Any, Any]):
-    """Rows in the order of their keys."""
+class Cell:
+    """A row under its key. As an edit, a cell with no row removes the key."""
 
-    __slots__ = ("names",)
+    __slots__ = ("key", "names", "row")
 
-    def __init__(self, rows: Iterable[tuple[Any, Any]]) -> None:
-        super().__init__(rows)
-        found = frozenset().union(*map(mentions, self), *map(mentions, self.values()))
-        self.names = frozenset(each for each in found if isinstance(each, str))
+    def __init__(self, key: Any, row: Any) -> None:
+        self.key = key
+        self.row = row
+        self.names = frozenset(each for each in mentions(key) | mentions(row) if isinstance(each, str))
 
 
-class _Interned(Table):
-    """The only table with these rows, so that hashing a state costs no more than hashing a few integers."""
+class Table:
+    """Cells in the order of their keys.
 
+    Most tables are made on the way to a renumbered state and never read, so the indexes are built on first use.
+    """
+
+    __slots__ = ("by_key", "cells", "names", "rows")
+    by_key: dict[Any, Cell]
+    rows: dict[Any, Any]
+    names: frozenset[str]
+
+    def __init__(self, cells: tuple[Cell, ...]) -> None:
+        self.cells = cells
+
+    def __getattr__(self, index: str) -> Any:
+        built: Any
+        if index == "by_key":
+            built = {cell.key: cell for cell in self.cells}
+        elif index == "rows":
+            built = {cell.key: cell.row for cell in self.cells}
+        elif index == "names":
+            built = frozenset().union(*[cell.names for cell in self.cells])
+        else:
+            raise AttributeError(index)
+        setattr(self, index, built)
+        return built
+
+
+# Interned cells and tables are equal only if they are the same object, so hashing a state costs no more than hashing a
+# few integers. These two compare by content instead, for a search with interning off.
+
+
+class _LooseCell(Cell):
     __slots__ = ()
-    __hash__ = object.__hash__  # type: ignore[assignment]
-    __eq__ = object.__eq__
-    __ne__ = object.__ne__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cell) and (self.key, self.row) == (other.key, other.row)
+
+    def __hash__(self) -> int:
+        return hash((self.key, self.row))
+
+
+class _LooseTable(Table):
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and self.cells == other.cells
+
+    def __hash__(self) -> int:
+        return hash(self.cells)
 
 
 State = tuple[Table, ...]
 
 
 class Tables:
-    """Makes every table of one search."""
+    """Makes every cell and table of one search."""
+
+    _MOST_EDITS = 1_000_000
 
     def __init__(self, *, intern: bool) -> None:
         self._intern = intern
-        self._known: dict[tuple[tuple[Any, Any], ...], Table] = {}
-        self._edits: dict[tuple[Table, Any, Any], Table] = {}
-        self.empty = self.of(())
+        self._cells: dict[tuple[Any, Any], Cell] = {}
+        self._tables: dict[tuple[Cell, ...], Table] = {}
+        self._edits: dict[tuple[Table, Cell], Table] = {}
+        self.empty = self.holding(())
+
+    def cell(self, key: Any, row: Any) -> Cell:
+        if not self._intern:
+            return _LooseCell(key, row)
+        cell = self._cells.get((key, row))
+        if cell is None:
+            cell = self._cells[key, row] = Cell(key, row)
+        return cell
+
+    def holding(self, cells: Iterable[Cell]) -> Table:
+        ordered = tuple(sorted(cells, key=_KEY))
+        if not self._intern:
+            return _LooseTable(ordered)
+        table = self._tables.get(ordered)
+        if table is None:
+            table = self._tables[ordered] = Table(ordered)
+        return table
 
     def of(self, rows: Iterable[tuple[Any, Any]]) -> Table:
-        ordered = tuple(sorted(rows, key=itemgetter(0)))
-        if not self._intern:
-            return Table(ordered)
-        table = self._known.get(ordered)
-        if table is None:
-            table = self._known[ordered] = _Interned(ordered)
-        return table
+        return self.holding(self.cell(key, row) for key, row in rows)
+
+    def edit(self, table: Table, cell: Cell) -> Table:
+        edited = self._edits.get((table, cell))
+        if edited is None:
+            cells = [each for each in table.cells if each.key != cell.key]
+            if cell.row is not None:
+                cells.append(cell)
+            edited = self.holding(cells)
+            if self._intern:
+                if len(self._edits) > self._MOST_EDITS:
+                    self._edits.clear()
+                self._edits[table, cell] = edited
+        return edited
 
     def put(self, table: Table, key: Any, row: Any) -> Table:
         """The table with one row set, or removed if `row` is None."""
-        edited = self._edits.get((table, key, row))
-        if edited is None:
-            edited = self.of(item for item in {**table, key: row}.items() if item[1] is not None)
-            if self._intern:
-                self._edits[table, key, row] = edited
-        return edited
+        return self.edit(table, self.cell(key, row))
+
+    def difference(self, before: Table, after: Table) -> list[Cell]:
+        """The edits that turn one table into the other."""
+        old, new = before.by_key, after.by_key
+        removed = [self.cell(key, None) for key in old if key not in new]
+        return removed + [cell for key, cell in new.items() if old.get(key) != cell]

@@ -7,6 +7,7 @@ With a clock, states never repeat. So a timer becomes due the first time that no
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from functools import cache
 
 from explorer.runtime.activations import Activation
 from explorer.runtime.controllers import Actor, Cause, Trigger
@@ -15,6 +16,7 @@ from explorer.runtime.plans import Tier
 _NOTHING = Tier.MINUTES + 1
 
 
+@cache
 def first_tier_held_back(trigger: Trigger) -> int:
     """While an actor with this trigger has work, no timer of this tier or a slower one becomes due."""
     match trigger.cause:
@@ -30,7 +32,7 @@ def first_tier_held_back(trigger: Trigger) -> int:
 
 def due_timers(
     activations: Sequence[Activation], already: Container[Actor], *, after_fault: bool = False
-) -> list[Actor]:
+) -> frozenset[Actor]:
     """The armed timers that are due.
 
     An `always` fault can keep a quick retry loop going for ever. So that time does not stop, the step in which it
@@ -44,4 +46,4 @@ def due_timers(
         # An armed timer is due unless faster work holds it back, and then that work holds back all that it would.
         if each.owed and not (after_fault and any(outcome.struck for outcome in each.outcomes)):
             held_from = min(held_from, first_tier_held_back(each.trigger))
-    return [each.actor for each in armed if each.trigger.tier < held_from or each.actor in already]
+    return frozenset(each.actor for each in armed if each.trigger.tier < held_from or each.actor in already)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 from explorer.runtime.kinds import Home, Kind, T
 from explorer.runtime.layout import C, Layout
-from explorer.runtime.memo import Reads
+from explorer.runtime.memo import Reads, Rows
 from explorer.runtime.names import Version
 from explorer.runtime.tables import Table
 
@@ -23,42 +23,48 @@ JUDGE = "the judge"
 class View(Generic[C]):
     """One process's watch caches and memory, and the model's fixed configuration."""
 
-    __slots__ = ("_layout", "_parts", "_process", "_reads", "config")
+    __slots__ = ("_drafted", "_layout", "_parts", "_process", "_reads", "config")
 
-    def __init__(self, layout: Layout[C], parts: Sequence[Table], reads: Reads, process: str) -> None:
+    def __init__(
+        self, layout: Layout[C], parts: Sequence[Table], reads: Reads, process: str, *, drafted: bool = True
+    ) -> None:
+        """Unless the parts are `drafted`, they are an expanded state whose caches are up to date."""
         self.config = layout.config
         self._layout = layout
         self._parts = parts
         self._reads = reads
         self._process = process
+        self._drafted = drafted
 
     def __getitem__(self, kind: Kind[T]) -> Mapping[str, T]:
         """The rows of one kind by name, as this process believes them to be."""
-        table = self._read(kind)
-        process = self._process
-        if process == JUDGE:
-            return table
-        if kind.home is Home.API:
-            if process != WORLD:
-                for name, before in reversed(self._read(self._layout.backlogs[process, kind]).values()):
-                    table = self._layout.tables.put(table, name, before)
-        elif kind.home is not Home.WORLD and kind.process != process:
-            raise PermissionError(f"{process} cannot see {kind}")
-        return table
+        layout, process = self._layout, self._process
+        slot = layout.slots[kind]
+        if process == JUDGE or kind.home is Home.WORLD or (kind.home is Home.API and process == WORLD):
+            return Rows(self._parts[slot], slot, self._reads)
+        if kind.home is not Home.API:
+            if kind.process != process:
+                raise PermissionError(f"{process} cannot see {kind}")
+            return Rows(self._parts[slot], slot, self._reads)
+        if self._drafted:
+            return Rows(layout.rewind(self._parts[slot], self._backlog(kind)), slot, self._reads)
+        slot = layout.caches[process, kind]
+        return Rows(self._parts[slot], slot, self._reads)
 
     def version(self, kind: Kind[Any], name: str) -> Version:
         """The version of this view's copy, to lock a write with."""
-        backlog = self._layout.backlogs.get((self._process, kind))
-        stale = backlog is not None and any(name == changed for changed, _ in self._read(backlog).values())
+        watched = (self._process, kind) in self._layout.backlogs
+        stale = watched and any(missed.row[0] == name for missed in self._backlog(kind).cells)
         return Version(kind, name, current=not stale)
 
     def derived(self, function: Callable[[View[C], *Arguments], R], *arguments: *Arguments) -> R:
         """`function(view, *arguments)`, remembered wherever the parts that it read recur. For costly decisions."""
-        layout, parts, process = self._layout, self._parts, self._process
-        key: Hashable = (function, process, arguments)
-        return layout.memo.recall(
-            key, parts, self._reads, lambda reads: function(View(layout, parts, reads, process), *arguments)
-        )
+        layout, parts, process, drafted = self._layout, self._parts, self._process, self._drafted
+
+        def compute(reads: Reads) -> R:
+            return function(View(layout, parts, reads, process, drafted=drafted), *arguments)
+
+        return layout.memo.recall((function, process, drafted, arguments), parts, self._reads, compute)
 
     def seen_by(self, process: str) -> View[C]:
         """Another process's view of the same moment. Only properties may ask."""
@@ -66,7 +72,7 @@ class View(Generic[C]):
             raise PermissionError(f"{self._process} cannot see what {process} sees")
         return View(self._layout, self._parts, self._reads, process)
 
-    def _read(self, kind: Kind[Any]) -> Table:
-        slot = self._layout.slots[kind]
-        self._reads[slot] = None
+    def _backlog(self, kind: Kind[Any]) -> Table:
+        slot = self._layout.slots[self._layout.backlogs[self._process, kind]]
+        self._reads[slot, None] = None
         return self._parts[slot]

@@ -87,7 +87,10 @@ class Create(Write):
 
 @frozen(cache_hash=True)
 class Patch(Write):
-    """A merge patch: each field that it names is replaced whole. With a `lock`, only if that copy is still current."""
+    """A merge patch: each field that it names is replaced whole. With a `lock`, only if that copy is still current.
+
+    It can neither begin a deletion nor call one off.
+    """
 
     verb = "patch"
     changes: tuple[tuple[str, Any], ...]
@@ -99,7 +102,10 @@ class Patch(Write):
         if self.lock is not None and not self.lock.current:
             raise RejectedError(Status.CONFLICT)
         patched = evolve(row, **dict(self.changes))
+        if isinstance(row, Resource) and patched.deleting and not row.deleting:
+            raise RejectedError(Status.INVALID)
         if isinstance(row, Resource) and row.deleting:
+            patched = evolve(patched, deleting=True)
             if patched.finalizer and not row.finalizer:
                 raise RejectedError(Status.INVALID)
             if row.finalizer and not patched.finalizer and not patched.deletes_gracefully:
@@ -117,9 +123,11 @@ class Delete(Write):
     def applied_to(self, row: Any, truth: View[Any]) -> Any:
         if row is None:
             raise RejectedError(Status.NOT_FOUND)
-        if isinstance(row, Resource) and (row.finalizer or (row.deletes_gracefully and not self.at_once)):
-            return evolve(row, deleting=True)
-        return None
+        if not isinstance(row, Resource):
+            return None
+        # A grace period that has begun goes on, even if a new delete would get none, as for a pod that has finished.
+        graceful = (row.deleting or row.deletes_gracefully) and not self.at_once
+        return evolve(row, deleting=True) if row.finalizer or graceful else None
 
 
 @frozen(cache_hash=True)

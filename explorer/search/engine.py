@@ -104,6 +104,7 @@ class _Search(Generic[S]):
         self._witnesses: dict[str, Witness[S]] = {}
         self._inevitable: dict[str, bool] = {}
         self._exercised: set[str] = set()
+        self._harmless: set[frozenset[Mark]] = set()
         self._stopped_clock: Hashable = None
 
     def run(self) -> Exploration[S]:
@@ -199,7 +200,7 @@ class _Search(Generic[S]):
         state = graph.states[number]
         targets = set()
         owed = False
-        for step in self._system.steps(state):
+        for step in self._system.distinct_steps(state):
             target = self._take(number, step)
             if step.target != state:
                 owed = owed or step.actor is not None
@@ -213,7 +214,7 @@ class _Search(Generic[S]):
     def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
         """Take the departures of this cost. On the first visit, note any dearer ones for their own levels."""
         costs = set()
-        for step in self._system.departures(self._graph.states[number]):
+        for step in self._system.distinct_departures(self._graph.states[number]):
             costs.add(step.departures)
             if step.departures == cost:
                 target = self._take(number, step)
@@ -224,8 +225,10 @@ class _Search(Generic[S]):
                 costlier.setdefault(dearer, []).append(number)
 
     def _take(self, source: int, step: Step[S]) -> int:
-        if step.marks:
+        if step.marks not in self._harmless:
             self._note(step.marks, Ending.BROKEN_STEP, source)
+            if all(sign is not Sign.BROKEN for _, sign in step.marks):
+                self._harmless.add(step.marks)
         return self._visit(step.target, source)
 
     def _visit(self, state: S, parent: int) -> int:

@@ -28,7 +28,7 @@ def is_inevitable(system: System[S], graph: Graph[S], name: str, tick: Callable[
             idle = (step for step in system.steps(state) if step.target == state)
             if not any(broken in step.marks for step in idle):
                 return False
-        for step in system.steps(state):
+        for step in system.distinct_steps(state):
             target = graph.numbers[system.representative(step.target)]
             if target not in reached and broken not in step.marks and sound(step.target):
                 reached.add(target)

@@ -67,6 +67,13 @@ class System(ABC, Generic[S]):
         """The other steps. Each costs at least one departure."""
         return ()
 
+    def distinct_steps(self, state: S) -> Iterable[Step[S]]:
+        """`steps`, less any that differ from another only by a symmetry of this state."""
+        return self.steps(state)
+
+    def distinct_departures(self, state: S) -> Iterable[Step[S]]:
+        return self.departures(state)
+
     def marks(self, state: S) -> Collection[Mark]:
         """The invariants that this state breaks or exercises."""
         return ()
