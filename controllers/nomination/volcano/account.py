@@ -47,6 +47,10 @@ def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> str:
     return "; ".join(parts)
 
 
+def _evicts_before_allocating(actions: tuple[str, ...]) -> bool:
+    return not {"preempt", "reclaim"}.isdisjoint(actions[: actions.index("allocate")])
+
+
 def _plight(session: Session, pod: Pod) -> str:
     snapshot = session.snapshot
     placement = session.placed.get(pod.name) or session.discarded.get(pod.name)
@@ -54,6 +58,8 @@ def _plight(session: Session, pod: Pod) -> str:
         node = snapshot.nodes.get(placement.node)
         if node and placement.status is Status.PIPELINED and not fits(pod, session.idle(node)):
             return f"it waits for pods to leave {node.name}"
+        if node and placement.status is Status.PIPELINED and _evicts_before_allocating(snapshot.config.actions):
+            return f"an action that runs before allocate promises it {node.name}, and only allocate binds"
         return "it would fit, but not with the rest of its gang"
     if (action := "backfill" if is_best_effort(pod) else "allocate") not in snapshot.config.actions:
         return f"the {action} action is off"

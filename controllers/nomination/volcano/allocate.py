@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from attrs import evolve
+
 from controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
 from controllers.nomination.volcano.turns import Agenda, Progress, advance, next_jobs, work_through
 from controllers.objects.machines import Node
 from controllers.objects.workloads import Pod, PodGroup
+from explorer.runtime.values import FrozenMap
 
 
 def allocate(session: Session) -> list[Session]:
@@ -19,6 +22,14 @@ def allocate(session: Session) -> list[Session]:
 
 
 def backfill(session: Session) -> list[Session]:
+    # Preempt pipelines a task that asks for nothing like any other, and that must not keep it from being bound.
+    pods = session.snapshot.pods
+    kept = {
+        name: each
+        for name, each in session.placed.items()
+        if each.status is not Status.PIPELINED or each.victims or not is_best_effort(pods[name])
+    }
+    session = evolve(session, placed=FrozenMap(kept))
     return work_through(session, _tasks(session, best_effort=True), _backfill_task)
 
 

@@ -132,22 +132,20 @@ def test_there_is_no_deadlock_if_a_rolled_back_preemption_nominates_nobody(monke
     assert fate(gang_over_a_victim("blocking")) == "clean"
 
 
-def launches_before_the_delete_is_seen(loaded):
-    result = run(loaded).properties[0]
-    lines = story(result)
-    planned = next(index for index, line in enumerate(lines) if line.startswith("provisioner: plans"))
-    return "Volcano evictor: deletes pod v" not in lines[:planned] or any(s.departure for s in result.trace.steps)
+def test_ignoring_nominations_can_stick_if_a_boot_overtakes_quicker_work():
+    bounds = {"pauses": 0, "staleReads": 0, "earlyTimers": 2}
+    assert fate(cluster(*VICTIM, *GANG, policy="ignored", bounds=bounds)) == "deadlock"
 
 
-def count_only_unschedulable(monkeypatch):
-    hidden = {Unplaced.SCHEDULABLE: "it is Schedulable"}
-    monkeypatch.setattr(demand, "hidden_by_reason", lambda view, pod: hidden.get(pod.unplaced))
+def launches_before_the_delete(loaded):
+    lines = story(run(loaded).properties[0])
+    return lines.index("provisioner: plans 1 node in default for p") < lines.index("Volcano evictor: deletes pod v")
 
 
 def test_without_the_wait_a_node_is_launched_before_the_delete_is_seen(monkeypatch):
     monkeypatch.setattr(demand, "held_by_nomination", lambda view, pod: None)
     assert fate(one_preemptor("settle")) == "spurious"
-    assert launches_before_the_delete_is_seen(one_preemptor("settle"))
+    assert launches_before_the_delete(one_preemptor("settle"))
 
 
 def test_without_the_credit_a_node_is_launched_while_the_victim_terminates(monkeypatch):
@@ -166,7 +164,8 @@ def test_credit_taken_from_the_cache_launches_a_node_after_one_stale_read(monkey
 
 @pytest.mark.parametrize("situation", [victim_may_finish, idle_node])
 def test_without_counting_the_whole_gang_it_deadlocks(monkeypatch, situation):
-    count_only_unschedulable(monkeypatch)
+    hidden = {Unplaced.SCHEDULABLE: "it is Schedulable"}
+    monkeypatch.setattr(demand, "hidden_by_reason", lambda view, pod: hidden.get(pod.unplaced))
     assert fate(situation("settle")) == "deadlock"
 
 
@@ -185,5 +184,5 @@ def test_blocking_only_while_a_victim_terminates_has_both_failures(monkeypatch):
 
     monkeypatch.setattr(demand, "held_by_nomination", while_terminating)
     assert fate(one_preemptor("ignored")) == "spurious"
-    assert launches_before_the_delete_is_seen(one_preemptor("ignored"))
+    assert launches_before_the_delete(one_preemptor("ignored"))
     assert fate(victim_may_finish("ignored")) == "deadlock"

@@ -12,6 +12,7 @@ from explorer.runtime.model import Shortcuts
 from tests.controllers.nomination.volcano_manifests import (
     GANG,
     NO_LAUNCHES,
+    PREEMPT,
     PREEMPTOR,
     RECLAIM,
     STOCK,
@@ -80,7 +81,8 @@ def test_a_nominee_waits_for_its_node_even_when_another_is_idle():
 
 def test_backfill_places_a_pod_that_asks_for_nothing():
     idler = [group("idle"), member("p", "idle", cpu=0)]
-    assert fixed(*VICTIM, *idler, actions=STOCK) == {((("Pod/p", "Pod/v"),), ())}
+    for actions in (STOCK, PREEMPT):
+        assert fixed(*VICTIM, *idler, actions=actions) == {((("Pod/p", "Pod/v"),), ())}
     assert fixed(*VICTIM, *idler, actions=["allocate"]) == SPARED
 
 
@@ -194,7 +196,10 @@ REPLICATED_VICTIM = [group("batch"), members("v", "batch", 1)]
         ([*VICTIM, *REPLICATED_GANG], {"policy": "blocking"}),
         ([*VICTIM, *REPLICATED_GANG], {"policy": "settle"}),
         ([*VICTIM, *REPLICATED_GANG], {"policy": "ignored", "events": [{"finish": "Pod/v"}], "bounds": PLAIN}),
-        ([*REPLICATED_VICTIM, *PREEMPTOR], {"policy": "victimGate", "nodes": [node("n1", "Deployment/v")]}),
+        (
+            [*REPLICATED_VICTIM, *PREEMPTOR],
+            {"policy": "victimGate", "nodes": [node("n1", "Deployment/v")], "bounds": PLAIN},
+        ),
         ([workload(replicas=2, schedulerName="volcano")], {"nodes": [node("n1")]}),
     ],
 )
@@ -207,3 +212,8 @@ def test_symmetry_changes_no_verdict_and_no_ending(documents, keys):
         (p.verdict, p.inevitable) for p in full.properties
     ]
     assert reduced.outcomes == full.outcomes
+
+
+def test_preempt_before_allocate_keeps_a_pod_from_binding_and_the_trace_says_so():
+    (result,) = run(cluster(*PREEMPTOR, actions=["preempt", "allocate"], nodes=[node("n1")])).properties
+    assert any("runs before allocate promises it n1" in line for line in story(result))
