@@ -197,6 +197,6 @@ def _barring_taints(pod: PodSpec, node: Node) -> list[Taint]:
 
 
 def _suits(pod: PodSpec, labels: Labels) -> bool:
-    """A required term with nothing in it matches no node. Upstream: NodeAffinity."""
-    by_affinity = not pod.required_nodes or any(term and selects(term, labels) for term in pod.required_nodes)
+    """A term with no expressions had only `matchFields`, and is taken to match. Upstream: NodeAffinity."""
+    by_affinity = not pod.required_nodes or any(selects(term, labels) for term in pod.required_nodes)
     return by_affinity and selects(pod.node_selector, labels)

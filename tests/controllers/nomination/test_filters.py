@@ -1,9 +1,13 @@
+import json
+
 import pytest
 from attrs import evolve
 
 from controllers.nomination.filters import feasible_nodes, refusal
 from controllers.objects.labels import HOSTNAME, NO_EXECUTE, PREFER_NO_SCHEDULE, ZONE, Labels, Taint, Toleration
 from controllers.objects.workloads import AffinityTerm, HostPort, Pod, Preference, Spread
+from scenarios.manifests.reader import read_manifests
+from tests import support
 from tests.controllers.fit.builders import DEDICATED, LARGE, amounts, instance_type, node, spec, spread, term, where
 
 A1, A2, B1, BARE = node("a1", "a"), node("a2", "a"), node("b1", "b"), node("bare", None)
@@ -38,7 +42,18 @@ def test_the_selector_and_any_one_required_term_must_match():
     terms = (where(HOSTNAME, "In", "a1"), where(ZONE, "In", "b"))
     assert feasible(spec(required_nodes=terms)) == "a1 b1"
     assert feasible(spec(required_nodes=terms, node_selector=where(ZONE, "In", "a"))) == "a1"
-    assert feasible(spec(required_nodes=((),))) == ""
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [({}, ""), ({"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["z"]}]}, "a1 a2 b1")],
+)
+def test_an_empty_term_matches_no_node_and_one_of_fields_alone_matches_any(tmp_path, written, expected):
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [written]}}
+    path = tmp_path / "pod.json"
+    path.write_text(json.dumps(support.pod("web", cpu=1, affinity={"nodeAffinity": required})))
+    (workload,) = read_manifests([path]).objects
+    assert feasible(workload.template) == expected
 
 
 def test_preferences_bar_nothing():
