@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from controllers.assembly.model import Assembled, assemble
 from controllers.narration.outcomes import settled_clusters
@@ -14,6 +14,7 @@ from controllers.properties.base import Property
 from controllers.properties.catalog import properties_for
 from controllers.world.script import happened
 from dovetail._plain import plain_bounds, plain_outcome, plain_trace, statement_of
+from dovetail._replay.moves import Labels, moves_of
 from explorer.runtime.model import Shortcuts
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
@@ -78,7 +79,11 @@ def _judge(
 ) -> PropertyResult:
     name = judge.check.id
     finding = found.findings[name]
-    story = tell(runtime, finding.trace, judge, assembled.labels) if finding.trace else None
+    story = trace = None
+    if finding.trace:
+        story = tell(runtime, finding.trace, judge, assembled.labels)
+        labels = Labels.at_start(runtime.truth(finding.trace.initial), assembled.labels)
+        trace = evolve(plain_trace(story), moves=moves_of(finding.trace, labels, story))
     doubt = None if story else _doubt(loaded, found)
     return PropertyResult(
         name=name,
@@ -89,7 +94,7 @@ def _judge(
         inevitable=finding.inevitable,
         object=story.object if story else None,
         message=story.message if story else doubt,
-        trace=plain_trace(story) if story else None,
+        trace=trace,
         statement=statement_of(judge),
     )
 

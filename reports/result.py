@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
+from reports.moves import Move
+
 
 class Verdict(StrEnum):
     HOLDS = "holds"
@@ -129,6 +131,30 @@ class Trace:
     start: tuple[ClusterObject, ...] = ()
     """The cluster before the first step."""
     charts: tuple[Chart, ...] = ()
+    moves: tuple[Move, ...] | None = None
+    """The same run for `replay` to follow."""
+
+
+class Replayed(StrEnum):
+    STILL_FAILS = "stillFails"
+    NO_LONGER_FAILS = "noLongerFails"
+    STOPPED_FITTING = "stoppedFitting"
+    UNFINISHED = "unfinished"
+
+
+@frozen(kw_only=True)
+class Replay:
+    """What became of a saved counterexample."""
+
+    status: Replayed
+    reason: str | None = None
+    """Why it no longer fails, no longer fits, or was not finished."""
+    step: int | None = None
+    """The index in `saved` of the first step that no longer fits."""
+    saved: tuple[TraceStep, ...] = ()
+    """The saved steps, as far as those that no longer fit."""
+    instead: tuple[TraceStep, ...] = ()
+    """What happens in their place, or after what used to be a dead end."""
 
 
 @frozen(kw_only=True)
@@ -146,6 +172,7 @@ class PropertyResult:
     trace: Trace | None = None
     statement: str | None = None
     """What the property asks for, in one sentence."""
+    replay: Replay | None = None
 
 
 @frozen(kw_only=True)
@@ -225,3 +252,5 @@ class Run:
     actors: tuple[str, ...] = ()
     """The controllers that changed something in some run."""
     faults_struck: tuple[str, ...] = ()
+    input: str | None = None
+    """If there is a counterexample: a scenario file that gives this very model and needs no other file."""

@@ -1,0 +1,76 @@
+"""Whether a run that follows a counterexample's moves is still a violation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from controllers.narration.story import speaker
+from dovetail._replay.following import Follower, Walk
+from explorer.runtime.tables import State
+from explorer.search.cycles import Region
+from explorer.search.replay import Ending, Trace
+from explorer.search.system import Mark, Sign, Step, System
+
+
+class Endings:
+    """Judges runs of an unreduced system by one property."""
+
+    def __init__(self, system: System[State], follower: Follower, name: str, tick: Callable[[], None]) -> None:
+        self._system = system
+        self._follower = follower
+        self._name = name
+        self._tick = tick
+
+    def violation(self, walk: Walk, *, whole: bool) -> Trace[State] | None:
+        """`whole` says that no move is left. With other behaviors, a run may break the property before that."""
+        broken = Mark(self._name, Sign.BROKEN)
+        if walk.steps and broken in walk.steps[-1].marks:
+            return Trace(walk.initial, walk.steps, Ending.BROKEN_STEP)
+        if broken in self._system.marks(walk.state):
+            return Trace(walk.initial, walk.steps, Ending.BROKEN_STATE)
+        open_ = [each for each in self._system.obligations(walk.state) if each.property == self._name]
+        if open_ and not self.owed(walk.state):
+            return Trace(walk.initial, walk.steps, Ending.DEAD_END, obligation=open_[0])
+        return self._cycle(walk) if whole and self._closes(walk) else None
+
+    def owed(self, state: State) -> list[Step[State]]:
+        """The steps that keep a state from being a dead end."""
+        return [step for step in self._follower.steps(state) if step.actor is not None and step.target != state]
+
+    def excuse(self, walk: Walk, *, dead_end: bool) -> tuple[str, Step[State] | None]:
+        """Why a whole run is no violation, and the step that comes next if that is the reason."""
+        onward = next(iter(self.owed(walk.state)), None)
+        if walk.loop is None:
+            if dead_end and onward:
+                return "every step still fits, but the last is no longer a dead end", onward
+            return "every step still fits, and the property is kept", None
+        if not self._closes(walk):
+            return "every step still fits, but the cycle no longer closes", None
+        if starved := self._starved(walk.steps[walk.loop :]):
+            return f"the cycle still closes, but it is unfair, since {speaker(starved[0])} never gets its turn", None
+        return "the cycle still closes, and no longer breaks the property", None
+
+    def _closes(self, walk: Walk) -> bool:
+        start = walk.cycle_start
+        return start is not None and self._system.shape(start) == self._system.shape(walk.state)
+
+    def _cycle(self, walk: Walk) -> Trace[State] | None:
+        """The turn may come back with machines or replicas renamed, so the search's own test of cycles decides."""
+        start, loop = walk.cycle_start, walk.loop
+        assert start is not None
+        turn = walk.steps[loop:]
+        shapes = frozenset(self._system.shape(step.target) for step in turn)
+        plain = not any(step.departures for step in turn)
+        cycle = Region(self._system, [start], shapes, self._tick, plain=plain).violation(self._name)
+        if cycle is None:
+            return None
+        return Trace(walk.initial, walk.steps[:loop] + cycle.steps, Ending.CYCLE, loop, cycle.obligation)
+
+    def _starved(self, turn: tuple[Step[State], ...]) -> list[str]:
+        """The controllers that wait all round a turn."""
+        waiting: list[set[Any]] = [
+            {*(each.actor for each in self.owed(step.target)), *self._system.clocks(step.target)} for step in turn
+        ]
+        served = {actor for step in turn for actor in (step.actor, *step.serves)}
+        return sorted(controller for controller, _ in set.intersection(*waiting) - served)
