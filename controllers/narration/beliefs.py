@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from controllers.cluster.state import BINDINGS, KNOWN_CLAIMS, STATE_NODES
@@ -67,10 +67,11 @@ def in_cluster_state(truth: View, names: Naming) -> list[Belief]:
     return list(_compare(KARPENTER, "clusterState", seen, true))
 
 
-def since_pause(process: str, then: Reading, now: Reading, subjects: Collection[str]) -> list[Belief]:
+def since_pause(process: str, then: Reading, now: Reading, subjects: set[str]) -> list[Belief]:
     """What has changed behind a paused reconcile's back: that which touches its `subjects`, if any of it does."""
     changed = list(_compare(process, "pause", then, now))
-    return [each for each in changed if any(word in subjects for word in (each.name, each.saw, each.true))] or changed
+    touching = {each.name for each in changed if subjects & {each.name, *each.saw.split(), *each.true.split()}}
+    return [each for each in changed if each.name in touching] or changed
 
 
 def in_usage(truth: View, pool: str) -> list[Belief]:

@@ -36,7 +36,7 @@ _Line = tuple[str, str, Callable[[View], float | None]]
 
 
 def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason]) -> tuple[Chart, ...]:
-    """Those in which something moves, any that go over their bound first.
+    """Those in which something moves, any that go over their bound first. There is always one.
 
     `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn.
     """
@@ -46,7 +46,8 @@ def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason]) -> tuple[C
         *(_budget_chart(moments, pool, reason) for pool, reason in sorted(reasons.items())),
     ]
     moving = [chart for chart in charts if _moves(chart)]
-    if not any(map(_overshoots, moving)) and _moves(overview := _overview(moments)):
+    overview = _overview(moments)
+    if not moving or (not any(map(_overshoots, moving)) and len(set(overview.series[0].values)) > 1):
         moving.append(overview)
     return tuple(sorted(moving, key=lambda chart: not _overshoots(chart)))
 

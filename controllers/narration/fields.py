@@ -44,12 +44,15 @@ def is_described(kind: Kind[Any]) -> bool:
 
 def differences(before: Fields | None, after: Fields | None) -> list[Difference]:
     if before is None or after is None:
-        # Of a pod that comes or goes, the node matters too.
-        before, after = (
-            {EXISTS: _yes(each is not None), "node": (each or {}).get("node", NONE)} for each in (before, after)
-        )
+        return [] if before is after else [Difference(EXISTS, _presence(before), _presence(after))]
     pairs = (Difference(field, before.get(field, "no"), after.get(field, "no")) for field in {**before, **after})
     return [each for each in pairs if each.before != each.after]
+
+
+def _presence(fields: Fields | None) -> str:
+    """Of a pod that comes or goes, the node matters too."""
+    node = (fields or {}).get("node", NONE)
+    return _yes(fields is not None) if node == NONE else f"on {node}"
 
 
 def amounts(resources: Mapping[str, int]) -> str:

@@ -9,13 +9,13 @@ from controllers.cluster.state import STATE_NODES
 from controllers.disruption.commands import COMMANDS, Command, nodes_of
 from controllers.narration.fields import budget_text
 from controllers.narration.naming import natural_order
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS, View
 from controllers.objects.labels import DISRUPTED
-from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
+from controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
 from controllers.objects.pools import NodePool
 from controllers.objects.remarks import listed
 from controllers.objects.resources import CPU, spell
-from controllers.objects.workloads import Pod, Unplaced
+from controllers.objects.workloads import Pod, PodGroup, Unplaced
 
 
 class Shape(NamedTuple):
@@ -35,7 +35,7 @@ def picture_of(truth: View, names: Callable[[str], str]) -> Picture:
     shapes = [
         *(_pool(pool, budgets=truth.config.scenario.disrupts) for pool in truth[POOLS].values()),
         *_machines(truth),
-        *map(_pod, truth[PODS].values()),
+        *(_pod(pod, truth[POD_GROUPS].get(pod.spec.group or "")) for pod in truth[PODS].values()),
         *map(_command, truth[COMMANDS].values()),
     ]
     named = (
@@ -81,8 +81,12 @@ def _machines(truth: View) -> Iterator[Shape]:
             ("no NodeClaim", pool and not claim),
             (f"NodeClaim {claim and claim.name}", claim and claim.name != name),
         )
-        note = f"{machine.type.name}, zone {machine.zone}" if machine else None
+        note = _offering(machine) if machine else None
         yield Shape("Node", name, _machine_phase(claim, instance, node), pool, note, tags)
+
+
+def _offering(machine: Machine) -> str:
+    return f"{machine.type.name}, {spell(machine.type.capacity.get(CPU, 0))} cpu, zone {machine.zone}"
 
 
 def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Node | None) -> str:
@@ -101,12 +105,13 @@ def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Nod
     return "ready" if node.ready else "not ready"
 
 
-def _pod(pod: Pod) -> Shape:
+def _pod(pod: Pod, group: PodGroup | None) -> Shape:
     if not pod.active:
         phase = "terminating" if pod.deleting else "finished"
     else:
         phase = "pending" if pod.node is None else "running" if pod.ready else "not ready"
     tags = _chosen(
+        (f"gang of {group and group.min_member}", group and group.min_member > 1),
         ("unschedulable", not pod.node and pod.unplaced is Unplaced.UNSCHEDULABLE),
         ("marked Schedulable", not pod.node and pod.unplaced is Unplaced.SCHEDULABLE),
         (f"nominated to {pod.nominated}", pod.nominated),

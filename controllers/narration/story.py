@@ -73,9 +73,7 @@ def speaker(controller: str) -> str:
     """A controller's name as a reader knows it."""
     if controller.startswith(INFORMER):
         return "cluster state"
-    return {WATCH: "watch caches", owners.OWNERS.name: "workload owners"}.get(
-        controller, controller.removesuffix("'s pods")
-    )
+    return _SPEAKERS.get(controller, controller.removesuffix("'s pods"))
 
 
 def _retries(runtime: Runtime[Setup], dead_end: State) -> list[Step[State]]:
@@ -167,7 +165,8 @@ class _Teller:
             found += beliefs.in_cluster_state(before, self.names)
         if record.actor in self._paused:
             then, earlier = self._paused[record.actor]
-            subjects = {word for each in (*earlier, *told) for word in re.findall(r"[^\s,]+", each.summary)}
+            words = {word for each in (*earlier, *told) for word in re.findall(r"[^\s,]+", each.summary)}
+            subjects = words & {name for _, name in then}
             found += beliefs.since_pause(
                 process.name, then, beliefs.reading(before, process.watches, self.names), subjects
             )

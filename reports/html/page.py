@@ -13,9 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from reports import wording
+from reports.cases import reach
 from reports.console.text import words
 from reports.html import cluster, phrases, plots, sequence
-from reports.html.sections import sections_of, trace_for
+from reports.html.sections import is_plain, link_to_evidence, sections_of
 from reports.report import Report
 
 _STYLES = ("page.css", "sequence.css", "inspector.css")
@@ -27,7 +28,8 @@ def render_html(report: Report) -> str:
         _environment()
         .get_template("page.html")
         .render(
-            audit=report.audit,
+            report=report,
+            plain=is_plain(report),
             sections=sections_of(report),
             style=Markup("\n".join(map(_static, _STYLES))),
             script=Markup(script),
@@ -52,7 +54,13 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        wording=wording, phrases=phrases, sequence=sequence, cluster=cluster, plots=plots, trace_for=trace_for
+        wording=wording,
+        phrases=phrases,
+        sequence=sequence,
+        cluster=cluster,
+        plots=plots,
+        link_to_evidence=link_to_evidence,
+        reach=reach,
     )
     # The folders above a scenario are its author's own business, and the page is made to be passed on.
     environment.filters["file_name"] = lambda path: PurePath(path).name

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from reports.expectations import Standing
+from reports.comparison import Axis, Effect
+from reports.console.gate import tally
+from reports.expectations import Standing, worst_standing
 from reports.findings import Audit, Severity
 from reports.html.sections import Section
+from reports.report import Report
 from reports.result import Belief, Verdict
 from reports.wording import counted
 
@@ -17,17 +21,35 @@ _SOURCES = {
     "pause": "The cluster changed while this reconcile was paused",
     "usage": "{}'s count of the pool leaves nodes out",
 }
-_STANDINGS = {
-    Standing.SURPRISE: ("violated", "not as expected"),
-    Standing.INCONCLUSIVE: ("inconclusive", "inconclusive"),
-    Standing.AS_EXPECTED: ("holds", "as expected"),
-}
+_LOOKS = {Standing.SURPRISE: "violated", Standing.INCONCLUSIVE: "inconclusive", Standing.AS_EXPECTED: "holds"}
+_WORD = re.compile(r"([^\s,;:()]+)")
+# `a` is both a favourite name for a node and an article. An article is never followed by one of these.
+_AFTER_A_NAME = re.compile(r"$|[,;:)]| (?:with|for|is|has|and|to|on|in|as|at|again|yet|terminating|initialized)\b")
+_BEFORE_A_NAME = ("Node ", "NodeClaim ", "instance ")
+
+
+def named(text: str, names: Collection[str]) -> Iterator[tuple[str, bool]]:
+    """A sentence in pieces, each with whether it names one of the cluster's objects."""
+    position = 0
+    for word in _WORD.finditer(text):
+        before = text[: word.start()]
+        if word[0] not in names or before.endswith("zone "):
+            continue
+        if word[0] != "a" or before.endswith(_BEFORE_A_NAME) or _AFTER_A_NAME.match(text, word.end()):
+            yield from ((before[position:], False), (word[0], True))
+            position = word.end()
+    yield text[position:], False
 
 
 def state(field: str, value: str) -> str:
-    """Such as "not deleting", or "node: default-1"."""
-    if field == "exists":
-        return "exists" if value == "yes" else "does not exist"
+    """Such as "not deleting", or "on default-1"."""
+    match field, value:
+        case "exists", _:
+            return {"yes": "present", "no": "absent"}.get(value, value)
+        case "node", _:
+            return "unbound" if value == "none" else f"on {value}"
+        case "nodes", _ if value.isdecimal():
+            return f"{value} node{'s' * (value != '1')}"
     return {"yes": field, "no": f"not {field}"}.get(value, f"{field}: {value}")
 
 
@@ -44,20 +66,27 @@ def tallied(names: Sequence[str]) -> list[str]:
 
 def standing_look(standing: Standing) -> str:
     """The verdict whose mark and colour it borrows."""
-    return _STANDINGS[standing][0]
+    return _LOOKS[standing]
 
 
-def headline(sections: Sequence[Section], audit: Audit | None) -> tuple[str, str]:
+def headline(report: Report, sections: Sequence[Section]) -> tuple[str, str]:
     """The look of the whole page, and the one thing that it has to say."""
-    if audit is not None:
-        return _audit_headline(audit)
+    if report.audit:
+        return _audit_headline(report.audit)
+    if report.fix:
+        return _look(failed=report.fix.hopeless, undecided=not report.fix.complete), report.fix.headline
+    if report.comparison:
+        undecided = any(section.having(Verdict.INCONCLUSIVE) for section in sections)
+        look = _look(failed=bool(report.comparison.count(Effect.BREAKS)), undecided=undecided)
+        # A table by variant or by version passes no judgement.
+        return look if undecided or report.comparison.by is Axis.BEHAVIOR else "", report.comparison.headline
     if len(sections) == 1:
         return _run_headline(sections[0])
-    if not sections:
-        return "inconclusive", "Nothing was checked"
-    counts = Counter(section.standing for section in sections)
-    figures = ", ".join(f"{counts[standing]} {name}" for standing, (_, name) in _STANDINGS.items() if counts[standing])
-    return standing_look(max(counts)), f"{counted(len(sections), 'run')}: {figures}"
+    return (_LOOKS[worst_standing(report.runs)], tally(report.runs)) if sections else ("", "Nothing was checked")
+
+
+def _look(*, failed: bool, undecided: bool) -> str:
+    return "violated" if failed else "inconclusive" if undecided else "holds"
 
 
 def _run_headline(section: Section) -> tuple[str, str]:
@@ -76,6 +105,6 @@ def _audit_headline(audit: Audit) -> tuple[str, str]:
     counts = Counter(finding.severity for finding in audit.open_findings)
     found = " and ".join(counted(counts[severity], severity) for severity in Severity if counts[severity])
     undecided = bool(audit.doubts) or not audit.complete
-    look = "violated" if audit.failures else "inconclusive" if undecided or found else "holds"
+    look = _look(failed=bool(audit.failures), undecided=undecided or bool(found))
     nothing = "No open findings" if audit.findings else "No findings"
     return look, f"{found or nothing}{', and the audit is inconclusive' if undecided else ''}"

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import count
 
-from attrs import frozen
+from attrs import define, field, frozen
 
+from reports.cases import evidence_for
+from reports.comparison import Axis, Comparison, Effect, having
 from reports.expectations import Standing, standing_of, worst_standing
-from reports.findings import Finding
+from reports.findings import Audit, Finding
 from reports.report import Report
 from reports.result import PropertyResult, Run, Verdict
-from reports.wording import title
+from reports.wording import bare_verdict, settings, title, verdict_phrase
 
 _WORST_FIRST = (Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS)
 
@@ -19,26 +22,30 @@ _WORST_FIRST = (Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS)
 @frozen
 class Judged:
     result: PropertyResult
-    anchor: str | None
+    expects: bool
+    """Whether what its scenario expects matters. It does not where a run is only evidence for something else."""
+    anchor: str | None = None
     """Of its counterexample, if the page tells it. A step's is this, a dot and the step's number."""
     same_as: Judged | None = None
     """An earlier one that has the same steps."""
 
     @property
     def surprising(self) -> bool:
-        return standing_of(self.result) is Standing.SURPRISE
+        return self.expects and standing_of(self.result) is Standing.SURPRISE
+
+    @property
+    def phrase(self) -> str:
+        return verdict_phrase(self.result) if self.expects else bare_verdict(self.result)
 
 
 @frozen
 class Section:
     run: Run
+    title: str
     anchor: str
     judged: tuple[Judged, ...]
     """Violations first."""
-
-    @property
-    def title(self) -> str:
-        return title(self.run.scenario, self.run.variant)
+    starts_open: bool
 
     @property
     def standing(self) -> Standing:
@@ -51,30 +58,83 @@ class Section:
     def having(self, verdict: str) -> list[Judged]:
         return [each for each in self.judged if each.result.verdict == verdict]
 
+    def link_to(self, name: str) -> str:
+        """A property's counterexample, or failing that, the run."""
+        return next((each.anchor for each in self.judged if each.result.name == name), None) or self.anchor
+
+
+@define
+class _Part:
+    """What one run is on the page for."""
+
+    title: str
+    tells: set[str] = field(factory=set)
+    starts_open: bool = False
+
+
+def is_plain(report: Report) -> bool:
+    """Whether its runs are the verdict, and not evidence for one."""
+    return not (report.audit or report.comparison or report.fix)
+
 
 def sections_of(report: Report) -> list[Section]:
-    """In an audit, a violation that no finding cites is no problem, so its trace is left out."""
-    cited = report.audit and {(each.scenario, each.property) for each in report.audit.findings}
-    alone = len(report.runs) == 1 and report.audit is None
-    taken: set[str] = set()
+    """One for each run, in order."""
+    plain = is_plain(report)
+    taken = {"top"}
     sections = []
-    for run in report.runs:
-        anchor = _claim(taken, _slug(title(run.scenario, run.variant)))
+    for run, part in zip(report.runs, _parts(report), strict=True):
+        alone = plain and len(report.runs) == 1
+        anchor = "top" if alone else _claim(taken, _slug(part.title))
         judged: list[Judged] = []
         for result in sorted(run.properties, key=lambda each: (_WORST_FIRST.index(each.verdict), -standing_of(each))):
-            if result.verdict is Verdict.VIOLATED and (cited is None or (run.scenario, result.property) in cited):
+            if result.verdict is Verdict.VIOLATED and result.name in part.tells:
                 same = (each for each in judged if each.anchor and result.trace and each.result.trace == result.trace)
                 name = _slug(result.name) if alone else f"{anchor}--{_slug(result.name)}"
-                judged.append(Judged(result, _claim(taken, name), next(same, None)))
+                judged.append(Judged(result, plain, _claim(taken, name), next(same, None)))
             else:
-                judged.append(Judged(result, None))
-        sections.append(Section(run, anchor, tuple(judged)))
+                judged.append(Judged(result, plain))
+        sections.append(Section(run, part.title, anchor, tuple(judged), part.starts_open))
     return sections
 
 
-def trace_for(finding: Finding, sections: list[Section]) -> Judged | None:
-    own = (each for section in sections if section.run.scenario == finding.scenario for each in section.told)
-    return next((each for each in own if each.result.property == finding.property), None)
+def link_to_evidence(finding: Finding, audit: Audit, sections: list[Section]) -> str | None:
+    return next((sections[index].link_to(name) for index, name in _evidence(finding, audit)), None)
+
+
+def _evidence(finding: Finding, audit: Audit) -> Iterator[tuple[int, str]]:
+    if found := evidence_for(finding, audit):
+        yield audit.runs.index(found[0]), found[1].name
+
+
+def _parts(report: Report) -> list[_Part]:
+    parts = [_Part(title(run.scenario, run.variant)) for run in report.runs]
+    if report.audit:
+        for finding in report.audit.findings:
+            for index, name in _evidence(finding, report.audit):
+                parts[index].tells.add(name)
+                parts[index].starts_open |= finding in report.audit.open_findings
+    elif report.fix:
+        parts[0].tells.update(report.fix.violations)
+        parts[0].starts_open = True
+        for fix in report.fix.fixes:
+            parts[fix.run] = _Part(f"With {settings(fix.behaviors)}", set(fix.breaks), bool(fix.breaks))
+    elif report.comparison:
+        _compare(report, report.comparison, parts)
+    else:
+        for run, part in zip(report.runs, parts, strict=True):
+            part.tells.update(each.name for each in run.properties)
+            part.starts_open = worst_standing([run]) is not Standing.AS_EXPECTED
+    return parts
+
+
+def _compare(report: Report, comparison: Comparison, parts: list[_Part]) -> None:
+    """Of a change over many scenarios, only the violations that it mends or causes are told."""
+    sweeping = comparison.by is Axis.BEHAVIOR and len(comparison.tables) > 1
+    for table in comparison.tables:
+        names = {each.property for each in table.changes} if sweeping else set(table.rows(report.runs))
+        for column in table.columns:
+            broken = column is table.columns[-1] and bool(having(Effect.BREAKS, table.changes))
+            parts[column.run] = _Part(f"{table.title} · {column.label}", names, broken)
 
 
 def _slug(name: str) -> str:

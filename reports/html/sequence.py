@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from attrs import frozen
 
+from reports.console.trace import numbered
 from reports.result import Belief, Trace, TraceStep, Write
 
 _KARPENTER = "Karpenter"
+_SHORT = 8
 _STORES = {"memory": "memory", "api": "API server", "cloud": "cloud"}
 _STORE_ACTORS = {"cluster state": "memory", "cloud": "cloud"}
 
@@ -38,7 +40,12 @@ class Row:
     """The lanes whose reconcile waits meanwhile."""
     news: tuple[Belief, ...]
     """The mistaken beliefs that this actor shows here for the first time, one for each object."""
-    folded: bool
+    names: frozenset[str]
+    """Of the nodes and pods that a sentence may mention."""
+
+    @property
+    def pauses(self) -> bool:
+        return self.step.departure is not None and self.step.departure.kind == "pause"
 
 
 @frozen
@@ -59,40 +66,44 @@ class Chart:
 
     @property
     def turning_points(self) -> list[Row]:
-        """The race in a few lines: each departure, the first step to go by a mistaken view, and the last write."""
-        open_ = [row for row in self.rows if not row.folded]
-        chosen = {row.number: row for row in open_ if row.step.departure}
-        misled = [row for row in open_ if row.news and not row.step.departure]
-        chosen |= {row.number: row for row in misled[-2:]}
-        if not chosen or len(open_) < 8:
+        """A long race in a few lines: what goes wrong, who then goes by a mistaken view, and how it ends."""
+        open_ = [row for row in self.rows if not row.step.folded]
+        chosen = [row for row in open_ if row.step.departure] + [row for row in open_ if row.step.fault][:1]
+        chosen += [before for before, row in pairwise(open_) if row.pauses and before.lane == row.lane]
+        for misled in [row for row in open_ if row.news and not row.step.departure][-1:]:
+            missed = (misled.news[0].kind, misled.news[0].name)
+            earlier = self.rows[: misled.number - 1]
+            writers = [row for row in earlier if any((each.kind, each.name) == missed for each in row.step.writes)]
+            chosen += [misled, *(writers[-1:] if misled.news[0].source == "pause" else ())]
+        if not chosen or len(open_) < _SHORT:
             return []
-        last = next((row for row in reversed(open_) if any(each.store != "memory" for each in row.step.writes)), None)
-        if self.loop < len(self.rows) or last is None or last.number < max(chosen):
-            last = open_[-1]
-        return [row for _, row in sorted((chosen | {last.number: last}).items())]
+        last = max(chosen, key=lambda row: row.number)
+        writers = [row for row in open_[open_.index(last) :] if any(each.store != "memory" for each in row.step.writes)]
+        chosen.append(writers[-1] if writers and not self.cycle else open_[-1])
+        return [row for row in self.rows if row in chosen]
 
 
 def lay_out(trace: Trace) -> Chart:
     steps = trace.steps
     loop = len(steps) if trace.loop is None else trace.loop
     lanes, inside = _lanes(steps)
-    hidden_cycle = all(step.folded for step in steps[loop:])
+    objects = (*trace.start, *(each for step in steps for each in step.changed))
+    names = frozenset(each.name for each in objects if each.kind in ("Node", "Pod"))
     rows = []
     shown: set[tuple[str, str, str]] = set()
     paused: set[int] = set()
-    for index, step in enumerate(steps):
+    for number, step in numbered(trace):
         lane = lanes.index(_lane_of(step))
-        folded = step.folded and not step.departure and not (hidden_cycle and index >= loop)
         news: dict[tuple[str, str, str], Belief] = {}
-        for belief in () if folded else step.beliefs:
+        for belief in () if step.folded else step.beliefs:
             if (key := (step.actor, belief.kind, belief.name)) not in shown:
                 news.setdefault(key, belief)
         # The step that goes stale has not yet acted on what it missed.
         shown |= set() if step.departure else set(news)
         paused.discard(lane)
         arrows = tuple(_arrows(step, lane, lanes))
-        rows.append(Row(index + 1, step, lane, arrows, tuple(sorted(paused)), tuple(news.values())[:2], folded))
-        if step.departure and step.departure.kind == "pause":
+        rows.append(Row(number, step, lane, arrows, tuple(sorted(paused)), tuple(news.values())[:2], names))
+        if rows[-1].pauses:
             paused.add(lane)
     return Chart(lanes, inside, tuple(rows), loop)
 
@@ -126,8 +137,15 @@ def _arrows(step: TraceStep, start: int, lanes: tuple[Lane, ...]) -> Iterator[Ar
         end = start if target is None else lanes.index(target)
         if end != start and (end > start) not in sides:
             sides.add(end > start)
-            yield Arrow(start, end, write.verb, failed=write.status != "ok")
+            yield Arrow(start, end, _label(write), failed=write.status != "ok")
+
+
+def _label(write: Write) -> str:
+    if write.store == "cloud" and write.kind == "instance":
+        stops = any((each.field, each.after) == ("phase", "stopping") for each in write.fields)
+        return "launch" if write.verb == "create" else "terminate" if stops else ""
+    return write.verb if write.store == "api" else ""
 
 
 def _grouped(rows: tuple[Row, ...]) -> list[list[Row]]:
-    return [list(group) for _, group in groupby(rows, key=lambda row: row.folded)]
+    return [list(group) for _, group in groupby(rows, key=lambda row: row.step.folded)]

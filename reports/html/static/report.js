@@ -14,6 +14,7 @@ class Stepper {
     this.slider.addEventListener("input", () => this.go(Number(this.slider.value)));
     element.addEventListener("click", (event) => this.click(event));
     this.show(this.rows.findLastIndex(isUnfolded));
+    this.untouched = true;
   }
 
   click(event) {
@@ -32,7 +33,8 @@ class Stepper {
     }
   }
 
-  // Closed folds are passed over, and the end of a cycle leads back to its start.
+  // Closed folds are passed over, and the end of a cycle leads back to its start. The page opens on the last step, to
+  // show what is broken, so a first move forward begins the story.
   move(where) {
     const open = this.rows.flatMap((row, number) => (isUnfolded(row) ? [number] : []));
     const again = this.loop === null ? undefined : open.find((number) => number >= this.loop);
@@ -40,7 +42,7 @@ class Stepper {
       first: 0,
       last: open.at(-1),
       previous: open.findLast((number) => number < this.step),
-      next: open.find((number) => number > this.step) ?? again,
+      next: open.find((number) => number > (this.untouched ? 0 : this.step)) ?? again,
     };
     this.go(targets[where] ?? this.step);
   }
@@ -61,12 +63,14 @@ class Stepper {
   show(step) {
     const all = (selector) => this.element.querySelectorAll(selector);
     this.step = this.slider.value = step;
+    this.untouched = false;
     this.rows.forEach((row, number) => {
       row.classList.toggle("current", number === step);
       row.ariaCurrent = number === step ? "step" : null;
     });
     this.element.querySelector("output").value = `${step} of ${this.last}`;
-    this.element.querySelector(".selected").replaceChildren(...this.rows[step].querySelector(".words").cloneNode(true).children);
+    const words = this.rows[step].querySelector(".words").cloneNode(true);
+    this.element.querySelector(".selected").replaceChildren(...words.children);
     for (const look of all("[data-from]")) {
       look.hidden = step < Number(look.dataset.from) || step > Number(look.dataset.to);
       look.classList.toggle("fresh", step > 0 && step === Number(look.dataset.from));
