@@ -12,7 +12,7 @@ import click
 
 from dovetail._version import VERSION
 
-_COMMANDS = ("explore", "gate", "audit", "compare", "fix", "replay", "list", "explain")
+_COMMANDS = ("explore", "gate", "audit", "compare", "fix", "simulate", "replay", "list", "explain")
 
 
 class _Commands(click.Group):

@@ -67,6 +67,13 @@ def plan_outputs(requests: Sequence[str]) -> list[Output]:
     return outputs
 
 
+def refuse_to_replace(source: Path, outputs: Sequence[Output]) -> None:
+    """A slip on the command line must not cost anyone their input."""
+    for output in outputs:
+        if output.path and not _is_stream(output.path) and os.path.realpath(output.path) == os.path.realpath(source):
+            raise BadInput(Problem(f"the report would replace its own input, {output.path}", help="name another file"))
+
+
 def _is_stream(path: Path) -> bool:
     """A device or a pipe, such as /dev/null, must be written to and never replaced."""
     return path.exists() and not path.is_file()

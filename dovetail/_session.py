@@ -11,7 +11,7 @@ from attrs import evolve
 from rich.text import Text
 
 from dovetail._options import CheckOptions
-from dovetail._outputs import Output, plan_outputs
+from dovetail._outputs import Output, plan_outputs, refuse_to_replace
 from dovetail._places import places_of
 from dovetail._progress import progress_bar
 from dovetail._searches import Batch, Job, Result, available_cores, default_memory_cap, run_all
@@ -37,6 +37,8 @@ class Session:
         self._outputs: list[Output] = []
         with self.noting_problems():
             self._outputs = plan_outputs(options.outputs)
+            if types_file:
+                refuse_to_replace(types_file, self._outputs)
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -63,6 +65,7 @@ class Session:
         for variant in variants:
             with self.noting_problems():
                 loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
+                refuse_to_replace(Path(loaded[-1].file), self._outputs)
         return loaded
 
     def run(self, jobs: Sequence[Job[Result]]) -> Batch[Result]:

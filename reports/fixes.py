@@ -90,7 +90,7 @@ class FixSearch:
         if self.interrupted:
             remarks.append("Interrupted, so there may be more fixes.")
         if self.tried:
-            remarks.append(f"Tried {counted(self.tried, 'set')} of {listed(self.varied)}.")
+            remarks.append(f"Tried {counted(self.tried, 'set')}, varying {listed(self.varied)}.")
         elif self.hopeless:
             remarks.append("No behavior plays a part in it.")
         return remarks

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from urllib.parse import quote_from_bytes
+from urllib.parse import quote
 
 from attrs import evolve
 
@@ -144,7 +144,11 @@ def _location(place: Place) -> Json:
 def _uri(file: str) -> str:
     """Relative to the current folder where it can be, as code scanning looks for files from a repository's root."""
     path = Path(os.path.normpath(Path(file).absolute()))
-    for each in (path, path.resolve()):
-        if each.is_relative_to(Path.cwd()):
-            return quote_from_bytes(os.fsencode(each.relative_to(Path.cwd()).as_posix()))
-    return path.as_uri()
+    try:
+        for each in (path, Path(os.path.realpath(path))):
+            if each.is_relative_to(Path.cwd()):
+                return quote(os.fsencode(each.relative_to(Path.cwd()).as_posix()))
+        return path.as_uri()
+    except ValueError:
+        # A saved report can hold a name that no file could have.
+        return quote(literal(file))
