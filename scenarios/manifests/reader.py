@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -48,8 +49,8 @@ class Manifests:
     """All of them, whether or not they gave an object."""
     origins: Mapping[tuple[type, str], Document]
     unmodelled: tuple[Unmodelled, ...]
-    skipped: int
-    """How many documents were of unrelated kinds."""
+    skipped: Counter[str]
+    """How many documents there were of each unrelated kind."""
 
     def origin(self, manifest: Manifest) -> Document | None:
         """The document that an object came from, which can `locate` its fields. None for an implied object."""
@@ -70,7 +71,7 @@ def read_manifests(paths: Iterable[Path]) -> Manifests:
         documents=documents,
         origins={(type(each), each.name): documents[identity] for identity in objects for each in objects[identity]},
         unmodelled=report.unmodelled,
-        skipped=sum(not kinds.is_relevant(document.kind) for document in written),
+        skipped=Counter(document.kind.name for document in written if not kinds.is_relevant(document.kind)),
     )
 
 

@@ -43,7 +43,7 @@ def test_a_dump_counts_each_pod_once_and_skips_unrelated_kinds(folder, make):
     ]
     read = folder.read(yaml.safe_dump({"apiVersion": "v1", "items": list(map(yaml.safe_load, items)), "kind": "List"}))
     assert [each.name for each in read.objects] == ["Deployment/web"]
-    assert (read.skipped, read.unmodelled) == (1, ())
+    assert (read.skipped.total(), read.unmodelled) == (1, ())
 
 
 def test_a_field_can_be_traced_to_its_line(folder, make):

@@ -1,0 +1,1 @@
+"""`audit`: survey the manifests, search the scenarios that this suggests, and make findings of both."""

@@ -1,0 +1,106 @@
+"""From flaws and runs to findings: one for each cause, as the team's settings rate it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+
+from attrs import frozen
+
+from reports.findings import Finding, Severity
+from reports.result import PropertyResult, Run, Verdict
+from reports.wording import likelihood
+from scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot
+from scenarios.audit.plans import Plan
+from scenarios.audit.settings import ERROR, OFF, Acceptance, Settings
+
+
+@frozen
+class Evidence:
+    flaw: Flaw
+    scenario: str | None = None
+
+
+def evidence_in(runs: Mapping[Plan, Run], included: Iterable[str]) -> Iterator[Evidence]:
+    """Those with the fewest departures come first."""
+    violations = [
+        (plan, run, result)
+        for plan, run in runs.items()
+        for result in run.properties
+        if result.verdict is Verdict.VIOLATED
+    ]
+    for plan, run, result in sorted(violations, key=lambda each: _departures(each[2])):
+        suspects = [each for each in plan.suspects if each.property == result.name]
+        yield from (Evidence(each, plan.name) for each in suspects)
+        if not suspects and result.name not in plan.explained and _must_be_told(result, included):
+            yield Evidence(_unexplained(plan, run, result), plan.name)
+
+
+def _departures(result: PropertyResult) -> int:
+    return sum(step.departure is not None for step in result.trace.steps) if result.trace else 0
+
+
+def _must_be_told(result: PropertyResult, included: Iterable[str]) -> bool:
+    """What no field explains, and only bad luck brings about, is a race inside Karpenter."""
+    return result.name in included or bool(result.inevitable) or result.name == "resources-within-limit"
+
+
+def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> Flaw:
+    odds = f" {likelihood(result, result.trace, run.bounds)}" if result.trace else ""
+    steps = "--all-steps shows how it happens"
+    message = f"{plan.story} {result.message}.{odds}".removesuffix(".")
+    if result.inevitable:
+        return Flaw(result.name, plan.spot, message, f"no one field is to blame; {steps}")
+    remedy = f"this is a race inside Karpenter, which no manifest can prevent; {steps}"
+    return Flaw(result.name, plan.spot, message, remedy, cause=result.name)
+
+
+def findings_of(evidence: Iterable[Evidence], settings: Settings, *, everything_seen: bool) -> list[Finding]:
+    """If something went unjudged, an `accept` entry may be for that, and is not called unused."""
+    by_cause: dict[Hashable, list[Evidence]] = {}
+    for each in evidence:
+        by_cause.setdefault(each.flaw.cause, []).append(each)
+    used: set[Acceptance] = set()
+    findings = []
+    for same in by_cause.values():
+        used.update(entry for entry in settings.accepted for each in same if entry.covers(each.flaw))
+        findings.append(_finding(same, settings))
+    if everything_seen:
+        findings += [_finding([Evidence(_unused(each))], settings) for each in settings.accepted if each not in used]
+    return sorted(filter(None, findings), key=lambda each: (each.severity, each.file, each.line, each.property))
+
+
+def _finding(same: list[Evidence], settings: Settings) -> Finding | None:
+    """The gravest effect of a cause speaks for it, and it is accepted only if every workload that it harms is."""
+    gravest = min(same, key=lambda each: not each.flaw.is_error)
+    flaw = gravest.flaw
+    level = settings.severities.get(flaw.property, ERROR if flaw.is_error else None)
+    if level == OFF:
+        return None
+    alike = [each for each in same if each.flaw.property == flaw.property]
+    reasons = [next((entry.reason for entry in settings.accepted if entry.covers(each.flaw)), None) for each in alike]
+    flaw = next(
+        (
+            each.flaw
+            for each, reason in zip(alike, reasons, strict=True)
+            if reason is None and each.flaw.is_error == flaw.is_error
+        ),
+        flaw,
+    )
+    return Finding(
+        property=flaw.property,
+        severity=Severity.ERROR if level == ERROR else Severity.WARNING,
+        object=flaw.spot.object,
+        file=flaw.spot.file,
+        line=flaw.spot.line,
+        field=flaw.spot.field,
+        message=flaw.message,
+        help=flaw.help,
+        scenario=next((each.scenario for each in alike if each.flaw == flaw and each.scenario), None),
+        accepted=None if None in reasons else reasons[0],
+    )
+
+
+def _unused(entry: Acceptance) -> Flaw:
+    spot = Spot(entry.object, entry.file, entry.line, f"accept[{entry.index}]")
+    message = f"there is no finding of {entry.property} for {entry.object} to accept"
+    return Flaw(ACCEPT_IS_USED, spot, message, "remove the entry, or correct its property or object")

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dovetail._exits import Exit
+from dovetail._options import CheckOptions, check_options
+
+
+@click.command("audit")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--emit", metavar="DIR", help="Save the scenarios in this folder, for `explore`.")
+@click.option(
+    "--include",
+    multiple=True,
+    metavar="NAME",
+    help="Also run this scenario (expire, interrupt), or check this property. Can repeat.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    help="Exit 1 on a finding of this severity or worse. Default: error.",
+)
+@click.option("--baseline", metavar="REPORT.json", help="Fail only on findings that this earlier report lacks.")
+@check_options
+def command(
+    paths: tuple[str, ...],
+    emit: str | None,
+    include: tuple[str, ...],
+    fail_on: str,
+    baseline: str | None,
+    **options: Any,
+) -> Exit:
+    """Check your own manifests, with no scenario to write.
+
+    Each PATH is a file, a folder, or - for standard input, as in: helm template . | dovetail audit -
+
+    --max-time is for the whole audit, and is 40 seconds unless you set it. Settings are read from .dovetail.yaml.
+
+    Exits 0 if nothing fails, 1 if a finding does, 2 on bad input, and 3 if something could not be judged.
+    """
+    from dovetail._audit.command import Request, audit
+
+    request = Request(
+        paths=[*map(Path, paths)],
+        emit=None if emit is None else Path(emit),
+        include=include,
+        fail_on=fail_on,
+        baseline=None if baseline is None else Path(baseline),
+    )
+    return audit(request, CheckOptions(**options))

@@ -1,0 +1,158 @@
+"""The fields to blame if a search finds that a node cannot be taken away, or that taking it costs too much.
+
+Each of these is only a suspect. It becomes a finding when a run breaks its property.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from controllers.objects.labels import DISRUPTED
+from controllers.objects.remarks import counted
+from controllers.objects.resources import NODES, ONE
+from scenarios.audit.apps import App
+from scenarios.audit.estate import Estate
+from scenarios.audit.exposure import Exposure, Guard, Layout
+from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
+from scenarios.audit.supply import Supply
+from scenarios.manifests.writer import DO_NOT_DISRUPT
+
+DRIFT_COMPLETES = "drift-completes"
+TERMINATION_COMPLETES = "termination-completes"
+MIN_AVAILABLE = "min-available"
+
+
+@frozen
+class Blocker:
+    """Something that keeps a pod from ever being evicted."""
+
+    spot: Spot
+    workload: str
+    reason: str
+    remedy: str
+    lifts: bool = False
+    """An autoscaler's largest size is free of it."""
+
+
+def blockers_of(estate: Estate, exposure: Exposure, app: App) -> list[Blocker]:
+    found = []
+    if app.pod.do_not_disrupt:
+        spot = app.spot("metadata", "annotations", DO_NOT_DISRUPT)
+        remedy = "remove the annotation and protect the workload with a PDB"
+        found.append(Blocker(spot, app.name, f"the pods of {app.name} have do-not-disrupt and never finish", remedy))
+    guards = exposure.guards(app.pod) if _drain_toleration(app) is None else []
+    if len(guards) > 1:
+        names = several([f"PodDisruptionBudget/{each.budget.name}" for each in guards])
+        reason = f"{names} each select the pods of {app.name}, and a pod under two PDBs cannot be evicted"
+        spot = estate.spot(guards[-1].budget, "spec", "selector")
+        found.append(Blocker(spot, app.name, reason, "remove one of the PDBs, or narrow its selector"))
+    return found + [_shut(estate, app, each) for each in guards if not each.slack]
+
+
+def _budget_spot(estate: Estate, guard: Guard) -> tuple[Spot, str]:
+    budget = guard.budget
+    for key, share in (("maxUnavailable", budget.max_unavailable), ("minAvailable", budget.min_available)):
+        if share is not None:
+            return estate.spot(budget, "spec", key), f"{key}: {share}"
+    return estate.spot(budget, "spec"), "neither minAvailable nor maxUnavailable"
+
+
+def _shut(estate: Estate, app: App, guard: Guard) -> Blocker:
+    spot, setting = _budget_spot(estate, guard)
+    reason, remedy = f"{spot.object} ({setting}) allows no eviction", "write maxUnavailable: 1 instead"
+    if guard.uncountable:
+        reason += f", because {guard.uncountable} has no replica count to work from"
+        remedy = f"write minAvailable as a whole number, or take {guard.uncountable} out of the selector"
+    elif guard.shut_at_any_size or guard.budget.min_available is None:
+        reason += f" of {app.name}"
+    else:
+        size = counted(guard.covered, "replica")
+        reason += f" of {app.name} " + (f"while it is scaled down to {size}" if app.least < app.most else f"at {size}")
+        remedy += ", or run more replicas"
+    return Blocker(spot, app.name, reason, remedy, lifts=guard.slack_at_largest > 0)
+
+
+def _drain_toleration(app: App) -> int | None:
+    return next((at for at, each in enumerate(app.pod.tolerations) if each.tolerates(DISRUPTED)), None)
+
+
+def stuck(supply: Supply, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
+    """With a `terminationGracePeriod` nothing is held for ever."""
+    if supply.pool.template.grace_seconds is not None:
+        return
+    for each in blockers:
+        remedy = f"{each.remedy}. Or set terminationGracePeriod in {supply.name}, to force the pods out in the end"
+        rollout = f"{each.reason}, so a rollout of {supply.name} cannot finish, and an expired node drains for ever"
+        drain = f"{each.reason}, so a node of {supply.name} can drain for ever"
+        victims = (each.workload, supply.name)
+        yield Flaw(
+            DRIFT_COMPLETES, each.spot, rollout, remedy, is_error=not each.lifts, cause=each.spot, victims=victims
+        )
+        yield Flaw(TERMINATION_COMPLETES, each.spot, drain, remedy, cause=each.spot, victims=victims)
+
+
+def frozen_pool(supply: Supply) -> Iterator[Flaw]:
+    pool = supply.pool
+    if pool.template.annotations.get(DO_NOT_DISRUPT) == "true":
+        yield Flaw(
+            DRIFT_COMPLETES,
+            supply.spot("template", "metadata", "annotations", DO_NOT_DISRUPT),
+            f"every node of {supply.name} has do-not-disrupt, so none is ever replaced when it drifts, or consolidated",
+            "remove the annotation, and use a scheduled budget to choose when nodes may go",
+        )
+    if pool.replicas and pool.limits.get(NODES, pool.replicas * ONE + ONE) <= pool.replicas * ONE:
+        yield Flaw(
+            DRIFT_COMPLETES,
+            supply.spot("limits", NODES),
+            f"{supply.name} has no room for a replacement beside its {counted(pool.replicas, 'replica')}, "
+            "so a rollout cannot finish",
+            f"raise it to {pool.replicas + 1} or more",
+        )
+
+
+def overridden(supply: Supply, app: App, guards: Sequence[Guard], blockers: Sequence[Blocker]) -> Iterator[Flaw]:
+    """The ways in which a pod goes without its PDB having a say."""
+    if not guards:
+        return
+    below = f"which can take it below PodDisruptionBudget/{guards[0].budget.name}"
+    if (index := _drain_toleration(app)) is not None:
+        yield Flaw(
+            MIN_AVAILABLE,
+            app.spot("spec", "tolerations", index),
+            f"{app.name} tolerates the taint {DISRUPTED.key}, so its pods are never evicted and die with their node, "
+            + below,
+            "tolerate only the taints that it needs, each by its key",
+        )
+        return
+    deadline = supply.pool.template.grace_seconds
+    if deadline is None:
+        return
+    if app.pod.grace_seconds >= deadline:
+        yield Flaw(
+            MIN_AVAILABLE,
+            app.spot("spec", "terminationGracePeriodSeconds"),
+            f"{app.name} takes up to {app.pod.grace_seconds} s to stop, and {supply.name} gives a node {deadline} s, "
+            f"so Karpenter deletes its pods as soon as a drain starts, {below}",
+            f"lower it, or raise terminationGracePeriod in {supply.name} well above {app.pod.grace_seconds} s",
+        )
+    for each in blockers:
+        message = f"{each.reason}, so Karpenter deletes the pods when the terminationGracePeriod of {supply.name} ends"
+        yield Flaw(MIN_AVAILABLE, each.spot, f"{message}, {below}", each.remedy, cause=each.spot, victims=(app.name,))
+
+
+def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard], layout: Layout, together: str) -> Flaw:
+    """`together` says why several nodes can go at once."""
+    if layout.replicas == 1:
+        message = f"{app.name} has one replica, so it is down whenever Karpenter replaces its node"
+        remedy = "run two replicas, and add a PodDisruptionBudget with maxUnavailable: 1"
+        return Flaw(KEEPS_A_REPLICA, app.size_spot, message, remedy)
+    lead = f"{app.name} can lose all {layout.replicas} replicas at once"
+    how = f"{supply.name} can put them on one node" if layout.nodes == 1 else together
+    if guards:
+        spot, setting = _budget_spot(estate, guards[0])
+        message = f"{lead}: {how}, and {spot.object} ({setting}) lets them all go"
+        return Flaw(KEEPS_A_REPLICA, spot, message, "write maxUnavailable: 1 instead", victims=(app.name,))
+    remedy = "add a PodDisruptionBudget with maxUnavailable: 1 and this selector, in the same namespace"
+    return Flaw(KEEPS_A_REPLICA, Spot.of(app.document, "spec", "selector"), f"{lead}: {how}, and it has no PDB", remedy)

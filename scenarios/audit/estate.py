@@ -1,0 +1,183 @@
+"""The cluster that the manifests describe, at its real size."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from attrs import evolve
+
+from controllers.fit.min_values import meets_min_values
+from controllers.objects.labels import OS, ZONE, Labels, Operator, selects
+from controllers.objects.machines import InstanceType
+from controllers.objects.pools import NodePool
+from controllers.objects.resources import ONE, PODS, Resources
+from controllers.objects.scenario import Manifest
+from controllers.objects.workloads import PodDisruptionBudget, PodGroup
+from scenarios.audit.apps import App, apps_of
+from scenarios.audit.flaws import Spot, Unknown
+from scenarios.audit.supply import Supply
+from scenarios.catalog.aws import aws_catalog
+from scenarios.catalog.windows import with_windows
+from scenarios.loaded import Unmodelled
+from scenarios.manifests import kinds
+from scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
+from scenarios.manifests.documents import Document
+from scenarios.manifests.overlays import overlaid, read_overlay
+from scenarios.manifests.reader import Manifests, read_manifests
+from scenarios.manifests.selectors import equal_to
+from scenarios.reading.report import Report
+from scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
+from scenarios.unbuilt import UNBUILT
+
+M = TypeVar("M", bound=Manifest)
+
+_AWS_CLASSES = ("", "EC2NodeClass", "AWSNodeTemplate")
+_AWS_GROUPS = ("karpenter.k8s.aws", "eks.amazonaws.com")
+_ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4Address")
+"""The provider offers these, and EC2 does not describe them."""
+_MOST_ZONES = 6
+"""No region has more, so a pool that names no zone is never faulted for having too few."""
+_APPLIED = (kinds.AUTOSCALER, kinds.NODE_OVERLAY)
+_ONLY_LOOKED_AT = (kinds.NODE, kinds.NODE_CLAIM)
+
+
+def read_estate(paths: Sequence[Path], types_file: Path | None) -> Estate:
+    """Raises `BadInput`, with every problem in the manifests and the instance types."""
+    report = Report(partial=True)
+    types = read_instance_types_file(types_file, report) if types_file else None
+    estate = None
+    with report.collecting():
+        estate = Estate(read_manifests(paths), types, report)
+    report.raise_problems()
+    assert estate is not None
+    return estate
+
+
+class Estate:
+    def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Report) -> None:
+        self.manifests = manifests
+        self._report = report
+        self._built_in = types is None
+        scalers = filter(None, (read_autoscaler(each, report) for each in manifests.documents.values()))
+        self._overlays = [read_overlay(each, report) for each in self.documents(kinds.NODE_OVERLAY)]
+        everything = list(apps_of(manifests, {each.workload: each for each in scalers}))
+        self.apps = [each for each in everything if not each.pod.is_daemon]
+        self.daemons = [each for each in everything if each.pod.is_daemon]
+        self.disruption_budgets = self.objects(PodDisruptionBudget)
+        self.groups = {each.name: each for each in self.objects(PodGroup)}
+        self.catalog = self._with_room(aws_catalog() if types is None else types)
+        self.type_keys = frozenset(key for each in self.catalog for key in each.labels)
+        named = self._named_zones()
+        self.unnamed_zones = {f"zone-{number}" for number in range(1, _MOST_ZONES - len(named) + 1)} - named
+        self.zones = (*sorted(named), *sorted(self.unnamed_zones))
+        self.pools = [self._supply(each) for each in self.objects(NodePool)]
+        self.unknown_pools = {pool: unknown for pool in self.pools if (unknown := self._why_unknown(pool))}
+        self.known_pools = [pool for pool in self.pools if pool not in self.unknown_pools]
+        self._homes: dict[App, list[Supply]] = {}
+
+    def objects(self, kind: type[M]) -> list[M]:
+        return [each for each in self.manifests.objects if isinstance(each, kind)]
+
+    def documents(self, kind: kinds.Kind) -> list[Document]:
+        return [each for each in self.manifests.documents.values() if each.kind == kind]
+
+    def spot(self, manifest: Manifest, *path: str | int) -> Spot:
+        document = self.manifests.origin(manifest)
+        assert document is not None
+        return Spot.of(document, *path)
+
+    def node_class(self, pool: NodePool) -> Document | None:
+        classes = (each for each in self.manifests.documents.values() if each.kind.is_node_class)
+        return next((each for each in classes if each.name == pool.template.node_class), None)
+
+    def homes(self, app: App) -> list[Supply]:
+        """The pools that can hold one of its pods, whatever their limits."""
+        if app not in self._homes:
+            self._homes[app] = [pool for pool in self.known_pools if pool.offers(app.pod)]
+        return self._homes[app]
+
+    def may_use_unknown_pool(self, app: App) -> bool:
+        return any(not pool.barring_taints(app.pod) for pool in self.unknown_pools)
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return self.manifests.skipped - Counter({SCALED_OBJECT.name: len(self.documents(SCALED_OBJECT))})
+
+    @property
+    def unmodelled(self) -> tuple[Unmodelled, ...]:
+        """Without the kinds that a scenario ignores and an audit reads."""
+        read = {str(each.identity) for kind in (*_APPLIED, *_ONLY_LOOKED_AT) for each in self.documents(kind)}
+        return *(each for each in self.manifests.unmodelled if each.object not in read), *self._report.unmodelled
+
+    def _with_room(self, types: tuple[InstanceType, ...]) -> tuple[InstanceType, ...]:
+        types = with_windows(types, self.manifests.objects)
+        asked = {name for app in (*self.apps, *self.daemons) for name in app.pod.requests}
+        if self._built_in and (attached := asked.intersection(_ATTACHED_BY_AWS)):
+            types = tuple(_with_amounts(each, dict.fromkeys(attached, each.capacity[PODS])) for each in types)
+        return with_room_for_storage(types, self.manifests.objects)
+
+    def _named_zones(self) -> set[str]:
+        templates = (pool.template for pool in self.objects(NodePool))
+        conditions = [each for template in templates for each in template.requirements + equal_to(template.labels)]
+        conditions += [each for app in self.apps for each in app.pod.node_expressions]
+        return {
+            zone for each in conditions if each.key == ZONE and each.operator is Operator.IN for zone in each.values
+        }
+
+    def _supply(self, pool: NodePool) -> Supply:
+        document = self.manifests.origin(pool)
+        assert document is not None
+        types = () if self._built_in and _is_for_another_cloud(document) else tuple(self._types_of(pool))
+        return Supply(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
+
+    def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
+        conditions = pool.template.requirements + equal_to(pool.template.labels)
+        on_types = tuple(each for each in conditions if each.key in self.type_keys)
+        if self._built_in and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
+            on_types += equal_to(Labels({OS: "linux"}))
+        node_class = self.node_class(pool)
+        most_pods = node_class.root.spelling("spec", "kubelet", "maxPods") if node_class else ""
+        for kind in self.catalog:
+            if selects(on_types, kind.labels):
+                if self._built_in and most_pods.isascii() and most_pods.isdecimal() and len(most_pods) < 9:
+                    kind = _with_amounts(kind, {PODS: max(int(most_pods) * ONE, kind.capacity[PODS])})
+                yield overlaid(kind, pool, self._overlays)
+
+    def _why_unknown(self, supply: Supply) -> Unknown | None:
+        # Static pools are audited as soon as the model can run them.
+        if supply.pool.replicas is not None and "a static pool" in UNBUILT:
+            message = f"{supply.name} is a static pool, which dovetail does not support yet"
+            return Unknown(supply.spot("replicas"), message, "leave this pool out of the input")
+        if supply.shapes() and meets_min_values(supply.pool, supply.types):
+            return None
+        spot = supply.spot("template", "spec", "requirements")
+        remedy = "describe its types in a file, and pass --instance-types FILE"
+        if self._built_in and _is_for_another_cloud(supply.document):
+            message = f"{supply.name} is for another cloud, and the built-in instance types are those of AWS"
+            return Unknown(supply.spot("template", "spec", "nodeClassRef"), message, remedy)
+        if supply.shapes():
+            message = f"the known instance types that {supply.name} allows are too few for its minValues"
+            return Unknown(spot, message, f"lower minValues; or {remedy}")
+        if supply.types:
+            message = f"{supply.name} allows no zone, or neither on-demand nor spot; reserved capacity is not modelled"
+            return Unknown(spot, message, "check its requirements, or leave this pool out of the input")
+        message = f"no known instance type meets the requirements of {supply.name}"
+        return Unknown(spot, message, f"check them for a slip or a placeholder; or {remedy}")
+
+
+def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
+    return evolve(
+        kind,
+        capacity=Resources({**kind.capacity, **amounts}),
+        allocatable=Resources({**kind.allocatable, **amounts}),
+        actual_allocatable=Resources({**kind.actual_allocatable, **amounts}),
+    )
+
+
+def _is_for_another_cloud(pool: Document) -> bool:
+    path = ("spec", "providerRef") if pool.kind is kinds.PROVISIONER else ("spec", "template", "spec", "nodeClassRef")
+    group = pool.root.spelling(*path, "group") or pool.root.spelling(*path, "apiVersion").partition("/")[0]
+    return group not in _AWS_GROUPS if group else pool.root.spelling(*path, "kind") not in _AWS_CLASSES

@@ -1,0 +1,125 @@
+"""How much of a workload disruption can take at once, at its real size. The reduction keeps exactly this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from attrs import frozen
+
+from controllers.objects.labels import HOSTNAME
+from controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
+from scenarios.audit.apps import App, own_spreads
+from scenarios.audit.estate import Estate
+from scenarios.audit.packing import per_node, within
+from scenarios.audit.placement import domains
+from scenarios.audit.supply import Offer, Supply
+
+_UNKNOWN_SIZE = 2
+"""A manifest with no replicas is scaled by something else, to a size that it does not tell."""
+_USUAL_ZONES = 3
+
+
+@frozen
+class Guard:
+    """A PDB, and the evictions that it allows when every pod is Ready."""
+
+    budget: PodDisruptionBudget
+    covered: int
+    slack: int
+    slack_at_largest: int
+    uncountable: str | None = None
+    """A workload under it whose pods have no scale, for which a percentage or a maximum allows nothing."""
+
+    @property
+    def shut_at_any_size(self) -> bool:
+        budget = self.budget
+        none_may_go = budget.max_unavailable is not None and not budget.max_unavailable.number
+        return none_may_go or budget.min_available == Share(100, percent=True)
+
+
+@frozen
+class Layout:
+    """A workload as Karpenter packs it: on as few nodes as its size, its rules and the limits allow."""
+
+    replicas: int
+    per_node: int
+    nodes: int
+
+    def lost_with(self, nodes: int) -> int:
+        return self.replicas if nodes >= self.nodes else min(self.per_node * nodes, self.replicas - self.nodes + nodes)
+
+
+class Exposure:
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._guard = cache(self._find_guard)
+        self.pool_size = cache(self._find_pool_size)
+
+    def guards(self, pod: PodSpec) -> list[Guard]:
+        guards = (self._guard(each) for each in self._estate.disruption_budgets if each.covers(pod))
+        return [each for each in guards if each]
+
+    def layout(self, app: App, supply: Supply) -> Layout:
+        """At its smallest, which is when a workload has least to spare."""
+        pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
+        most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, supply)), replicas), 1
+        # Karpenter follows soft rules too, for as long as it can.
+        rules = [(each.topology_key, each.max_skew) for each in own_spreads(pod)]
+        if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
+            most = 1
+        for key, skew in rules:
+            if key == HOSTNAME:
+                most = min(most, skew)
+            elif (count := self._domains(app, key)) > 1 and replicas > skew:
+                most = min(most, (replicas - skew) // count + skew)
+                fewest = max(fewest, min(replicas, count) if skew == 1 else 2)
+        return Layout(replicas, most, max(-(-replicas // most), fewest))
+
+    def _domains(self, app: App, key: str) -> int:
+        if key == HOSTNAME:
+            return app.most or _UNKNOWN_SIZE
+        found = domains(self._estate.homes(app), app.pod, key)
+        return min(len(found), _USUAL_ZONES) if found & self._estate.unnamed_zones else len(found)
+
+    def _find_pool_size(self, supply: Supply) -> int:
+        """The fewest nodes that hold the workloads which can go nowhere else. A percentage is taken of this."""
+        if supply.pool.replicas is not None:
+            return supply.pool.replicas
+        apps = [app for app in self._estate.apps if app.lasting and app.least and self._estate.homes(app) == [supply]]
+        filled: dict[str, float] = {}
+        for app in apps:
+            offers = usable_offers(app, supply)
+            for name, amount in app.pod.requests.items():
+                filled[name] = filled.get(name, 0) + app.least * amount / max(each.room[name] for each in offers)
+        return max((1, *map(int, filled.values()), *(self.layout(app, supply).nodes for app in apps)))
+
+    def _find_guard(self, budget: PodDisruptionBudget) -> Guard | None:
+        """None if it depends on the number of nodes."""
+        apps = [
+            each for each in (*self._estate.apps, *self._estate.daemons) if each.lasting and budget.covers(each.pod)
+        ]
+        plain_minimum = budget.min_available is not None and not budget.min_available.percent
+        daemons = [each.name for each in apps if each.pod.is_daemon]
+        if daemons and plain_minimum:
+            return None
+        least, most = sum(max(each.least, 1) for each in apps), sum(each.most for each in apps)
+        bare = [each.name for each in apps if each.pod.owner is Owner.POD]
+        if not plain_minimum and (daemons or (bare and len(bare) == len(apps))):
+            return Guard(budget, least, 0, 0, uncountable=(daemons or bare)[0])
+        guard = Guard(budget, least, _slack(budget, least), _slack(budget, most))
+        if not most and not guard.shut_at_any_size:
+            return Guard(budget, _UNKNOWN_SIZE, 1, 1)
+        return guard
+
+
+def usable_offers(app: App, supply: Supply) -> Sequence[Offer]:
+    """Those within the limits. If there are none, that is a finding, and the rest is judged without the limits."""
+    offers = supply.offers(app.pod)
+    return within(supply.limits, offers) or offers
+
+
+def _slack(budget: PodDisruptionBudget, replicas: int) -> int:
+    if budget.max_unavailable is not None:
+        return min(budget.max_unavailable.of(replicas), replicas)
+    return 0 if budget.min_available is None else max(replicas - budget.min_available.of(replicas), 0)

@@ -1,0 +1,72 @@
+"""All that an audit knows before any search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from controllers.objects.behaviors import Behaviors
+from controllers.properties.catalog import PROPERTIES
+from scenarios.audit.budgets import budget_flaws
+from scenarios.audit.capacity import capacity_flaws
+from scenarios.audit.estate import Estate
+from scenarios.audit.exposure import Exposure
+from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, every_property
+from scenarios.audit.placement import passed_over, placement_flaws
+from scenarios.audit.planner import SCENARIOS, Included, PoolPlanner
+from scenarios.audit.plans import Plan, Plans
+from scenarios.audit.queues import queue_flaws
+from scenarios.errors import BadInput, Problem
+from scenarios.loaded import Unmodelled
+from scenarios.reading.suggestions import nearest, quoted
+
+_NEED_OPTIONS = ("settles-at", "no-disruption")
+
+
+@frozen(kw_only=True)
+class Survey:
+    flaws: tuple[Flaw, ...]
+    plans: tuple[Plan, ...]
+    changes: dict[str, tuple[str, ...]]
+    """What was reduced, by pool."""
+    unmodelled: tuple[Unmodelled, ...]
+
+
+def read_included(names: Iterable[str]) -> Included:
+    """Raises `BadInput`."""
+    named = [*dict.fromkeys(part.strip() for name in names for part in name.split(","))]
+    known = [*SCENARIOS, *every_property()]
+    problems = []
+    for name in named:
+        if name in _NEED_OPTIONS:
+            remedy = "save the scenarios with --emit DIR, and add it to `check` in one of them"
+            problems.append(Problem(f"--include {name} needs options, which only a scenario can give", help=remedy))
+        elif name not in known:
+            meant = nearest(name, known)
+            remedy = f"did you mean `{meant}`?" if meant else "name expire, interrupt, or a property of `dovetail list`"
+            problems.append(Problem(f"--include names {quoted(name)}, which is no scenario or property", help=remedy))
+    if problems:
+        raise BadInput(problems)
+    return Included(
+        scenarios=frozenset(named).intersection(SCENARIOS),
+        properties=tuple(name for name in named if name in PROPERTIES),
+        single_replicas=KEEPS_A_REPLICA in named,
+    )
+
+
+def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
+    flaws = [flaw for pool in estate.pools for flaw in budget_flaws(pool)]
+    flaws += (*placement_flaws(estate, behaviors), *capacity_flaws(estate), *queue_flaws(estate))
+    plans, exposure, changes = Plans(), Exposure(estate), {}
+    for pool in estate.known_pools:
+        planner = PoolPlanner(estate, exposure, pool, included, plans)
+        planner.plan()
+        flaws += planner.flaws
+        changes[pool.name] = tuple(planner.changes)
+    return Survey(
+        flaws=tuple(flaws),
+        plans=tuple(plans),
+        changes={pool: made for pool, made in changes.items() if made},
+        unmodelled=(*estate.unmodelled, *passed_over(estate)),
+    )

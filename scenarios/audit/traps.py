@@ -1,0 +1,102 @@
+"""Known ways in which a manifest misleads Karpenter's simulation, so that it launches nodes that it does not need."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
+from controllers.objects.resources import spell
+from scenarios.audit.apps import App, own_spreads
+from scenarios.audit.estate import Estate
+from scenarios.audit.flaws import SURPLUS, Flaw
+from scenarios.audit.supply import Supply
+from scenarios.manifests import kinds
+from scenarios.manifests.documents import Document
+
+_CONFIG_MAP = kinds.kind_of("", "ConfigMap")
+_CILIUM_TAINT = "node.cilium.io/agent-not-ready"
+_EXPECTED = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readiness.k8s.io/", UNREGISTERED.key)
+"""Taints that Karpenter knows a booting node to lose."""
+_EFFECT = r"(NoSchedule|NoExecute)\b"
+_KEY = r"([A-Za-z0-9][-A-Za-z0-9_./]{0,316})"
+_KUBELET_FLAG = re.compile(r"--register-with-taints[= ]['\"]?([^\s'\"]+)")
+_FLAG_TAINT = re.compile(rf"(?:^|,){_KEY}(?:=[-\w.]*)?:{_EFFECT}")
+_BOTTLEROCKET_TABLE = re.compile(r"\[settings\.kubernetes\.node-taints\]((?:\n(?!\s*\[).*)*)")
+_TABLE_TAINT = re.compile(rf"^\s*['\"]?{_KEY}['\"]?\s*=\s*\[?\s*['\"][-\w.]*:{_EFFECT}", re.MULTILINE)
+
+
+def undeclared_taints(estate: Estate, supply: Supply) -> dict[Taint, Flaw]:
+    """Taints that the manifests put on the pool's new nodes, and that the pool does not list."""
+    template = supply.pool.template
+    declared = {each.key for each in (*template.taints, *template.startup_taints)}
+    return {
+        taint: Flaw(
+            SURPLUS,
+            spot := supply.spot("template", "spec", "startupTaints"),
+            f"{source.identity} taints new nodes with {taint.key}, which {supply.name} does not declare. "
+            "Karpenter takes such a node for useless, and launches another for the same pods",
+            f"add {{key: {taint.key}, effect: {taint.effect}}} to startupTaints, or to taints if it stays",
+            cause=(spot, taint.key),
+        )
+        for taint, source in _boot_taints(estate, supply)
+        if taint.key not in declared and not taint.key.startswith(_EXPECTED)
+    }
+
+
+def _boot_taints(estate: Estate, supply: Supply) -> Iterator[tuple[Taint, Document]]:
+    for config in estate.documents(_CONFIG_MAP):
+        if config.root.spelling("data", "set-cilium-node-taints") == "true":
+            yield Taint(config.root.spelling("data", "agent-not-ready-taint-key") or _CILIUM_TAINT, NO_SCHEDULE), config
+    if node_class := estate.node_class(supply.pool):
+        lines = node_class.root.spelling("spec", "userData").splitlines()
+        script = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+        for outer, inner in ((_KUBELET_FLAG, _FLAG_TAINT), (_BOTTLEROCKET_TABLE, _TABLE_TAINT)):
+            for text in outer.findall(script):
+                yield from ((Taint(key, effect), node_class) for key, effect in inner.findall(text))
+
+
+def phantom_room(app: App, supply: Supply) -> Flaw | None:
+    """The type that Karpenter launches for one pod holds it on paper only. It takes `actualAllocatable` to see this."""
+    offer = supply.offers(app.pod)[0]
+    for name, amount in app.pod.requests.items():
+        if amount > (true := offer.true_room.get(name, 0)):
+            return Flaw(
+                "pods-scheduled",
+                app.spot("spec", "containers", 0, "resources"),
+                f"a pod of {app.name} can stay pending for ever: it asks for {spell(amount)} {name}, and Karpenter "
+                f"expects {offer.type.name} to have {spell(offer.room[name])} free where the kubelet has {spell(true)}",
+                f"ask for at most {spell(true)} {name}, or exclude {offer.type.name} from {supply.name}",
+            )
+    return None
+
+
+def soft_spread(app: App, *, thorough: bool) -> Flaw | None:
+    """What to blame if a search finds a surplus node. Preferred anti-affinity is in most charts, so it is opt-in."""
+    pod = app.pod
+    effect = "but the scheduler may pack the pods onto the nodes that are ready first, and leave the others unused"
+    for spread in own_spreads(pod):
+        if spread.topology_key == HOSTNAME and not spread.hard and (app.most or 2) > spread.max_skew:
+            share = "pod" if spread.max_skew == 1 else f"{spread.max_skew} pods"
+            return Flaw(
+                SURPLUS,
+                app.spot("spec", "topologySpreadConstraints", pod.spreads.index(spread)),
+                f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, and launches a node for "
+                f"every {share}; {effect}",
+                "remove this constraint, or raise its maxSkew. If pods must not share a node, use required anti-affinity",
+            )
+    repels = (each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)
+    if thorough and app.most != 1 and any(repels):
+        return Flaw(
+            SURPLUS,
+            app.spot("spec", "affinity", "podAntiAffinity"),
+            f"Karpenter treats the preferred anti-affinity of {app.name} as a rule, and launches a node for every "
+            f"pod; {effect}",
+            "make it required if it matters, and remove it if it does not",
+        )
+    return None
+
+
+def ignores_preferences(estate: Estate) -> bool:
+    """Whether Karpenter's own Deployment is among the manifests, with that policy."""
+    return any(each.sets_variable("PREFERENCE_POLICY", "Ignore") for each in estate.apps if "karpenter" in each.name)
