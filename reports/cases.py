@@ -1,6 +1,6 @@
 """A report as a list of things that passed or failed. JUnit and SARIF both start from here.
 
-Something fails just when the command exits 1, and something is undecided whenever it exits 3.
+A case fails only if it makes a check exit 1, and one is undecided whenever a check exits 3.
 """
 
 from __future__ import annotations
@@ -154,7 +154,7 @@ def _of_fix(report: Report, found: FixSearch) -> Iterator[Case]:
 
 
 def _of_audit(audit: Audit) -> Iterator[Case]:
-    failures, open_ = audit.failures, audit.open_findings
+    failures, open_ = set(audit.failures), set(audit.open_findings)
     for finding in audit.findings:
         warned = Status.WARNED if finding in open_ and finding.severity is Severity.WARNING else Status.NOTED
         yield Case(
