@@ -217,6 +217,8 @@ class Stats:
     seconds: float
     departures: int | None
     """Every run with at most this many departures was searched. None if not even the plain runs were."""
+    runs: int | None = None
+    """For a simulation, the random runs that it took. `states` then counts their steps."""
 
 
 @frozen(kw_only=True)
@@ -253,4 +255,4 @@ class Run:
     """The controllers that changed something in some run."""
     faults_struck: tuple[str, ...] = ()
     input: str | None = None
-    """If there is a counterexample: a scenario file that gives this very model and needs no other file."""
+    """If there is a counterexample: a scenario file in which it can be replayed, and which needs no other file."""
