@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Installs etcd and the Kubernetes servers from conda-forge, into .tools/ in the checkout or into $DOVETAIL_TOOLS.
+set -euo pipefail
+
+packages=(etcd=3.4.16 kubernetes-server=1.34.3)
+prefix=${DOVETAIL_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/.tools}
+[[ $prefix == /* ]] || prefix=$PWD/$prefix
+stamp=$prefix/.installed
+
+if [[ -f $stamp && $(<"$stamp") == "${packages[*]}" ]]; then
+    exit 0
+fi
+
+installer=$(type -P micromamba || type -P mamba || type -P conda) || {
+    echo "error: the conformance tests install their programs with micromamba, mamba or conda, and none is on PATH" >&2
+    echo "help: install one of them, or put etcd, kube-apiserver, kube-scheduler and kube-controller-manager on PATH" >&2
+    exit 1
+}
+
+if [[ -d $prefix/conda-meta ]]; then
+    verb=install
+elif [[ ! -e $prefix ]] || rmdir "$prefix" 2>/dev/null; then
+    verb=create
+else
+    # `conda create --yes` would wipe the folder.
+    echo "error: $prefix exists and is not a conda environment" >&2
+    echo "help: move it away, or set DOVETAIL_TOOLS to a new folder" >&2
+    exit 1
+fi
+
+"$installer" "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+echo "${packages[*]}" >"$stamp"
+echo "installed ${packages[*]} in $prefix"
