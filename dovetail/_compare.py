@@ -37,6 +37,7 @@ def compare(
     paths: Sequence[str], by: Axis, variants: Sequence[str], versions: Sequence[str], options: CheckOptions
 ) -> Exit:
     session = Session(options)
+    session.refuse_pipes(paths)
     planner = {Axis.VARIANT: _by_variant, Axis.VERSION: _by_version, Axis.BEHAVIOR: _by_behavior}[by]
     plans: list[_Plan] = []
     with session.noting_problems():

@@ -51,6 +51,13 @@ class Session:
         if self._problems:
             raise BadInput(self._problems)
 
+    def refuse_pipes(self, paths: Iterable[str]) -> None:
+        """For a command that reads a scenario more than once. Raises `BadInput` at once, as a second read can hang."""
+        for path in filter(_is_pipe, paths):
+            message = "this command reads a scenario more than once, so it cannot take one from a pipe"
+            self._problems.append(Problem(message, path, help="save it to a file first"))
+            self.raise_problems()
+
     def variants(self, scenario: str | Path) -> tuple[str | None, ...]:
         """None stands for the scenario itself, and comes first."""
         with self.noting_problems():
@@ -84,3 +91,10 @@ class Session:
             report = evolve(report, places=places_of(report.runs))
         for output in self._outputs:
             output.write(report)
+
+
+def _is_pipe(path: str) -> bool:
+    try:
+        return Path(path).is_fifo()
+    except OSError:
+        return False

@@ -12,6 +12,7 @@ from reports.console.gate import gate_lines
 from reports.console.run import run_lines
 from reports.expectations import Standing, worst_standing
 from reports.report import Report
+from reports.result import Run
 from scenarios.finding import bundled, find_scenarios
 from scenarios.loaded import Loaded
 
@@ -24,13 +25,17 @@ _EXITS = {
 
 def explore(scenario: str, variant: str | None, options: CheckOptions) -> Exit:
     session = Session(options)
-    report = _checked(session, session.load(scenario, [variant]))
-    session.deliver(report, lambda width: run_lines(report.runs[0], width, all_steps=options.all_steps))
-    return _EXITS[worst_standing(report.runs)]
+    return conclude(session, _checked(session, session.load(scenario, [variant])).runs[0], options)
+
+
+def conclude(session: Session, run: Run, options: CheckOptions) -> Exit:
+    session.deliver(Report(runs=(run,)), lambda width: run_lines(run, width, all_steps=options.all_steps))
+    return _EXITS[worst_standing([run])]
 
 
 def gate(paths: Sequence[str], options: CheckOptions) -> Exit:
     session = Session(options)
+    session.refuse_pipes(paths)
     scenarios: list[Loaded] = []
     with session.noting_problems():
         for file in find_scenarios(paths) if paths else bundled().values():

@@ -38,6 +38,9 @@ def conditions(run: Run) -> list[str]:
 
 
 def effort(run: Run) -> str:
+    if run.stats.runs is not None:
+        steps = counted(run.stats.states, "step")
+        return f"{counted(run.stats.runs, 'random run')}, {steps} in {duration(run.stats.seconds)}"
     return f"{counted(run.stats.states, 'state')} in {duration(run.stats.seconds)}"
 
 

@@ -22,7 +22,7 @@ from dovetail._options import CheckOptions, options_but_version
 def command(
     paths: tuple[str, ...], by: str | None, variants: tuple[str, ...], versions: tuple[str, ...], **options: Any
 ) -> Exit:
-    """Show verdicts side by side: by variant, by version, or without and with a behavior.
+    """Set verdicts side by side, by variant, version or behavior.
 
     Each SCENARIO is a file, a folder, or the name of a bundled scenario. To try a --behavior on all the bundled
     scenarios, name none.

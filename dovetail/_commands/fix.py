@@ -20,7 +20,9 @@ from dovetail._options import CheckOptions, check_options
 )
 @check_options
 def command(scenario: str, variant: str | None, properties: tuple[str, ...], **options: Any) -> Exit:
-    """Find every smallest set of behaviors that removes a violation, and what each set breaks.
+    """Find the behaviors that remove a violation.
+
+    It lists every smallest set of them, and the other properties that each set breaks.
 
     SCENARIO is a file, or the name of a bundled scenario. A behavior that is set with --behavior stays as it is set.
 

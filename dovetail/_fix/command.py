@@ -28,6 +28,7 @@ from scenarios.reading.suggestions import quoted
 
 def fix(scenario: str, variant: str | None, properties: Sequence[str], options: CheckOptions) -> Exit:
     session = Session(options)
+    session.refuse_pipes([scenario])
     read = session.load(scenario, [variant])
     session.raise_problems()
     (given,) = read

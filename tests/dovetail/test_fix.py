@@ -90,7 +90,7 @@ def test_an_inconclusive_set_is_never_a_fix(dovetail, scenario, monkeypatch):
     code, found, _ = fixed(dovetail, scenario(karpenter="v1.14"), "--workers", 1)
     assert (code, found["complete"]) == (3, False)
     assert [each["behaviors"] for each in found["fixes"]] == [{"countPlannedNodes": True}]
-    assert found["undecided"][0]["behaviors"] == {"claimCreation": "reserved"}
+    assert [each["behaviors"] for each in found["undecided"]] == [{"claimCreation": "reserved"}]
 
 
 def test_ctrl_c_keeps_the_fixes_that_were_proved_and_claims_nothing_of_their_price(dovetail, scenario, monkeypatch):

@@ -1,9 +1,10 @@
 import json
+import os
 
 import pytest
 
 from reports.formats import FORMATS
-from tests.reports.readers import charts_in, junit_outcomes, sarif_run
+from tests.reports.readers import charts_in, junit_outcomes, place_in, sarif_run
 
 RESERVED = ("--behavior", "claimCreation=reserved")
 NO_WAY_OUT = ("--behavior", "claimCreation=parallel", "--behavior", "countPlannedNodes=false")
@@ -45,3 +46,27 @@ def test_a_report_may_not_replace_its_scenario(dovetail, scenario, command):
     code, out, err = dovetail(command, path, "-o", f"sarif={path}")
     assert (code, out, path.read_text()) == (2, "", before)
     assert "would replace its own input" in err
+
+
+@pytest.mark.parametrize("command", ["gate", "compare", "fix"])
+def test_a_pipe_is_refused_where_it_would_be_read_twice(dovetail, tmp_path, command):
+    os.mkfifo(tmp_path / "pipe")
+    code, _, err = dovetail(command, tmp_path / "pipe")
+    assert code == 2
+    assert "save it to a file" in err
+
+
+def test_an_audit_in_every_format(dovetail, scenario, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    _, manifests = scenario().read_text().split("---\n", 1)
+    (tmp_path / "cluster.yaml").write_text(manifests.replace("nodes: '1'", "cpu: '1'"))
+    outputs = [f"-o{name}={name}" for name in FORMATS]
+    assert dovetail("audit", "cluster.yaml", *outputs, "--workers", 1, "--max-states", 300).code == 1
+    text = {name: (tmp_path / name).read_text("utf-8") for name in FORMATS}
+
+    findings = json.loads(text["json"])["findings"]
+    errors = [each for each in findings if each["severity"] == "error"]
+    results = [each for each in sarif_run(text["sarif"])["results"] if each["level"] == "error"]
+    assert [place_in(each) for each in results] == [("cluster.yaml", each["line"]) for each in errors]
+    assert list(junit_outcomes(text["junit"]).values()).count("failure") == len(errors) > 0
+    assert all(each["property"] in text[name] for each in findings for name in ("markdown", "html"))
