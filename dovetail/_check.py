@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
@@ -16,6 +16,7 @@ from controllers.world.script import happened
 from dovetail._plain import plain_bounds, plain_outcome, plain_trace, statement_of
 from dovetail._replay.moves import Labels, moves_of
 from explorer.runtime.model import Shortcuts
+from explorer.runtime.simulation import simulate
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
 from explorer.search import engine
@@ -24,7 +25,7 @@ from reports import result
 from reports.result import PropertyResult, Run, Verdict
 from scenarios.loaded import Loaded
 
-_MOST_OUTCOMES = 20
+MOST_OUTCOMES = 20
 
 
 @frozen
@@ -39,12 +40,19 @@ def check(
     caps: Caps | None = None,
     progress: Callable[[Progress], None] | None = None,
     shortcuts: Shortcuts | None = None,
+    seeds: Sequence[int] | None = None,
 ) -> Checked:
+    """Search a scenario or, with `seeds`, take a random run for each."""
     properties = properties_for(loaded.scenario, loaded.expect_violated)
     assembled = assemble(loaded.scenario, properties)
-    runtime = Runtime(assembled.model, shortcuts)
-    found = engine.explore(runtime, [each.check.id for each in properties], caps=caps, progress=progress)
-    outcomes = settled_clusters(map(runtime.truth, found.dead_ends))[:_MOST_OUTCOMES]
+    model, names = assembled.model, [each.check.id for each in properties]
+    if seeds is None:
+        runtime = Runtime(model, shortcuts)
+        found = engine.explore(runtime, names, caps=caps, progress=progress)
+    else:
+        runtime = Runtime(evolve(model, config=evolve(model.config, samples=True)), shortcuts)
+        found = simulate(runtime, names, seeds=seeds, caps=caps, progress=progress)
+    outcomes = settled_clusters(map(runtime.truth, found.dead_ends))[:MOST_OUTCOMES]
     run = Run(
         scenario=loaded.name,
         variant=loaded.variant,
@@ -60,7 +68,11 @@ def check(
         ),
         complete=found.stopped is None,
         stats=result.Stats(
-            states=found.states, transitions=found.transitions, seconds=found.seconds, departures=found.departures
+            states=found.states,
+            transitions=found.transitions,
+            seconds=found.seconds,
+            departures=found.departures,
+            runs=found.runs,
         ),
         properties=tuple(_judge(each, loaded, assembled, runtime, found) for each in properties),
         outcomes=tuple(map(plain_outcome, outcomes)),

@@ -118,7 +118,6 @@ def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
     }
     return Setup(
         scenario=scenario,
-        tracks_nominations=scenario.disrupts,
         tracks_readiness=any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object)
         or any(each.ordered for each in _workloads(scenario))
         or any(each.reads_readiness for each in properties),

@@ -159,8 +159,9 @@ def _custom_labels(pool: NodePool) -> dict[str, str]:
 
 
 def _singled_out(scenario: Scenario) -> Iterator[str]:
-    """The node names that an event, a fault or a pod's selector mentions."""
+    """The node names that an event, a fault, an invariant or a pod's selector mentions."""
     yield from (event.action.node for event in scenario.events if isinstance(event.action, NodeEvent))
+    yield from scenario.nodes_named_by_invariants
     yield from (fault.where["name"] for fault in scenario.every_fault if "name" in fault.where)
     for workload in scenario.every_object:
         if isinstance(workload, Workload):

@@ -108,10 +108,10 @@ def prefixes(ranked: Sequence[Sequence[Candidate]], size: int) -> Iterator[froze
 
 
 def within_budgets(
-    among: Sequence[Candidate], slots: Callable[[str], int], key: _Order = _BY_RANK
+    view: View, among: Sequence[Candidate], slots: Callable[[str], int], key: _Order = _BY_RANK
 ) -> Iterator[list[Candidate]]:
     """Every set that is left when each pool keeps only as many of its first candidates as it has slots."""
     pools = sorted({each.pool.name for each in among})
     choices = (prefixes(tiers((each for each in among if each.pool.name == pool), key), slots(pool)) for pool in pools)
-    for choice in product(*choices):
+    for choice in product(*map(view.config.enough_of, choices)):
         yield [each for each in among if any(each in kept for kept in choice)]

@@ -46,14 +46,14 @@ def _is_empty(candidate: Candidate) -> bool:
 
 
 def _propose_empty(view: View, among: Sequence[Candidate]) -> Options:
-    for chosen in within_budgets(among, partial(start_gate, view, reason=Reason.EMPTY)):
+    for chosen in within_budgets(view, among, partial(start_gate, view, reason=Reason.EMPTY)):
         yield proposal_of(Reason.EMPTY, chosen) if chosen else None
 
 
 def _validate_empty(view: View, proposal: Proposal, among: Sequence[Candidate]) -> Options:
     """Keep those that are still eligible and within budget. The fresh list is unsorted, so any may come first."""
     still = [each for each in among if each.member in proposal.members]
-    for chosen in within_budgets(still, partial(start_gate, view, reason=Reason.EMPTY), key=lambda _: 0):
+    for chosen in within_budgets(view, still, partial(start_gate, view, reason=Reason.EMPTY), key=lambda _: 0):
         members = frozenset(each.member for each in chosen)
         yield Proposal(Reason.EMPTY, members, members) if chosen else None
 
@@ -84,7 +84,7 @@ def _is_underutilized(candidate: Candidate) -> bool:
 
 
 def _propose_multi(view: View, among: Sequence[Candidate]) -> Options:
-    for chosen in within_budgets(among, partial(start_gate, view, reason=Reason.UNDERUTILIZED)):
+    for chosen in within_budgets(view, among, partial(start_gate, view, reason=Reason.UNDERUTILIZED)):
         yield from _bisect(view, chosen, frozenset(), 2, len(chosen), None)
 
 
@@ -96,7 +96,7 @@ def _bisect(
         yield best
         return
     size = (least + most) // 2
-    for prefix in prefixes(tiers(among), size):
+    for prefix in view.config.enough_of(prefixes(tiers(among), size)):
         for proposal in dict.fromkeys(consolidate(view, prefix)) if worked <= prefix else ():
             if proposal is not None:
                 yield from _bisect(view, among, prefix, size + 1, most, proposal)

@@ -6,15 +6,14 @@ only narrows that choice, and the back-off between attempts.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.nomination.filters import feasible_nodes, refusal
+from controllers.nomination.filters import Cycle
 from controllers.nomination.placing import Forget, Placed
 from controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
 from controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
-from controllers.objects.machines import Node
 from controllers.objects.remarks import Because, Says, Stalls, listed
 from controllers.objects.subresources import Bind, disruptions_allowed
 from controllers.objects.workloads import VOLCANO, Pod, Unplaced
@@ -24,6 +23,7 @@ from explorer.runtime.plans import Plan, Together, do
 from explorer.runtime.writes import Assign, Delete, Write, patch
 
 KUBE_SCHEDULER = "kube-scheduler"
+_REASONS_SHOWN = 4
 
 
 @frozen(cache_hash=True)
@@ -43,38 +43,64 @@ NOMINATIONS: Kind[Nomination] = Kind("nominee", Home.MEMORY, process=KUBE_SCHEDU
 def schedule(view: View, pod: Pod) -> Iterator[Plan]:
     if pod.node is not None or not pod.active or pod.spec.scheduler == VOLCANO or pod.name in view[ASSUMED]:
         return
-    pods = [_as_believed(view, each) for each in view[PODS].values()]
-    nodes = list(view[NODES].values())
-    feasible = feasible_nodes(pod, nodes, pods)
-    nominated = _as_believed(view, pod).nominated
-    for node in [node for node in feasible if node == nominated] or feasible:
+    nominated = _as_believed(pod, {}, view[NOMINATIONS]).nominated
+    # Only a nominee's own name matters to the filters, so other replicas share one answer.
+    survey = view.derived(_survey, pod if nominated else Pod("", pod.spec))
+    for node in [node for node in survey.feasible if node == nominated] or survey.feasible:
         yield Plan(
             (Bind(PODS, pod.name, node),),
             at_once=(Assign(ASSUMED, pod.name, node),),
             then=Forget(ASSUMED, pod.name),
             facts=(Placed(KUBE_SCHEDULER, pod.name, node, frozenset(view[ASSUMED].items())),),
         )
-    if not feasible and pod.name not in view[NOMINATIONS]:
-        yield from _handle_failure(view, pod, nodes, pods)
+    if not survey.feasible and pod.name not in view[NOMINATIONS]:
+        yield from _handle_failure(view, pod, survey)
 
 
-def _as_believed(view: View, pod: Pod) -> Pod:
-    if pod.name in view[ASSUMED]:
-        return evolve(pod, node=view[ASSUMED][pod.name])
-    if pod.name in view[NOMINATIONS]:
-        return evolve(pod, nominated=view[NOMINATIONS][pod.name].node)
+@frozen
+class _Survey:
+    feasible: tuple[str, ...]
+    refusals: str
+    may_preempt: bool
+    outranks_some: bool
+
+
+def _survey(view: View, pod: Pod) -> _Survey:
+    nodes, pods = list(view[NODES].values()), view.derived(_believed_pods)
+    cycle = Cycle(pod, nodes, pods)
+    refusals = {node.name: cycle.refusal(node) for node in nodes}
+    reasons = [f"{name}: {refusal.reason}" for name, refusal in refusals.items() if refusal]
+    more = [f"{len(reasons) - _REASONS_SHOWN} more"] if len(reasons) > _REASONS_SHOWN else []
+    return _Survey(
+        feasible=tuple(name for name, refusal in refusals.items() if refusal is None),
+        refusals="; ".join(reasons[:_REASONS_SHOWN] + more),
+        may_preempt=may_preempt(pod, nodes, pods),
+        outranks_some=any(each.node and each.spec.priority < pod.spec.priority for each in pods),
+    )
+
+
+def _believed_pods(view: View) -> list[Pod]:
+    assumed, nominations = dict(view[ASSUMED].items()), dict(view[NOMINATIONS].items())
+    return [_as_believed(pod, assumed, nominations) for pod in view[PODS].values()]
+
+
+def _as_believed(pod: Pod, assumed: Mapping[str, str], nominations: Mapping[str, Nomination]) -> Pod:
+    if pod.name in assumed:
+        return evolve(pod, node=assumed[pod.name])
+    if pod.name in nominations:
+        return evolve(pod, nominated=nominations[pod.name].node)
     # It keeps no room for another scheduler's nominees.
     return evolve(pod, nominated=None) if pod.nominated and pod.spec.scheduler == VOLCANO else pod
 
 
-def _handle_failure(view: View, pod: Pod, nodes: Sequence[Node], pods: Sequence[Pod]) -> Iterator[Plan]:
-    eligible = may_preempt(pod, nodes, pods)
-    if eligible and any(each.node and each.spec.priority < pod.spec.priority for each in pods):
+def _handle_failure(view: View, pod: Pod, survey: _Survey) -> Iterator[Plan]:
+    eligible, why = survey.may_preempt, survey.refusals
+    if eligible and survey.outranks_some:
+        pods = view.derived(_believed_pods)
         allowed = {budget: disruptions_allowed(budget, view) for budget in view[PDBS].values()}
-        if choices := preemptions(pod, nodes, pods, allowed):
+        if choices := preemptions(pod, list(view[NODES].values()), pods, allowed):
             yield from (_preempt(view, pod, choice, pods) for choice in choices)
             return
-    why = "; ".join(f"{node.name}: {refusal(pod, node, nodes, pods)}" for node in nodes)
     nominated = None if eligible else pod.nominated
     if pod.unplaced is None or nominated != pod.nominated:
         yield do(patch(PODS, pod.name, unplaced=Unplaced.UNSCHEDULABLE, nominated=nominated), facts=[Because(why)])

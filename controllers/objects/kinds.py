@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
+from typing import TypeVar
 
 from attrs import frozen
 
@@ -12,6 +15,9 @@ from controllers.objects.scenario import Scenario
 from controllers.objects.workloads import Pod, PodDisruptionBudget, PodGroup, Queue, Workload
 from explorer.runtime import view
 from explorer.runtime.kinds import Home, Kind
+
+T = TypeVar("T")
+_SAMPLED_ALTERNATIVES = 4
 
 KARPENTER = "Karpenter"
 
@@ -39,12 +45,15 @@ class Setup:
     """A scenario, and which details anything in it can tell apart. The model drops the others, to keep states few."""
 
     scenario: Scenario
-    tracks_nominations: bool
-    """Only voluntary disruption reads them."""
     tracks_readiness: bool
     """If not, a pod is Ready as soon as it is bound."""
     tracks_zones: bool
     """If not, the provider always picks the first zone that it may."""
+    samples: bool = False
+    """Whether runs are random. A few of a decision's alternatives then do, where all would be too many to list."""
+
+    def enough_of(self, alternatives: Iterable[T]) -> Iterable[T]:
+        return islice(alternatives, _SAMPLED_ALTERNATIVES) if self.samples else alternatives
 
 
 View = view.View[Setup]

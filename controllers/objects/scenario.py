@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 from attrs import field, frozen
@@ -183,7 +184,15 @@ class Scenario:
         """These must keep their names in the model."""
         return frozenset(name for each in self.invariants for name in each.nodes)
 
-    @property
+    @cached_property
+    def drifts_later(self) -> bool:
+        """Whether an event could make a node drifted or consolidatable, whatever it is now."""
+        actions = [event.action for event in self.events]
+        puts = (manifest for each in actions if isinstance(each, Put) for manifest in each.objects)
+        drifts = (each.mishap is Mishap.DRIFT for each in actions if isinstance(each, NodeEvent))
+        return any(isinstance(each, NodePool) for each in puts) or any(drifts)
+
+    @cached_property
     def disrupts(self) -> bool:
         """Whether any node could ever be drifted or consolidatable."""
         pools = [each for each in self.every_object if isinstance(each, NodePool)]

@@ -13,6 +13,7 @@ from controllers.cluster.state import STATE_NODES, StateNode, synced, unlaunched
 from controllers.fit.problem import Solution
 from controllers.objects.kinds import KARPENTER, NODES, POOLS, View
 from controllers.objects.labels import DISRUPTED
+from controllers.objects.machines import Condition
 from controllers.objects.remarks import Says, Stalls, counted, listed
 from controllers.objects.resources import NODES as NODE_COUNT
 from controllers.provisioning.creation import Order, create_claims
@@ -86,9 +87,18 @@ def _miscount(view: View, pool: str, planned: int) -> str | None:
 
 def nominate(view: View, nodes: frozenset[str]) -> list[Write | Reset]:
     """Bar these nodes from disruption for a while. Upstream: `Results.Record`."""
-    if not view.config.tracks_nominations:
-        return []
-    return [each for node in nodes for each in (patch(STATE_NODES, node, nominated=True), Reset(_LEASE, node))]
+    exposed = (node for node in nodes if view.config.scenario.disrupts and _could_be_disrupted(view, node))
+    return [each for node in exposed for each in (patch(STATE_NODES, node, nominated=True), Reset(_LEASE, node))]
+
+
+def _could_be_disrupted(view: View, node: str) -> bool:
+    """Nothing reads the nomination of a node that no method could ever want, so the model keeps none."""
+    state = view[STATE_NODES].get(node)
+    if state is None or state.claim is None:
+        return False
+    pool = view[POOLS].get(state.claim.pool)
+    consolidates = pool is not None and pool.consolidate_after is not None
+    return consolidates or state.claim.has(Condition.DRIFTED) or view.config.scenario.drifts_later
 
 
 def lapse(view: View, state: StateNode) -> Iterator[Plan]:

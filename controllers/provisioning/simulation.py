@@ -6,6 +6,7 @@ Upstream takes nodes first, so a pod that binds in between is counted nowhere; t
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import lru_cache
 
 from attrs import evolve
@@ -13,12 +14,13 @@ from attrs import evolve
 from controllers.cluster.pods import needs_new_home
 from controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from controllers.fit.problem import Problem, Solution, Target
-from controllers.fit.solve import solve
+from controllers.fit.solve import solutions, solve
 from controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
 from controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import NODES as NODE_COUNT
 from controllers.objects.resources import ONE, Resources, total
+from controllers.objects.workloads import PodSpec
 from controllers.provisioning.credit import give_credit
 from controllers.provisioning.demand import pending_pods
 from explorer.runtime.values import FrozenMap
@@ -32,13 +34,21 @@ _EPHEMERAL_KEYS = (
 
 # Many views pose one problem: they differ in what the simulation never sees.
 _solve = lru_cache(maxsize=1 << 14)(solve)
+# Past this many pods and nodes, even a second solution can take longer than a random run should.
+_LARGE = 24
+
+
+@lru_cache(maxsize=1 << 8)
+def _sample(problem: Problem) -> tuple[Solution, ...]:
+    return (next(solutions(problem)),) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
 
 
 def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: bool = False) -> tuple[Solution, ...]:
     """Find room for pending pods, and for those on nodes that are leaving or that `without` supposes gone."""
-    problem, credited = give_credit(view, pose(view, without, consolidating), _solve)
-    solutions = _solve(problem) if problem.pods else (Solution((), FrozenMap(), FrozenMap()),)
-    return tuple(evolve(each, placed=FrozenMap({**each.placed, **credited})) for each in solutions)
+    solver = _sample if view.config.samples else _solve
+    problem, credited = give_credit(view, pose(view, without, consolidating), solver)
+    found = solver(problem) if problem.pods else (Solution((), FrozenMap(), FrozenMap()),)
+    return tuple(evolve(each, placed=FrozenMap({**each.placed, **credited})) for each in found) if credited else found
 
 
 def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
@@ -59,10 +69,13 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
     )
     limited = () if scenario.behaviors.soft_limits else (pool for pool in pools if pool.limits)
     counts_pods = any(pod.spec.affinity or pod.spec.anti_affinity or pod.spec.spreads for pod in pods)
+    charged = defaultdict(list)
+    for binding in view[BINDINGS].values():
+        charged[binding.node].append(binding.spec)
     return Problem(
         pods=pods,
         displaced=frozenset(pod.name for pod in pods if pod.node in leaving),
-        targets=tuple(_target(view, state, consolidating) for state in staying),
+        targets=tuple(_target(view, state, charged[state.name], consolidating) for state in staying),
         pools=tuple(pools),
         remaining=FrozenMap({pool.name: _remaining(view, pool, staying) for pool in limited}),
         daemons=tuple(each.template for each in view[WORKLOADS].values() if each.template.is_daemon),
@@ -85,7 +98,7 @@ def in_blind_window(view: View, state: StateNode) -> bool:
     return not view.config.scenario.behaviors.node_limit_in_scheduler and not state.initialized and state.stamp is None
 
 
-def _target(view: View, state: StateNode, consolidating: bool) -> Target:
+def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bool) -> Target:
     kind, node = state.machine.type, state.node
     return Target(
         name=state.name,
@@ -94,7 +107,7 @@ def _target(view: View, state: StateNode, consolidating: bool) -> Target:
         ),
         taints=_lasting_taints(view, state),
         allocatable=kind.actual_allocatable if state.node else kind.allocatable,
-        pods=tuple(binding.spec for binding in view[BINDINGS].values() if binding.node == state.name),
+        pods=tuple(pods),
         initialized=state.initialized,
         has_node=state.node is not None,
         settling=consolidating and _is_settling(view, state),

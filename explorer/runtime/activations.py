@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from explorer.runtime.allowance import Allowance
 from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import RESUMPTION, Actor, Controller, Trigger, timer
+from explorer.runtime.controllers import ANYTIME, RESUMPTION, Actor, Controller, Trigger, timer
 from explorer.runtime.draft import Draft
 from explorer.runtime.executor import Executor, Task
 from explorer.runtime.kinds import Home
@@ -40,6 +40,17 @@ class Outcome(NamedTuple):
     restarted: str | None
     struck: bool
     log: tuple[Entry, ...] | None
+
+
+class Opening(NamedTuple):
+    """An actor that might take a step. Whether it would change anything is not yet known."""
+
+    actor: Actor
+    process: str
+    trigger: Trigger
+    action: Action
+    what: Hashable = None
+    """With the actor, identifies `action` to the memo."""
 
 
 class Activation(NamedTuple):
@@ -86,19 +97,37 @@ class Activations:
             found += [
                 recall((TASKS, actor, task), parts, self._of_task, actor, task, parts) for actor, task in tasks.items()
             ]
+        found += [self._activate(parts, {}, *each) for each in self.catching_up(parts)]
+        return found
+
+    def catching_up(self, parts: State) -> Iterator[Opening]:
         for slot, process, kind in self._backlogs:
             if parts[slot].cells:
                 deliver = partial(self.store.deliver, process=process, kind=kind)
-                found.append(self._activate(parts, {}, (WATCH, f"{process} {kind}"), process, RESUMPTION, deliver))
+                yield Opening((WATCH, f"{process} {kind}"), process, RESUMPTION, deliver)
         for held in parts[self._held].rows:
-            release = partial(self._release, held=held)
-            found.append(self._activate(parts, {}, (f"{INFORMER} {held[1]}", held[2]), held[0], RESUMPTION, release))
-        return found
+            yield Opening((f"{INFORMER} {held[1]}", held[2]), held[0], RESUMPTION, partial(self._release, held=held))
+
+    def resuming(self, actor: Actor, task: Task) -> Opening:
+        resume = partial(self._executors[task.process].resume, task=task)
+        return Opening(actor, task.process, timer(task.sleep) if task.sleep else RESUMPTION, resume, task)
+
+    def deciding(self, controller: Controller, key: str, view: View[Any]) -> Opening | None:
+        """Run a controller for one key. None if it plans nothing."""
+        row = view[controller.kind][key] if controller.kind else None
+        plans = tuple(controller.reconcile(view, row))
+        if not plans or (not self._logs and all(map(self._is_mute, plans))):
+            return None
+        trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
+        start = partial(self._start, process=controller.process, plans=plans)
+        return Opening((controller.name, key), controller.process, trigger, start, plans)
+
+    def restarting(self) -> Iterator[Opening]:
+        for process in self._restartable:
+            yield Opening((RESTART, ""), process, ANYTIME, partial(self._restart, process=process), process)
 
     def _of_task(self, actor: Actor, task: Task, parts: State, reads: Reads) -> Activation:
-        trigger = timer(task.sleep) if task.sleep else RESUMPTION
-        resume = partial(self._executors[task.process].resume, task=task)
-        return self._activate(parts, reads, actor, task.process, trigger, resume, task)._replace(resumed=True)
+        return self._activate(parts, reads, *self.resuming(actor, task))._replace(resumed=True)
 
     def _release(self, draft: Draft, held: tuple[str, str, str]) -> Iterator[Draft]:
         self.store.release(draft, *held)
@@ -114,14 +143,10 @@ class Activations:
         return [each for each in found if each is not None]
 
     def _of_key(self, controller: Controller, key: str, parts: State, reads: Reads) -> Activation | None:
-        view = View(self._layout, parts, reads, controller.process, drafted=False)
-        row = view[controller.kind][key] if controller.kind else None
-        plans = tuple(controller.reconcile(view, row))
-        if not plans or (not self._logs and all(map(self._is_mute, plans))):
+        opening = self.deciding(controller, key, View(self._layout, parts, reads, controller.process, drafted=False))
+        if opening is None:
             return None
-        trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
-        start = partial(self._start, process=controller.process, plans=plans)
-        activation = self._activate(parts, reads, (controller.name, key), controller.process, trigger, start, plans)
+        activation = self._activate(parts, reads, *opening)
         return activation if any(each.edits or each.marks or each.log for each in activation.outcomes) else None
 
     def _is_mute(self, plan: Plan) -> bool:
@@ -130,7 +155,7 @@ class Activations:
         return not (plan.effects or plan.then or plan.at_once or heard)
 
     def _start(self, draft: Draft, process: str, plans: tuple[Plan, ...]) -> Iterator[Draft]:
-        for plan in plans:
+        for plan in draft.each_of(plans):
             yield from self._executors[process].start(draft.fork(), plan)
 
     def _activate(
@@ -141,7 +166,7 @@ class Activations:
         process: str,
         trigger: Trigger,
         action: Action,
-        what: Hashable = None,
+        what: Hashable,
     ) -> Activation:
         key = (actor, what)
         outcomes = self._layout.memo.recall(key, parts, reads, self._outcomes, parts, actor, action, False)
@@ -159,9 +184,9 @@ class Activations:
         return self._layout.memo.recall((activation.key, early), parts, {}, compute)
 
     def restarts(self, parts: State) -> Iterator[tuple[str, Outcome]]:
-        for process in self._restartable:
-            compute = partial(self._outcomes, parts, (RESTART, ""), partial(self._restart, process=process), True)
-            yield from ((process, each) for each in self._layout.memo.recall((RESTART, process), parts, {}, compute))
+        for actor, process, _, action, _ in self.restarting():
+            outcomes = self._layout.memo.recall((actor, process), parts, {}, self._outcomes, parts, actor, action, True)
+            yield from ((process, each) for each in outcomes)
 
     def _restart(self, draft: Draft, process: str) -> Iterator[Draft]:
         for each in self._allowance.strike(draft, RESTART, {}):

@@ -26,7 +26,7 @@ class Allowance:
     def depart(self, draft: Draft, departure: Departed) -> Iterator[Draft]:
         """A fork of the draft that has taken this departure, if it can afford to."""
         bound = departure.bound
-        if not draft.may_depart:
+        if not draft.may_depart or (draft.dice and not draft.dice.dares(bound)):
             return
         if bound in self.unlimited:
             if _outstanding(draft, bound):
@@ -46,7 +46,6 @@ class Allowance:
         """Whether an `always` fault strikes this operation. If so, the draft notes it."""
         if not any(each.matches(fault, operation) for each in draft[ALWAYS].values()):
             return False
-        draft.struck = True
         draft.marks |= {_struck(fault)}
         draft.record(Departed(fault, always=True))
         return True

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any, TypeVar
 
 from explorer.runtime.controllers import Actor
 from explorer.runtime.kinds import Kind
@@ -13,6 +14,24 @@ from explorer.runtime.monitors import Entry
 from explorer.runtime.tables import Table
 from explorer.runtime.view import View
 from explorer.search.system import Mark
+
+T = TypeVar("T")
+
+
+class Dice:
+    """The luck of one step. Departures have their own stream, so that taking them away changes no other choice."""
+
+    def __init__(self, seed: int, chances: Mapping[str, float]) -> None:
+        """`chances` is, for each bound, how likely the step is to depart wherever it could."""
+        self.chances = chances
+        self._choices = Random(seed)
+        self._departures = Random(seed + 1) if chances else self._choices
+
+    def pick(self, alternatives: Sequence[T]) -> T:
+        return self._choices.choice(alternatives)
+
+    def dares(self, bound: str) -> bool:
+        return bound in self.chances and self._departures.random() < self.chances[bound]
 
 
 class Draft:
@@ -24,6 +43,7 @@ class Draft:
     __slots__ = (
         "actor",
         "departures",
+        "dice",
         "layout",
         "log",
         "marks",
@@ -44,16 +64,19 @@ class Draft:
         self.actor = actor
         self.may_depart = may_depart
         self.log: tuple[Entry, ...] | None = () if logs else None
+        self.dice: Dice | None = None
+        """Set when one random way for the step to go is wanted, and not all."""
         self.departures = 0
         self.marks: frozenset[Mark] = frozenset()
         self.resets: frozenset[Actor] = frozenset()
         self.restarted: str | None = None
         self.struck = False
-        """An `always` fault has struck."""
+        """An `always` fault has failed a request."""
 
     def fork(self) -> Draft:
         other = Draft(self.layout, self.parts, self.reads, self.actor, may_depart=self.may_depart, logs=False)
         other.log = self.log
+        other.dice = self.dice
         other.departures = self.departures
         other.marks = self.marks
         other.resets = self.resets
@@ -65,6 +88,9 @@ class Draft:
     def identity(self) -> tuple[object, ...]:
         """Equal for two drafts that differ only in how they came about."""
         return (*self.parts, self.departures, self.marks, self.resets, self.restarted, self.struck)
+
+    def each_of(self, alternatives: Sequence[T]) -> Sequence[T]:
+        return alternatives if self.dice is None or len(alternatives) < 2 else [self.dice.pick(alternatives)]
 
     def view(self, process: str) -> View[Any]:
         return View(self.layout, self.parts, self.reads, process)

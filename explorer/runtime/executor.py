@@ -62,7 +62,10 @@ _Moves = Iterator[tuple[Draft, Thread]]
 
 
 class Executor:
-    """Runs one reconcile of one process. Each draft that it yields is one possible end of the step."""
+    """Runs one reconcile of one process. Each draft that it yields is one possible end of the step.
+
+    Wherever a departure is taken, it is yielded before the way without it. So with dice, the first draft is the one.
+    """
 
     def __init__(self, model: Model[Any], store: Store, allowance: Allowance, process: str) -> None:
         self._store = store
@@ -128,7 +131,7 @@ class Executor:
     def _follow(self, draft: Draft, plans: tuple[Plan, ...], result: Result) -> _Moves:
         if not plans:
             yield draft, Thread((), None, result)
-        for plan in plans:
+        for plan in draft.each_of(plans):
             yield from self._begin(draft.fork() if len(plans) > 1 else draft, plan)
 
     def _advance(self, draft: Draft, thread: Thread) -> _Moves:
@@ -164,7 +167,7 @@ class Executor:
             yield from self._join(each, branches, frozenset(), thread)
 
     def _advance_branch(self, draft: Draft, fork: Fork, thread: Thread) -> _Moves:
-        for branch in dict.fromkeys(fork.running):
+        for branch in dict.fromkeys(draft.each_of(fork.running)):
             others = list(fork.running)
             others.remove(branch)
             # Only a pause or a restart can show several branches half done, so a plain step takes each whole.

@@ -48,6 +48,8 @@ class Store:
             risks += [(risk.fault, risk.operation, risk.instead) for risk in write.risks]
         for fault, about, instead in risks:
             if allowance.strikes_always(draft, fault, about):
+                # A fault that lets the request succeed starts no retry loop.
+                draft.struck |= instead is None
                 yield from self._struck(draft, write, fault, instead)
                 return
             for struck in allowance.strike(draft, fault, about):

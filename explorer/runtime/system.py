@@ -19,6 +19,7 @@ from explorer.runtime.symmetry import Symmetry
 from explorer.runtime.tables import State, Table, Tables
 from explorer.runtime.timers import due_timers
 from explorer.runtime.view import JUDGE, View
+from explorer.runtime.walker import Walker
 from explorer.search.system import Mark, Obligation, Sign, Step, System
 
 
@@ -50,6 +51,10 @@ class Runtime(System[State], Generic[C]):
         twin = copy(self)
         twin._wire(memo=False, logs=True)
         return twin
+
+    def walker(self) -> Walker:
+        """For runs that take one step at a time, and never look at the others."""
+        return Walker(self.model, self._layout, self._allowance)
 
     def truth(self, state: State) -> View[C]:
         return View(self._layout, state, {}, JUDGE)

@@ -102,7 +102,6 @@ def test_the_scenario_lists_the_nodes_that_invariants_name():
     assert loaded.scenario.nodes_named_by_invariants == {"a"}
 
 
-@pytest.mark.xfail(strict=True, reason="the start state does not yet keep the names in nodes_named_by_invariants")
 def test_a_node_that_only_an_invariant_names_keeps_its_name():
     assert verdict("pods.all(p, p.node != 'b')", nodes=RUNNING) == "violated"
 
