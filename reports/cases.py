@@ -185,6 +185,8 @@ def _of_audit(audit: Audit) -> Iterator[Case]:
 def reach(audit: Audit) -> str:
     """How far an audit's searches went."""
     lead = f"{counted(len(audit.runs), 'scenario')} on Karpenter {audit.karpenter}"
+    if audit.complete and not audit.runs:
+        return f"On Karpenter {audit.karpenter}, with no scenario to search."
     if audit.complete:
         return f"{lead}, searched in full within their bounds."
     if audit.departures is None:
