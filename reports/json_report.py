@@ -1,4 +1,4 @@
-"""The JSON report. It has every field of the result, under the same name in camelCase, so nothing is lost."""
+"""The JSON report. It has every field of the result, under the same name in camelCase."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import attrs
 from reports.json_additions import added_keys
 from reports.json_layout import camel_case
 from reports.report import Report
-from reports.result import TraceStep
+from reports.result import Run, TraceStep
 
 FORMAT = 1
 """Adding a key keeps the format. Give its field a default, or reports that were saved without it will not open."""
@@ -32,4 +32,7 @@ def _plain(value: object) -> object:
         # A plain string is what a filter wants: `select(.departure == "pause")`.
         record["departure"] = value.departure and value.departure.kind
         record["departureSummary"] = value.departure and value.departure.summary
+    if isinstance(value, Run) and not any(each.trace or each.replay for each in value.properties):
+        # With nothing to replay, a report need not give away any manifests.
+        record["input"] = None
     return record

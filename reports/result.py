@@ -255,4 +255,4 @@ class Run:
     """The controllers that changed something in some run."""
     faults_struck: tuple[str, ...] = ()
     input: str | None = None
-    """If there is a counterexample: a scenario file in which it can be replayed, and which needs no other file."""
+    """A scenario file for `replay`, which needs no other file. It is saved only with a counterexample."""
