@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from controllers.cluster.state import STATE_NODES, usage
 from controllers.disruption.budgets import consumers
-from controllers.objects.kinds import CLAIMS, POOLS, View
+from controllers.objects.kinds import CLAIMS, INSTANCES, POOLS, View
 from controllers.objects.machines import NodeClaim
 from controllers.objects.pools import Reason
 from controllers.objects.resources import NODES, ONE, Resources, total
@@ -35,17 +35,18 @@ class Chart(NamedTuple):
 _Line = tuple[str, str, Callable[[View], float | None]]
 
 
-def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason]) -> tuple[Chart, ...]:
-    """Those in which something moves, any that go over their bound first. There is always one.
+def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason], count: str) -> tuple[Chart, ...]:
+    """Those in which something moves, any that end over their bound first. There is always one.
 
-    `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn.
+    `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn. `count` is
+    the option that says which claims count against a limit.
     """
     limited = {(pool.name, name) for each in moments for pool in each[POOLS].values() for name in pool.limits}
     charts = [
-        *(_limit_chart(moments, pool, name) for pool, name in sorted(limited)),
+        *(_limit_chart(moments, pool, name, count) for pool, name in sorted(limited)),
         *(_budget_chart(moments, pool, reason) for pool, reason in sorted(reasons.items())),
     ]
-    moving = [chart for chart in charts if _moves(chart)]
+    moving = [chart for chart in charts if _moves(chart)] or charts[:1]
     overview = _overview(moments)
     if not moving or (not any(map(_overshoots, moving)) and len(set(overview.series[0].values)) > 1):
         moving.append(overview)
@@ -53,7 +54,7 @@ def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason]) -> tuple[C
 
 
 def rises_towards_bound(chart: Chart) -> list[int]:
-    """The index of each sentence that raises a figure which goes over its bound at some point."""
+    """The index of each sentence that raises a figure which ends over its bound."""
     pairs = pairwise(value or 0 for value in chart.series[0].values)
     return [index for index, (before, after) in enumerate(pairs) if after > before] if _overshoots(chart) else []
 
@@ -75,7 +76,14 @@ def _claims(truth: View, pool: str) -> list[NodeClaim]:
     return [claim for claim in truth[CLAIMS].values() if claim.pool == pool]
 
 
-def _limit_chart(moments: Sequence[View], pool: str, resource: str) -> Chart:
+def _live(truth: View, pool: str) -> list[NodeClaim]:
+    return [claim for claim in _claims(truth, pool) if not claim.deleting]
+
+
+_COUNTS = {"kept": staying, "live": _live, "all": _claims}
+
+
+def _limit_chart(moments: Sequence[View], pool: str, resource: str, count: str) -> Chart:
     in_bytes = any(word in resource for word in ("memory", "storage", "hugepages"))
     unit = ONE * _GIB if in_bytes else ONE
 
@@ -83,7 +91,9 @@ def _limit_chart(moments: Sequence[View], pool: str, resource: str) -> Chart:
         claims = claims_of(truth, pool)
         if resource == NODES:
             return len(claims)
-        return total(claim.machine.type.capacity for claim in claims if claim.machine).get(resource, 0) / unit
+        # An instance is launched a moment before its claim says so.
+        launched = (claim if claim.machine else truth[INSTANCES].get(claim.name) for claim in claims)
+        return total(each.machine.type.capacity for each in launched if each and each.machine).get(resource, 0) / unit
 
     def limit(truth: View) -> float | None:
         amount = truth[POOLS][pool].limits.get(resource) if pool in truth[POOLS] else None
@@ -91,7 +101,7 @@ def _limit_chart(moments: Sequence[View], pool: str, resource: str) -> Chart:
 
     kept, every, counted, bound = _series(
         moments,
-        ("NodeClaims" if resource == NODES else "launched", "true", partial(size, staying)),
+        ("NodeClaims" if resource == NODES else "launched", "true", partial(size, _COUNTS[count])),
         ("with those leaving", "other", partial(size, _claims)),
         ("as Karpenter counts", "seen", lambda truth: counted_usage(truth, pool).get(resource, 0) / unit),
         ("limit", "bound", limit),
@@ -139,5 +149,5 @@ def _moves(chart: Chart) -> bool:
 
 def _overshoots(chart: Chart) -> bool:
     first, last = chart.series[0], chart.series[-1]
-    pairs = zip(first.values, last.values, strict=True)
-    return last.role == "bound" and any(most is not None and (value or 0) > most for value, most in pairs)
+    value, most = first.values[-1], last.values[-1]
+    return last.role == "bound" and most is not None and (value or 0) > most

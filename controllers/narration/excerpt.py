@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from controllers.narration.sentence import Sentence
-from controllers.narration.story import _Teller
+from controllers.narration.story import Teller
 from controllers.objects.kinds import Setup
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
@@ -16,6 +16,6 @@ def tell_last(
     runtime: Runtime[Setup], initial: State, steps: Sequence[Step[State]], starting_nodes: Mapping[str, str]
 ) -> list[Sentence]:
     """The steps before the last give its objects their names."""
-    teller = _Teller(runtime, initial, starting_nodes)
+    teller = Teller(runtime, initial, starting_nodes)
     teller.tell(steps[:-1])
     return teller.tell(steps[-1:])

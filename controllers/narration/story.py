@@ -52,7 +52,7 @@ class Story:
 
 
 def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting_nodes: Mapping[str, str]) -> Story:
-    teller = _Teller(runtime, trace.initial, starting_nodes)
+    teller = Teller(runtime, trace.initial, starting_nodes)
     start = picture_of(runtime.truth(trace.initial), teller.names)
     lead = merged(teller.tell(trace.steps[: trace.loop]))
     # The verdict speaks of the state in which a cycle starts, so it takes the names of that moment.
@@ -64,7 +64,8 @@ def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting
     else:
         turn = merged(teller.tell(_one_turn(runtime, trace.steps[trace.loop :]))) if trace.loop is not None else []
     breaks = trace.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP)
-    charts = charts_of([runtime.truth(trace.initial), *(each.truth for each in (*lead, *turn))], teller.disrupted)
+    moments = [runtime.truth(trace.initial), *(each.truth for each in (*lead, *turn))]
+    charts = charts_of(moments, teller.disrupted, judge.check.count)
     unfold_what_matters([*lead, *turn], charts, last_step=len(trace.steps) - 1 if breaks else None)
     return Story((*lead, *turn), len(lead) if turn else None, dead_end, culprit, message, start, charts)
 
@@ -100,7 +101,7 @@ def _breach(runtime: Runtime[Setup], trace: Trace[State], judge: Property) -> Br
     return next(each for each in found if isinstance(each, Breach) and each.property == judge.check.id)
 
 
-class _Teller:
+class Teller:
     """Tells one run, a stretch at a time."""
 
     def __init__(self, runtime: Runtime[Setup], initial: State, starting_nodes: Mapping[str, str]) -> None:

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from reports import wording
 from reports.cases import reach
 from reports.console.text import words
-from reports.html import cluster, phrases, plots, sequence
+from reports.html import cluster, gist, phrases, plots, sequence
 from reports.html.sections import is_plain, link_to_evidence, sections_of
 from reports.report import Report
 
@@ -61,6 +61,7 @@ def _environment() -> Environment:
         plots=plots,
         link_to_evidence=link_to_evidence,
         reach=reach,
+        turning_points=gist.turning_points,
     )
     # The folders above a scenario are its author's own business, and the page is made to be passed on.
     environment.filters["file_name"] = lambda path: PurePath(path).name

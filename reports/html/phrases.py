@@ -80,6 +80,12 @@ def headline(report: Report, sections: Sequence[Section]) -> tuple[str, str]:
         look = _look(failed=bool(report.comparison.count(Effect.BREAKS)), undecided=undecided)
         # A table by variant or by version passes no judgement.
         return look if undecided or report.comparison.by is Axis.BEHAVIOR else "", report.comparison.headline
+    if replayed := [each for section in sections for each in section.replayed]:
+        look = _look(failed=any(section.told for section in sections), undecided=True)
+        counts = Counter(each.phrase.partition(" at step ")[0] for each in replayed)
+        figures = ", ".join(f"{phrase}: {number}" for phrase, number in counts.items())
+        alone = f"{replayed[0].result.name} {replayed[0].phrase}"
+        return look, f"Replayed: {alone}" if len(replayed) == 1 else f"{len(replayed)} replayed ({figures})"
     if len(sections) == 1:
         return _run_headline(sections[0])
     return (_LOOKS[worst_standing(report.runs)], tally(report.runs)) if sections else ("", "Nothing was checked")
@@ -95,7 +101,7 @@ def _run_headline(section: Section) -> tuple[str, str]:
     if not section.judged:
         return "inconclusive", "No property was checked"
     if section.having(Verdict.INCONCLUSIVE):
-        return "inconclusive", "No violation was found, but the search is inconclusive"
+        return "inconclusive", "No violation was found, but there may be one"
     first, *others = section.judged
     subject = f"All {len(section.judged)} properties hold" if others else f"{first.result.name} holds"
     return "holds", f"{subject} within these bounds"

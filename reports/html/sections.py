@@ -10,6 +10,7 @@ from attrs import define, field, frozen
 
 from reports.cases import evidence_for
 from reports.comparison import Axis, Comparison, Effect, having
+from reports.console.replay import status_phrase
 from reports.expectations import Standing, standing_of, worst_standing
 from reports.findings import Audit, Finding
 from reports.report import Report
@@ -35,6 +36,8 @@ class Judged:
 
     @property
     def phrase(self) -> str:
+        if self.result.replay:
+            return status_phrase(self.result.replay)
         return verdict_phrase(self.result) if self.expects else bare_verdict(self.result)
 
 
@@ -54,6 +57,16 @@ class Section:
     @property
     def told(self) -> list[Judged]:
         return [each for each in self.judged if each.anchor]
+
+    @property
+    def replayed(self) -> list[Judged]:
+        return [each for each in self.judged if each.result.replay]
+
+    @property
+    def shared_doubt(self) -> str | None:
+        """The reason for every inconclusive verdict, if several have the same one."""
+        reasons = [each.result.message for each in self.having(Verdict.INCONCLUSIVE)]
+        return reasons[0] if len(reasons) > 1 and len(set(reasons)) == 1 else None
 
     def having(self, verdict: str) -> list[Judged]:
         return [each for each in self.judged if each.result.verdict == verdict]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from attrs import frozen
 
@@ -11,7 +11,6 @@ from reports.console.trace import numbered
 from reports.result import Belief, Trace, TraceStep, Write
 
 _KARPENTER = "Karpenter"
-_SHORT = 8
 _STORES = {"memory": "memory", "api": "API server", "cloud": "cloud"}
 _STORE_ACTORS = {"cluster state": "memory", "cloud": "cloud"}
 
@@ -63,24 +62,6 @@ class Chart:
     @property
     def cycle(self) -> list[list[Row]]:
         return _grouped(self.rows[self.loop :])
-
-    @property
-    def turning_points(self) -> list[Row]:
-        """A long race in a few lines: what goes wrong, who then goes by a mistaken view, and how it ends."""
-        open_ = [row for row in self.rows if not row.step.folded]
-        chosen = [row for row in open_ if row.step.departure] + [row for row in open_ if row.step.fault][:1]
-        chosen += [before for before, row in pairwise(open_) if row.pauses and before.lane == row.lane]
-        for misled in [row for row in open_ if row.news and not row.step.departure][-1:]:
-            missed = (misled.news[0].kind, misled.news[0].name)
-            earlier = self.rows[: misled.number - 1]
-            writers = [row for row in earlier if any((each.kind, each.name) == missed for each in row.step.writes)]
-            chosen += [misled, *(writers[-1:] if misled.news[0].source == "pause" else ())]
-        if not chosen or len(open_) < _SHORT:
-            return []
-        last = max(chosen, key=lambda row: row.number)
-        writers = [row for row in open_[open_.index(last) :] if any(each.store != "memory" for each in row.step.writes)]
-        chosen.append(writers[-1] if writers and not self.cycle else open_[-1])
-        return [row for row in self.rows if row in chosen]
 
 
 def lay_out(trace: Trace) -> Chart:

@@ -1,0 +1,76 @@
+"""A long counterexample in a few lines, to be read before the chart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+from reports.html.sequence import Chart, Row
+from reports.result import TraceStep
+
+_SHORT = 8
+"""A trace with fewer open steps is its own summary."""
+_ENOUGH = 4
+
+
+def turning_points(chart: Chart) -> list[Row]:
+    """What goes wrong and how it ends, and then as much of what led there as there is room for."""
+    rows = [row for row in chart.rows if not row.step.folded]
+    if len(rows) < _SHORT:
+        return []
+    chosen = {row.number for row in (*_mishaps(rows), *_mistake(rows, chart.rows), *_ending(rows, chart.loop))}
+    for row in _causes([row for row in rows if row.number < max(chosen)]):
+        if len(chosen) < _ENOUGH:
+            chosen.add(row.number)
+    return [row for row in rows if row.number in chosen]
+
+
+def _mishaps(rows: Sequence[Row]) -> Iterator[Row]:
+    yield from (row for row in rows if row.step.departure)
+    yield from _those(rows, lambda step: step.fault)[:1]
+    # A pause means nothing without what came just before it.
+    yield from (before for before, row in pairwise(rows) if row.pauses and before.lane == row.lane)
+
+
+def _mistake(rows: Sequence[Row], every_row: Sequence[Row]) -> Iterator[Row]:
+    """The last actor to go by a mistaken view and, after a pause, the write that it missed."""
+    for misled in [row for row in rows if row.news and not row.step.departure][-1:]:
+        yield misled
+        belief = misled.news[0]
+        if belief.source == "pause":
+            earlier = every_row[: misled.number - 1]
+            missed = (belief.kind, belief.name)
+            yield from [row for row in earlier if missed in {(each.kind, each.name) for each in row.step.writes}][-1:]
+
+
+def _ending(rows: Sequence[Row], loop: int) -> Sequence[Row]:
+    turn = [row for row in rows if row.number > loop]
+    if turn:
+        return _those(turn, _makes_or_removes)[:2] or _those(turn, _is_weighty)[-1:] or turn[-1:]
+    last = (_those(rows, _is_weighty) or rows)[-1]
+    # A reconcile may break the property with a delete, and only then say how it ends.
+    same_reconcile = [row for row in rows if row.lane == last.lane and row.number == last.number - 1]
+    return [*_those(same_reconcile, _makes_or_removes), last]
+
+
+def _causes(rows: Sequence[Row]) -> Iterator[Row]:
+    """The most telling first."""
+    yield from _those(rows, lambda step: step.actor == "scenario")[-2:]
+    yield from _those(rows, lambda step: step.actor.endswith(" timeout"))[-1:]
+    yield from _those(rows, lambda step: step.summary.startswith("decides to "))[-1:]
+    yield from reversed(_those(rows, _makes_or_removes))
+
+
+def _those(rows: Sequence[Row], test: Callable[[TraceStep], object]) -> list[Row]:
+    return [row for row in rows if test(row.step)]
+
+
+def _makes_or_removes(step: TraceStep) -> bool:
+    return any(each.kind == "NodeClaim" and each.verb in ("create", "delete") for each in step.writes)
+
+
+def _is_weighty(step: TraceStep) -> bool:
+    """Not bookkeeping: it makes or removes a node, moves a pod, or is a decision that has a reason."""
+    moves_a_pod = any(each.kind == "Pod" and each.verb in ("evict", "delete") for each in step.writes)
+    only_decides = all(each.kind == "command" and each.verb == "patch" for each in step.writes)
+    return _makes_or_removes(step) or moves_a_pod or (only_decides and step.detail is not None)

@@ -1,0 +1,50 @@
+import os
+import shutil
+
+import pytest
+
+from reports.html import render_html
+
+WIDE = {"width": 1360, "height": 900}
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def _missing(what):
+    (pytest.fail if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1" else pytest.skip)(f"{what} is not installed")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        _missing("Playwright")
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        _missing("Chromium")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=program, args=_QUIET)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a report from a file. Whatever the test then does, the page must log nothing and request nothing else."""
+    path = tmp_path / "report.html"
+    contexts, complaints = [], []
+
+    def open_page(report, fragment="", **options):
+        path.write_text(render_html(report), encoding="utf-8")
+        contexts.append(browser.new_context(**{"viewport": WIDE, "offline": True, **options}))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or complaints.append(request.url))
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert complaints == []

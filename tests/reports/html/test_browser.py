@@ -1,0 +1,165 @@
+"""The page in real Chromium. `visit` also fails a test in which the page logs or requests anything."""
+
+import pytest
+
+from reports.report import Report
+from tests.reports.html.examples import AS_SHOWN, audit_report, poisoned, report_on, searched
+
+PHONE = {"width": 360, "height": 740}
+
+
+def selected(page):
+    return int(page.locator(".step.current").get_attribute("data-step"))
+
+
+def shown(page, selector):
+    return [" ".join(text.split()) for text in page.locator(f"{selector}:visible").all_inner_texts()]
+
+
+def press(page, key, times):
+    """The step that is selected after each press."""
+    steps = []
+    for _ in range(times):
+        page.keyboard.press(key)
+        steps.append(selected(page))
+    return steps
+
+
+def test_the_keys_step_through_a_safety_trace_and_the_cluster_follows(visit):
+    page = visit(report_on("node-limit-batch"))
+    assert "NodePool default has 2 nodes; its limit is 1" in page.inner_text("h1")
+    assert (selected(page), shown(page, ".cluster .node > b")) == (4, ["default-1", "default-2"])
+
+    assert press(page, "ArrowRight", 3) == [1, 2, 3]
+    assert shown(page, ".cluster .node") == ["default-1 not launched"]
+    assert shown(page, ".selected .changes") == ["NodeClaim default-1 absent → present"]
+    assert shown(page, ".legend li") == ["NodeClaims 1", "as Karpenter counts 0", "limit 1"]
+    assert page.url.endswith("#nodes-within-limit.3")
+
+    assert press(page, "j", 2) == [4, 4]
+    assert press(page, "ArrowLeft", 5) == [3, 2, 1, 0, 0]
+    assert shown(page, ".cluster .node") == []
+    assert shown(page, ".tray .pod") == ["web-1 3 cpu", "web-2 3 cpu"]
+    assert press(page, "End", 1) + press(page, "Home", 1) == [4, 0]
+
+
+def test_the_buttons_the_slider_a_row_and_the_chart_each_select_a_step(visit):
+    page = visit(report_on("node-limit-batch"))
+    page.get_by_label("Previous step").click()
+    assert selected(page) == 3
+    page.get_by_role("slider").fill("1")
+    assert selected(page) == 1
+    assert press(page, "ArrowRight", 1) == [2]
+    page.click("[data-step='4'] .sentence")
+    assert selected(page) == 4
+    label = page.locator(".plot text[text-anchor=middle]", has_text="2")
+    label.click()
+    assert selected(page) == 2
+    cursor = page.locator(".cursor").bounding_box()
+    assert cursor["x"] < label.bounding_box()["x"] < cursor["x"] + cursor["width"]
+
+
+def test_an_arrow_runs_from_the_lane_of_its_writer_to_that_of_the_store(visit):
+    page = visit(report_on("node-limit-batch"))
+
+    def middle(lane):
+        box = page.locator(".names span", has_text=lane).bounding_box()
+        return pytest.approx(box["x"] + box["width"] / 2, abs=1.5)
+
+    def ends(step):
+        box = page.locator(f"[data-step='{step}'] .arrow").bounding_box()
+        return box["x"], box["x"] + box["width"]
+
+    assert ends(3) == (middle("provisioner"), middle("API server"))
+    assert ends(1) == (middle("API server"), middle("kube-scheduler"))
+    assert page.locator("[data-step='2'] .arrow").count() == 0
+
+
+def test_stepping_goes_round_a_cycle_and_passes_over_closed_folds(visit):
+    trace = searched("launch-loop").properties[0].trace
+    turn = [number for number, step in enumerate(trace.steps, 1) if number > trace.loop and not step.folded]
+    folded = next(number for number, step in enumerate(trace.steps, 1) if step.folded)
+    page = visit(report_on("launch-loop"), f"#cluster-settles.{turn[0]}")
+    assert press(page, "ArrowRight", 2 * len(turn)) == [*turn[1:], *turn, turn[0]]
+    assert shown(page, ".cycle .again") == [f"Back to step {trace.loop + 1}. This repeats for ever."]
+
+    assert not page.is_visible(f"[data-step='{folded}']")
+    page.locator(".fold summary").first.click()
+    page.click(f"[data-step='{folded - 1}'] .sentence")
+    assert press(page, "ArrowRight", 1) == [folded]
+
+
+def test_a_link_to_a_folded_step_of_a_closed_run_opens_both(visit):
+    steps = searched("launch-loop").properties[0].trace.steps
+    number, step = next((number, step) for number, step in enumerate(steps, 1) if step.folded)
+    page = visit(report_on("node-limit-batch", "launch-loop"), f"#launch-loop--cluster-settles.{number}")
+    assert shown(page, ".selected .sentence") == [f"{step.actor} {step.summary}"]
+    assert 0 < page.locator("#launch-loop .current").bounding_box()["y"] < page.viewport_size["height"]
+    page.keyboard.press("ArrowRight")
+    assert page.url.endswith(f"cluster-settles.{number + 1}")
+
+
+def test_a_stale_view_stands_beside_the_truth(visit):
+    page = visit(report_on("pipelined-overrun"))
+    page.locator(".gist a", has_text="passes the termination gate").click()
+    page.wait_for_selector(".selected :text('passes the termination gate')")
+    assert shown(page, ".beliefs caption") == ["Karpenter's cluster state is behind"]
+    assert shown(page, ".beliefs tr")[1] == "NodeClaim a not deleting deleting"
+    assert shown(page, ".legend li")[:2] == ["deleting or NotReady 2", "as Karpenter counts 1"]
+    assert shown(page, ".departs .departure b") == ["stale read"]
+    press(page, "Home", 1)
+    assert shown(page, ".beliefs") == []
+
+
+def test_with_scripts_off_the_story_the_last_cluster_and_the_links_remain(visit):
+    page = visit(report_on("node-limit-batch"), java_script_enabled=False, viewport=PHONE)
+    assert len(shown(page, ".step .sentence")) == 5
+    assert shown(page, ".cluster .node > b") == ["default-1", "default-2"]
+    assert shown(page, ".legend li")[0] == "NodeClaims 2"
+    assert shown(page, "button") == shown(page, ".changes") == []
+    page.get_by_label("Step 4").click()
+    assert shown(page, ".beliefs td.saw") == ["0 nodes"]
+
+
+def test_the_theme_follows_the_system_until_the_button_is_used(visit):
+    def brightness():
+        return int(page.evaluate("getComputedStyle(document.body).backgroundColor")[4:].split(",")[0])
+
+    page = visit(report_on("node-limit-batch"), color_scheme="dark")
+    assert brightness() < 50
+    page.click(".theme")
+    assert brightness() > 200
+
+
+def test_on_a_phone_the_cluster_opens_as_a_sheet(visit):
+    page = visit(report_on("pipelined-overrun"), "#drain-within-budget.1", viewport=PHONE)
+    assert shown(page, ".cluster") == []
+    page.get_by_role("button", name="Cluster").click()
+    assert shown(page, ".cluster .node > b") == ["a", "b", "x"]
+    for _ in range(8):
+        page.get_by_label("Next step").click()
+    row, sheet = page.locator(".current").bounding_box(), page.locator(".inspector").bounding_box()
+    assert 0 < row["y"] < sheet["y"] < PHONE["height"]
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_nothing_overflows_a_phone(visit, scripts):
+    for report in (report_on("pipelined-overrun"), report_on("launch-loop", "volcano-gang"), poisoned(audit_report())):
+        page = visit(report, viewport=PHONE, java_script_enabled=scripts)
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_finding_leads_to_its_trace(visit):
+    page = visit(audit_report())
+    page.get_by_role("link", name="See how it happens").click()
+    page.wait_for_function("() => scrollY > 0")
+    assert press(page, "ArrowRight", 2) == [1, 2]
+
+
+def test_hostile_text_is_shown_as_text(visit):
+    page = visit(poisoned(Report(runs=(searched("pipelined-overrun"),))))
+    assert press(page, "ArrowRight", 2) == [1, 2]
+    assert page.locator("img").count() == 0
+    for selector in ("h1", ".description", ".selected .sentence", ".cluster .node > b", "figcaption"):
+        assert AS_SHOWN in page.locator(selector).first.text_content()
+    assert AS_SHOWN in page.title()

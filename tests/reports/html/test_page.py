@@ -1,0 +1,213 @@
+"""What the page says, read without a browser."""
+
+import re
+from html.parser import HTMLParser
+
+import pytest
+from attrs import evolve
+
+from reports.comparison import Axis, Change, Column, Comparison, Effect, Table
+from reports.fixes import Fix, FixSearch
+from reports.html import cluster, gist, phrases, plots, render_html, sequence
+from reports.json_reader import read_report
+from reports.json_report import render_json
+from reports.report import Report
+from reports.result import Chart, FaultBound, Replay, Replayed, Series, Trace, TraceStep, Verdict
+from tests.reports.html.examples import AS_SHOWN, audit_report, poisoned, report_on, searched
+from tests.reports.samples import BOUNDS, STEPS, holding, inconclusive, report_of, run_of, violated
+
+
+class Page(HTMLParser):
+    def __init__(self, report):
+        super().__init__()
+        self.tags, self._text = [], []
+        self.source = render_html(report)
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        if self.cdata_elem not in ("script", "style"):
+            self._text.append(data)
+
+    @property
+    def text(self):
+        return " ".join("".join(self._text).split())
+
+    def values(self, attribute):
+        return [attrs[attribute] for _, attrs in self.tags if attribute in attrs]
+
+
+def comparison_report(tables=1):
+    columns = (Column(label="without", run=0), Column(label="with", run=1))
+    table = Table(title="batch", columns=columns, changes=(Change(property="state-syncs", effect=Effect.BREAKS),))
+    comparison = Comparison(by=Axis.BEHAVIOR, tables=(table,) * tables, behaviors={"softLimits": True})
+    return report_of(run_of(holding()), run_of(violated("state-syncs")), comparison=comparison)
+
+
+def fix_report():
+    fix = Fix(behaviors={"claimCreation": "reserved"}, run=1, breaks=("pods-scheduled",))
+    found = FixSearch(violations=("nodes-within-limit",), fixes=(fix,))
+    return report_of(run_of(violated()), run_of(violated("pods-scheduled")), fix=found)
+
+
+def replay_report():
+    instead = (TraceStep(actor="provisioner", summary="creates no NodeClaim"),)
+    replay = Replay(status=Replayed.STOPPED_FITTING, step=2, saved=STEPS, instead=instead)
+    return report_of(run_of(inconclusive(replay=replay), complete=False))
+
+
+EVERY_KIND = {
+    "run": lambda: report_on("empty-node-race"),
+    "holds": lambda: report_of(searched("node-limit-batch", "reserved")),
+    "gate": lambda: report_on("node-limit-batch", "launch-loop", "node-limit-batch"),
+    "audit": audit_report,
+    "comparison": comparison_report,
+    "sweep": lambda: comparison_report(tables=2),
+    "fix": fix_report,
+    "replay": replay_report,
+}
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_every_link_within_the_page_leads_to_one_place(kind):
+    page = Page(EVERY_KIND[kind]())
+    ids = page.values("id")
+    assert len(ids) == len(set(ids))
+    assert {link[1:] for link in page.values("href") if link.startswith("#")} - {"top"} <= set(ids)
+    assert page.values("src") == []
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_hostile_text_adds_no_markup_and_no_control_character(kind):
+    page = Page(poisoned(EVERY_KIND[kind]()))
+    tags = [tag for tag, _ in page.tags]
+    assert (tags.count("script"), tags.count("img"), page.values("onerror")) == (1, 0, [])
+    assert AS_SHOWN in page.text
+    assert page.source.replace("\n", "").isprintable()
+    assert all(re.fullmatch(r"[\w.-]+", each, re.ASCII) for each in page.values("id"))
+
+
+@pytest.mark.parametrize("source", ["javascript:alert(1)", " https://a.test", "data:text/html,x", "see the wiki"])
+def test_only_a_web_address_becomes_a_link(source):
+    page = Page(report_of(run_of(holding(), source=source)))
+    assert source not in page.values("href")
+    assert source.strip() in page.text
+    assert "https://a.test/1" in Page(report_of(run_of(holding(), source="https://a.test/1"))).values("href")
+
+
+@pytest.mark.parametrize(
+    ("report", "headline"),
+    [
+        (report_of(run_of(holding(), violated())), "✕NodePool default has 2 nodes; its limit is 1"),
+        (report_of(run_of(holding(), holding("other"))), "✓All 2 properties hold within these bounds"),
+        (report_of(run_of(holding(), inconclusive())), "?No violation was found, but there may be one"),
+        (report_of(run_of()), "?No property was checked"),
+        (report_of(), "Nothing was checked"),
+        (report_of(run_of(holding()), run_of(violated())), "✕2 runs of 1 scenario: 1 not as expected, 1 as expected"),
+        (comparison_report(), "✕softLimits=true breaks 1 verdict and mends none, in 1 run"),
+        (fix_report(), "✓1 set of behaviors removes the violation of nodes-within-limit"),
+        (replay_report(), "?Replayed: pods-scheduled stopped fitting at step 3"),
+    ],
+)
+def test_the_page_opens_on_its_verdict(report, headline):
+    assert re.sub("<.*?>", "", re.search("<h1.*</h1>", render_html(report))[0]) == headline
+
+
+def test_a_property_that_holds_shows_what_was_explored():
+    faults = (FaultBound(name="restart", times=1), FaultBound(name="noCapacity", times=1))
+    run = searched("node-limit-batch", "reserved")
+    text = Page(report_of(evolve(run, bounds=evolve(BOUNDS, faults=faults), faults_struck=("restart",)))).text
+    assert re.search("Controllers that acted .*kube-scheduler .*provisioner .*Faults that struck restart", text)
+    assert "never struck: noCapacity." in text
+    assert "1 node, 1 pod pending default medium, zone a Deployment/web" in text
+
+
+def test_the_folders_above_a_scenario_stay_private():
+    assert "/home/me" not in render_html(report_of(run_of(holding(), file="/home/me/batch.yaml")))
+
+
+def test_a_gate_lists_surprises_first_and_opens_only_them():
+    expected = run_of(violated(expected=Verdict.VIOLATED), scenario="known")
+    page = Page(report_of(expected, run_of(violated(), scenario="new")))
+    assert [each for each in page.values("href") if each in ("#known", "#new")] == ["#new", "#known"]
+    assert [attrs["id"] for _, attrs in page.tags if attrs.get("class") == "run" and "open" in attrs] == ["new"]
+
+
+def test_an_audit_tells_only_the_violations_that_a_finding_cites():
+    page = Page(audit_report())
+    assert "1 error, and the audit is inconclusive" in page.text
+    for part in ("pools.yaml:12", "limit cpu instead", "Accepted: we know", "No type matches", "2 of 50", "web.yaml:9"):
+        assert part in page.text
+    assert page.values("data-steps") == ["4"]
+
+
+def test_steps_that_two_violations_share_are_drawn_once():
+    page = Page(report_of(run_of(violated(), violated("other"))))
+    assert page.values("data-steps") == ["3"]
+    assert "The steps are those shown for nodes-within-limit." in page.text
+
+
+def test_a_trace_of_no_steps_says_so():
+    assert "nothing happens at all" in Page(report_of(run_of(violated(trace=Trace(steps=(), dead_end=True))))).text
+    assert "starts out like this" in Page(report_of(run_of(violated(trace=Trace(steps=()))))).text
+
+
+def test_a_saved_report_draws_the_same_page():
+    report = report_on("empty-node-race")
+    assert render_html(read_report(render_json(report))) == render_html(Report(runs=report.runs))
+
+
+def test_a_race_with_a_pause_is_summed_up_by_what_happened_meanwhile():
+    chart = sequence.lay_out(searched("empty-node-race").properties[0].trace)
+    summaries = [row.step.summary for row in gist.turning_points(chart)]
+    assert summaries == [
+        "decides to remove idle",
+        "pauses",
+        "binds web to idle",
+        "taints Node idle",
+        "deletes NodeClaim idle",
+    ]
+    assert [row.step.actor for row in chart.rows if row.paused] == ["scenario", "kube-scheduler"]
+
+
+def test_a_long_trace_with_no_departure_is_summed_up_by_its_causes():
+    chart = sequence.lay_out(searched("pipelined-self-block").properties[0].trace)
+    assert [row.step.summary for row in gist.turning_points(chart)] == [
+        "decides to remove x",
+        "runs out for the command for x",
+        "holds the command for x at the termination gate",
+    ]
+    assert gist.turning_points(sequence.lay_out(searched("node-limit-batch").properties[0].trace)) == []
+
+
+def test_a_pod_is_drawn_where_it_is_at_each_step():
+    trace = searched("empty-node-race").properties[0].trace
+    bound = next(number for number, step in enumerate(trace.steps, 1) if step.summary.startswith("binds"))
+    drawing = cluster.draw(trace)
+    assert [(look.first, look.last) for look in drawing.unbound] == [(bound - 1, bound - 1)]
+    on_the_node = drawing.pools["default"].boxes["idle"].pods
+    assert [(look.first, look.last) for look in on_the_node] == [(bound, len(trace.steps))]
+
+
+def test_a_plot_shades_only_what_is_over_the_bound_and_breaks_where_there_is_none():
+    series = (
+        Series(name="n", role="true", values=(0, 2, 2, 1)),
+        Series(name="most", role="bound", values=(1, None, 1, 1)),
+    )
+    plot = plots.plot(Chart(title="", pool=None, series=series), 3)
+    assert plot.excess == "M215.0 8.0H307.5V50.0H215.0z"
+    assert plot.lines[1].path.count("M") == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "marked"),
+    [
+        ("replace a with a new medium", "replace [a] with a new medium"),
+        ("marks NodeClaim a Draining", "marks NodeClaim [a] Draining"),
+        ("a planned node, zone b (a, b)", "a planned node, zone b ([a], [b])"),
+    ],
+)
+def test_names_stand_out_and_articles_do_not(text, marked):
+    assert "".join(f"[{piece}]" if name else piece for piece, name in phrases.named(text, {"a", "b"})) == marked
