@@ -71,7 +71,9 @@ class Activation(NamedTuple):
 
 
 class Activations:
-    def __init__(self, model: Model[Any], layout: Layout[Any], allowance: Allowance, *, logs: bool) -> None:
+    def __init__(
+        self, model: Model[Any], layout: Layout[Any], allowance: Allowance, *, logs: bool, one_order: bool = False
+    ) -> None:
         self._layout = layout
         self._allowance = allowance
         self._logs = logs
@@ -79,7 +81,9 @@ class Activations:
         self._heard = tuple(fact for monitor in model.monitors for fact in monitor.facts)
         self.store = Store(model, allowance)
         processes = (WORLD, *(process.name for process in model.processes))
-        self._executors = {name: Executor(model, self.store, allowance, name) for name in processes}
+        self._executors = {
+            name: Executor(model, self.store, allowance, name, one_order=one_order) for name in processes
+        }
         self._restartable = [process.name for process in model.processes if process.restarts]
         self._notes = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.NOTES}
         self._tasks, self._held = layout.slots[TASKS], layout.slots[HELD]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, TypeVar
 
 from explorer.runtime.controllers import Actor
 from explorer.runtime.kinds import Kind
 from explorer.runtime.layout import Layout
-from explorer.runtime.memo import Reads, Rows
+from explorer.runtime.memo import Place, Reads, Rows
 from explorer.runtime.monitors import Entry
 from explorer.runtime.tables import Table
 from explorer.runtime.view import View
@@ -108,6 +108,13 @@ class Draft:
         slot = self.layout.slots[kind]
         self.reads[slot, None] = None
         self.parts[slot] = self.layout.tables.of(rows.items())
+
+    def written_since(self, earlier: Draft) -> Iterator[Place]:
+        """Each row that differs, and each table that has such a row."""
+        for slot, (before, after) in enumerate(zip(earlier.parts, self.parts, strict=True)):
+            if before != after:
+                yield slot, None
+                yield from ((slot, cell.key) for cell in self.layout.tables.difference(before, after))
 
     def record(self, entry: Entry) -> None:
         if self.log is not None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import permutations
 from typing import Any
 
 from attrs import frozen
@@ -67,7 +68,8 @@ class Executor:
     Wherever a departure is taken, it is yielded before the way without it. So with dice, the first draft is the one.
     """
 
-    def __init__(self, model: Model[Any], store: Store, allowance: Allowance, process: str) -> None:
+    def __init__(self, model: Model[Any], store: Store, allowance: Allowance, process: str, *, one_order: bool) -> None:
+        self._one_order = one_order
         self._store = store
         self._allowance = allowance
         self._process = process
@@ -167,13 +169,31 @@ class Executor:
             yield from self._join(each, branches, frozenset(), thread)
 
     def _advance_branch(self, draft: Draft, fork: Fork, thread: Thread) -> _Moves:
-        for branch in dict.fromkeys(draft.each_of(fork.running)):
+        next_up = draft.each_of(fork.running)
+        if self._one_order and len(next_up) > 1 and not draft.may_depart and self._commute(draft, next_up):
+            next_up = next_up[:1]
+        for branch in dict.fromkeys(next_up):
             others = list(fork.running)
             others.remove(branch)
             # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
             advance = self._advance if draft.may_depart else self._finish
             for each, moved in advance(draft.fork(), branch):
                 yield from self._join(each, (*others, moved), fork.results, thread)
+
+    def _commute(self, draft: Draft, branches: Sequence[Thread]) -> bool:
+        """Whether no branch reads a row that another writes, as running each by itself shows.
+
+        Then none can change what another does, so every order of them ends in the same states and one order will do.
+        This is a partial-order reduction within a step. It removes no state and no edge, so cycles are not affected.
+        """
+        footprints = []
+        for branch in branches:
+            alone = draft.fork()
+            alone.reads = {}
+            ends = [end for end, _ in self._finish(alone, branch)]
+            draft.reads.update(alone.reads)
+            footprints.append((alone.reads, {place for end in ends for place in end.written_since(draft)}))
+        return all(writes.isdisjoint(reads) for (reads, _), (_, writes) in permutations(footprints, 2))
 
     def _finish(self, draft: Draft, thread: Thread) -> _Moves:
         for each, moved in self._advance(draft, thread):

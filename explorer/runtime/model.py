@@ -34,5 +34,7 @@ class Shortcuts:
     interning: bool = True
     memo: bool = True
     symmetry: bool = True
+    commuting: bool = True
+    """Take one order of the parallel branches of a plan, if they commute."""
     covering: bool = True
     """Skip a state that was already searched with more departures left."""

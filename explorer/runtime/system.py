@@ -29,7 +29,7 @@ class Runtime(System[State], Generic[C]):
         self.model = model
         self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
-        self._wire(memo=shortcuts.memo, logs=False)
+        self._wire(memo=shortcuts.memo, one_order=shortcuts.commuting, logs=False)
         symmetric = shortcuts.symmetry and model.families
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
@@ -40,16 +40,16 @@ class Runtime(System[State], Generic[C]):
         self._allowances: dict[Table, None] = {}
         self._ampler: dict[Table, list[Table]] = {}
 
-    def _wire(self, *, memo: bool, logs: bool) -> None:
+    def _wire(self, *, memo: bool, one_order: bool, logs: bool) -> None:
         model = self.model
         watches = {process.name: process.watches for process in model.processes}
         self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
-        self._activations = Activations(model, self._layout, self._allowance, logs=logs)
+        self._activations = Activations(model, self._layout, self._allowance, logs=logs, one_order=one_order)
 
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
         twin = copy(self)
-        twin._wire(memo=False, logs=True)
+        twin._wire(memo=False, one_order=False, logs=True)
         return twin
 
     def walker(self) -> Walker:

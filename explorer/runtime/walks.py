@@ -14,6 +14,7 @@ from explorer.runtime.draft import Dice
 from explorer.runtime.monitors import Attempt, Departed
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
+from explorer.runtime.values import FrozenMap
 from explorer.runtime.walker import Walker
 from explorer.search.replay import Ending, Trace
 from explorer.search.system import Mark, Obligation, Sign, Step
@@ -30,7 +31,7 @@ class Move(NamedTuple):
 
     actor: Actor | None
     seed: int = 0
-    chances: Chances = {}
+    chances: Chances = FrozenMap()
 
 
 class Walk:

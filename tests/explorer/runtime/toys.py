@@ -1,0 +1,41 @@
+"""Tiny models of one process, for testing the runtime without Karpenter."""
+
+from attrs import frozen
+
+from explorer.runtime.bounds import Bounds
+from explorer.runtime.controllers import Process
+from explorer.runtime.kinds import Home, Kind, Resource
+from explorer.runtime.model import Model
+from explorer.runtime.system import Runtime
+from explorer.search.engine import explore
+
+APP = "app"
+
+
+@frozen(cache_hash=True)
+class Box(Resource):
+    value: int = 0
+
+
+BOXES = Kind("Box", Home.API)
+MEMORY = Kind("memory", Home.MEMORY, process=APP)
+OUTSIDE = Kind("outside", Home.WORLD)
+
+
+def toy(*controllers, boxes=(), mirrors=(), monitors=(), shortcuts=None, **bounds):
+    """No departure is allowed unless it is named."""
+    model = Model(
+        config=None,
+        rows={BOXES: {box.name: box for box in boxes}, MEMORY: {}, OUTSIDE: {}},
+        processes=(Process(APP, (BOXES,), mirrors, restarts=True),),
+        controllers=controllers,
+        monitors=monitors,
+        families=("box",),
+        bounds=Bounds(**{"pauses": 0, "stale_reads": 0, **bounds}),
+    )
+    return Runtime(model, shortcuts)
+
+
+def endings(runtime, look):
+    """What `look` sees in each state in which a run can come to rest."""
+    return {look(runtime.truth(state)) for state in explore(runtime, []).dead_ends}
