@@ -11,9 +11,9 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic
 
-import networkx
 from attrs import frozen
 
+from explorer.search.components import cyclic_components
 from explorer.search.system import Mark, Obligation, S, Sign, Step, System
 
 Edge = tuple[int, Step[int]]
@@ -42,6 +42,14 @@ def _served_by(step: Step[int]) -> tuple[Hashable, ...]:
     return (step.actor, *step.serves)
 
 
+def shapes_of(system: System[S], states: Iterable[S], tick: Callable[[], None]) -> frozenset[Hashable]:
+    shapes = set()
+    for state in states:
+        tick()
+        shapes.add(system.shape(state))
+    return frozenset(shapes)
+
+
 class Region(Generic[S]):
     """The true states that can be reached from `seeds` without leaving `shapes`, and by plain steps if `plain`.
 
@@ -63,6 +71,9 @@ class Region(Generic[S]):
         self._seeds = len(self.states)
         self._edges: list[list[Step[int]]] = []
         self._owed: list[dict[Hashable, None]] = []
+        self._clocks: list[dict[Hashable, None]] = []
+        self._open: list[dict[Obligation, None]] = []
+        self._marks: set[Mark] = set()
         numbers = {state: number for number, state in enumerate(self.states)}
         for state in self.states:
             tick()
@@ -77,9 +88,9 @@ class Region(Generic[S]):
                     self.states.append(step.target)
                 inside.append(Step(numbers[step.target], *step[1:]))
             self._edges.append(inside)
-        self._clocks = [dict.fromkeys(system.clocks(state)) for state in self.states]
-        self._open = [dict.fromkeys(system.obligations(state)) for state in self.states]
-        self._marks = {mark for steps in self._edges for step in steps for mark in step.marks}
+            self._clocks.append(dict.fromkeys(system.clocks(state)))
+            self._open.append(dict.fromkeys(system.obligations(state)))
+            self._marks.update(*(step.marks for step in inside))
 
     def violation(self, name: str) -> Cycle[S] | None:
         """A fair cycle that violates a property, from the first seed that lies on one."""
@@ -128,30 +139,38 @@ class Region(Generic[S]):
                 yield component
 
     def _components(self, within: Iterable[int], usable: Callable[[Step[int]], bool]) -> list[_Component]:
-        edges = {number: [step for step in self._edges[number] if usable(step)] for number in within}
-        network: networkx.DiGraph[int] = networkx.DiGraph()
-        for number, steps in edges.items():
-            self._tick()
-            network.add_edges_from((number, step.target) for step in steps if step.target in edges)
-        connected = networkx.strongly_connected_components(network)
-        members = [each for each in connected if len(each) > 1 and min(each) < self._seeds]
-        return [
-            _Component({n: [step for step in edges[n] if step.target in each] for n in sorted(each)})
-            for each in sorted(members, key=min)
-        ]
+        edges = {number: [step for step in self._edges[number] if usable(step)] for number in self._watched(within)}
+        connected = cyclic_components(
+            list(edges), len(self.states), lambda number: (step.target for step in edges[number]), self._tick
+        )
+        components = []
+        for members in connected:
+            if members[0] < self._seeds:
+                inside = set(members)
+                kept = {n: [step for step in edges[n] if step.target in inside] for n in self._watched(members)}
+                components.append(_Component(kept))
+        return components
 
-    @staticmethod
-    def _starves(component: _Component, waiting: list[dict[Hashable, None]]) -> bool:
-        first, *rest = (waiting[number] for number in component.edges)
-        always = set(first).intersection(*rest)
-        return bool(always.difference(*(_served_by(step) for _, step in component.all_edges())))
+    def _watched(self, numbers: Iterable[int]) -> Iterator[int]:
+        for number in numbers:
+            self._tick()
+            yield number
+
+    def _starves(self, component: _Component, waiting: list[dict[Hashable, None]]) -> bool:
+        starved = set(waiting[next(iter(component.edges))])
+        for number in self._watched(component.edges):
+            starved.intersection_update(waiting[number])
+            starved.difference_update(*map(_served_by, component.edges[number]))
+            if not starved:
+                return False
+        return True
 
     def _tour(self, component: _Component, start: int, needed: Edge | None) -> list[Step[int]]:
         """A short cycle from `start` that takes `needed`, and on which no actor or clock waits throughout."""
         tour: list[Step[int]] = []
 
         def walk_until(done: Callable[[int, Step[int]], bool]) -> None:
-            tour.extend(_shortest(component, tour[-1].target if tour else start, done))
+            tour.extend(_shortest(component, tour[-1].target if tour else start, done, self._tick))
 
         if needed is not None:
             walk_until(lambda source, step: source == needed[0] and step is needed[1])
@@ -168,14 +187,21 @@ class Region(Generic[S]):
         return tour
 
 
-def _shortest(component: _Component, start: int, done: Callable[[int, Step[int]], bool]) -> list[Step[int]]:
-    paths: dict[int, list[Step[int]]] = {start: []}
+def _shortest(
+    component: _Component, start: int, done: Callable[[int, Step[int]], bool], tick: Callable[[], None]
+) -> list[Step[int]]:
+    arrivals: dict[int, Edge] = {}
     queue = deque([start])
     while True:
+        tick()
         source = queue.popleft()
         for step in component.edges[source]:
             if done(source, step):
-                return [*paths[source], step]
-            if step.target not in paths:
-                paths[step.target] = [*paths[source], step]
+                backwards = [step]
+                while source != start:
+                    source, earlier = arrivals[source]
+                    backwards.append(earlier)
+                return backwards[::-1]
+            if step.target != start and step.target not in arrivals:
+                arrivals[step.target] = (source, step)
                 queue.append(step.target)

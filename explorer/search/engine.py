@@ -5,19 +5,23 @@ from __future__ import annotations
 import gc
 import heapq
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from typing import Generic
+from typing import TYPE_CHECKING, Generic, cast
 
 from attrs import frozen
 
 from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
-from explorer.search.cycles import Region
+from explorer.search.components import cyclic_components
+from explorer.search.cycles import Region, shapes_of
 from explorer.search.graph import Graph
 from explorer.search.inevitable import is_inevitable
 from explorer.search.replay import Cost, Ending, Trace, Witness, replay
-from explorer.search.system import Mark, S, Sign, Step, System
+from explorer.search.system import Mark, S, Sign, System
+
+if TYPE_CHECKING:
+    from explorer.search.bulk import BulkGraph
 
 
 class Verdict(StrEnum):
@@ -50,6 +54,8 @@ class Exploration(Generic[S]):
     stopped: Stop | None
     stopped_clock: Hashable
     """A timer that never fires in some fair cycle. What lies beyond it was not searched, so nothing holds."""
+    runs: int | None = None
+    """The random runs that were taken, if this was a simulation and no search."""
 
 
 def explore(
@@ -84,6 +90,15 @@ def _collector_off() -> Iterator[None]:
             gc.enable()
 
 
+def _bulk_graph(system: System[S]) -> BulkGraph | None:
+    bulk = system.bulk()
+    if bulk is None:
+        return None
+    from explorer.search.bulk import BulkGraph
+
+    return BulkGraph(bulk, edges=system.cycles_matter)
+
+
 class _Search(Generic[S]):
     def __init__(
         self, system: System[S], properties: Sequence[str], caps: Caps, progress: Callable[[Progress], None] | None
@@ -92,7 +107,8 @@ class _Search(Generic[S]):
         self._properties = properties
         self._most_states = caps.states
         self._tick = Watchdog(caps, lambda: progress(Progress(len(self._graph), self._level)) if progress else None)
-        self._graph: Graph[S] = Graph()
+        self._bulk = _bulk_graph(system)
+        self._graph = Graph[S](edges=system.cycles_matter) if self._bulk is None else cast("Graph[S]", self._bulk)
         self._level = 0
         self._level_starts = [0]
         self._searched: int | None = None
@@ -113,6 +129,8 @@ class _Search(Generic[S]):
             self._search()
         except StoppedError as stop:
             stopped = stop.reason
+        except MemoryError:
+            stopped = Stop.MEMORY
         except KeyboardInterrupt:
             stopped = Stop.INTERRUPT
         graph = self._graph
@@ -150,7 +168,11 @@ class _Search(Generic[S]):
     def _search(self) -> None:
         graph = self._graph
         for state in self._system.initial():
+            self._tick()
+            self._transitions += 1
             self._visit(state, -1)
+        if self._bulk is not None:
+            self._expand_in_bulk(self._bulk)
         while True:
             transitions = self._transitions
             if not self._search_level():
@@ -195,21 +217,38 @@ class _Search(Generic[S]):
             self._entrances.setdefault(self._level - 1 + cost, []).append((cost, numbers))
         return True
 
+    def _expand_in_bulk(self, graph: BulkGraph) -> None:
+        """A block that would pass the cap on states is left to `_expand`, which stops at the very state."""
+        while graph.expanded < len(graph) and (block := graph.expand_block(self._most_states)):
+            self._transitions += block.transitions
+            for sighting in block.sightings:
+                self._note(*sighting)
+            for number in block.dead_ends:
+                self._end_at(number)
+            self._tick()
+
     def _expand(self, number: int) -> None:
-        graph = self._graph
-        state = graph.states[number]
+        graph, harmless = self._graph, self._harmless
+        state, number_of = graph.states[number], graph.numbers.get
         targets = set()
         owed = False
-        for step in self._system.distinct_steps(state):
-            target = self._take(number, step)
-            if step.target != state:
-                owed = owed or step.actor is not None
-                targets.add(target)
+        # The hot loop. Most steps lead to a known state, and those cost no call of ours.
+        for target, actor, marks, _, _, _ in self._system.distinct_steps(state):
+            self._transitions += 1
+            if marks and marks not in harmless:
+                self._note_step(marks, number)
+            known = number_of(target)
+            if known != number:
+                owed = owed or actor is not None
+                targets.add(self._visit(target, number) if known is None else known)
         graph.expand_next(targets)
         if not owed:
-            graph.dead_ends.append(number)
-            for obligation in self._system.obligations(state):
-                self._violate(obligation.property, Ending.DEAD_END, number)
+            self._end_at(number)
+
+    def _end_at(self, number: int) -> None:
+        self._graph.dead_ends.append(number)
+        for obligation in self._system.obligations(self._graph.states[number]):
+            self._violate(obligation.property, Ending.DEAD_END, number)
 
     def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
         """Take the departures of this cost. On the first visit, note any dearer ones for their own levels."""
@@ -217,23 +256,24 @@ class _Search(Generic[S]):
         for step in self._system.distinct_departures(self._graph.states[number]):
             costs.add(step.departures)
             if step.departures == cost:
-                target = self._take(number, step)
-                if self._system.departures_recur:
+                self._transitions += 1
+                if step.marks not in self._harmless:
+                    self._note_step(step.marks, number)
+                known = self._graph.numbers.get(step.target)
+                target = self._visit(step.target, number) if known is None else known
+                if self._system.departures_recur and self._system.cycles_matter:
                     self._returns.append((number, target))
         if cost == 1:
             for dearer in sorted(costs - {1}):
                 costlier.setdefault(dearer, []).append(number)
 
-    def _take(self, source: int, step: Step[S]) -> int:
-        if step.marks not in self._harmless:
-            self._note(step.marks, Ending.BROKEN_STEP, source)
-            if all(sign is not Sign.BROKEN for _, sign in step.marks):
-                self._harmless.add(step.marks)
-        return self._visit(step.target, source)
+    def _note_step(self, marks: frozenset[Mark], source: int) -> None:
+        self._note(marks, Ending.BROKEN_STEP, source)
+        if all(sign is not Sign.BROKEN for _, sign in marks):
+            self._harmless.add(marks)
 
     def _visit(self, state: S, parent: int) -> int:
         """The number of a state, or of one that stands for it."""
-        self._transitions += 1
         graph = self._graph
         state = self._system.representative(state)
         number = graph.numbers.get(state)
@@ -269,11 +309,13 @@ class _Search(Generic[S]):
     def _cost_of_cycle(self, entry: int, *, plain: bool) -> Cost:
         return Cost(not plain, bisect_right(self._level_starts, entry) - 1, self._graph.depths[entry])
 
-    def _check_cycles(self, numbers: Iterable[int], *, plain: bool) -> None:
+    def _check_cycles(self, numbers: range, *, plain: bool) -> None:
         graph, system = self._graph, self._system
-        for component in graph.components(numbers, self._tick):
+        if not system.cycles_matter:
+            return
+        for component in cyclic_components(numbers, len(graph), graph.successors, self._tick):
             states = [graph.states[number] for number in component]
-            shapes = frozenset(map(system.shape, states))
+            shapes = shapes_of(system, states, self._tick)
             region = Region(system, states, shapes, self._tick, plain=plain)
             for name in self._properties:
                 promising = self._is_simplest(name, self._cost_of_cycle(component[0], plain=plain))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from explorer.search.cycles import Region
+from explorer.search.components import cyclic_components
+from explorer.search.cycles import Region, shapes_of
 from explorer.search.graph import Graph
 from explorer.search.system import Mark, S, Sign, System
 
@@ -15,6 +16,16 @@ def is_inevitable(system: System[S], graph: Graph[S], name: str, tick: Callable[
 
     def sound(state: S) -> bool:
         return broken not in system.marks(state)
+
+    def number_of(state: S) -> int:
+        number = graph.numbers.get(state)
+        return graph.numbers[system.representative(state)] if number is None else number
+
+    def successors(number: int) -> Sequence[int]:
+        if graph.keeps_edges:
+            return graph.successors(number)
+        state = graph.states[number]
+        return [number_of(step.target) for step in system.distinct_steps(state) if step.target != state]
 
     dead_ends = set(graph.dead_ends)
     stack = [number for number, parent in enumerate(graph.parents) if parent < 0 and sound(graph.states[number])]
@@ -29,12 +40,12 @@ def is_inevitable(system: System[S], graph: Graph[S], name: str, tick: Callable[
             if not any(broken in step.marks for step in idle):
                 return False
         for step in system.distinct_steps(state):
-            target = graph.numbers[system.representative(step.target)]
+            target = number_of(step.target)
             if target not in reached and broken not in step.marks and sound(step.target):
                 reached.add(target)
                 stack.append(target)
-    for component in graph.components(sorted(reached), tick):
+    for component in cyclic_components(sorted(reached), len(graph), successors, tick):
         states = [graph.states[number] for number in component]
-        if Region(system, states, frozenset(map(system.shape, states)), tick).satisfies(name, sound):
+        if Region(system, states, shapes_of(system, states, tick), tick).satisfies(name, sound):
             return False
     return True

@@ -5,7 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable
 from enum import Enum, auto
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from explorer.search.bulk import Bulk
 
 S = TypeVar("S", bound=Hashable)
 
@@ -56,6 +59,9 @@ class System(ABC, Generic[S]):
     departures_recur = False
     """Whether a departure can lie on a cycle, as when it spends nothing that the state counts."""
 
+    cycles_matter = True
+    """A system with no obligations, clocks or restless steps may say no. The search then stores no edges."""
+
     @abstractmethod
     def initial(self) -> Iterable[S]: ...
 
@@ -102,6 +108,10 @@ class System(ABC, Generic[S]):
         If departures recur, offer none: a cycle through a covered state would be cut.
         """
         return ()
+
+    def bulk(self) -> Bulk | None:
+        """The same plain steps for whole arrays of states, if states are integers. Plain runs are searched with it."""
+        return None
 
     def unreduced(self) -> System[S]:
         """The same system with no shortcuts, and with a `label` on each step. Every trace is replayed on it."""
