@@ -1,24 +1,11 @@
-"""Time and peak memory of reading a `kubectl get -o yaml` dump of 2 MB, and one of 20 MB.
-
-    python -m benchmarks.loading
-
-Each is read in a fresh process. Time is processor time, so that a busy machine changes it little.
-"""
+"""Reading a `kubectl get -o yaml` dump of 2 MB, and one of 20 MB."""
 
 from __future__ import annotations
 
-import resource
-import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
-from scenarios.manifests.reader import read_manifests
-
-MB = 10**6
+from benchmarks.cases import MB, Bench, Clock, Result, heading, show
 
 _DEPLOYMENT = """\
 - apiVersion: apps/v1
@@ -67,13 +54,6 @@ _DEPLOYMENT = """\
 """
 
 
-class Cost(NamedTuple):
-    seconds: float
-    peak: int
-    growth: int
-    """How far the peak is above what the process held before it read anything."""
-
-
 def write_dump(path: Path, size: int) -> int:
     """Gives the number of objects."""
     count = 0
@@ -86,28 +66,22 @@ def write_dump(path: Path, size: int) -> int:
     return count
 
 
-def _peak() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+def read(path: str) -> Result:
+    from scenarios.manifests.reader import read_manifests
+
+    clock = Clock()
+    read_manifests([Path(path)])
+    return clock.result(0, "")
 
 
-def measure(path: Path) -> Cost:
-    before, start = _peak(), time.process_time()
-    read_manifests([path])
-    return Cost(time.process_time() - start, _peak(), _peak() - before)
-
-
-def main() -> None:
+def compare(bench: Bench) -> None:
+    heading("Reading a dump of a cluster")
     costs = []
-    for size in (2 * MB, 20 * MB):
-        with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            path = Path(folder, "dump.yaml")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "dump.yaml")
+        for size in (2 * MB, 20 * MB):
             objects = write_dump(path, size)
-            cost = fresh.submit(measure, path).result()
-        costs.append(cost)
-        print(f"{size // MB:2} MB, {objects:6,} objects: {cost.seconds:5.2f} s, peak {cost.peak // MB} MB")
-    seconds, peak, growth = (large / small for small, large in zip(*costs, strict=True))
-    print(f"10x the input: {seconds:.1f}x the time, {peak:.1f}x the peak, {growth:.1f}x the memory that reading adds")
-
-
-if __name__ == "__main__":
-    main()
+            costs.append(show(f"{size // MB} MB, {objects:,} objects", bench.call(read, str(path))))
+    small, large = costs
+    if small.finished and large.finished:
+        print(f"10x the input: {large.seconds / small.seconds:.1f}x the time, {large.peak / small.peak:.1f}x the peak")
