@@ -159,6 +159,9 @@ class Cycle:
     def _inter_pod(self, labels: Labels, added: Sequence[Pod], removed: Sequence[Pod]) -> Refusal | None:
         """Upstream: InterPodAffinity."""
         attracting, repelling = self._attracting, self._repelling
+        # PreFilter switches the plugin off before nominees are added, so their anti-affinity alone bars nothing.
+        if not (self._affinity or self._anti_affinity or repelling):
+            return None
         if added or removed:
             attracting = attracting + Counter(self._attracted_to(labels, added))
             attracting -= Counter(self._attracted_to(labels, removed))

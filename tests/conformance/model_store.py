@@ -28,7 +28,7 @@ from tests.conformance.sampling import read
 _KINDS = {CLAIM: CLAIMS, NODE: NODES, POD: PODS}
 _BEGUN = Kind("request begun last", Home.WORLD)
 _CURRENT, _STALE = "current", "stale"
-_SETUP = Setup(scenario=None, tracks_nominations=True, tracks_readiness=True, tracks_zones=True)
+_SETUP = Setup(scenario=None, tracks_readiness=True, tracks_zones=True)
 
 
 def answers(sequence, sent):

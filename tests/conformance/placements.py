@@ -288,6 +288,9 @@ def _fine_points():
         asking(memory="5Gi", **{GPU: "1"}),
     )
     yield Placement(nodes, (Occupant(stranger, "n0"),), others)
+    aloof = {"affinity": {"podAntiAffinity": {_REQUIRED: [in_zone]}}}
+    unrelated = {"affinity": {"podAntiAffinity": {_REQUIRED: [{"topologyKey": ZONE}]}}}
+    yield Placement(nodes, (Occupant(pod("aloof", **aloof), "n0", "nominated"),), probes({}, unrelated))
 
 
 FINE_POINTS = tuple(_fine_points())

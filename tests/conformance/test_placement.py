@@ -24,7 +24,7 @@ def scheduler(plane):
 def sample(scheduler):
     def check(placement, verdicts):
         for probe, ours, real in zip(placement.probes, cluster_of(placement).feasible(), verdicts, strict=True):
-            assert ours == real.feasible, f"{probe['metadata']['name']}: the real scheduler says {sorted(real.reasons)}"
+            assert ours == real.feasible, f"{probe['metadata']['name']} has {sorted(ours)}, but really {real}"
 
     return compare(placements(), scheduler.verdicts, check, count=200, examples=FINE_POINTS)
 

@@ -151,3 +151,10 @@ def test_a_nominee_repels_on_its_own_node_only_and_attracts_nowhere():
     assert feasible(spec(anti_affinity=term(ZONE)), nominee("a1", spec())) == "a2 b1"
     assert feasible(spec(spreads=spread()), nominee("a1", spec())) == "a2 b1"
     assert feasible(spec(affinity=term(ZONE, "db")), nominee("a1", spec("db"))) == ""
+
+
+def test_the_anti_affinity_of_a_nominee_counts_only_if_another_inter_pod_rule_is_in_play():
+    aloof = spec(anti_affinity=term(HOSTNAME))
+    assert feasible(spec(), nominee("a1", aloof)) == "a1 a2 b1"
+    assert feasible(spec(), nominee("a1", aloof), on("b1", aloof)) == "a2"
+    assert feasible(spec(anti_affinity=term(HOSTNAME, "db")), nominee("a1", aloof)) == "a2 b1"
