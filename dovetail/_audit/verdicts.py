@@ -9,9 +9,9 @@ from attrs import frozen
 from reports.findings import Finding, Severity
 from reports.result import PropertyResult, Run, Verdict
 from reports.wording import likelihood
-from scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot
+from scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot, several
 from scenarios.audit.plans import Plan
-from scenarios.audit.settings import ERROR, OFF, Acceptance, Settings
+from scenarios.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
 
 
 @frozen
@@ -70,34 +70,31 @@ def findings_of(evidence: Iterable[Evidence], settings: Settings, *, everything_
 
 
 def _finding(same: list[Evidence], settings: Settings) -> Finding | None:
-    """The gravest effect of a cause speaks for it, and it is accepted only if every workload that it harms is."""
-    gravest = min(same, key=lambda each: not each.flaw.is_error)
-    flaw = gravest.flaw
-    level = settings.severities.get(flaw.property, ERROR if flaw.is_error else None)
-    if level == OFF:
+    """The gravest effect of a cause speaks for it. It is accepted only if it is for every workload that it harms."""
+    gravest = min(same, key=lambda each: not each.flaw.is_error).flaw
+    if settings.severities.get(gravest.property) == OFF:
         return None
-    alike = [each for each in same if each.flaw.property == flaw.property]
-    reasons = [next((entry.reason for entry in settings.accepted if entry.covers(each.flaw)), None) for each in alike]
-    flaw = next(
-        (
-            each.flaw
-            for each, reason in zip(alike, reasons, strict=True)
-            if reason is None and each.flaw.is_error == flaw.is_error
-        ),
-        flaw,
-    )
+    alike = [each for each in same if each.flaw.property == gravest.property]
+    open_ = [each.flaw for each in alike if _reason(each.flaw, settings) is None]
+    flaw = min(open_, key=lambda each: not each.is_error, default=gravest)
+    others = [*dict.fromkeys(name for each in open_ for name in each.victims if name not in flaw.victims)]
+    level = settings.severities.get(flaw.property, ERROR if flaw.is_error else WARNING)
     return Finding(
         property=flaw.property,
-        severity=Severity.ERROR if level == ERROR else Severity.WARNING,
+        severity=Severity(level),
         object=flaw.spot.object,
         file=flaw.spot.file,
         line=flaw.spot.line,
         field=flaw.spot.field,
-        message=flaw.message,
+        message=flaw.message + (f". This also affects {several(others)}" if others else ""),
         help=flaw.help,
         scenario=next((each.scenario for each in alike if each.flaw == flaw and each.scenario), None),
-        accepted=None if None in reasons else reasons[0],
+        accepted=None if open_ else _reason(flaw, settings),
     )
+
+
+def _reason(flaw: Flaw, settings: Settings) -> str | None:
+    return next((each.reason for each in settings.accepted if each.covers(flaw)), None)
 
 
 def _unused(entry: Acceptance) -> Flaw:

@@ -23,8 +23,10 @@ _SLIPS = {"gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "vcpu": CPU, "cores
 
 def capacity_flaws(estate: Estate) -> Iterator[Flaw]:
     apps = [app for app in estate.apps if estate.homes(app) and not estate.may_use_unknown_pool(app)]
-    for app in sorted(apps, key=lambda each: -each.most):
-        yield from _too_many_replicas(estate, app)
+    alone = [flaw for app in sorted(apps, key=lambda each: -each.most) for flaw in _too_many_replicas(estate, app)]
+    yield from alone
+    too_large = {name for flaw in alone if flaw.is_error for name in flaw.victims}
+    apps = [app for app in apps if app.name not in too_large]
     for pools in dict.fromkeys(tuple(estate.homes(app)) for app in apps):
         confined = [app for app in apps if app.lasting and app.most and set(estate.homes(app)) <= set(pools)]
         yield from _too_much_together(pools, confined)

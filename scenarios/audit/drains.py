@@ -83,10 +83,14 @@ def stuck(supply: Supply, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
     if supply.pool.template.grace_seconds is not None:
         return
     for each in blockers:
-        remedy = f"{each.remedy}. Or set terminationGracePeriod in {supply.name}, to force the pods out in the end"
-        rollout = f"{each.reason}, so a rollout of {supply.name} cannot finish, and an expired node drains for ever"
+        # A grace period would override a PDB as well, and so trade one error for another.
+        deadline = f", or set terminationGracePeriod in {supply.name} to end the protection after a time"
+        remedy = each.remedy + deadline * (each.spot.object == each.workload)
+        rollout = f"{each.reason}, so a rollout of {supply.name} cannot finish"
+        if supply.pool.template.expire_seconds is not None:
+            rollout += ", and a node that expires drains for ever"
         drain = f"{each.reason}, so a node of {supply.name} can drain for ever"
-        victims = (each.workload, supply.name)
+        victims = (each.workload,)
         yield Flaw(
             DRIFT_COMPLETES, each.spot, rollout, remedy, is_error=not each.lifts, cause=each.spot, victims=victims
         )
@@ -138,8 +142,9 @@ def overridden(supply: Supply, app: App, guards: Sequence[Guard], blockers: Sequ
             f"lower it, or raise terminationGracePeriod in {supply.name} well above {app.pod.grace_seconds} s",
         )
     for each in blockers:
-        message = f"{each.reason}, so Karpenter deletes the pods when the terminationGracePeriod of {supply.name} ends"
-        yield Flaw(MIN_AVAILABLE, each.spot, f"{message}, {below}", each.remedy, cause=each.spot, victims=(app.name,))
+        outcome = f"when the terminationGracePeriod of {supply.name} ends, Karpenter deletes them whatever the PDB says"
+        message = f"{each.reason}, so the pods stay, and {outcome}"
+        yield Flaw(MIN_AVAILABLE, each.spot, message, each.remedy, cause=each.spot, victims=(app.name,))
 
 
 def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard], layout: Layout, together: str) -> Flaw:

@@ -211,10 +211,9 @@ def _spread_flaw(app: App, index: int, usable: Sequence[str], placed: int) -> Fl
         remedy = f"correct the key, or add a requirement on {key} to the pools"
         return Flaw(_SCHEDULABLE, app.spot(*path, "topologyKey"), message, remedy)
     if len(usable) < (spread.min_domains or 0):
-        message = (
-            f"{lead}: minDomains is {spread.min_domains}, and its pools have {counted(len(usable), 'value')} of {key}"
-        )
-        return Flaw(_SCHEDULABLE, app.spot(*path, "minDomains"), message, f"lower it to {len(usable)}")
+        found = counted(len(usable), "value")
+        message = f"{lead}: minDomains is {spread.min_domains}, and its pools have at most {found} of {key}"
+        return Flaw(_SCHEDULABLE, app.spot(*path, "minDomains"), message, "lower it to the number that they have")
     message = f"{lead}: it can run only where {key} is {several(usable)}, and its spread counts other pools' values too"
     remedy = f"add a required node affinity for the values of {key} that it can use, or let its pool offer the others"
     return Flaw(_SCHEDULABLE, app.spot(*path), message, remedy)

@@ -30,7 +30,8 @@ SCENARIOS = ("fit", "scale-up", "at-limit", "drift", "consolidate", "expire", "i
 
 _NODE_LIMIT, _RESOURCE_LIMIT = "nodes-within-limit", "resources-within-limit"
 _SETTLING = ("pods-scheduled", "cluster-settles")
-_STAND_IN = "Deployment/stand-in"
+_OWN_NAMESPACE = "dovetail"
+_STAND_IN = f"Deployment/{_OWN_NAMESPACE}/stand-in"
 
 
 @frozen
@@ -44,10 +45,12 @@ class Included:
 
 
 class PoolPlanner:
-    def __init__(self, estate: Estate, exposure: Exposure, supply: Supply, included: Included, plans: Plans) -> None:
+    def __init__(
+        self, estate: Estate, exposure: Exposure, supply: Supply, apps: Sequence[App], included: Included, plans: Plans
+    ) -> None:
         self._estate, self._exposure, self._supply = estate, exposure, supply
         self._included, self._plans = included, plans
-        self._apps = [app for app in estate.apps if supply in estate.homes(app)]
+        self._apps = [app for app in apps if supply in estate.homes(app)]
         self._boot_taints = traps.undeclared_taints(estate, supply)
         self.flaws: list[Flaw] = [*self._boot_taints.values()]
         """Those that need no search."""
@@ -77,8 +80,8 @@ class PoolPlanner:
         pod = PodSpec(
             workload=_STAND_IN,
             owner=Owner.REPLICA_SET,
-            namespace="default",
-            labels=Labels({"dovetail/stand-in": "true"}),
+            namespace=_OWN_NAMESPACE,
+            labels=Labels({"app": "stand-in"}),
             requests=Resources({PODS: ONE}),
             tolerations=tuple(Toleration(each.key, each.effect) for each in supply.pool.template.taints),
         )

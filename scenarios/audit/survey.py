@@ -57,10 +57,14 @@ def read_included(names: Iterable[str]) -> Included:
 
 def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
     flaws = [flaw for pool in estate.pools for flaw in budget_flaws(pool)]
-    flaws += (*placement_flaws(estate, behaviors), *capacity_flaws(estate), *queue_flaws(estate))
+    unplaced = [*placement_flaws(estate, behaviors)]
+    flaws += (*unplaced, *capacity_flaws(estate), *queue_flaws(estate))
+    # How a workload fares under disruption depends on the very rules that have to change.
+    to_mend = {each.spot.object for each in unplaced}
+    apps = [each for each in estate.apps if str(each.document.identity) not in to_mend]
     plans, exposure, changes = Plans(), Exposure(estate), {}
     for pool in estate.known_pools:
-        planner = PoolPlanner(estate, exposure, pool, included, plans)
+        planner = PoolPlanner(estate, exposure, pool, apps, included, plans)
         planner.plan()
         flaws += planner.flaws
         changes[pool.name] = tuple(planner.changes)

@@ -83,7 +83,7 @@ def soft_spread(app: App, *, thorough: bool) -> Flaw | None:
                 app.spot("spec", "topologySpreadConstraints", pod.spreads.index(spread)),
                 f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, and launches a node for "
                 f"every {share}; {effect}",
-                "remove this constraint, or raise its maxSkew. If pods must not share a node, use required anti-affinity",
+                "remove this constraint or raise its maxSkew. To keep the pods apart, use required anti-affinity",
             )
     repels = (each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)
     if thorough and app.most != 1 and any(repels):

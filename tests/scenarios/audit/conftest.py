@@ -1,0 +1,3 @@
+from tests.audited import audit
+
+__all__ = ["audit"]
