@@ -78,6 +78,7 @@ def check(
         outcomes=tuple(map(plain_outcome, outcomes)),
         actors=tuple(sorted({speaker(name) for name in _reported(found, "actor ")})),
         faults_struck=tuple(_reported(found, "fault ")),
+        input=loaded.portable,
     )
     return Checked(run, found.stopped is Stop.INTERRUPT)
 

@@ -32,3 +32,5 @@ class Loaded:
     expect_violated: frozenset[str]
     """Check ids."""
     unmodelled: tuple[Unmodelled, ...]
+    portable: str
+    """The same scenario as the text of one file, with nothing in it that the model has no use for."""

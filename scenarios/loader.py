@@ -8,12 +8,14 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from controllers.objects.behaviors import Behaviors, behaviors_of
+from controllers.objects.machines import InstanceType
 from controllers.objects.scenario import Scenario
 from scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from scenarios.errors import BadInput, Problem
 from scenarios.finding import locate
 from scenarios.loaded import Loaded
 from scenarios.manifests.reader import implied_by
+from scenarios.portable.text import portable_text
 from scenarios.reading.fields import Field
 from scenarios.reading.files import is_folder
 from scenarios.reading.report import Report
@@ -21,7 +23,7 @@ from scenarios.reading.syntax import collector_off
 from scenarios.reading.units import parse_time
 from scenarios.sections.bounds import read_bounds
 from scenarios.sections.checks import read_checks, read_expectations
-from scenarios.sections.cluster import read_cluster
+from scenarios.sections.cluster import Cluster, read_cluster
 from scenarios.sections.events import read_events
 from scenarios.sections.header import ScenarioFile, read_scenario_file
 from scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
@@ -55,28 +57,48 @@ def load(
     overrides: Overrides = Overrides(),
 ) -> Loaded:
     """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found."""
-    report = Report()
     with collector_off():
-        file = _open(path_or_name, report)
-        top = file.as_variant(variant)
-        version = read_version(top["karpenter"], overrides.karpenter)
-        switches = read_switches(top["behaviors"], overrides.behaviors)
-        behaviors = behaviors_of(version, switches, read_feature_gates(top["featureGates"]))
-        scenario = _read_scenario(file, top, behaviors, overrides.instance_types)
-    loaded = Loaded(
-        name=top["name"].word() or file.path.stem,
+        return _load(_open(path_or_name, Report()), variant, overrides)
+
+
+def check_overrides(overrides: Overrides) -> None:
+    """Raises `BadInput` unless the version and the behaviors exist."""
+    unset = Field(None, Report())
+    read_version(unset, overrides.karpenter)
+    read_switches(unset, overrides.behaviors)
+    unset.report.raise_problems()
+
+
+def _load(file: ScenarioFile, variant: str | None, overrides: Overrides) -> Loaded:
+    top = file.as_variant(variant)
+    version = read_version(top["karpenter"], overrides.karpenter)
+    switches = read_switches(top["behaviors"], overrides.behaviors)
+    behaviors = behaviors_of(version, switches, read_feature_gates(top["featureGates"]))
+    types = read_instance_types(top["instanceTypes"], overrides.instance_types)
+    cluster = read_cluster(file, top)
+    scenario = _read_scenario(top, cluster, behaviors, types)
+    name, description, source = (top[key].word() for key in ("name", "description", "source"))
+    expected = read_expectations(top, scenario.checks, frozenset(each.name for each in scenario.invariants))
+    top.report.raise_problems()
+    return Loaded(
+        name=name or file.path.stem,
         variant=variant,
-        description=top["description"].word().strip() or None,
-        source=top["source"].word() or None,
+        description=description.strip() or None,
+        source=source or None,
         file=str(file.path),
         karpenter=version,
         switches=switches,
         scenario=scenario,
-        expect_violated=read_expectations(top, scenario.checks, frozenset(each.name for each in scenario.invariants)),
-        unmodelled=report.unmodelled,
+        expect_violated=expected,
+        unmodelled=top.report.unmodelled,
+        portable=portable_text(
+            top,
+            cluster,
+            karpenter=version,
+            switches=switches,
+            instance_types=types if overrides.instance_types else None,
+        ),
     )
-    report.raise_problems()
-    return loaded
 
 
 def _open(path_or_name: str | os.PathLike[str], report: Report) -> ScenarioFile:
@@ -86,11 +108,9 @@ def _open(path_or_name: str | os.PathLike[str], report: Report) -> ScenarioFile:
     return read_scenario_file(path, report)
 
 
-def _read_scenario(file: ScenarioFile, top: Field, behaviors: Behaviors, types_file: Path | None) -> Scenario:
+def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tuple[InstanceType, ...]) -> Scenario:
     volcano = read_volcano(top["volcano"])
     clock = top["clock"].parsed(parse_time, None)
-    types = read_instance_types(top["instanceTypes"], types_file)
-    cluster = read_cluster(file, top)
     names = Names(
         cluster,
         instance_types=tuple(each.name for each in types),

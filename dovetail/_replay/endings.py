@@ -10,7 +10,7 @@ from dovetail._replay.following import Follower, Walk
 from explorer.runtime.tables import State
 from explorer.search.cycles import Region
 from explorer.search.replay import Ending, Trace
-from explorer.search.system import Mark, Sign, Step, System
+from explorer.search.system import Mark, Obligation, Sign, Step, System
 
 
 class Endings:
@@ -29,7 +29,7 @@ class Endings:
             return Trace(walk.initial, walk.steps, Ending.BROKEN_STEP)
         if broken in self._system.marks(walk.state):
             return Trace(walk.initial, walk.steps, Ending.BROKEN_STATE)
-        open_ = [each for each in self._system.obligations(walk.state) if each.property == self._name]
+        open_ = self._open(walk.state)
         if open_ and not self.owed(walk.state):
             return Trace(walk.initial, walk.steps, Ending.DEAD_END, obligation=open_[0])
         return self._cycle(walk) if whole and self._closes(walk) else None
@@ -51,12 +51,26 @@ class Endings:
             return f"the cycle still closes, but it is unfair, since {speaker(starved[0])} never gets its turn", None
         return "the cycle still closes, and no longer breaks the property", None
 
+    def _open(self, state: State) -> list[Obligation]:
+        return [each for each in self._system.obligations(state) if each.property == self._name]
+
     def _closes(self, walk: Walk) -> bool:
         start = walk.cycle_start
         return start is not None and self._system.shape(start) == self._system.shape(walk.state)
 
     def _cycle(self, walk: Walk) -> Trace[State] | None:
-        """The turn may come back with machines or replicas renamed, so the search's own test of cycles decides."""
+        turn = walk.steps[walk.loop :]
+        if walk.state != walk.cycle_start:
+            return self._renamed_cycle(walk)
+        if all(step.target == walk.state for step in turn) or self._starved(turn):
+            return None
+        open_ = self._open(walk.state)
+        stuck = next((each for each in open_ if all(each in self._open(step.target) for step in turn)), None)
+        restless = any(Mark(self._name, Sign.RESTLESS) in step.marks for step in turn)
+        return Trace(walk.initial, walk.steps, Ending.CYCLE, walk.loop, stuck) if stuck or restless else None
+
+    def _renamed_cycle(self, walk: Walk) -> Trace[State] | None:
+        """Machines or replicas have changed places, so fairness takes more turns to judge, as it does in a search."""
         start, loop = walk.cycle_start, walk.loop
         assert start is not None
         turn = walk.steps[loop:]

@@ -15,12 +15,14 @@ from itertools import count
 from attrs import evolve, frozen
 
 from dovetail._replay.moves import Labels, move_of
+from explorer.runtime.bounds import EARLY_TIMERS
 from explorer.runtime.tables import State
+from explorer.runtime.writes import Status
 from explorer.search.system import Step, System
-from reports.moves import Move
+from reports.moves import Effect, Move, Spent
 
 # Bookkeeping steps can go in many orders, and trying them all would be a search of the whole model.
-_MOST_BENT_RUNS = 300
+_MOST_DETOURS = 300
 _MOST_PUT_IN_AT_ONCE = 4
 
 
@@ -67,17 +69,18 @@ class Follower:
         order = count()
         waiting = [(0, 0, next(order), start)]
         seen = set()
-        bent = 0
-        while waiting and bent < _MOST_BENT_RUNS:
+        detours = furthest = 0
+        while waiting and detours < _MOST_DETOURS:
             walk = heapq.heappop(waiting)[-1]
             marks = walk.steps[-1].marks if walk.steps else None
             place = (walk.next_move, walk.state, walk.labels, walk.cycle_start, marks)
             if place in seen:
                 continue
             seen.add(place)
-            bent += walk.bends > 0
+            detours += walk.bends > 0 and walk.next_move <= furthest
+            furthest = max(furthest, walk.next_move)
             yield walk
-            for each in list(self._fitting(walk, moves)) or self._bending(walk, moves):
+            for each in self._onward(walk, moves):
                 heapq.heappush(waiting, (each.bends, -each.next_move, next(order), each))
 
     def steps(self, state: State, *, departing: bool = False) -> list[Step[State]]:
@@ -92,31 +95,33 @@ class Follower:
 
         def distance(option: tuple[Step[State], Labels, Move]) -> tuple[bool, int]:
             step, _, move = option
-            differing = {*move.effects, *move.departures} ^ {*wanted.effects, *wanted.departures}
-            return step.target == walk.state, len(differing)
+            return step.target == walk.state, len(_whole(move) ^ _whole(wanted))
 
-        options = [*self._options(walk, wanted, departing=False)]
-        if wanted.departures:
-            options += self._options(walk, wanted, departing=True)
+        options = list(self._options(walk, wanted))
         return min(options, key=distance)[0] if options else None
 
-    def _options(self, walk: Walk, wanted: Move, *, departing: bool) -> Iterator[tuple[Step[State], Labels, Move]]:
-        for step in self.steps(walk.state, departing=departing):
+    def _options(self, walk: Walk, wanted: Move) -> Iterator[tuple[Step[State], Labels, Move]]:
+        departing = self.steps(walk.state, departing=True) if wanted.departures else []
+        for step in (*self.steps(walk.state), *departing):
             if step.label.actor[0] == wanted.controller:
                 labels = walk.labels.after(step.label)
                 move = move_of(step.label, labels)
                 if move.key == wanted.key:
                     yield step, labels, move
 
+    def _onward(self, walk: Walk, moves: Sequence[Move]) -> list[Walk]:
+        fitting = list(self._fitting(walk, moves)) if walk.next_move < len(moves) else []
+        exact = any(each.bends == walk.bends for each in fitting)
+        return fitting if exact else [*fitting, *self._bending(walk, moves)]
+
     def _fitting(self, walk: Walk, moves: Sequence[Move]) -> Iterator[Walk]:
-        if walk.next_move == len(moves):
-            return
         wanted, done = moves[walk.next_move], walk.next_move + 1
         loop = len(walk.steps) if walk.loop is None and wanted.repeats else walk.loop
-        for step, labels, move in self._options(walk, wanted, departing=bool(wanted.departures)):
-            if (set(move.effects), set(move.departures)) == (set(wanted.effects), set(wanted.departures)):
-                steps = (*walk.steps, step)
-                yield evolve(walk, labels=labels, steps=steps, next_move=done, fitted=done, loop=loop, just_put_in=0)
+        moved = evolve(walk, next_move=done, fitted=done, loop=loop, just_put_in=0)
+        for step, labels, move in self._options(walk, wanted):
+            if _gist(move) == _gist(wanted):
+                bends = walk.bends + (_whole(move) != _whole(wanted))
+                yield evolve(moved, labels=labels, steps=(*walk.steps, step), bends=bends)
 
     def _bending(self, walk: Walk, moves: Sequence[Move]) -> Iterator[Walk]:
         bent = evolve(walk, bends=walk.bends + 1)
@@ -129,3 +134,17 @@ class Follower:
 
 def _is_bookkeeping(move: Move) -> bool:
     return not move.effects and not move.departures
+
+
+def _whole(move: Move) -> set[Effect | Spent]:
+    return {*move.effects, *move.departures}
+
+
+def _gist(move: Move) -> set[Effect | Spent]:
+    """What any step with the same outcome must have.
+
+    Of several ways to one state the model offers only one, so which requests failed on the way is arbitrary. And a
+    timer that had to be early for a random run, or for another version, may be due here.
+    """
+    made = (each for each in move.effects if each.status == Status.OK)
+    return {*made, *(each for each in move.departures if each.bound != EARLY_TIMERS)}

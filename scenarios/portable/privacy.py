@@ -1,0 +1,72 @@
+"""Taking out of a manifest whatever could be confidential and means nothing to the model."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection
+
+from scenarios.manifests.kinds import Kind
+from scenarios.reading.fields import words
+from scenarios.reading.tree import Node
+
+_KEPT_AT_THE_TOP = words("apiVersion kind metadata spec value globalDefault preemptionPolicy")
+_KEPT_IN_A_NODE_CLASS = words("apiVersion kind metadata status")
+_KEPT_IN = {
+    "metadata": words("name generateName namespace labels annotations $patch"),
+    "status": words("conditions"),
+    "conditions": words("type status"),
+}
+_KEPT_IN_A_CONTAINER = words("name resources ports restartPolicy $patch")
+_DROPPED = words(
+    """volumes volumeClaimTemplates imagePullSecrets hostAliases dnsConfig hostname hostnameOverride subdomain
+    securityContext serviceAccount serviceAccountName ephemeralContainers provider plugins extendClusters"""
+)
+# Their keys are the user's own, and may be spelled like any field.
+_FREE_MAPS = words("labels matchLabels nodeSelector")
+_SCHEDULING_ANNOTATION = re.compile(
+    r"(karpenter\.sh|(scheduling\.)?volcano\.sh|scheduling\.k8s\.io|controller\.kubernetes\.io)/"
+)
+
+
+class Censor:
+    """Some values matter only by being equal or not: a new annotation drifts a pool, a new image makes a revision.
+
+    Each of those becomes a numbered stand-in. A digest would let a reader confirm a guess.
+    """
+
+    def __init__(self) -> None:
+        self._stand_ins: dict[str, str] = {}
+
+    def manifest(self, root: Node, kind: Kind) -> Node:
+        """A whole object, or a patch to one."""
+        return self._map(root, _KEPT_IN_A_NODE_CLASS if kind.is_node_class else _KEPT_AT_THE_TOP)
+
+    def _value(self, key: str, node: Node) -> Node:
+        if isinstance(node.content, list):
+            return node.holding([self._value(key, item) for item in node.content])
+        if isinstance(node.content, str) or key in _FREE_MAPS:
+            return node
+        if key == "annotations":
+            return node.holding({name: self._annotation(name, value) for name, value in node.content.items()})
+        if key in ("containers", "initContainers"):
+            return self._container(node, node.content)
+        return self._map(node, _KEPT_IN.get(key) or node.content.keys() - _DROPPED)
+
+    def _map(self, node: Node, kept: Collection[str]) -> Node:
+        if not isinstance(node.content, dict):
+            return node
+        return node.holding({key: self._value(key, value) for key, value in node.content.items() if key in kept})
+
+    def _annotation(self, name: str, value: Node) -> Node:
+        return value if value.is_null or name == "$patch" or _SCHEDULING_ANNOTATION.match(name) else self._hide(value)
+
+    def _container(self, node: Node, fields: dict[str, Node]) -> Node:
+        kept = {key: value for key, value in fields.items() if key in _KEPT_IN_A_CONTAINER}
+        rest = {key: value for key, value in fields.items() if key not in kept}
+        return node.holding(kept | {"image": self._hide(node.holding(rest))} if rest else kept)
+
+    def _hide(self, node: Node) -> Node:
+        spelled = json.dumps(node.as_data(), sort_keys=True)
+        stand_in = self._stand_ins.setdefault(spelled, f"hidden-{len(self._stand_ins) + 1}")
+        return Node(stand_in, node.file, node.line, plain=True)

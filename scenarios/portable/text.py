@@ -1,0 +1,127 @@
+"""Writing out a scenario that has been read, with its variant, patches and overrides worked in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from controllers.objects.machines import InstanceType
+from controllers.objects.resources import CPU, MEMORY, ONE, Resources
+from scenarios.manifests import kinds
+from scenarios.manifests.documents import Document
+from scenarios.portable.privacy import Censor
+from scenarios.reading.fields import Field, words
+from scenarios.reading.tree import Node
+from scenarios.sections.cluster import Cluster, matching
+
+_Dumper = getattr(yaml, "CDumper", yaml.Dumper)
+_WORKED_IN = words("manifests patches replicas variants")
+_READ_AT_ADMISSION = (kinds.NAMESPACE, kinds.PRIORITY_CLASS)
+
+
+def portable_text(
+    top: Field,
+    cluster: Cluster,
+    *,
+    karpenter: str,
+    switches: Mapping[str, bool | str],
+    instance_types: Sequence[InstanceType] | None,
+) -> str:
+    """A scenario file that gives the same model as `top`. `instance_types` are those that came from another file."""
+    censor = Censor()
+    head = {entry.name: entry.node for entry in top.entries() if entry.node and entry.name not in _WORKED_IN}
+    head |= {"karpenter": _node(karpenter), "behaviors": _node(dict(switches))}
+    if instance_types is not None:
+        head["instanceTypes"] = _node([_described(each) for each in instance_types])
+    if "events" in head and isinstance(events := head["events"].content, list):
+        head["events"] = head["events"].holding([_censored_event(event, cluster, censor) for event in events])
+    manifests = (
+        censor.manifest(_with_header(document), document.kind)
+        for identity, document in cluster.documents.items()
+        if cluster.objects[identity] or document.kind in _READ_AT_ADMISSION
+    )
+    return _as_yaml([Node(head, *top.place), *manifests])
+
+
+def _with_header(document: Document) -> Node:
+    """An item of a typed list has none of its own."""
+    assert isinstance(document.root.content, dict)
+    header = {"apiVersion": f"{document.kind.group}/{document.version}".lstrip("/"), "kind": document.kind.name}
+    body = {key: node for key, node in document.root.content.items() if key not in header}
+    return document.root.holding({key: _node(text) for key, text in header.items()} | body)
+
+
+def _censored_event(event: Node, cluster: Cluster, censor: Censor) -> Node:
+    patches = event.get("patch")
+    if patches is None or not isinstance(patches.content, dict) or not isinstance(event.content, dict):
+        return event
+    censored = {
+        reference: censor.manifest(patch, matching(reference, cluster.documents)[0].kind)
+        for reference, patch in patches.content.items()
+    }
+    return event.holding(event.content | {"patch": patches.holding(censored)})
+
+
+def _described(kind: InstanceType) -> dict[str, Any]:
+    others = _amounts(kind.capacity, unless={})
+    return {
+        "name": kind.name,
+        "cpu": others.pop(CPU, "0"),
+        "memory": others.pop(MEMORY, "0"),
+        "price": _decimal(kind.price, 10**6),
+        "spotPrice": _decimal(kind.spot_price, 10**6),
+        "labels": dict(kind.labels),
+        "resources": others,
+        "allocatable": _amounts(kind.allocatable, unless=kind.capacity),
+        "actualAllocatable": _amounts(kind.actual_allocatable, unless=kind.allocatable),
+    }
+
+
+def _amounts(resources: Resources, unless: Mapping[str, int]) -> dict[str, str]:
+    return {name: _decimal(amount, ONE) for name, amount in resources.items() if amount != unless.get(name)}
+
+
+def _decimal(amount: int, unit: int) -> str:
+    return f"{Decimal(amount) / unit:f}"
+
+
+def _node(value: Any) -> Node:
+    if isinstance(value, dict):
+        return Node({key: _node(item) for key, item in value.items()}, "", 0)
+    if isinstance(value, list):
+        return Node([_node(item) for item in value], "", 0)
+    if isinstance(value, bool):
+        return Node(str(value).lower(), "", 0, plain=True)
+    bare = Node(value, "", 0, plain=True)
+    return bare if bare.value == value else Node(value, "", 0)
+
+
+def _as_yaml(roots: Sequence[Node]) -> str:
+    events: list[yaml.Event] = [yaml.StreamStartEvent()]
+    for root in roots:
+        events += [yaml.DocumentStartEvent(), *_events(root), yaml.DocumentEndEvent()]
+    return str(yaml.emit([*events, yaml.StreamEndEvent()], Dumper=_Dumper, width=120))
+
+
+def _events(node: Node) -> Iterator[yaml.Event]:
+    """Each scalar keeps its spelling and its quotes, since `010` and `"010"` mean different things to kubectl."""
+    if isinstance(node.content, dict):
+        yield yaml.MappingStartEvent(None, None, implicit=True)
+        for key, value in node.content.items():
+            yield _scalar(key, plain=key != "<<")
+            yield from _events(value)
+        yield yaml.MappingEndEvent()
+    elif isinstance(node.content, list):
+        yield yaml.SequenceStartEvent(None, None, implicit=True)
+        for item in node.content:
+            yield from _events(item)
+        yield yaml.SequenceEndEvent()
+    else:
+        yield _scalar("null" if node.is_null else node.content, plain=node.plain)
+
+
+def _scalar(text: str, *, plain: bool) -> yaml.ScalarEvent:
+    return yaml.ScalarEvent(None, None, (True, True), text, style=None if plain else '"')
