@@ -1,0 +1,51 @@
+apiVersion: dovetail/v1
+kind: Scenario
+name: node-after-its-claim
+description: A pod arrives while an empty node is being removed. No Node is left behind for Karpenter to count on.
+source: https://github.com/kubernetes-sigs/karpenter/issues/2919
+zones: [a]
+instanceTypes:
+  - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}
+nodes:
+  - {name: old, pool: default, instanceType: medium}
+events:
+  - scale: {Deployment/web: 1}
+bounds: {total: 1}
+check:
+  - termination-completes
+  - no-leaked-instance
+  - settles-at: {nodes: {default: 1}, pending: 0}
+variants:
+  v1.9:
+    karpenter: v1.9
+  restart:
+    bounds: {pauses: 0, staleReads: 0, faults: {restart: 1}}
+    events:
+      - delete: NodeClaim/old
+    check:
+      - termination-completes
+      - settles-at: {nodes: {default: 0}}
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: default}
+spec:
+  disruption:
+    consolidateAfter: 0s
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+      requirements:
+        - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+        - {name: app, image: app, resources: {requests: {cpu: 3}}}
