@@ -83,11 +83,17 @@ def _behavior_page(name: str, width: int) -> Iterator[Text]:
     values = [setting(value) for value in switch.values]
     facts = {
         "values": ", ".join(values),
-        "default": f"true from Karpenter {switch.since}, false before" if switch.since else values[0],
+        "default": _default(switch.since) if switch.since else values[0],
         "to set it": f"--behavior {name}={values[1]}",
         "in a file": f"behaviors: {{{name}: {values[1]}}}",
     }
     return _page(name, "a behavior", switch.meaning, facts.items(), width)
+
+
+def _default(since: str) -> str:
+    if since == "latest":
+        return "true with `karpenter: latest`, false in every release"
+    return f"true from Karpenter {since}, false before"
 
 
 def _scenario_page(name: str, width: int) -> Iterator[Text]:

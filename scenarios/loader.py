@@ -23,7 +23,7 @@ from scenarios.reading.syntax import collector_off
 from scenarios.reading.units import parse_time
 from scenarios.sections.bounds import read_bounds
 from scenarios.sections.checks import read_checks, read_expectations
-from scenarios.sections.cluster import Cluster, read_cluster
+from scenarios.sections.cluster import Cluster, read_cluster, refuse_too_new
 from scenarios.sections.events import read_events
 from scenarios.sections.header import ScenarioFile, read_scenario_file
 from scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
@@ -76,6 +76,8 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides) -> Load
     behaviors = behaviors_of(version, switches, read_feature_gates(top["featureGates"]))
     types = read_instance_types(top["instanceTypes"], overrides.instance_types)
     cluster = read_cluster(file, top)
+    for identity, objects in cluster.objects.items():
+        refuse_too_new(cluster.documents[identity], objects, behaviors, top.report)
     scenario = _read_scenario(top, cluster, behaviors, types)
     name, description, source = (top[key].word() for key in ("name", "description", "source"))
     expected = read_expectations(top, scenario.checks, frozenset(each.name for each in scenario.invariants))
@@ -117,7 +119,7 @@ def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tu
         zones=read_zones(top["zones"], cluster.every_object),
         nodes=read_node_names(top["nodes"]),
     )
-    timeline = read_events(top["events"], names)
+    timeline = read_events(top["events"], names, behaviors)
     # A patch in an event may name one more zone, or be the first to ask for storage.
     names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object))
     types = with_room_for_storage(with_windows(types, timeline.every_object), timeline.every_object)

@@ -6,12 +6,13 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from controllers.objects.behaviors import DEFAULT_VERSION, SWITCHES, VERSIONS
+from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
 from controllers.objects.pools import Reason
 from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from controllers.properties.catalog import PROPERTIES
 from explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
 from scenarios.sections.names import CAPACITY_TYPES
+from scenarios.sections.switches import UNMODELLED_GATES
 
 Schema = dict[str, Any]
 
@@ -21,7 +22,7 @@ _FLAG: Schema = {"type": ["boolean", "null"]}
 _COUNT: Schema = {"type": ["integer", "null"], "minimum": 0}
 _QUANTITY: Schema = {"type": ["string", "number", "null"]}
 _PATCH: Schema = {"type": ["object", "null"]}
-_GATES = "CapacityBuffer NodeOverlay NodeRepair ReservedCapacity SpotToSpotConsolidation StaticCapacity"
+_GATES = sorted({*FEATURE_GATES, *UNMODELLED_GATES})
 
 
 def scenario_schema() -> Schema:
@@ -59,7 +60,7 @@ def _keys() -> dict[str, Schema]:
         "source": _say("A link to the bug report or proposal behind it.", _WORD),
         "karpenter": _say(f"The version to model. Default: {DEFAULT_VERSION}.", version),
         "behaviors": _say("Switches on top of that version.", _record(behaviors)),
-        "featureGates": _say("Karpenter's feature gates.", _record(dict.fromkeys(_GATES.split(), _FLAG))),
+        "featureGates": _say("Karpenter's feature gates.", _record(dict.fromkeys(_GATES, _FLAG))),
         "volcano": _say("How Volcano is set up.", _record({"actions": actions, "gangProtectsVictims": _FLAG})),
         "manifests": _say("More files, folders or patterns, relative to this file.", _list(_WORD)),
         "patches": _say("Kind/name to a patch, or to null to remove the object.", _map(_PATCH)),

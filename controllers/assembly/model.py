@@ -8,8 +8,8 @@ from typing import Any
 from attrs import frozen
 
 from controllers.assembly.start import Start
-from controllers.cluster import informers, pods, state
-from controllers.disruption import commands, conditions, loop, queue
+from controllers.cluster import informers, pods, pool_state, state, stranded
+from controllers.disruption import commands, conditions, loop, queue, scale_down
 from controllers.nomination import kube_scheduler, stale_marks
 from controllers.nomination.volcano import cache as volcano_cache
 from controllers.nomination.volcano import scheduler as volcano
@@ -20,7 +20,7 @@ from controllers.objects.pools import NodePool
 from controllers.objects.scenario import Remove, Scenario
 from controllers.objects.workloads import VOLCANO, PodDisruptionBudget, Workload
 from controllers.properties.base import Property
-from controllers.provisioning import creation, demand, finalization, lifecycle, pool_status, provisioner
+from controllers.provisioning import demand, finalization, lifecycle, pool_status, provider, provisioner, static
 from controllers.termination import evictions, nodes
 from controllers.world import machines, owners, script
 from explorer.runtime.controllers import Controller, Process
@@ -48,7 +48,7 @@ _KINDS: tuple[Kind[Any], ...] = (
     state.BINDINGS,
     state.HAS_SYNCED,
     pods.OUTLIVED,
-    creation.RESERVED,
+    pool_state.RESERVED,
     lifecycle.LAUNCHES,
     lifecycle.OVERDUE,
     nodes.LONG_DRAINING,
@@ -70,10 +70,22 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
     tables = [*_KINDS, *(notebook for each in properties for notebook in each.notebooks)]
     mirrors = [*informers.MIRRORS, *lifecycle.MIRRORS, *evictions.MIRRORS]
     controllers = list(_controllers(scenario))
-    if any(pool.consolidate_after for pool in _pools(scenario)):
+    if any(pool.consolidate_after and pool.replicas is None for pool in _pools(scenario)):
         tables += [conditions.SEEN_PODS, conditions.POD_EVENTS]
         mirrors += conditions.POD_EVENT_MIRRORS
         controllers += conditions.POD_EVENT_CONTROLLERS
+    if scenario.static_pools:
+        tables.append(pool_state.COUNTED)
+        controllers.append(informers.RECOUNT)
+        if scenario.behaviors.static_capacity:
+            controllers += (static.SCALE_UP, scale_down.SCALE_DOWN)
+    if scenario.behaviors.collect_stranded_claims:
+        tables.append(stranded.QUEUED)
+        mirrors.insert(0, stranded.MIRROR)
+        controllers.append(stranded.COLLECTOR)
+    if scenario.remembers_shortages:
+        tables.append(provider.SOLD_OUT)
+        controllers.append(provider.SHORTAGE_TIMER)
     schedulers = []
     scheduled = [each.template for each in _workloads(scenario) if not each.template.is_daemon]
     if any(each.scheduler != VOLCANO for each in scheduled):
@@ -142,6 +154,8 @@ def _controllers(scenario: Scenario) -> Iterator[Controller]:
         yield from (conditions.CONDITIONS, loop.CONTROLLER, *queue.CONTROLLERS, provisioner.NOMINATION_LEASE)
     if behaviors.soft_limits:
         yield pool_status.COUNTER
+    if behaviors.collect_instances:
+        yield provider.INSTANCE_COLLECTOR
     if behaviors.min_drain_time:
         yield nodes.MIN_DRAIN_TIMER
     if scenario.boot_taints or any(template.startup_taints for template in templates):

@@ -100,7 +100,7 @@ class Start:
             machine=node.machine,
             conditions=_UP | {Condition.DRIFTED} if start.drifted else _UP,
             drift_rank=start.age_rank if start.drifted else None,
-            quiet=bool(pool.consolidate_after),
+            quiet=bool(pool.consolidate_after) and pool.replicas is None,
             finalizer=True,
         )
         return (

@@ -9,11 +9,13 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from controllers.cluster import pool_state
+from controllers.cluster.pool_state import COUNTED, Counted
 from controllers.cluster.state import BINDINGS, HAS_SYNCED, KNOWN_CLAIMS, STATE_NODES, Binding, KnownClaim, StateNode
 from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
 from controllers.objects.machines import NodeClaim
 from controllers.objects.remarks import Says
-from explorer.runtime.controllers import Mirror, per_object, poll, singleton
+from explorer.runtime.controllers import Mirror, per_object, poll, singleton, timer
 from explorer.runtime.plans import Plan, Tier, remember
 from explorer.runtime.writes import Assign, Write
 
@@ -29,6 +31,15 @@ def refresh_claim(view: View, name: str) -> Iterator[Write]:
         state = view[STATE_NODES].get(provider_id, StateNode(provider_id))
         yield Assign(STATE_NODES, provider_id, _stamped(view, evolve(state, claim=claim), "claim"))
     yield Assign(KNOWN_CLAIMS, name, claim and KnownClaim(claim.pool, provider_id))
+    if claim and pool_state.is_static(view, claim.pool):
+        yield Assign(COUNTED, name, _counted(view, claim))
+    elif claim is None and view.config.scenario.static_pools:
+        yield from pool_state.forget(view, name)
+
+
+def _counted(view: View, claim: NodeClaim) -> Counted:
+    state = view[STATE_NODES].get(claim.provider_id, StateNode(claim.provider_id)) if claim.provider_id else None
+    return pool_state.recount(view, claim, leaving=state is not None and evolve(state, claim=claim).leaving)
 
 
 def refresh_node(view: View, name: str) -> Iterator[Write]:
@@ -83,6 +94,13 @@ def revisit(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(*refresh_claim(view, claim.name), facts=[Says(f"sees that {claim.name} has launched")])
 
 
+def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    """The same visit undoes a mark in a static pool's count. It comes a minute after the write that led to the mark."""
+    if pool_state.is_static(view, claim.pool) and claim.name in view[COUNTED]:
+        yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
+
+
+RECOUNT = per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_BOOT))
 MIRRORS = (Mirror(CLAIMS, refresh_claim), Mirror(NODES, refresh_node), Mirror(PODS, refresh_pod))
 CONTROLLERS = (
     singleton("first sync", KARPENTER, finish_first_sync),

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, groupby, product
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import frozen
 
@@ -21,6 +21,8 @@ from controllers.objects.kinds import POOLS, View
 from controllers.objects.machines import NodeClaim
 from controllers.objects.pools import NodePool
 from controllers.objects.workloads import PodSpec
+
+T = TypeVar("T")
 
 
 @frozen(cache_hash=True)
@@ -73,16 +75,16 @@ def _candidate(view: View, state: StateNode, claim: NodeClaim) -> Candidate:
         moves_pods=bool(moving),
         cost=cost,
         empty=cost == 1 if by_savings else not moving,
-        rank=-state.machine.price / cost if by_savings else sum((_eviction_cost(pod.spec) for pod in pods), Fraction()),
+        rank=-state.machine.price / cost if by_savings else sum((eviction_cost(pod.spec) for pod in pods), Fraction()),
         pod_blocker=next(filter(None, (eviction_blocker(view, pod) for pod in pods)), None),
     )
 
 
 def moving_cost(pods: Iterable[PodSpec]) -> Fraction:
-    return sum((max(_eviction_cost(pod), Fraction()) for pod in pods), Fraction(1))
+    return sum((max(eviction_cost(pod), Fraction()) for pod in pods), Fraction(1))
 
 
-def _eviction_cost(pod: PodSpec) -> Fraction:
+def eviction_cost(pod: PodSpec) -> Fraction:
     cost = 1 + Fraction(pod.deletion_cost, 2**27) + Fraction(pod.priority, 2**25)
     return max(Fraction(-10), min(cost, Fraction(10)))
 
@@ -96,9 +98,9 @@ def tiers(among: Iterable[Candidate], key: _Order = _BY_RANK) -> list[list[Candi
     return [list(tied) for _, tied in groupby(sorted(among, key=key), key=key)]
 
 
-def prefixes(ranked: Sequence[Sequence[Candidate]], size: int) -> Iterator[frozenset[Candidate]]:
+def prefixes(ranked: Sequence[Sequence[T]], size: int) -> Iterator[frozenset[T]]:
     """Every set that the first `size` candidates could be."""
-    certain: list[Candidate] = []
+    certain: list[T] = []
     for tier in ranked:
         if len(certain) + len(tier) > size:
             yield from (frozenset((*certain, *some)) for some in combinations(tier, size - len(certain)))

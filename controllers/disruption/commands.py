@@ -11,6 +11,7 @@ from controllers.provisioning.creation import Order
 from explorer.runtime.kinds import Home, Kind
 from explorer.runtime.plans import Fact
 from explorer.runtime.values import Bag
+from explorer.runtime.writes import Write
 
 LOOP = "disruption"
 QUEUE = "disruption queue"
@@ -42,8 +43,16 @@ class Proposal:
 
     def __str__(self) -> str:
         nodes = listed(nodes_of(self.members))
-        types = " + ".join(order.request.types[0].name for order in self.replacements)
+        types = " + ".join(each.request.types[0].name if each.request.types else "node" for each in self.replacements)
         return f"replace {nodes} with a new {types}" if types else f"remove {nodes}"
+
+
+@frozen(cache_hash=True)
+class Batch:
+    """Commands that start side by side, and the places under their pools' limits that they take first."""
+
+    proposals: Bag[Proposal]
+    reservations: Bag[Write]
 
 
 @frozen(cache_hash=True)

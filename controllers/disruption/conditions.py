@@ -89,7 +89,7 @@ def _claim_of(view: View, node: str) -> NodeClaim | None:
 
 def _wait_of(view: View, claim: NodeClaim) -> int | None:
     pool = view[POOLS].get(claim.pool)
-    return pool.consolidate_after if pool else None
+    return pool.consolidate_after if pool and pool.replicas is None else None
 
 
 def record_pod_event(view: View, claim: NodeClaim) -> Iterator[Plan]:

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from controllers.cluster.state import STATE_NODES, synced
+from controllers.disruption import static_drift
 from controllers.disruption.budgets import UNLIMITED, allowed, consumers, consuming, start_gate
 from controllers.disruption.candidates import blocker, candidates
-from controllers.disruption.commands import COMMANDS, LOOP, Proposal
+from controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal
 from controllers.disruption.marking import SetReason, SetTaint
 from controllers.disruption.methods import METHODS
 from controllers.disruption.start import start
@@ -60,7 +61,10 @@ def _try(view: View, first: int) -> tuple[Plan, ...]:
         among = method.candidates(view)
         options = dict.fromkeys(method.propose(view, among) if among else [None])
         for proposal in filter(None, options):
-            if method.validate is None:
+            if isinstance(proposal, Batch):
+                starts = Together(start(each, _budget(view, each)) for each in proposal.proposals)
+                plans.append(Plan((starts,), at_once=tuple(proposal.reservations)))
+            elif method.validate is None:
                 plans.append(start(proposal, _budget(view, proposal)))
             else:
                 says = Says(f"plans to {proposal}, and waits 15 s", f"reason {proposal.reason}")
@@ -113,6 +117,8 @@ def _passed_over(view: View) -> Iterator[Stalls]:
             why = candidate.pod_blocker
         elif not start_gate(view, state.claim.pool, Reason.DRIFTED):
             why = _figures(view, state.claim.pool, Reason.DRIFTED)
+        elif candidate.pool.replicas is not None:
+            why = static_drift.why_held(view, candidate.pool)
         elif not can_simulate(view):
             why = "no NodePool is Ready, so nothing can be simulated"
         else:

@@ -1,7 +1,7 @@
-"""The four methods of disruption. Each gives every command that it might propose; None stands for proposing none.
+"""The five methods of disruption. Each gives every command that it might propose; None stands for proposing none.
 
 Upstream: emptiness.go, drift.go, multinodeconsolidation.go, singlenodeconsolidation.go and validation.go, in
-disruption. Left out: the time limits on the two searches.
+disruption. Left out: the time limits on the two searches. Static drift has a module of its own.
 """
 
 from __future__ import annotations
@@ -13,9 +13,10 @@ from functools import partial
 
 from attrs import frozen
 
+from controllers.disruption import static_drift
 from controllers.disruption.budgets import start_gate
 from controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
-from controllers.disruption.commands import Proposal
+from controllers.disruption.commands import Batch, Proposal
 from controllers.disruption.rehearsal import consolidate, proposal_of, rehearse
 from controllers.objects.kinds import View
 from controllers.objects.machines import Condition
@@ -28,12 +29,15 @@ Options = Iterator[Proposal | None]
 class Method:
     reason: Reason
     wants: Callable[[Candidate], bool]
-    propose: Callable[[View, Sequence[Candidate]], Options]
+    propose: Callable[[View, Sequence[Candidate]], Iterator[Proposal | Batch | None]]
     validate: Callable[[View, Proposal, Sequence[Candidate]], Options] | None
     """Run after a wait of 15 seconds, on the candidates of that moment."""
+    static: bool = False
+    """Which pools it is for. No method is for both."""
 
     def candidates(self, view: View) -> list[Candidate]:
-        return [each for each in view.derived(candidates) if each.pool.replicas is None and self.wants(each)]
+        own = (each for each in view.derived(candidates) if (each.pool.replicas is not None) == self.static)
+        return list(filter(self.wants, own))
 
 
 def _may_consolidate(candidate: Candidate) -> bool:
@@ -152,6 +156,7 @@ def _same_plan(proposal: Proposal, now: list[set[str]]) -> bool:
 
 METHODS = (
     Method(Reason.EMPTY, _is_empty, _propose_empty, _validate_empty),
+    Method(Reason.DRIFTED, _is_drifted, static_drift.propose, None, static=True),
     Method(Reason.DRIFTED, _is_drifted, _propose_drift, None),
     Method(Reason.UNDERUTILIZED, _is_underutilized, _propose_multi, _validate_consolidation),
     Method(Reason.UNDERUTILIZED, _is_underutilized, _propose_single, _validate_consolidation),

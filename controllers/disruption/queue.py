@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from controllers.cluster.pool_state import Standing, is_static, mark
 from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
 from controllers.disruption.budgets import allowed, consumers, termination_gate
 from controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
@@ -19,7 +20,7 @@ from controllers.objects.machines import Condition
 from controllers.objects.remarks import Says, Stalls, counted, listed
 from explorer.runtime.controllers import Trigger, per_object, poll, timer
 from explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
-from explorer.runtime.writes import Assign, Delete, Result, patch
+from explorer.runtime.writes import Assign, Delete, Result, Write, patch
 
 
 def reconcile(view: View, command: Command) -> Iterator[Plan]:
@@ -132,8 +133,12 @@ class _Forget(Stage):
     command: Command
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
-        unmark = Atomically(patch(STATE_NODES, node, marked=False) for node in nodes_of(self.command.members))
-        yield do(unmark, Assign(COMMANDS, self.command.name, None))
+        unmark: list[Write] = [patch(STATE_NODES, node, marked=False) for node in nodes_of(self.command.members)]
+        for member in self.command.members:
+            state = view[STATE_NODES].get(member.node) if is_static(view, member.pool) else None
+            if state and state.claim and not state.claim.deleting:
+                unmark += mark(view, member.pool, member.claim, Standing.ACTIVE)
+        yield do(Atomically(unmark), Assign(COMMANDS, self.command.name, None))
 
 
 def time_out(view: View, command: Command) -> Iterator[Plan]:

@@ -5,7 +5,7 @@ Upstream: `SimulateScheduling` in disruption/helpers.go, disruption/consolidatio
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from attrs import evolve
@@ -17,8 +17,10 @@ from controllers.fit.problem import Solution
 from controllers.fit.solve import meets_min_values
 from controllers.objects.kinds import PODS, POOLS, View
 from controllers.objects.labels import ON_DEMAND, SPOT
+from controllers.objects.machines import InstanceType, LaunchRequest, zones_left
 from controllers.objects.pools import Policy, Reason
 from controllers.provisioning.creation import Order
+from controllers.provisioning.provider import shortages
 from controllers.provisioning.provisioner import can_simulate
 from controllers.provisioning.simulation import simulate
 from explorer.runtime.values import Bag
@@ -76,12 +78,15 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: Order) -> Order | 
     """The replacement, held to the types that save money."""
     request = order.request
     machines = [each.claim.machine for each in chosen if each.claim.machine]
+    # `WorstLaunchPrice` takes a type's spot price if it may be had as spot, and else its price on demand.
+    offered = {kind: _on_offer(view, kind, request.capacity_types, request) for kind in request.types}
+    prices = {kind: kind.price_as(SPOT if SPOT in ways else ON_DEMAND) for kind, ways in offered.items()}
     capacity_type = SPOT if SPOT in request.capacity_types else ON_DEMAND
-    types = [kind for kind in request.types if kind.price_as(capacity_type) < sum(each.price for each in chosen)]
+    types = [kind for kind in request.types if prices[kind] < sum(each.price for each in chosen)]
     if len(chosen) > 1:
         # Replacing several nodes with the type of one of them is only deleting the others, at more cost in churn.
         kept = [machine.price for machine in machines if machine.type in types]
-        types = [kind for kind in types if all(kind.price_as(capacity_type) < price for price in kept)]
+        types = [kind for kind in types if all(prices[kind] < price for price in kept)]
     pool = view[POOLS][order.pool]
     if not types or not meets_min_values(pool, types):
         return None
@@ -95,13 +100,27 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: Order) -> Order | 
     return evolve(order, request=evolve(request, types=tuple(types), capacity_types=(capacity_type,)))
 
 
+def _on_offer(view: View, kind: InstanceType, capacity_types: Sequence[str], request: LaunchRequest) -> Sequence[str]:
+    sold_out = shortages(view)
+    return (
+        [each for each in capacity_types if zones_left(kind, each, request.zones, sold_out)]
+        if sold_out
+        else capacity_types
+    )
+
+
+def _estimated_price(view: View, request: LaunchRequest) -> int:
+    """`EstimatedSavings` takes the type's cheapest offering. In releases, even one that the claim may not launch as."""
+    kind = request.types[0]
+    allowed = request.capacity_types if view.config.scenario.behaviors.prices_allowed_offerings else (ON_DEMAND, SPOT)
+    return min(map(kind.price_as, _on_offer(view, kind, allowed, request)), default=0)
+
+
 def _worth_it(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> bool:
     """Under the Balanced policy, the share of a pool's cost that is saved must be worth the share that is disturbed."""
     balanced = sorted({each.pool.name for each in chosen if each.pool.policy is Policy.BALANCED})
     spent = sum(each.price for each in chosen)
-    # `EstimatedSavings` takes the type's cheapest offering, even one that the pool may not launch.
-    cheapest = (order.request.types[0] for order in proposal.replacements)
-    saved = spent - sum(min(kind.price, kind.spot_price) for kind in cheapest)
+    saved = spent - sum(_estimated_price(view, order.request) for order in proposal.replacements)
     for pool in balanced:
         own = [each for each in chosen if each.pool.name == pool]
         price, cost = _pool_totals(view, pool)

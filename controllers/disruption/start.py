@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
+from controllers.cluster.pool_state import Standing, mark
 from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import COMMANDS, Admitted, Command, Proposal, StartEnded, nodes_of
+from controllers.disruption.commands import COMMANDS, Admitted, Command, Member, Proposal, StartEnded, nodes_of
 from controllers.disruption.marking import SetReason, SetTaint
 from controllers.objects.kinds import View
 from controllers.objects.remarks import Says, Stalls
@@ -39,11 +40,13 @@ class _Replace(Stage):
         failed = {part.name for part in result.parts if not part.ok}
         marked = frozenset(each for each in proposal.members if failed.isdisjoint({each.node, each.claim}))
         if failed and (proposal.replacements or not marked):
+            # A static pool's reservation is not released.
             yield _abort(proposal, "a candidate could not be tainted; the clean-up will untaint the others")
             return
         # A command that only deletes carries on with the candidates that it could mark.
         proposal = evolve(proposal, members=marked, foremost=proposal.foremost & marked or marked)
-        yield create_claims(view, proposal.replacements, then=_Enqueue(proposal))
+        pending = (write for each in marked for write in mark(view, each.pool, each.claim, Standing.PENDING_DISRUPTION))
+        yield evolve(create_claims(view, proposal.replacements, then=_Enqueue(proposal)), at_once=tuple(pending))
 
 
 @frozen(cache_hash=True)
@@ -57,9 +60,14 @@ class _Enqueue(Stage):
         if not result.ok:
             yield _abort(proposal, "a replacement could not be created; any others stay as ordinary nodes")
             return
-        mark = Atomically(patch(STATE_NODES, node, marked=True) for node in nodes_of(proposal.members))
         waiting = frozenset(part.name for part in result.parts if part.name)
-        yield do(mark, then=_Marked(proposal, waiting))
+        yield do(mark_for_deletion(view, proposal.members), then=_Marked(proposal, waiting))
+
+
+def mark_for_deletion(view: View, members: frozenset[Member]) -> Atomically:
+    """Upstream: `MarkForDeletion`."""
+    counts = (write for each in members for write in mark(view, each.pool, each.claim, Standing.DELETING))
+    return Atomically([*(patch(STATE_NODES, node, marked=True) for node in nodes_of(members)), *counts])
 
 
 @frozen(cache_hash=True)

@@ -1,7 +1,7 @@
 """The instance types, indexed so that filtering a thousand of them takes a few operations on integers.
 
 Upstream walks the list for each pod and claim, in scheduling/nodeclaim.go (`compatible` and `fits`). Left out:
-reserved offerings, and offerings that are unavailable or have a capacity of their own.
+reserved offerings, and offerings that have a capacity of their own.
 """
 
 from __future__ import annotations
@@ -10,12 +10,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, product
 from operator import or_
 
 from controllers.fit.requirements import ANYTHING, Requirement, Requirements
 from controllers.objects.labels import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, ON_DEMAND, OS, REGION, SPOT, ZONE
-from controllers.objects.machines import InstanceType
+from controllers.objects.machines import InstanceType, Shortage
 
 TypeSet = int
 """Bit `n` stands for the catalog's type `n`."""
@@ -43,7 +43,7 @@ class _Ladder:
 
 
 class Catalog:
-    def __init__(self, types: tuple[InstanceType, ...], zones: tuple[str, ...]) -> None:
+    def __init__(self, types: tuple[InstanceType, ...], zones: tuple[str, ...], sold_out: frozenset[Shortage]) -> None:
         self.types = types
         self.everything: TypeSet = (1 << len(types)) - 1
         self._by_label: dict[str, dict[str, TypeSet]] = {}
@@ -52,6 +52,11 @@ class Catalog:
                 self._by_label.setdefault(key, defaultdict(int))[value] |= 1 << index
         self._by_label[ZONE] = dict.fromkeys(zones, self.everything)
         self._by_label[CAPACITY_TYPE] = dict.fromkeys((ON_DEMAND, SPOT), self.everything)
+        self._sold_out: dict[tuple[str, ...], TypeSet] = {}
+        for shortage in sold_out:
+            lacking = sum(1 << index for index, each in enumerate(types) if each.name in shortage.types)
+            for offering in product(shortage.zones, [shortage.capacity_type]):
+                self._sold_out[offering] = self._sold_out.get(offering, 0) | lacking
 
         self.keys = frozenset(self._by_label)
         """The labels that follow from the choice of a type and an offering."""
@@ -72,6 +77,15 @@ class Catalog:
         for key in self.keys.intersection(requirements):
             types &= self._allowed_by(key, requirements[key])
         return types
+
+    def on_offer(self, requirements: Requirements) -> TypeSet:
+        """The compatible types, less those that are sold out wherever and however the requirements allow them."""
+        if not self._sold_out:
+            return self.compatible(requirements)
+        lacking = self.everything
+        for offering in product(*(self.values(key, requirements.get(key, ANYTHING)) for key in (ZONE, CAPACITY_TYPE))):
+            lacking &= self._sold_out.get(offering, 0)
+        return self.compatible(requirements) & ~lacking
 
     def _find_allowed(self, key: str, requirement: Requirement) -> TypeSet:
         allowed = labelled = 0
@@ -106,11 +120,15 @@ class Catalog:
         return sum(1 for having in self._by_label.get(key, {}).values() if having & types)
 
 
-def catalog_of(types: tuple[InstanceType, ...], zones: tuple[str, ...]) -> Catalog:
+def catalog_of(
+    types: tuple[InstanceType, ...], zones: tuple[str, ...], sold_out: frozenset[Shortage] = frozenset()
+) -> Catalog:
     # Types compare without their labels, which may differ between two scenarios that one process checks.
-    return _catalog_of(types, zones, tuple(each.labels for each in types))
+    return _catalog_of(types, zones, sold_out, tuple(each.labels for each in types))
 
 
 @lru_cache(maxsize=8)
-def _catalog_of(types: tuple[InstanceType, ...], zones: tuple[str, ...], _labels: object) -> Catalog:
-    return Catalog(types, zones)
+def _catalog_of(
+    types: tuple[InstanceType, ...], zones: tuple[str, ...], sold_out: frozenset[Shortage], _labels: object
+) -> Catalog:
+    return Catalog(types, zones, sold_out)

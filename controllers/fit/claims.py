@@ -11,16 +11,17 @@ from itertools import count
 
 from attrs import evolve, frozen
 
-from controllers.fit.catalog import TypeSet
+from controllers.fit.catalog import Catalog, TypeSet, catalog_of
 from controllers.fit.existing import Load
 from controllers.fit.groups import Group
 from controllers.fit.min_values import meets_min_values
 from controllers.fit.requirements import ANYTHING, Requirement, Requirements, conflict, narrow, of_labels
 from controllers.fit.shapes import Attempt, Shape
-from controllers.fit.templates import LIFECYCLE_LABELS, Template
+from controllers.fit.templates import LIFECYCLE_LABELS, Template, template_of
 from controllers.fit.topology import Fit, Topology
 from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, ZONE, untolerated
-from controllers.objects.machines import LaunchRequest
+from controllers.objects.machines import InstanceType, LaunchRequest
+from controllers.objects.pools import NodePool
 from controllers.objects.resources import Resources
 from controllers.objects.workloads import HostPort
 from explorer.runtime.values import FrozenMap
@@ -71,7 +72,7 @@ class Claim:
 
     def _filter_types(self, requirements: Requirements, roomy: TypeSet) -> Narrowed | str:
         """Upstream: filterInstanceTypesByRequirements."""
-        compatible = self.types & self.template.catalog.compatible(requirements)
+        compatible = self.types & self.template.catalog.on_offer(requirements)
         if not compatible:
             return "no instance type meets the requirements"
         if not compatible & roomy:
@@ -125,6 +126,18 @@ def _request(template: Template, requirements: Requirements, types: TypeSet) -> 
         capacity_types=capacity_types,
         labels=FrozenMap({key: values for key in sorted(custom) if (values := _label_values(requirements[key]))}),
     )
+
+
+def template_request(pool: NodePool, types: tuple[InstanceType, ...], zones: tuple[str, ...]) -> LaunchRequest:
+    """What a claim asks for if it has only its pool's requirements. It may allow no type at all."""
+    return _template_request(pool, catalog_of(types, zones))
+
+
+@lru_cache(maxsize=64)
+def _template_request(pool: NodePool, catalog: Catalog) -> LaunchRequest:
+    template = template_of(pool, catalog)
+    request = _request(template, template.requirements, template.types)
+    return request or LaunchRequest(types=(), zones=(), capacity_types=())
 
 
 def _label_values(requirement: Requirement) -> tuple[str, ...]:

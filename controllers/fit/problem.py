@@ -6,7 +6,7 @@ from attrs import frozen
 
 from controllers.objects.behaviors import Behaviors
 from controllers.objects.labels import Labels, Taint
-from controllers.objects.machines import InstanceType, LaunchRequest, Node
+from controllers.objects.machines import InstanceType, LaunchRequest, Node, Shortage
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import Resources
 from controllers.objects.workloads import Pod, PodSpec
@@ -51,6 +51,7 @@ class Problem:
     instance_types: tuple[InstanceType, ...]
     zones: tuple[str, ...]
     behaviors: Behaviors
+    sold_out: frozenset[Shortage] = frozenset()
 
 
 @frozen(cache_hash=True)

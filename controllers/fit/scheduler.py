@@ -75,7 +75,7 @@ class Scheduler:
         self.shapes = tuple(by_shape)
         self.replicas = tuple(by_shape.values())
 
-        catalog = catalog_of(problem.instance_types, problem.zones)
+        catalog = catalog_of(problem.instance_types, problem.zones, problem.sold_out)
         self.templates, daemons = templates_of(
             problem.pools, catalog, problem.daemons, overhead_per_type=problem.behaviors.daemon_overhead_per_type
         )

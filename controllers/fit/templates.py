@@ -72,7 +72,7 @@ def templates_of(
     """
     templates = []
     for pool in by_weight(pools):
-        template = _template_of(pool, catalog)
+        template = template_of(pool, catalog)
         if template.types:
             matches = [_match_daemon(template, daemon, overhead_per_type) for daemon in daemons]
             daemons = tuple(daemon for daemon, _ in matches)
@@ -81,11 +81,11 @@ def templates_of(
     return tuple(templates), daemons
 
 
-def _template_of(pool: NodePool, catalog: Catalog) -> Template:
+def template_of(pool: NodePool, catalog: Catalog) -> Template:
     """Upstream: NewNodeClaimTemplate. A pool that upstream would skip is left with no types."""
     labels = {**pool.template.labels, NODE_POOL: pool.name, **LIFECYCLE_LABELS}
     requirements = narrow(of_selector(pool.template.requirements), of_labels(labels))
-    template = Template(pool, catalog, requirements, catalog.compatible(requirements), min_values_of(pool.template))
+    template = Template(pool, catalog, requirements, catalog.on_offer(requirements), min_values_of(pool.template))
     return evolve(template, types=0) if template.too_uniform(template.types) else template
 
 

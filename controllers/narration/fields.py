@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from controllers.cluster.pool_state import COUNTED
 from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
 from controllers.disruption.commands import COMMANDS, Command, nodes_of
 from controllers.objects.kinds import CLAIMS, INSTANCES, NODE_CLASSES, NODES, POD_GROUPS, PODS, POOLS, WORKLOADS
@@ -104,6 +105,7 @@ def _pod(pod: Pod) -> Fields:
 def _pool(pool: NodePool) -> Fields:
     return {
         "Ready": _yes(pool.ready),
+        **({} if pool.replicas is None else {"replicas": str(pool.replicas)}),
         "limits": amounts(pool.limits),
         "budgets": "; ".join(map(budget_text, pool.budgets)) or NONE,
         "usage": amounts(pool.usage or {}),
@@ -143,5 +145,6 @@ _FIELDS: dict[Kind[Any], Callable[[Any], Fields]] = {
     INSTANCES: _instance,
     STATE_NODES: _state_node,
     KNOWN_CLAIMS: _known_claim,
+    COUNTED: lambda claim: {"counted as": claim.standing},
     COMMANDS: _command,
 }

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from controllers.cluster.pool_state import COUNTED, Counted, Standing
 from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
 from controllers.disruption.commands import COMMANDS, Command
 from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS
 from controllers.objects.labels import DISRUPTED, NOT_READY
-from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
+from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase, Shortage
 from controllers.objects.pools import NodePool
-from controllers.objects.remarks import listed
+from controllers.objects.remarks import counted, listed
 from controllers.objects.resources import spell
 from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from controllers.objects.subresources import Evict
 from controllers.objects.workloads import Pod, PodGroup, Unplaced
+from controllers.provisioning.provider import SOLD_OUT
 from explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from explorer.runtime.kinds import Home, Kind
 from explorer.runtime.monitors import Attempt, CaughtUp, Departed
@@ -184,6 +186,18 @@ def _known_claim(name: str, before: KnownClaim | None, after: KnownClaim | None)
         yield _routine(f"enters {name} in cluster state as not launched", "this closes the sync gate")
 
 
+def _static_claim(name: str, before: Counted | None, after: Counted | None) -> Iterator[Phrase]:
+    if before and after:
+        yield Phrase(f"counts {name} as {after.standing} in {after.pool}", None, after.standing is Standing.DELETING)
+
+
+def _sold_out(name: str, before: Shortage | None, after: Shortage | None) -> Iterator[Phrase]:
+    if shortage := after or before:
+        types = listed(shortage.types) if len(shortage.types) < 4 else counted(len(shortage.types), "type")
+        where = f"{shortage.capacity_type}, zone {listed(shortage.zones)}"
+        yield Phrase(f"notes {types} as sold out" if after else f"offers {types} again, after 3 minutes", where)
+
+
 def _command(name: str, before: Command | None, after: Command | None) -> Iterator[Phrase]:
     if before is None and after is not None:
         yield (
@@ -207,5 +221,7 @@ _PHRASES: dict[Kind[Any], Callable[[str, Any, Any], Iterator[Phrase]]] = {
     POD_GROUPS: _pod_group,
     STATE_NODES: _state_node,
     KNOWN_CLAIMS: _known_claim,
+    COUNTED: _static_claim,
+    SOLD_OUT: _sold_out,
     COMMANDS: _command,
 }

@@ -88,7 +88,30 @@ class Behaviors(Fixed):
         "victimGate",
         "settle",
     )
+    collect_stranded_claims: bool = _switch(
+        "collectStrandedClaims",
+        "Karpenter looks at each NodeClaim 15 seconds after its creation. If it has gone without launching, it is "
+        "dropped from cluster state, where it would hold back all provisioning and disruption.",
+        since="latest",
+    )
+    keep_pending_disruption: bool = _switch(
+        "keepPendingDisruption",
+        "In a static pool, a NodeClaim with a DisruptionReason is not counted as active, so its replacement is not "
+        "taken for a node too many. Proposed in kubernetes-sigs/karpenter#3251.",
+    )
+    remember_sold_out: bool = _switch(
+        "rememberSoldOut",
+        "The cloud provider remembers for three minutes which offerings had no capacity, and nothing plans on them "
+        "or launches them meanwhile. The AWS provider does this.",
+    )
+    collect_instances: bool = _switch(
+        "collectInstances",
+        "The cloud provider terminates an instance that no NodeClaim names, and deletes its Node. "
+        "The AWS provider does this.",
+    )
 
+    drops_unlaunched_first: bool = _difference("v1.9")
+    """A static pool that scales down deletes the claims that have not launched. Before, it could not choose them."""
     min_drain_time: bool = _difference("v1.10")
     timed_do_not_disrupt: bool = _difference("v1.12")
     host_ports_per_claim: bool = _difference("v1.13")
@@ -98,15 +121,20 @@ class Behaviors(Fixed):
     """Candidates go by price over disruption cost, and a node whose pods cost nothing to move is empty."""
     spares_settling_nodes: bool = _difference("v1.14")
     """Consolidation moves no pod onto a node that is within its own `consolidateAfter`."""
+    has_balanced_policy: bool = _difference("v1.14")
+    prices_allowed_offerings: bool = _difference("latest")
+    """The Balanced policy prices a replacement by an offering that it may launch as."""
 
     # Feature gates.
     spot_to_spot_consolidation: bool = False
+    static_capacity: bool = True
+    """Off by default upstream. It changes nothing without a static pool, and whoever has one has turned it on."""
 
 
 SWITCHES: dict[str, Switch] = {
     each.metadata["switch"].name: each.metadata["switch"] for each in fields(Behaviors) if "switch" in each.metadata
 }
-FEATURE_GATES = {"SpotToSpotConsolidation": "spot_to_spot_consolidation"}
+FEATURE_GATES = {"SpotToSpotConsolidation": "spot_to_spot_consolidation", "StaticCapacity": "static_capacity"}
 
 
 def behaviors_of(version: str, switches: dict[str, bool | str], gates: dict[str, bool]) -> Behaviors:

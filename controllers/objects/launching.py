@@ -9,7 +9,7 @@ from attrs import evolve
 
 from controllers.objects.kinds import INSTANCES, MACHINE, Setup
 from controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, SPOT, ZONE, Labels
-from controllers.objects.machines import Instance, InstanceType, LaunchRequest, Machine, Phase
+from controllers.objects.machines import Instance, InstanceType, LaunchRequest, Machine, Phase, Shortage, zones_left
 from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from explorer.runtime.values import FrozenMap
 from explorer.runtime.writes import Create, Patch, Risk, create, patch
@@ -22,12 +22,15 @@ def machine_of(pool: str | None, kind: InstanceType, zone: str, capacity_type: s
     return Machine(pool=pool, type=kind, zone=zone, capacity_type=capacity_type, labels=Labels(labels))
 
 
-def offers(setup: Setup, pool: str, request: LaunchRequest) -> Iterator[Machine]:
+def offers(setup: Setup, pool: str, request: LaunchRequest, sold_out: frozenset[Shortage]) -> Iterator[Machine]:
     """What the provider might launch: the cheapest offering, spot on a tie, in any zone and with any custom labels."""
-    kind, capacity_type = min(
-        product(request.types, request.capacity_types), key=lambda each: (each[0].price_as(each[1]), each[1] != SPOT)
-    )
-    for zone in request.zones if setup.tracks_zones else request.zones[:1]:
+    offerings = product(request.types, request.capacity_types)
+    left = [each for each in offerings if not sold_out or zones_left(*each, request.zones, sold_out)]
+    if not left:
+        return
+    kind, capacity_type = min(left, key=lambda each: (each[0].price_as(each[1]), each[1] != SPOT))
+    zones = zones_left(kind, capacity_type, request.zones, sold_out)
+    for zone in zones if setup.tracks_zones else zones[:1]:
         for values in product(*request.labels.values()):
             yield machine_of(pool, kind, zone, capacity_type, dict(zip(request.labels, values, strict=True)))
 

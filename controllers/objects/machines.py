@@ -5,6 +5,7 @@ An instance's name is its provider ID, and its Node has that name too. So has it
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from attrs import field, frozen
@@ -46,6 +47,25 @@ class LaunchRequest(Fixed):
     capacity_types: tuple[str, ...]
     labels: FrozenMap[str, tuple[str, ...]] = FrozenMap()
     """The values that each custom label may take, the template's own labels included."""
+
+
+@frozen(cache_hash=True)
+class Shortage(Fixed):
+    """Offerings that the provider believes to be sold out."""
+
+    types: frozenset[str]
+    zones: frozenset[str]
+    capacity_type: str
+
+    @property
+    def key(self) -> str:
+        return " ".join((self.capacity_type, *sorted(self.types), "in", *sorted(self.zones)))
+
+
+def zones_left(kind: InstanceType, capacity_type: str, zones: Iterable[str], sold_out: Iterable[Shortage]) -> list[str]:
+    """Those of `zones` in which a type is still on offer."""
+    gone = [each.zones for each in sold_out if each.capacity_type == capacity_type and kind.name in each.types]
+    return [zone for zone in zones if not any(zone in each for each in gone)]
 
 
 @frozen(cache_hash=True, kw_only=True)

@@ -79,6 +79,8 @@ class NodeEvent:
     mishap: Mishap
     node: str
     force: bool = False
+    of_claim: bool = False
+    """A delete is of the NodeClaim, and not of the Node."""
 
 
 @frozen
@@ -185,6 +187,16 @@ class Scenario:
         return frozenset(name for each in self.invariants for name in each.nodes)
 
     @cached_property
+    def static_pools(self) -> frozenset[str]:
+        """No pool can change between static and dynamic."""
+        pools = (each for each in self.every_object if isinstance(each, NodePool))
+        return frozenset(pool.name for pool in pools if pool.replicas is not None)
+
+    @cached_property
+    def remembers_shortages(self) -> bool:
+        return any(fault.name == NO_CAPACITY for fault in self.every_fault) and self.behaviors.remember_sold_out
+
+    @cached_property
     def drifts_later(self) -> bool:
         """Whether an event could make a node drifted or consolidatable, whatever it is now."""
         actions = [event.action for event in self.events]
@@ -197,7 +209,7 @@ class Scenario:
         """Whether any node could ever be drifted or consolidatable."""
         pools = [each for each in self.every_object if isinstance(each, NodePool)]
         return (
-            any(pool.consolidate_after is not None for pool in pools)
+            any(pool.consolidate_after is not None and pool.replicas is None for pool in pools)
             or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})
             or any(node.drifted for node in self.nodes)
             or any(isinstance(each.action, NodeEvent) and each.action.mishap is Mishap.DRIFT for each in self.events)
@@ -205,4 +217,5 @@ class Scenario:
 
     @property
     def removes_nodes(self) -> bool:
-        return self.disrupts or any(isinstance(event.action, NodeEvent | Remove) for event in self.events)
+        scripted = any(isinstance(event.action, NodeEvent | Remove) for event in self.events)
+        return self.disrupts or scripted or bool(self.static_pools)

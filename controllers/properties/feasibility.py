@@ -189,6 +189,10 @@ def _survey(
     launchable = _launchable(pool, types, zones, _label_choices(pod, pool, types))
     if not launchable:
         return (), "its own requirements rule out every instance type"
+    if pool.replicas is not None:
+        # No pod has a say in what a static pool launches.
+        least = min(machine.price for machine, _ in launchable)
+        launchable = tuple(each for each in launchable if each[0].price == least)
 
     suitable = [(machine, labels) for machine, labels in launchable if not _bad_labels(pod, labels)]
     if not suitable:
@@ -203,7 +207,7 @@ def _survey(
     if not roomy:
         dearest = max(shortages, key=lambda machine: machine.type.price)
         return (), f"no instance type has room beside its DaemonSets (on {dearest.type.name}, {shortages[dearest]})"
-    if reason := _too_uniform(pool, {machine.type for machine in roomy}, zones):
+    if pool.replicas is None and (reason := _too_uniform(pool, {machine.type for machine in roomy}, zones)):
         return (), reason
     return roomy, None
 

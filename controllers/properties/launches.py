@@ -74,7 +74,7 @@ class NoLeakedInstance(Progress):
     """In the end, every instance has a NodeClaim, and every NodeClaim an initialized node.
 
     Karpenter's own garbage collection removes a claim that has no instance, but never an instance that has no claim,
-    and initialization has no timeout. Some providers collect such instances themselves; that is not modelled.
+    and initialization has no timeout. Some providers collect such instances: see `collectInstances`.
     """
 
     name = "no-leaked-instance"

@@ -100,7 +100,7 @@ class _Search:
                     yield f"NodePool {pool.name} could launch a node for it", [*nodes, node], placed
 
     def _launchable(self, pod: Pod, pool: NodePool, nodes: list[Node]) -> Iterator[Machine]:
-        if not pool.ready or pool.replicas is not None or self._only_pool not in (None, pool.name):
+        if not pool.ready or self._only_pool not in (None, pool.name):
             return
         truth = self._truth
         scenario = truth.config.scenario
@@ -112,6 +112,8 @@ class _Search:
             if n.machine.pool == pool.name and n.initialized and not n.deleting and n.name not in leaving
         ]
         room = pool.limits.less(total(node.machine.type.capacity + {NODE_COUNT: ONE} for node in kept))
+        if pool.replicas is not None and len(kept) >= pool.replicas:
+            return
         for machine in machines_for(pod.spec, pool, scenario.instance_types, scenario.zones, self._daemons):
             needs = machine.type.capacity + {NODE_COUNT: ONE}
             doomed = any(

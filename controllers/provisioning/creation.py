@@ -10,19 +10,17 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
+from controllers.cluster import stranded
+from controllers.cluster.pool_state import COUNTED, RESERVED, Counted, Standing, is_static, release, reserve
 from controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
-from controllers.objects.kinds import CLAIMS, KARPENTER, MACHINE, POOLS, View
+from controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
 from controllers.objects.machines import LaunchRequest, NodeClaim
 from controllers.objects.pools import NodePool, NodeTemplate
 from controllers.objects.remarks import Because, Stalls, listed
 from controllers.objects.resources import NODES, ONE, Resources, spell
-from explorer.runtime.kinds import Home, Kind
 from explorer.runtime.plans import Plan, Stage, Together, do
 from explorer.runtime.values import Bag, Fixed
 from explorer.runtime.writes import Assign, Result, Status, create
-
-RESERVED: Kind[int] = Kind("reserved nodes", Home.MEMORY, process=KARPENTER)
-"""With `claimCreation: reserved`, the creates in progress for each pool."""
 
 
 @frozen(cache_hash=True)
@@ -66,21 +64,24 @@ class _Admit(Stage):
         order = self.order
         pool = view[POOLS].get(order.pool)
         refusal = _refusal(view, pool) if pool else "the pool is gone"
+        # The place of a static pool's claim was reserved by whoever ordered it.
+        held = is_static(view, order.pool) and order.pool in view[RESERVED]
         if pool is None or refusal:
             stalls = Stalls(f"creates no NodeClaim in {order.pool}", refusal)
-            yield Plan(facts=(stalls,), result=Result(Status.REFUSED))
+            yield Plan(facts=(stalls,), then=_Release(order.pool) if held else None, result=Result(Status.REFUSED))
             return
         reserves = _reserves(view, pool)
         yield Plan(
             (create(CLAIMS, NodeClaim("", order.pool, order.template, order.request), family=MACHINE),),
-            at_once=(Assign(RESERVED, pool.name, view[RESERVED].get(pool.name, 0) + 1),) if reserves else (),
-            then=_Enter(pool.name, reserves),
+            at_once=reserve(view, pool, 1) if reserves else (),
+            then=_Enter(pool.name, reserves or held),
             facts=(Because(_headroom(view, pool)),),
         )
 
 
 def _reserves(view: View, pool: NodePool) -> bool:
-    return view.config.scenario.behaviors.claim_creation == "reserved" and NODES in pool.limits
+    limited = NODES in pool.limits and pool.replicas is None
+    return view.config.scenario.behaviors.claim_creation == "reserved" and limited
 
 
 def _used(view: View, pool: NodePool) -> Resources:
@@ -130,11 +131,18 @@ class _Enter(Stage):
     reserved: bool
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
-        release = _Release(self.pool) if self.reserved else None
-        if result.ok and result.name:
-            yield do(Assign(KNOWN_CLAIMS, result.name, KnownClaim(self.pool, None)), then=release)
-        else:
-            yield Plan(then=release, result=Result(Status.ERROR))
+        then = _Release(self.pool) if self.reserved else None
+        if not (result.ok and result.name):
+            yield Plan(then=then, result=Result(Status.ERROR))
+            return
+        name = result.name
+        writes = [Assign(KNOWN_CLAIMS, name, KnownClaim(self.pool, None))]
+        if is_static(view, self.pool):
+            writes.append(Assign(COUNTED, name, Counted(self.pool, Standing.ACTIVE)))
+        # Reading the cache also lets a pause fall before the writes, so it comes first.
+        if name in view[CLAIMS] and view.config.scenario.behaviors.collect_stranded_claims:
+            writes.append(Assign(stranded.QUEUED, name, None))
+        yield Plan(at_once=tuple(writes), then=then, result=result)
 
 
 @frozen(cache_hash=True)
@@ -142,4 +150,4 @@ class _Release(Stage):
     pool: str
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
-        yield Plan(at_once=(Assign(RESERVED, self.pool, view[RESERVED][self.pool] - 1 or None),), result=result)
+        yield Plan(at_once=(release(view, self.pool),), result=result)

@@ -13,10 +13,11 @@ from attrs import evolve, frozen
 from controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, View
 from controllers.objects.labels import UNREGISTERED, Taint
 from controllers.objects.launching import launch, offers
-from controllers.objects.machines import Condition, Machine, Node, NodeClaim
+from controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
 from controllers.objects.remarks import Because, Says, Stalls
 from controllers.objects.scenario import NO_CAPACITY
 from controllers.provisioning.finalization import finalize
+from controllers.provisioning.provider import note_shortage, shortages
 from controllers.provisioning.simulation import is_ephemeral
 from explorer.runtime.controllers import Mirror, per_object, timer
 from explorer.runtime.kinds import Home, Kind
@@ -58,8 +59,11 @@ def _launch(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield do(Delete(CLAIMS, claim.name), facts=[Because("its node class is not ready")])
     elif claim.request is not None:
         overdue = view[OVERDUE].get(claim.name) is Condition.LAUNCHED
-        for machine in offers(view.config, claim.pool, claim.request):
-            yield do(launch(claim.name, machine), then=_AfterLaunch(claim.name, machine, overdue))
+        machines = list(offers(view.config, claim.pool, claim.request, shortages(view)))
+        for machine in machines:
+            yield do(launch(claim.name, machine), then=_AfterLaunch(claim.name, claim.request, machine, overdue))
+        if not machines:
+            yield do(Delete(CLAIMS, claim.name), facts=[Because("nothing that it allows is on offer")])
 
 
 def _as_launched(claim: NodeClaim, launched: Launched) -> NodeClaim:
@@ -70,6 +74,7 @@ def _as_launched(claim: NodeClaim, launched: Launched) -> NodeClaim:
 @frozen(cache_hash=True)
 class _AfterLaunch(Stage):
     claim: str
+    request: LaunchRequest
     machine: Machine
     overdue: bool
 
@@ -81,7 +86,9 @@ class _AfterLaunch(Stage):
             # The registration timeout is ten minutes later than the launch timeout, which may be due by now.
             yield Plan((status,), at_once=(cached, Reset(_TIMEOUT, self.claim)))
         elif result.fault == NO_CAPACITY:
-            yield do(Delete(CLAIMS, self.claim), facts=[Because("there is no capacity, and nothing remembers that")])
+            noted = note_shortage(view, self.request, self.machine)
+            why = Because("there is no capacity" + ("" if noted else ", and nothing remembers that"))
+            yield Plan((Delete(CLAIMS, self.claim),), at_once=noted, facts=(why,))
         elif self.overdue:
             yield do(Delete(CLAIMS, self.claim), facts=[Because("it did not launch within 5 minutes")])
 

@@ -97,7 +97,7 @@ def _could_be_disrupted(view: View, node: str) -> bool:
     if state is None or state.claim is None:
         return False
     pool = view[POOLS].get(state.claim.pool)
-    consolidates = pool is not None and pool.consolidate_after is not None
+    consolidates = pool is not None and pool.consolidate_after is not None and pool.replicas is None
     return consolidates or state.claim.has(Condition.DRIFTED) or view.config.scenario.drifts_later
 
 

@@ -23,6 +23,7 @@ from controllers.objects.resources import ONE, Resources, total
 from controllers.objects.workloads import PodSpec
 from controllers.provisioning.credit import give_credit
 from controllers.provisioning.demand import pending_pods
+from controllers.provisioning.provider import shortages
 from explorer.runtime.values import FrozenMap
 
 _EPHEMERAL_KEYS = (
@@ -84,6 +85,7 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
         instance_types=scenario.instance_types,
         zones=scenario.zones,
         behaviors=scenario.behaviors,
+        sold_out=shortages(view),
     )
 
 
@@ -131,5 +133,6 @@ def is_ephemeral(view: View, taint: Taint) -> bool:
 
 def _is_settling(view: View, state: StateNode) -> bool:
     pool = view[POOLS].get(state.pool or "")
-    waits = view.config.scenario.behaviors.spares_settling_nodes and pool is not None and bool(pool.consolidate_after)
+    consolidates = pool is not None and pool.replicas is None and bool(pool.consolidate_after)
+    waits = view.config.scenario.behaviors.spares_settling_nodes and consolidates
     return waits and state.initialized and state.claim is not None and not state.claim.quiet

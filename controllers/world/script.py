@@ -85,20 +85,35 @@ def _effects(view: View, event: Event) -> Iterator[Effect]:
                 elif creates:
                     # A new pool is not Ready until its controller has looked at its node class.
                     yield create(kind, evolve(row, ready=False) if isinstance(row, NodePool) else row)
-        case Remove(objects):
-            yield from (Delete(kind, row.name) for kind, row in map(as_stored, objects) if row.name in view[kind])
+        case Remove(objects, force):
+            for kind, row in map(as_stored, objects):
+                yield from _delete(view, kind, row.name, force=force)
         case Finish(workload):
             pod = view[PODS].get(pod_name(workload))
             if pod is not None and pod.node is not None:
                 yield patch(PODS, pod.name, finished=True, ready=False)
+        case NodeEvent(Mishap.DELETE, node, force, of_claim):
+            yield from _delete(view, CLAIMS if of_claim else NODES, node, force=force)
         case NodeEvent(mishap, node):
             yield from _befall(view, mishap, node)
         case SetClock(time):
             yield Assign(CLOCK, "", time)
         case RestartKarpenter():
             yield Restart(KARPENTER)
-        case SwitchFault(fault, on):
-            yield Persist(fault, on)
+        case SwitchFault(fault, on=True):
+            yield Persist(fault, on=True)
+        case SwitchFault(fault, on=False):
+            covered = (each for each in view.config.scenario.every_fault if fault.matches(each.name, each.where))
+            yield from (Persist(each, on=False) for each in covered)
+
+
+def _delete(view: View, kind: Kind[Any], name: str, *, force: bool) -> Iterator[Effect]:
+    """A forced delete allows no grace period, and strips the finalizers."""
+    row = view[kind].get(name)
+    if row is not None:
+        yield Delete(kind, name, at_once=force)
+        if force and row.finalizer:
+            yield patch(kind, name, finalizer=False)
 
 
 def _spec_of(row: Any) -> dict[str, Any]:
@@ -119,8 +134,6 @@ def _befall(view: View, mishap: Mishap, name: str) -> Iterator[Effect]:
         yield Delete(CLAIMS, name)
     if mishap in (Mishap.READY, Mishap.NOT_READY) and node is not None and name in view[INSTANCES]:
         yield set_readiness(node, ready=mishap is Mishap.READY)
-    if mishap is Mishap.DELETE and node is not None:
-        yield Delete(NODES, name)
 
 
 def happened(index: int) -> str:

@@ -13,7 +13,7 @@ from attrs import evolve, fields, frozen
 
 from controllers.objects.behaviors import SWITCHES, Behaviors
 from controllers.objects.resources import NODES
-from controllers.objects.scenario import Scenario
+from controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, RestartKarpenter, Scenario
 from controllers.properties.base import pools_of
 from dovetail._searches import Search
 from explorer.runtime.values import Fixed
@@ -68,7 +68,7 @@ class _Watched(Fixed):
 
 
 def alternatives(scenario: Scenario) -> list[Setting]:
-    """Every value that a behavior does not have, but for those about limits that no pool sets."""
+    """Every value that a behavior does not have, but for those about what the scenario lacks."""
     limited = {name for pool in pools_of(scenario) for name in pool.limits}
     return [
         (name, value)
@@ -79,7 +79,7 @@ def alternatives(scenario: Scenario) -> list[Setting]:
 
 
 def _idle(name: str, value: bool | str, scenario: Scenario, limited: set[str]) -> bool:
-    """These are read on every pass, and then applied to limits that may not be there."""
+    """These are read in every search, and then applied to limits or mishaps that may not be there."""
     match name:
         case "limitComparison" | "softLimits":
             return not limited
@@ -89,4 +89,18 @@ def _idle(name: str, value: bool | str, scenario: Scenario, limited: set[str]) -
             # With no limit on nodes there is nothing to reserve, which leaves `parallel`.
             unchanged = value == "reserved" or (value == "parallel" and scenario.behaviors.claim_creation == "reserved")
             return NODES not in limited and unchanged
+        case "collectStrandedClaims":
+            # A claim must be deleted while its creator is paused.
+            deletes_early = scenario.every_fault or scenario.events or scenario.static_pools
+            return scenario.bounds.pauses == 0 or not deletes_early
+        case "collectInstances":
+            # An instance loses its claim only through a restart, a failed write or a forced delete.
+            actions = [event.action for event in scenario.events]
+            return not (
+                any(fault.name not in CLOUD_FAULTS for fault in scenario.every_fault)
+                or any(
+                    isinstance(each, RestartKarpenter) or (isinstance(each, NodeEvent) and each.force)
+                    for each in actions
+                )
+            )
     return False

@@ -44,6 +44,8 @@ _PROVISIONER_FIELDS = words(
 )
 _KUBELET_ROOM = ("maxPods", "podsPerCore", "systemReserved", "kubeReserved", "evictionHard")
 _PROVISIONER_DEFAULTS = {CAPACITY_TYPE: ON_DEMAND, ARCH: "amd64", OS: "linux"}
+_PROVIDER_LABELS = {"eks.amazonaws.com": {"eks.amazonaws.com/compute-type": "auto"}}
+"""By the group of a pool's node class: what its provider puts on every node. This one is EKS Auto Mode."""
 _DEFAULTS = NodePool("")
 
 _BUDGET_SIZE = re.compile(r"(100|[0-9]{1,2})%|[0-9]{1,18}")
@@ -96,8 +98,10 @@ def _read_template(template: Field, *, beta: bool) -> NodeTemplate:
         reference["group"].required("for AWS it is karpenter.k8s.aws").text()
         reference["kind"].required("for AWS it is EC2NodeClass").text()
     spec["requirements"].required("write `requirements: []` to allow every instance type")
+    traits = _read_node_traits(metadata, spec)
     return evolve(
-        _read_node_traits(metadata, spec),
+        traits,
+        labels=Labels({**traits.labels, **_PROVIDER_LABELS.get(reference["group"].spelling, {})}),
         node_class=reference["name"].required().text("default"),
         grace_seconds=spec["terminationGracePeriod"].parsed(_finite_wait, None),
         expire_seconds=spec["expireAfter"].parsed(_wait, _DEFAULTS.template.expire_seconds),

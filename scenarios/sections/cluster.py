@@ -8,7 +8,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from controllers.objects.pools import NodePool
+from controllers.objects.behaviors import Behaviors
+from controllers.objects.pools import NodePool, Policy
 from controllers.objects.scenario import Manifest
 from scenarios.manifests import kinds
 from scenarios.manifests.admission import Admission, read_admission
@@ -23,7 +24,6 @@ from scenarios.reading.report import Report
 from scenarios.reading.suggestions import quoted, suggest
 from scenarios.reading.tree import Node
 from scenarios.sections.header import ScenarioFile
-from scenarios.unbuilt import refuse_if_unbuilt
 
 _HAVE_REPLICAS = (
     *(kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET),
@@ -55,8 +55,6 @@ def read_cluster(file: ScenarioFile, top: Field) -> Cluster:
         _apply_edits(top, documents)
     admission = read_admission(documents.values(), report)
     objects = read_all(documents, admission, report)
-    for identity, given in objects.items():
-        refuse_static_pools(documents[identity], given, report)
     if not all_identified:
         report.raise_problems()
     return Cluster(documents, objects, admission)
@@ -99,9 +97,14 @@ def _apply_edits(top: Field, documents: dict[Identity, Document]) -> None:
             documents[identity] = scaled(documents[identity], count)
 
 
-def refuse_static_pools(document: Document, objects: tuple[Manifest, ...], report: Report) -> None:
-    if any(isinstance(each, NodePool) and each.replicas is not None for each in objects):
-        refuse_if_unbuilt("a static pool", document.open(report)["spec"]["replicas"])
+def refuse_too_new(document: Document, objects: tuple[Manifest, ...], behaviors: Behaviors, report: Report) -> None:
+    """What the CRDs of the scenario's version would reject, and later ones accept."""
+    balanced = any(isinstance(each, NodePool) and each.policy is Policy.BALANCED for each in objects)
+    if balanced and not behaviors.has_balanced_policy:
+        document.open(report)["spec"]["disruption"]["consolidationPolicy"].reject(
+            "is Balanced, which Karpenter has only from v1.14",
+            f"check v1.14 or later, or write {Policy.WHEN_EMPTY_OR_UNDERUTILIZED}",
+        )
 
 
 def find(field: Field, reference: str, documents: Mapping[Identity, Document]) -> Identity | None:

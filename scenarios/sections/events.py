@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from controllers.objects.behaviors import Behaviors
+from controllers.objects.pools import NodePool
 from controllers.objects.scenario import (
     Event,
     Finish,
@@ -26,9 +28,8 @@ from scenarios.reading.fields import Field
 from scenarios.reading.suggestions import quoted, suggest
 from scenarios.reading.units import parse_time
 from scenarios.sections.bounds import read_switched_fault
-from scenarios.sections.cluster import find, refuse_static_pools, scaled
+from scenarios.sections.cluster import find, refuse_too_new, scaled
 from scenarios.sections.names import Names
-from scenarios.unbuilt import refuse_if_unbuilt
 
 _MISHAP_TEXTS = {
     Mishap.DRIFT: "drifts {}",
@@ -51,8 +52,8 @@ class Timeline:
         return self.at_start + tuple(each for put in puts for each in put.objects)
 
 
-def read_events(field: Field, names: Names) -> Timeline:
-    reader = _EventReader(names)
+def read_events(field: Field, names: Names, behaviors: Behaviors) -> Timeline:
+    reader = _EventReader(names, behaviors)
     events = tuple(event for item in field.items() if (event := reader.read(item)))
     objects = names.cluster.objects
     return Timeline(tuple(each for key in objects if key not in reader.latecomers for each in objects[key]), events)
@@ -61,7 +62,8 @@ def read_events(field: Field, names: Names) -> Timeline:
 class _EventReader:
     """Each method for an event gives None once it has reported a problem."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, behaviors: Behaviors) -> None:
+        self._behaviors = behaviors
         self._names = names
         self._cluster = names.cluster
         self._documents = dict(names.cluster.documents)
@@ -114,12 +116,14 @@ class _EventReader:
 
     def _delete(self, field: Field) -> Event | None:
         assert field.parent is not None
-        if force := field.parent["force"].flag():
-            refuse_if_unbuilt("a forced delete", field.parent["force"])
+        force = field.parent["force"].flag()
         verb = "force-deletes" if force else "deletes"
         if kind := _node_kind(field.word()):
-            node = self._node(field, needs_pool=kind is kinds.NODE_CLAIM)
-            return Event(NodeEvent(Mishap.DELETE, node, force), f"{verb} {kind.name}/{node}") if node else None
+            of_claim = kind is kinds.NODE_CLAIM
+            node = self._node(field, needs_pool=of_claim)
+            return (
+                Event(NodeEvent(Mishap.DELETE, node, force, of_claim), f"{verb} {kind.name}/{node}") if node else None
+            )
         identity = self._target(field, field.word())
         if identity is None:
             return None
@@ -159,7 +163,12 @@ class _EventReader:
         objects: list[Manifest] = []
         for identity, entry in changes:
             new = self._objects(identity, entry)
-            refuse_static_pools(self._documents[identity], new, field.report)
+            refuse_too_new(self._documents[identity], new, self._behaviors, field.report)
+            if new and _is_static(new) != _is_static(self._cluster.objects[identity]):
+                entry.reject(
+                    "turns a dynamic pool into a static one, or the reverse, which the API server refuses",
+                    "give the pool spec.replicas from the start or not at all",
+                )
             if [each.name for each in new] != [each.name for each in self._cluster.objects[identity]]:
                 entry.reject("changes which tasks or PodGroups there are", "use `delete` and `apply` instead")
             objects += new
@@ -209,8 +218,10 @@ class _EventReader:
 
     def _switch_fault(self, field: Field) -> Event:
         fault, on = read_switched_fault(field, self._names), field.name == "startFault"
-        refuse_if_unbuilt("switching a fault", field)
-        return Event(SwitchFault(fault, on), f"{'starts' if on else 'stops'} the fault {fault.name}")
+        scope = ", ".join(f"{key} {value}" for key, value in fault.where.items())
+        return Event(
+            SwitchFault(fault, on), f"{'starts' if on else 'stops'} the fault {fault.name}{scope and f' for {scope}'}"
+        )
 
     def _clock(self, field: Field) -> Event | None:
         time = field.parsed(parse_time, None)
@@ -219,6 +230,10 @@ class _EventReader:
     def _restart(self, field: Field) -> Event:
         field.choice(("karpenter",), None)
         return Event(RestartKarpenter(), "restarts Karpenter")
+
+
+def _is_static(objects: tuple[Manifest, ...]) -> bool:
+    return any(isinstance(each, NodePool) and each.replicas is not None for each in objects)
 
 
 def _node_kind(reference: str) -> kinds.Kind | None:

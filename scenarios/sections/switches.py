@@ -7,11 +7,16 @@ from collections.abc import Iterable
 
 from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
 from controllers.objects.scenario import VolcanoConfig
-from scenarios.reading.fields import Field, words
+from scenarios.reading.fields import Field
 from scenarios.reading.units import SpellingError
-from scenarios.unbuilt import refuse_if_unbuilt
 
-_UPSTREAM_GATES = words("CapacityBuffer NodeOverlay NodeRepair ReservedCapacity SpotToSpotConsolidation StaticCapacity")
+UNMODELLED_GATES = {
+    "CapacityBuffer": "no capacity is held for a CapacityBuffer here",
+    "NodeOverlay": "no NodeOverlay is applied here: state prices and capacities under `instanceTypes`",
+    "NodeRepair": "no unhealthy node is replaced here: a NotReady node stays",
+    "ReservedCapacity": "no instance type has a reserved offering here",
+}
+"""The model is of Karpenter with these off."""
 _VOLCANO_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
 
 
@@ -20,8 +25,6 @@ def read_version(field: Field, override: str | None) -> str:
     if override is not None:
         field = Field.option("--karpenter", override, field.report).required()
         version = field.parsed(_minor_version, DEFAULT_VERSION)
-    if version == "latest":
-        refuse_if_unbuilt("`latest`", field)
     return version
 
 
@@ -29,7 +32,7 @@ def _minor_version(text: str) -> str:
     numbers = re.fullmatch(r"v?([0-9]+\.[0-9]+)(\.[0-9]+)?", text)
     version = f"v{numbers[1]}" if numbers else text
     if version not in VERSIONS:
-        raise SpellingError(f"a version from {VERSIONS[0]} to {VERSIONS[-2]}")
+        raise SpellingError(f"a version from {VERSIONS[0]} to {VERSIONS[-2]}, or {VERSIONS[-1]}")
     return version
 
 
@@ -48,12 +51,12 @@ def _read_switch(name: str, field: Field) -> bool | str:
 
 def read_feature_gates(field: Field) -> dict[str, bool]:
     gates = {}
-    for entry in field.only(_UPSTREAM_GATES.union(FEATURE_GATES), "a feature gate").entries():
+    for entry in field.only(sorted({*FEATURE_GATES, *UNMODELLED_GATES}), "a feature gate").entries():
         on = entry.flag()
-        if entry.name in FEATURE_GATES:
+        if entry.name in FEATURE_GATES and entry.given:
             gates[entry.name] = on
-        elif entry.given:
-            refuse_if_unbuilt("this feature gate", entry)
+        elif entry.name in UNMODELLED_GATES and on:
+            entry.unmodelled(UNMODELLED_GATES[entry.name])
     return gates
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from controllers.objects.scenario import Finish, Mishap, NodeEvent, RestartKarpenter, SetClock, SwitchFault
 from explorer.runtime.bounds import Fault
-from scenarios.unbuilt import UNBUILT
 
 NODES = "nodes: [{name: a, pool: default, instanceType: medium}, {name: own, instanceType: medium}]\n"
 
@@ -22,7 +21,7 @@ def names(objects):
         ("interrupt: Node/own", NodeEvent(Mishap.INTERRUPT, "own"), "interrupts Node/own"),
         ("notReady: Node/a", NodeEvent(Mishap.NOT_READY, "a"), "makes Node/a NotReady"),
         ("ready: Node/a", NodeEvent(Mishap.READY, "a"), "makes Node/a Ready"),
-        ("delete: NodeClaim/a", NodeEvent(Mishap.DELETE, "a"), "deletes NodeClaim/a"),
+        ("delete: NodeClaim/a", NodeEvent(Mishap.DELETE, "a", of_claim=True), "deletes NodeClaim/a"),
         ("restart: karpenter", RestartKarpenter(), "restarts Karpenter"),
         (
             "clock: 2024-01-01T20:00+02:00",
@@ -94,9 +93,7 @@ def test_a_priority_class_cannot_change(folder, make):
     assert "cannot change during a run" in folder.refusal("events: [{delete: pc/high}]", high)
 
 
-def test_events_that_are_refused_for_now_are_already_read_in_full(folder, monkeypatch):
-    for feature in list(UNBUILT):
-        monkeypatch.delitem(UNBUILT, feature)
+def test_switched_faults_and_forced_deletes(folder):
     events = "events: [{startFault: {noCapacity: {zone: a}}}, {stopFault: lostReply}, {delete: Node/a, force: true}]"
     assert [each.action for each in folder.load(NODES + events).scenario.events] == [
         SwitchFault(Fault("noCapacity", None, {"zone": "a"}), on=True),

@@ -5,7 +5,7 @@ import pytest
 
 from controllers.objects.behaviors import behaviors_of
 from controllers.objects.labels import Taint
-from controllers.objects.pools import Reason, Window
+from controllers.objects.pools import NodePool, Reason, Window
 from controllers.objects.scenario import Check, VolcanoConfig
 from controllers.objects.workloads import Share
 from explorer.runtime.bounds import Bounds, Fault
@@ -190,19 +190,33 @@ def test_a_key_that_is_refused(folder, keys, said):
     assert said in folder.refusal(keys)
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        "replicas: {NodePool/default: 2}",
-        "events: [{scale: {NodePool/default: 2}}]",
-        "featureGates: {NodeRepair: true}",
-        "karpenter: latest",
-        "events: [{delete: Pod/db, force: true}]",
-        "events: [{startFault: {noCapacity: {instanceType: medium}}}]",
-    ],
-)
-def test_what_is_not_built_is_refused_and_not_ignored(folder, keys):
-    assert "dovetail does not support" in folder.refusal(keys)
+@pytest.mark.parametrize("gate", ["NodeRepair", "NodeOverlay", "CapacityBuffer", "ReservedCapacity"])
+def test_a_gate_that_is_not_modelled_gives_a_warning_when_it_is_on(folder, gate):
+    assert [each.field for each in folder.load(f"featureGates: {{{gate}: true}}").unmodelled] == [
+        f"featureGates.{gate}"
+    ]
+    assert folder.load(f"featureGates: {{{gate}: false}}").unmodelled == ()
+
+
+def test_a_pool_cannot_become_static_during_a_run(folder):
+    assert "which the API server refuses" in folder.refusal("events: [{scale: {NodePool/default: 2}}]")
+
+
+BALANCED = "{NodePool/default: {spec: {disruption: {consolidationPolicy: Balanced}}}}"
+
+
+@pytest.mark.parametrize("keys", [f"patches: {BALANCED}", f"events: [{{patch: {BALANCED}}}]"])
+def test_balanced_needs_a_version_that_has_it(folder, keys):
+    assert "only from v1.14" in folder.refusal(f"karpenter: v1.13\n{keys}")
+    assert folder.load(f"karpenter: latest\n{keys}").karpenter == "latest"
+
+
+@pytest.mark.parametrize(("group", "value"), [("eks.amazonaws.com", "auto"), ("karpenter.k8s.aws", None)])
+def test_only_an_auto_mode_pool_has_the_compute_type_label(folder, group, value):
+    change = f"{{spec: {{template: {{spec: {{nodeClassRef: {{group: {group}}}}}}}}}}}"
+    objects = folder.load(f"patches: {{NodePool/default: {change}}}").scenario.objects
+    (pool,) = (each for each in objects if isinstance(each, NodePool))
+    assert pool.template.labels.get("eks.amazonaws.com/compute-type") == value
 
 
 def test_one_run_reports_every_problem_in_the_order_of_the_file(folder, make):

@@ -91,7 +91,7 @@ def test_a_requirement_that_karpenter_refuses(folder, make, requirement, said):
 
 def test_a_static_pool_takes_no_weight_and_no_limit_but_nodes(folder, make):
     problems = folder.problems("", make.pool("{replicas: 1, weight: 1, limits: {nodes: 2, cpu: 1}}"))
-    assert [each.message.split()[1] for each in problems] == ["spec.replicas", "spec.weight", "spec.limits.cpu"]
+    assert [each.message.split()[1] for each in problems] == ["spec.weight", "spec.limits.cpu"]
 
 
 def test_a_v1beta1_pool(folder, make):

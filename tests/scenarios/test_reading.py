@@ -4,6 +4,7 @@ import pickle
 
 import pytest
 import yaml
+from attrs import evolve
 
 from scenarios.errors import BadInput, Problem
 from scenarios.loader import load
@@ -76,7 +77,8 @@ def test_how_a_file_was_saved_changes_nothing(folder, save):
     path = folder.scenario("description: naïve")
     clean = load(path)
     path.write_bytes(save(path.read_text(encoding="utf-8")))
-    assert load(path) == clean
+    # The portable text keeps each value's quotes, and JSON quotes all text.
+    assert evolve(load(path), portable="") == evolve(clean, portable="")
 
 
 @pytest.mark.parametrize(

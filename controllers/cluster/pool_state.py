@@ -1,0 +1,94 @@
+"""How Karpenter counts the NodeClaims of a static pool.
+
+Upstream: state/statenodepool.go. It counts dynamic pools too, but nothing reads those counts. Left out: the entry that
+is stranded when a claim is marked after the informer has seen it go, and the crash when a reservation is released
+after the pool's last claim has gone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from attrs import frozen
+
+from controllers.objects.kinds import KARPENTER, View
+from controllers.objects.machines import Condition, NodeClaim
+from controllers.objects.pools import NodePool
+from controllers.objects.resources import NODES, ONE
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.writes import Assign, Write, patch
+
+
+class Standing(StrEnum):
+    ACTIVE = "active"
+    PENDING_DISRUPTION = "pending disruption"
+    DELETING = "deleting"
+
+
+@frozen(cache_hash=True)
+class Counted:
+    pool: str
+    standing: Standing
+
+
+COUNTED: Kind[Counted] = Kind("static claim", Home.MEMORY, process=KARPENTER)
+RESERVED: Kind[int] = Kind("reserved nodes", Home.MEMORY, process=KARPENTER)
+"""The places under `limits.nodes` that creates in progress hold: in a static pool, or by `claimCreation: reserved`."""
+
+
+def is_static(view: View, pool: str) -> bool:
+    return pool in view.config.scenario.static_pools
+
+
+def counted_as(view: View, pool: str, *standings: Standing) -> list[str]:
+    """Upstream: `GetNodeCount`."""
+    return [name for name, each in view[COUNTED].items() if each.pool == pool and each.standing in standings]
+
+
+def mark(view: View, pool: str, claim: str, standing: Standing) -> list[Write]:
+    """Upstream: `MarkNodeClaimActive`, `MarkNodeClaimPendingDisruption` and `MarkNodeClaimDeleting`."""
+    return [patch(COUNTED, claim, standing=standing)] if is_static(view, pool) else []
+
+
+def recount(view: View, claim: NodeClaim, *, leaving: bool) -> Counted:
+    """Upstream: `UpdateNodeClaim`. It overwrites a pending disruption, and a deleting claim that never launched."""
+    if leaving:
+        return Counted(claim.pool, Standing.DELETING)
+    kept = claim.has(Condition.DISRUPTION_REASON) and view.config.scenario.behaviors.keep_pending_disruption
+    return Counted(claim.pool, Standing.PENDING_DISRUPTION if kept else Standing.ACTIVE)
+
+
+def forget(view: View, claim: str) -> Iterator[Write]:
+    """Upstream: `Cleanup`. With a pool's last active or deleting claim go its pending ones and its reservations."""
+    entry = view[COUNTED].get(claim)
+    if entry is None:
+        return
+    yield Assign(COUNTED, claim, None)
+    if set(counted_as(view, entry.pool, Standing.ACTIVE, Standing.DELETING)) <= {claim}:
+        yield from (Assign(COUNTED, name, None) for name in counted_as(view, entry.pool, Standing.PENDING_DISRUPTION))
+        yield Assign(RESERVED, entry.pool, None)
+
+
+def granted(view: View, pool: NodePool, wanted: int) -> int:
+    """The decision of `ReserveNodeCount`. A claim holds its place until it is gone."""
+    if NODES not in pool.limits:
+        return wanted
+    taken = len(counted_as(view, pool.name, *Standing)) + view[RESERVED].get(pool.name, 0)
+    return max(min(wanted, pool.limits[NODES] // ONE - taken), 0)
+
+
+def reserve(view: View, pool: NodePool, number: int) -> tuple[Write, ...]:
+    """Without a limit nothing reads the reservations, and those that leak would grow without bound."""
+    return (Assign(RESERVED, pool.name, view[RESERVED].get(pool.name, 0) + number),) if NODES in pool.limits else ()
+
+
+def release(view: View, pool: str) -> Write:
+    """Upstream: `ReleaseNodeCount`."""
+    return Assign(RESERVED, pool, max(view[RESERVED].get(pool, 0) - 1, 0) or None)
+
+
+def why_full(view: View, pool: NodePool) -> str:
+    claims, reserved = len(counted_as(view, pool.name, *Standing)), view[RESERVED].get(pool.name, 0)
+    held = f" and {reserved} reserved" if reserved else ""
+    return f"limits.nodes is {pool.limits[NODES] // ONE}, with {claims} counted{held}"

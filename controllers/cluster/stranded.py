@@ -1,0 +1,43 @@
+"""Removing an entry of cluster state that its creator wrote after the claim had come and gone.
+
+Upstream: state/nodeclaimgc. Each create event queues one look, 15 seconds later, and there is never a second.
+
+A look matters only if the claim goes before its creator's write. The model drops the others from the queue, or a loop
+of failing launches would fill it without bound.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controllers.cluster.informers import refresh_claim
+from controllers.cluster.state import KNOWN_CLAIMS
+from controllers.objects.kinds import CLAIMS, KARPENTER, View
+from controllers.objects.remarks import Says
+from explorer.runtime.controllers import Mirror, per_object, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Plan, Tier, remember
+from explorer.runtime.writes import Assign, Write
+
+QUEUED: Kind[str] = Kind("claim to look at", Home.MEMORY, process=KARPENTER)
+
+
+def notice_create(view: View, name: str) -> Iterator[Write]:
+    """A claim's first change is its finalizer, so an event that shows none is its create event."""
+    claim = view[CLAIMS].get(name)
+    if claim is not None and not claim.finalizer and name not in view[KNOWN_CLAIMS]:
+        yield Assign(QUEUED, name, name)
+
+
+def look(view: View, name: str) -> Iterator[Plan]:
+    known, done = view[KNOWN_CLAIMS].get(name), Assign(QUEUED, name, None)
+    if name not in view[CLAIMS] and known is not None and known.provider_id is None:
+        says = Says(f"drops {name} from cluster state", "it never launched, and no longer exists")
+        yield remember(done, *refresh_claim(view, name), facts=[says])
+    else:
+        yield remember(done, facts=[Says(f"finds nothing to mend for {name}", "it never looks again")])
+
+
+MIRROR = Mirror(CLAIMS, notice_create, queued=False)
+"""It must come before the informer's, which makes the claim known."""
+COLLECTOR = per_object("state collector", KARPENTER, QUEUED, look, timer(Tier.SECONDS))

@@ -1,0 +1,69 @@
+"""Bringing a static pool down to its `replicas`. No budget applies, and the sync gate is not consulted.
+
+Upstream: `Reconcile` and `getDeprovisioningCandidates` in static/deprovisioning. Left out: the discount on a node's
+cost as it nears expiry.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import groupby
+
+from controllers.cluster.pods import is_protected, pods_on
+from controllers.cluster.pool_state import Standing, counted_as, mark
+from controllers.cluster.state import STATE_NODES, StateNode
+from controllers.disruption.candidates import eviction_cost, prefixes
+from controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
+from controllers.objects.machines import Condition
+from controllers.objects.pools import NodePool
+from controllers.objects.remarks import Says, counted, listed
+from explorer.runtime.controllers import per_object
+from explorer.runtime.plans import Atomically, Plan, Together, do
+from explorer.runtime.writes import Delete
+
+
+def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:
+    if pool.replicas is None:
+        return
+    active = counted_as(view, pool.name, Standing.ACTIVE)
+    surplus = len(active) - pool.replicas
+    if surplus <= 0:
+        return
+    says = Says(f"finds {counted(surplus, 'node')} too many in {pool.name}", _account(view, pool, active))
+    for chosen in view.config.enough_of(prefixes(_ranked(view, pool), surplus)):
+        deletes = (
+            do(Delete(CLAIMS, each), Atomically(mark(view, pool.name, each, Standing.DELETING))) for each in chosen
+        )
+        yield from [do(Together(deletes), facts=[says])] if chosen else []
+
+
+def _ranked(view: View, pool: NodePool) -> list[list[str]]:
+    """The claims in the order in which they go, with ties together."""
+    unlaunched = []
+    if view.config.scenario.behaviors.drops_unlaunched_first:
+        own = (claim for claim in view[CLAIMS].values() if claim.pool == pool.name)
+        unlaunched = [claim.name for claim in own if claim.provider_id is None and not claim.deleting]
+    states = (each for each in view[STATE_NODES].values() if each.pool == pool.name and not each.leaving)
+    worth = {state.claim.name: _worth(view, state) for state in states if state.claim}
+    return [unlaunched, *(list(tied) for _, tied in groupby(sorted(worth, key=worth.__getitem__), worth.__getitem__))]
+
+
+def _worth(view: View, state: StateNode) -> tuple[bool, bool, Fraction]:
+    """Empty nodes go first, and those with a do-not-disrupt pod last. Otherwise the cheapest to empty does."""
+    pods = pods_on(view, state.name) if state.node else []
+    protected = any(is_protected(view, pod) for pod in pods)
+    if not protected and all(pod.spec.is_daemon for pod in pods):
+        return False, False, Fraction()
+    return True, protected, sum((eviction_cost(pod.spec) for pod in pods), Fraction())
+
+
+def _account(view: View, pool: NodePool, active: list[str]) -> str:
+    account = f"replicas is {pool.replicas}, and it counts {listed(active)} as active"
+    claims = view[CLAIMS]
+    if reset := [name for name in active if name in claims and claims[name].has(Condition.DISRUPTION_REASON)]:
+        return f"{account}: taking in an update to {listed(reset)} erased its pending disruption"
+    return account
+
+
+SCALE_DOWN = per_object("static deprovisioning", KARPENTER, POOLS, scale_down)

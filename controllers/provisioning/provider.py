@@ -1,0 +1,60 @@
+"""Two things that a cloud provider may do for Karpenter, and that its core does not.
+
+Upstream, in aws/karpenter-provider-aws: `UnavailableOfferings` in pkg/cache, and `Reconcile` in
+pkg/controllers/nodeclaim/garbagecollection. Left out: marking an offering after a spot interruption.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
+from controllers.objects.launching import fault_scope, terminate
+from controllers.objects.machines import Instance, LaunchRequest, Machine, Phase, Shortage
+from controllers.objects.remarks import Says
+from controllers.objects.scenario import NO_CAPACITY
+from explorer.runtime.controllers import per_object, timer
+from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.plans import Plan, Reset, Tier, do, remember
+from explorer.runtime.writes import Assign, Delete, Write
+
+SOLD_OUT: Kind[Shortage] = Kind("sold-out offering", Home.MEMORY, process=KARPENTER)
+
+
+def shortages(view: View) -> frozenset[Shortage]:
+    return frozenset(view[SOLD_OUT].values() if view.config.scenario.remembers_shortages else ())
+
+
+def note_shortage(view: View, request: LaunchRequest, failed: Machine) -> tuple[Write | Reset, ...]:
+    """One launch tries every type and zone that the claim allows, so it learns all that the fault covers of them."""
+    if not view.config.scenario.remembers_shortages:
+        return ()
+    scope = fault_scope(failed)
+    narrowed = {
+        key for each in view.config.scenario.every_fault if each.matches(NO_CAPACITY, scope) for key in each.where
+    }
+    shortage = Shortage(
+        frozenset([failed.type.name] if "instanceType" in narrowed else (each.name for each in request.types)),
+        frozenset([failed.zone] if "zone" in narrowed else request.zones),
+        failed.capacity_type,
+    )
+    # A fault that always strikes makes timers due, yet three minutes outlast the next try.
+    return Assign(SOLD_OUT, shortage.key, shortage), *(Reset(_MEMORY, key) for key in view[SOLD_OUT])
+
+
+def forget_shortage(view: View, shortage: Shortage) -> Iterator[Plan]:
+    yield remember(Assign(SOLD_OUT, shortage.key, None))
+
+
+def collect_instance(view: View, instance: Instance) -> Iterator[Plan]:
+    """Terminate an instance that Karpenter launched and that no claim names. Its Node is not drained."""
+    if instance.claim is None or instance.phase is Phase.STOPPING:
+        return
+    if all(claim.provider_id != instance.name for claim in view[CLAIMS].values()):
+        node = [Delete(NODES, instance.name)] if instance.name in view[NODES] else []
+        yield do(terminate(instance.name), *node, facts=[Says(f"finds that no NodeClaim owns {instance.name}")])
+
+
+_MEMORY = "provider"
+SHORTAGE_TIMER = per_object(_MEMORY, KARPENTER, SOLD_OUT, forget_shortage, timer(Tier.A_BOOT))
+INSTANCE_COLLECTOR = per_object("instance collector", KARPENTER, INSTANCES, collect_instance, timer(Tier.A_BOOT))

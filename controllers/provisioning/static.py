@@ -1,0 +1,60 @@
+"""Bringing a static pool up to its `replicas`. No pod and no simulation plays a part.
+
+Upstream: `Reconcile` in static/provisioning, and `NewNodeClaimTemplate` in provisioning/scheduling.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
+from controllers.cluster.state import HAS_SYNCED
+from controllers.fit.claims import template_request
+from controllers.objects.kinds import KARPENTER, POOLS, View
+from controllers.objects.launching import offers
+from controllers.objects.pools import NodePool
+from controllers.objects.remarks import Says, Stalls, counted, listed
+from controllers.provisioning.creation import Order, create_claims
+from controllers.provisioning.provider import shortages
+from explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
+from explorer.runtime.plans import Plan, Tier, do
+
+
+def order_for(view: View, pool: NodePool) -> Order:
+    """A claim that is the pool's template, and leaves the choice of a type to the provider."""
+    scenario = view.config.scenario
+    return Order(pool.name, pool.template, template_request(pool, scenario.instance_types, scenario.zones))
+
+
+def knows_every_claim(view: View) -> bool:
+    """Only the first sync is waited for. A claim that has not launched holds back no static pool after that."""
+    return bool(view[HAS_SYNCED])
+
+
+def scale_up(view: View, pool: NodePool) -> Iterator[Plan]:
+    if pool.replicas is None or not pool.ready or not knows_every_claim(view):
+        return
+    active = counted_as(view, pool.name, Standing.ACTIVE)
+    if len(active) + len(counted_as(view, pool.name, Standing.PENDING_DISRUPTION)) >= pool.replicas:
+        return
+    number = granted(view, pool, pool.replicas - len(active))
+    if not number:
+        yield do(facts=[Stalls(f"adds no node to {pool.name}", why_full(view, pool))])
+        return
+    says = Says(
+        f"plans {counted(number, 'node')} in {pool.name}",
+        f"replicas is {pool.replicas}, and it counts {listed(active) or 'no claim'} as active",
+    )
+    creation = create_claims(view, [order_for(view, pool)] * number)
+    yield evolve(creation, at_once=reserve(view, pool, number), facts=(says,))
+
+
+def _pace(view: View, pool: NodePool) -> Trigger:
+    """With nothing on offer, claims are created and refused without a break. That must not keep time from passing."""
+    offered = offers(view.config, pool.name, order_for(view, pool).request, shortages(view))
+    return CONDITION if any(offered) else poll(Tier.A_BOOT)
+
+
+SCALE_UP = per_object("static provisioning", KARPENTER, POOLS, scale_up, _pace)
