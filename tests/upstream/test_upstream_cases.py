@@ -17,3 +17,8 @@ def _marked(case):
 def test_the_model_agrees_with_upstream(case):
     found = list(_JUDGES[case["judge"]].disagreements(case))
     assert not found, "\n".join([case["spec"], *found])
+
+
+@pytest.mark.parametrize("case", [pytest.param(case, id=case["id"]) for case in CASES if "control" in case])
+def test_a_case_fails_without_its_cause(case):
+    assert list(_JUDGES[case["judge"]].disagreements({**case, **case["control"]}))

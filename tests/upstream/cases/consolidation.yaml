@@ -25,6 +25,7 @@ cases:
     pool: {budget: 0%}
     nodes: [{name: a, count: 10}]
     always: {commands: 0, nodes: 10}
+    control: {pool: {budget: 10%}, nodes: [{name: a}]}
   - line: 588
     spec: "should allow all nodes from each nodePool to be deleted"
     sampled: 1
@@ -38,6 +39,7 @@ cases:
     pods: {web: {n: 10, requests: {cpu: 1}}}
     nodes: [{name: a, count: 10, pods: [Deployment/web]}]
     always: {commands: 0}
+    control: {pool: {budget: 10%}, pods: {web: {}}, nodes: [{name: a, pods: [Deployment/web]}]}
   - line: 1006
     spec: "can replace node / if the candidate is on-demand node"
     pods: {web: {}}
@@ -77,12 +79,14 @@ cases:
     pods: {web: {}}
     nodes: [{name: a, instanceType: s15, capacityType: spot, pods: [Deployment/web]}]
     always: {cel: claims.size() == 1, kept: a}
+    control: {pool: {require: [type Exists min=15]}}
   - line: 1980
     spec: "can replace nodes, PDB namespace must match / if the candidate is on-demand node"
     pods: {web: {}}
     pdbs: [{app: web, namespace: other, maxUnavailable: 0}]
     nodes: [{name: a, pods: [Deployment/web]}]
     then: {nodes: 1, gone: a}
+    control: {pdbs: [{app: web, maxUnavailable: 0}]}
   - line: 2301
     spec: "won't replace on-demand node if on-demand replacement is more expensive"
     note: The node's own type is still on offer, at the same price.
@@ -91,6 +95,7 @@ cases:
     pods: {web: {}}
     nodes: [{name: a, instanceType: current, pods: [Deployment/web]}]
     always: {cel: claims.size() == 1, kept: a}
+    control: {pool: {}}
   - line: 2539
     spec: "can delete nodes, when non-Karpenter capacity can fit pods"
     pods: {web: {n: 3}}
@@ -105,6 +110,7 @@ cases:
     pods: {web: {n: 3, annotations: &protected {karpenter.sh/do-not-disrupt: "true"}}}
     nodes: [{name: a, pods: [Deployment/web, Deployment/web]}, {name: b, pods: [Deployment/web]}]
     always: {commands: 0, nodes: 2}
+    control: {pods: {web: {n: 3}}}
   - line: 2916
     spec: "can delete nodes, considers invalid do-not-disrupt annotation format as not blocking"
     nodeType: c1m1
@@ -125,6 +131,7 @@ cases:
     pods: {left: {n: 2, select: {host: a}}, right: {select: {host: b}}}
     nodes: [{name: a, pods: [Deployment/left, Deployment/left]}, {name: b, pods: [Deployment/right]}]
     always: {nodes: 2, kept: [a, b]}
+    control: {pods: {left: {n: 2}, right: {}}}
   - line: 3741
     spec: "should not consolidate if the action becomes invalid during the node TTL wait"
     note: The pod arrives at every moment, the wait for validation among them.

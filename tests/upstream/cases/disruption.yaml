@@ -16,11 +16,12 @@ cases:
     pool: {budget: "3"}
     pods: {web: {n: 10, requests: {cpu: 100m, memory: 100Mi}, port: 80}}
     nodes: [{name: a, count: 10, drifted: true, pods: [Deployment/web]}]
-    always: {cel: claims.size() <= 13}
+    always: {cel: "commands.size() <= 3 && instances.filter(i, i.phase != 'stopping').size() <= 13"}
     reaches:
       cel:
         - claims.size() == 11 && nodes.filter(n, 'karpenter.sh/disrupted' in n.taints).size() == 1
         - claims.size() == 13 && commands.size() == 3
+    mended: A node stops counting towards the budget once its instance is shutting down, which upstream's spec never reaches.
   - line: 625
     spec: "should add and remove taints from NodeClaims that fail to disrupt"
     note: A shortage of capacity removes the replacement, where upstream deletes it.
@@ -32,17 +33,20 @@ cases:
     reaches:
       cel: commands.size() == 1 && claims.size() == 1 && nodes.exists(n, 'karpenter.sh/disrupted' in n.taints) && !claims.exists(c, c.deleting)
     always:
-      cel: commands.size() == 1 || claims.exists(c, c.name == 'a' && c.deleting) || !nodes.exists(n, 'karpenter.sh/disrupted' in n.taints)
+      cel: commands.size() == 1 || claims.exists(c, c.name == 'a' && c.deleting) || !nodes.exists(n, n.name == 'a' && 'karpenter.sh/disrupted' in n.taints)
+    mended: The assertion also took in a node that the provisioner adds. Upstream's spec runs no provisioner.
   - line: 929
     spec: "should not consider candidates that have do-not-disrupt pods scheduled and no terminationGracePeriod"
     pods: {web: {kind: Pod, annotations: &protected {karpenter.sh/do-not-disrupt: "true"}}}
     nodes: [{name: a, pods: [Pod/web]}]
     always: {commands: 0, kept: a}
+    control: {pods: {web: {kind: Pod}}}
   - line: 995
     spec: "should not consider candidates that have do-not-disrupt daemonset pods scheduled"
     pods: {agent: {kind: DaemonSet, annotations: *protected}}
     nodes: [{name: a}]
     always: {commands: 0, kept: a}
+    control: {pods: {agent: {kind: DaemonSet}}}
   - line: 1124
     spec: "should not consider candidates that have PDB-blocked pods scheduled with a terminationGracePeriod set for graceful disruption"
     pool: {consolidateAfter: 0s, template: {terminationGracePeriod: 300s}}
@@ -50,6 +54,7 @@ cases:
     pdbs: [{app: web, maxUnavailable: 0}]
     nodes: [{name: a, pods: [Deployment/web]}]
     always: {commands: 0, kept: a}
+    control: {pdbs: []}
   - line: 1253
     spec: "should consider candidates that have do-not-disrupt terminal pods"
     note: Both pods succeed. One of upstream's fails.
@@ -57,12 +62,14 @@ cases:
     nodes: [{name: a, pods: [Pod/one, Pod/two]}]
     events: [finish: Pod/one, finish: Pod/two]
     then: {gone: a}
+    control: {events: []}
   - line: 1400
     spec: "should not consider candidates that have fully blocking PDBs on daemonset pods"
     pods: {agent: {kind: DaemonSet}}
     pdbs: [{app: agent, maxUnavailable: 0}]
     nodes: [{name: a}]
     always: {commands: 0, kept: a}
+    control: {pdbs: []}
   - line: 1558
     spec: "should consider candidates that have fully blocking PDBs on terminal pods"
     note: Both pods succeed. One of upstream's fails.
@@ -71,6 +78,7 @@ cases:
     nodes: [{name: a, pods: [Pod/one, Pod/two]}]
     events: [finish: Pod/one, finish: Pod/two]
     then: {gone: a}
+    control: {events: []}
   - line: 1699
     spec: "should not consider candidates that are deleting"
     note: The budget opens only once the claim is deleting.
@@ -80,6 +88,7 @@ cases:
       - delete: NodeClaim/a
       - patch: {NodePool/default: {spec: {disruption: {budgets: [{nodes: "10"}]}}}}
     always: {commands: 0}
+    control: {events: [patch: {NodePool/default: {spec: {disruption: {budgets: [{nodes: "10"}]}}}}]}
   - line: 1877
     spec: "should not consider candidates that are actively being processed in the queue"
     pool: {budget: "10"}

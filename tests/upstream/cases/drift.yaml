@@ -13,8 +13,12 @@ cases:
     pool: {budget: 30%}
     pods: {web: {n: 5, requests: {cpu: 1}}}
     nodes: [{name: a, count: 5, drifted: true, pods: [Deployment/web]}, {name: b, count: 5}]
-    always: {cel: "nodes.filter(n, 'karpenter.sh/disrupted' in n.taints).size() <= 3 && claims.size() <= 10"}
+    always:
+      cel:
+        - nodes.filter(n, 'karpenter.sh/disrupted' in n.taints && instances.exists(i, i.name == n.name && i.phase == 'running')).size() <= 3
+        - claims.size() <= 10
     reaches: {cel: "claims.size() == 10 && claims.filter(c, c.deleting).size() == 3"}
+    mended: A node stops counting towards the budget once its instance is shutting down, which upstream's spec never reaches.
   - line: 345
     spec: "should continue to the next drifted node if the first cannot reschedule all pods"
     note: The large pod fills a type that the pool no longer allows, where upstream overfills a node.

@@ -23,13 +23,18 @@ cases:
     copies: 10
     pool: {consolidateAfter: 30s, budget: 50%}
     nodes: [{name: a, count: 3}]
-    always: {cel: "pools.all(p, claims.filter(c, c.pool == p.name && c.deleting).size() <= 2)"}
-    reaches: {cel: "claims.size() == 30 && commands.size() == 1 && commands.all(c, c.nodes.size() == 20)"}
+    always: {cel: "commands.all(c, c.nodes.size() <= 20)"}
+    reaches:
+      cel:
+        - claims.size() == 30 && commands.size() == 1 && commands.all(c, c.nodes.size() == 20)
+        - claims.size() == 30 && pools.all(p, claims.filter(c, c.pool == p.name && c.deleting).size() == 2)
+    mended: A node stops counting towards the budget once its instance is shutting down, which upstream's spec never reaches.
   - line: 419
     spec: "should ignore nodes with the karpenter.sh/do-not-disrupt annotation"
     pool: {annotations: {karpenter.sh/do-not-disrupt: "true"}}
     nodes: [{name: a, capacityType: spot}]
     always: {nodes: 1, kept: a}
+    control: {pool: {}}
   - line: 479
     spec: "can delete multiple empty nodes"
     nodes: [{name: a, count: 2, capacityType: spot}]

@@ -59,6 +59,7 @@ cases:
       agent: {kind: DaemonSet, requests: {cpu: 2, memory: 2Gi}, port: 8080}
       a: {requests: {cpu: 1, memory: 1Gi}, port: 8080}
     then: {nodes: 0, bound: {a: 0}}
+    control: {pods: {agent: {kind: DaemonSet, requests: {cpu: 2, memory: 2Gi}}, a: {port: 8080}}}
   - line: 1098
     spec: "should not schedule if combined max resources are too large for any node"
     pods:
@@ -71,6 +72,7 @@ cases:
             - {name: first, image: app, resources: {requests: {cpu: 1}, limits: {cpu: 10000, memory: 10000Gi}}}
       a: {}
     then: {bound: {a: 0}}
+    control: {pods: {a: {}}}
   - line: 1219
     spec: "should account for daemonsets with a custom label nodeSelector that matches the nodepool"
     pool: {labels: {purpose: monitoring}}
@@ -91,6 +93,7 @@ cases:
     pool: {require: [foo In bar, node.kubernetes.io/windows-build NotIn test-value]}
     pods: {a: {}}
     then: {where: {a: {foo: bar, node.kubernetes.io/windows-build: none}}}
+    differs: The model draws a value for a well-known label that no instance type has.
   - line: 1840
     spec: "should create a nodeclaim request restricting instance types based on pod resource requests"
     pods: {a: {requests: {fake.com/vendor-a: 1}, limits: {fake.com/vendor-a: 1}}}
@@ -100,6 +103,7 @@ cases:
     pool: {require: [zone In z1]}
     pods: {a: {require: [zone In invalid]}}
     then: {bound: {a: 0}}
+    control: {pods: {a: {require: [zone In z1]}}}
   - line: 2487
     spec: "should tolerate PreferNoSchedule taint only after trying to relax Affinity terms"
     pool: {template: {taints: [{key: foo, value: bar, effect: PreferNoSchedule}]}}
@@ -117,3 +121,4 @@ cases:
     pool: {require: [type In t1 t2 t3 min=3]}
     pods: {a: {requests: {cpu: 0.9, memory: 0.9Gi}}}
     then: {bound: {a: 0}}
+    control: {pool: {require: [type In t1 t2 t3 min=2]}}

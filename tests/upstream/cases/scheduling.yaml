@@ -34,11 +34,13 @@ cases:
     spec: "should not schedule pods that have node selectors with In operator and undefined key"
     pods: {a: {require: [team In red]}}
     then: {bound: {a: 0}}
+    control: {pool: {require: [team In red]}}
   - line: 568
     spec: "should not schedule pods that have node selectors with matching value and NotIn operator"
     pool: {require: [team In red]}
     pods: {a: {require: [team NotIn red]}}
     then: {bound: {a: 0}}
+    control: {pool: {require: [team In blue]}}
   - line: 646
     spec: "should schedule incompatible pods to the different node"
     pool: {require: [team In red blue]}
@@ -49,10 +51,12 @@ cases:
     pool: {require: [zone In z1]}
     pods: {a: {select: {zone: z2}}}
     then: {bound: {a: 0}}
+    control: {pool: {require: [zone In z2]}}
   - line: 777
     spec: "should not schedule incompatible preferences and requirements with Operator=NotIn"
     pods: {a: {require: [zone NotIn z1 z2 z3 unknown]}}
     then: {bound: {a: 0}}
+    control: {pods: {a: {require: [zone NotIn z1 z2]}}}
   - line: 857
     spec: "should combine multidimensional node selectors, preferences and requirements"
     pods:
@@ -87,6 +91,7 @@ cases:
     pool: {require: [arch In amd64]}
     pods: {a: {limits: {cpu: 14}}}
     then: {bound: {a: 0}}
+    control: {pool: {}}
   - line: 1465
     spec: "should filter instance types that match labels"
     types:
@@ -105,6 +110,7 @@ cases:
     spec: "should not schedule pods that exceed every instance type's capacity"
     pods: {a: {requests: {memory: 2Ti}}}
     then: {bound: {a: 0}}
+    control: {pods: {a: {requests: {memory: 2Gi}}}}
   - line: 1847
     spec: "should not launch a second node if there is an in-flight node that can support the pod (node selectors)"
     passes:

@@ -25,9 +25,11 @@ cases:
       tolerant: {kind: Pod, spec: {tolerations: [{key: karpenter.sh/disrupted, operator: Exists, effect: NoSchedule}]}}
     nodes: [{name: a, pods: [Pod/plain, Pod/tolerant]}]
     events: [delete: Node/a]
-    reaches: {cel: "nodes.size() == 1 && pods.exists(p, p.name == 'plain' && p.deleting)"}
-    always: {cel: "nodes.size() == 0 || pods.exists(p, p.name == 'tolerant' && !p.deleting)"}
+    reaches: {cel: "nodes.exists(n, n.name == 'a') && pods.exists(p, p.name == 'plain' && p.deleting)"}
+    always: {cel: "!nodes.exists(n, n.name == 'a') || pods.exists(p, p.name == 'tolerant' && !p.deleting)"}
     then: {gone: a}
+    mended: The assertion also took in a node that the provisioner adds. Upstream's spec runs no provisioner.
+    control: {pods: {plain: {kind: Pod}, tolerant: {kind: Pod}}}
   - line: 368
     spec: "should fail to evict pods that violate a PDB"
     note: A second pod marks the moment at which the first is deleted from outside.
@@ -36,16 +38,19 @@ cases:
     nodes: [{name: a, pods: [Pod/guarded]}]
     events: [delete: Node/a, {apply: Pod/marker, when: settled}, delete: Pod/guarded]
     always:
-      cel: pods.exists(p, p.name == 'marker') || nodes.size() == 1 && pods.exists(p, p.name == 'guarded' && !p.deleting)
+      cel: pods.exists(p, p.name == 'marker') || nodes.exists(n, n.name == 'a') && pods.exists(p, p.name == 'guarded' && !p.deleting)
     then: {gone: a}
+    mended: The assertion also took in a node that the provisioner adds. Upstream's spec runs no provisioner.
+    control: {pdbs: []}
   - line: 564
     spec: "should not delete nodes until all pods are deleted"
     pods: {one: {kind: Pod}, two: {kind: Pod}}
     nodes: [{name: a, pods: [Pod/one, Pod/two]}]
     events: [delete: Node/a]
     reaches: {cel: "pods.filter(p, p.deleting).size() == 2"}
-    always: {cel: "pods.size() == 0 || nodes.size() == 1 && instances.all(i, i.phase == 'running')"}
+    always: {cel: "pods.size() == 0 || nodes.exists(n, n.name == 'a') && instances.exists(i, i.name == 'a' && i.phase == 'running')"}
     then: {gone: a}
+    mended: The assertion also took in a node that the provisioner adds. Upstream's spec runs no provisioner.
   - line: 696
     spec: "should not evict a new pod with the same name using the old pod's eviction queue key"
     pods: {db: {kind: Pod}}
@@ -71,3 +76,4 @@ cases:
     events: [delete: Node/a]
     reaches: {cel: "claims.exists(c, c.deleting)"}
     always: {cel: "pods.exists(p, !p.deleting)"}
+    control: {pool: {template: {terminationGracePeriod: 300s}}}

@@ -93,6 +93,7 @@ cases:
     spec: "should not schedule pods with affinity to a non-existent pod"
     pods: {a: {n: 10, near: {key: zone, app: absent}}}
     then: {bound: {a: 0}}
+    control: {pods: {a: {near: {key: zone, app: absent}}, absent: {select: {zone: z1}}}}
   - line: 2878
     spec: "should filter pod affinity topologies by namespace, matching pods namespace list"
     pods:
