@@ -21,7 +21,7 @@ class Finding:
     property: str
     severity: Severity
     object: str
-    """`Kind/name`, or `Kind/namespace/name` where a name is ambiguous."""
+    """`Kind/name`, or `Kind/namespace/name` outside the default namespace."""
     file: str
     line: int
     field: str

@@ -85,7 +85,7 @@ def _read(request: Request, session: Session) -> _Input:
     with session.noting_problems():
         estate = read_estate(request.paths, session.overrides.instance_types)
     session.raise_problems()
-    return _Input(estate, settings, switches, included, baseline)
+    return _Input(estate, settings.about(estate.manifests.documents), switches, included, baseline)
 
 
 def _audit(request: Request, given: _Input, session: Session, started: float) -> Audit:

@@ -64,7 +64,8 @@ def search_in_rounds(scenarios: Mapping[Plan, Loaded], session: Session, deadlin
     searched: dict[Plan, Searched] = {}
     for level in range(MOST_DEPARTURES + 1):
         due = [plan for plan in scenarios if _next_level(searched.get(plan)) == level]
-        due.sort(key=lambda plan: searched[plan].run.stats.states if plan in searched else 0)
+        # At first, those in which a field is under suspicion; later, the smallest.
+        due.sort(key=lambda plan: searched[plan].run.stats.states if plan in searched else not plan.suspects)
         # The second pass gives all the time that is left to those that ran out of their share.
         for shares in (_FAIR_SHARES * session.workers, len(due)):
             most = (deadline - time.time()) * shares / max(len(due), 1)

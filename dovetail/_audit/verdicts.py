@@ -6,12 +6,15 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from attrs import frozen
 
+from controllers.disruption.scale_down import SCALE_DOWN
 from reports.findings import Finding, Severity
 from reports.result import PropertyResult, Run, Verdict
 from reports.wording import likelihood
 from scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot, several
 from scenarios.audit.plans import Plan
 from scenarios.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
+
+_STATIC_DRIFT_RACE = "kubernetes-sigs/karpenter#3250"
 
 
 @frozen
@@ -49,8 +52,11 @@ def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> Flaw:
     steps = "--all-steps shows how it happens"
     message = f"{plan.story} {result.message}.{odds}".removesuffix(".")
     if result.inevitable:
-        return Flaw(result.name, plan.spot, message, f"no one field is to blame; {steps}")
+        cause = plan.pool, plan.cluster.workload.name
+        return Flaw(result.name, plan.spot, message, f"no one field is to blame; {steps}", cause=cause)
     remedy = f"this is a race inside Karpenter, which no manifest can prevent; {steps}"
+    if result.trace and any(step.actor == SCALE_DOWN.name for step in result.trace.steps):
+        message += f". {plan.pool.name} takes the replacement of a drifted node for one too many ({_STATIC_DRIFT_RACE})"
     return Flaw(result.name, plan.spot, message, remedy, cause=result.name)
 
 

@@ -107,6 +107,9 @@ def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
             depth = "up to 1 pause or stale read" if audit.departures == 1 else "up to 1 pause and 1 stale read"
         rest = "" if audit.complete else ". The search stopped there; --max-time gives it longer"
         yield "searched", f"every ordering of the reduced clusters, with {depth}{rest}"
+    if races := _unreported_races(audit):
+        cause = "a race inside Karpenter, which no manifest can prevent"
+        yield "races", f"{listed(races)} can fail through {cause}; --include {races[0]} shows it"
     for each in audit.reductions[:most]:
         yield "reduced", f"{each.pool}: {_cut(each.changes, most, '; ')}"
     if most and len(audit.reductions) > most:
@@ -114,6 +117,19 @@ def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
     if audit.skipped:
         kinds = [f"{count:,} {kind}" for kind, count in Counter(audit.skipped).most_common()]
         yield "skipped", f"{counted(sum(audit.skipped.values()), 'object')} of other kinds: {_cut(kinds, most, ', ')}"
+
+
+def _unreported_races(audit: Audit) -> list[str]:
+    """The properties that only a pause or a stale read breaks, and that no finding is about."""
+    told = {each.property for each in audit.findings if each.scenario}
+    broken = (
+        result.name
+        for run in audit.runs
+        for result in run.properties
+        if result.trace and any(step.departure for step in result.trace.steps)
+        if result.name not in told
+    )
+    return [*dict.fromkeys(broken)]
 
 
 def _cut(items: Sequence[str], most: int | None, separator: str) -> str:

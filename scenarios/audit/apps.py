@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
 from controllers.objects.labels import HOSTNAME, selects
-from controllers.objects.workloads import Owner, PodSpec, Spread, Workload
+from controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Spread, Workload
 from scenarios.audit.flaws import Path, Spot
 from scenarios.manifests import kinds
 from scenarios.manifests.autoscalers import Autoscaler
@@ -116,6 +116,11 @@ def _runs_on(pod: Document) -> bool:
 def own_spreads(pod: PodSpec) -> list[Spread]:
     """Those that count the pod's own replicas."""
     return [each for each in pod.spreads if each.selector and selects(each.selector, pod.labels)]
+
+
+def own_affinity(app: App, apps: Sequence[App]) -> list[AffinityTerm]:
+    """The terms that only its own replicas can meet."""
+    return [term for term in app.pod.affinity if [each for each in apps if term.selects(each.pod)] == [app]]
 
 
 def apart_by(pod: PodSpec) -> set[str]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 
 from controllers.disruption.budgets import UNLIMITED
 from controllers.objects.cron import BadSchedule, parse_schedule
 from controllers.objects.pools import Budget, NodePool, Policy, Reason
+from controllers.objects.resources import NODES, ONE
 from scenarios.audit.flaws import BUDGET_APPLIES, BUDGET_OPENS, Flaw, several
 from scenarios.audit.supply import Supply
 from scenarios.audit.timetable import first_gap
@@ -27,8 +29,24 @@ def reasons_of(pool: NodePool) -> list[Reason]:
     return [Reason.DRIFTED, Reason.EMPTY] if pool.policy is Policy.WHEN_EMPTY else list(_LOSSES)
 
 
+def most_together(pool: NodePool, reason: Reason, nodes: int) -> int:
+    """How many of so many nodes can be on their way out at once.
+
+    A percentage is of every initialized node, so each replacement raises it while the old node still drains: 50% of
+    two nodes lets one go, and then, as 50% of three, the other.
+    """
+    together = most_allowed(pool, reason, nodes)
+    while together < nodes and (more := most_allowed(pool, reason, nodes + together)) > together:
+        together = more
+    if pool.replicas is not None and NODES in pool.limits:
+        # A static pool's limit counts the old nodes too. With no room at all it is the limit that is to blame.
+        together = min(together, max(pool.limits[NODES] // ONE - pool.replicas, 1))
+    return together
+
+
+@lru_cache(maxsize=1024)
 def most_allowed(pool: NodePool, reason: Reason, nodes: int) -> int:
-    """How many of so many nodes may be disrupted together, at the time when the budgets are widest."""
+    """What the budgets allow a pool of so many nodes, at the time when they are widest."""
     if _bad_schedule(pool):
         return 0
     budgets = [each for each in pool.budgets if _covers(each, reason)]

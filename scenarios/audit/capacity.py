@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from controllers.objects.labels import HOSTNAME
 from controllers.objects.remarks import counted
 from controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources, spell
-from scenarios.audit.apps import App
+from scenarios.audit.apps import App, own_spreads
+from scenarios.audit.drains import DRIFT_COMPLETES
 from scenarios.audit.estate import Estate
 from scenarios.audit.flaws import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Flaw, Spot, several
-from scenarios.audit.packing import most_pods, per_node
+from scenarios.audit.packing import most_nodes, most_pods, per_node
+from scenarios.audit.placement import domains
 from scenarios.audit.supply import Offer, Supply
 from scenarios.manifests.containers import EPHEMERAL_STORAGE
 from scenarios.reading.suggestions import nearest
 
 _GIB = 2**30 * ONE
+_FEWEST_ZONES = 2
+"""Whoever spreads over zones has this many, even if no manifest names them."""
 _ALWAYS_COUNTED = (CPU, MEMORY, PODS, NODES, EPHEMERAL_STORAGE)
 _SLIPS = {"gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "vcpu": CPU, "cores": CPU, "ram": MEMORY, "mem": MEMORY}
 
@@ -30,6 +35,8 @@ def capacity_flaws(estate: Estate) -> Iterator[Flaw]:
     for pools in dict.fromkeys(tuple(estate.homes(app)) for app in apps):
         confined = [app for app in apps if app.lasting and app.most and set(estate.homes(app)) <= set(pools)]
         yield from _too_much_together(pools, confined)
+    for app in apps:
+        yield from _too_few_nodes(estate, app)
     for name, group in estate.groups.items():
         members = [app for app in apps if app.pod.group == name]
         if group.min_member >= sum(app.most for app in members):
@@ -45,7 +52,7 @@ def rounded_up(name: str, amount: float) -> str:
 
 
 def _limit_spot(pool: Supply, name: str) -> Spot:
-    return pool.spot("limits", name) if pool.pool.replicas is None else pool.spot("replicas")
+    return pool.spot("limits", name) if pool.is_dynamic else pool.spot("replicas")
 
 
 def _gang_share(estate: Estate, app: App) -> int:
@@ -67,6 +74,8 @@ def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
     others = [each.name for each in homes if each is not pool]
     size = f"can grow to {wanted} replicas" if app.least < app.most else f"has {counted(wanted, 'replica')}"
     subject = f"{pool.name} is limited to {spell(limits[binding])} {binding}, which"
+    if not pool.is_dynamic:
+        subject = f"{pool.name} keeps {counted(limits[NODES] // ONE, 'node')}, which"
     subject += f" with the limits of {several(others)}" if others else ""
     message = f"{subject} leaves no room for a single pod of {app.name}"
     if fit:
@@ -76,7 +85,7 @@ def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
         message += f". Its gang needs {gang} to start, so the nodes that Karpenter launches for it stay idle"
     elif fit and not app.lasting:
         message += " at a time"
-    remedy = f"raise {_enough_for(app, pool, binding, wanted - fit + room[pool])}"
+    remedy = f"raise {_enough_for(app, pool, wanted - fit + room[pool])}"
     if fit >= gang:
         place = f"{app.size_spot.file}:{app.size_spot.line}"
         remedy += f", lower {app.size_spot.field} at {place} to {fit}"
@@ -90,15 +99,58 @@ def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
     )
 
 
-def _enough_for(app: App, pool: Supply, binding: str, replicas: int) -> str:
-    """Limits under which one instance type holds the replicas, as near to the present ones as can be."""
+def _enough_for(app: App, pool: Supply, replicas: int) -> str:
+    nodes = {offer: -(-replicas // per_node(offer, app.pod)) for offer in pool.offers(app.pod)}
+    return _in_words(pool, _raised(pool, nodes))
+
+
+def _raised(pool: Supply, nodes: Mapping[Offer, int]) -> dict[str, int]:
+    """Limits with room for so many nodes of one instance type, as near to the present ones as can be."""
+    limits = pool.limits
 
     def needs(offer: Offer) -> dict[str, int]:
-        nodes = -(-replicas // per_node(offer, app.pod))
-        return {name: nodes * offer.cost(name) for name, most in pool.limits.items() if nodes * offer.cost(name) > most}
+        return {name: amount for name in limits if (amount := nodes[offer] * offer.cost(name)) > limits[name]}
 
-    raised = min(map(needs, pool.offers(app.pod)), key=lambda each: (len(each), each.get(binding, math.inf)))
-    return " and ".join(f"{_limit_spot(pool, name).field} to {rounded_up(name, raised[name])}" for name in raised)
+    return min(map(needs, nodes), key=lambda each: (len(each), sum(each[n] / (limits[n] or ONE) for n in each)))
+
+
+def _in_words(pool: Supply, raised: dict[str, int]) -> str:
+    if pool.is_dynamic:
+        return " and ".join(f"{pool.spot('limits', name).field} to {rounded_up(name, raised[name])}" for name in raised)
+    nodes = raised[NODES] // ONE
+    # One more leaves room for a replacement.
+    capped = pool.pool.limits.get(NODES, math.inf) <= raised[NODES]
+    return f"spec.replicas to {nodes}" + f" and spec.limits.nodes to {nodes + 1}" * capped
+
+
+def _too_few_nodes(estate: Estate, app: App) -> Iterator[Flaw]:
+    """The scheduler spreads pods over the nodes that there are, and Karpenter over all that there could be.
+
+    So a workload can run on fewer nodes than its hard spread asks for, and then no simulation ever finds it a place.
+    """
+    homes = estate.homes(app)
+    if not app.lasting or not all(pool.is_dynamic and pool.limits for pool in homes):
+        return
+    for spread in (each for each in own_spreads(app.pod) if each.hard):
+        key = spread.topology_key
+        found = domains(homes, app.pod, key)
+        places = app.most if key == HOSTNAME else _FEWEST_ZONES if found & estate.unnamed_zones else len(found)
+        fewest, needed = (min(-(-replicas // spread.max_skew), places) for replicas in (app.least, app.most))
+        room = {pool: most_nodes(pool.offers(app.pod), pool.limits, needed) for pool in homes}
+        if 0 < (nodes := sum(room.values())) < needed:
+            pool = max(homes, key=lambda each: (room[each], each.pool.weight))
+            raised = _raised(pool, dict.fromkeys(pool.offers(app.pod), needed - nodes + room[pool]))
+            size = " at its largest" if nodes >= fewest else ""
+            yield Flaw(
+                DRIFT_COMPLETES,
+                pool.spot("limits", next(iter(raised))),
+                f"{app.name} needs {needed} nodes{size} for its spread over {key}, and the limits of "
+                f"{several([each.name for each in homes])} leave room for {nodes}. The other pods stay pending or "
+                "share those nodes, and Karpenter then finds no way to move them, so a rollout cannot finish",
+                f"raise {_in_words(pool, raised)}, or make the spread ScheduleAnyway",
+                is_error=nodes < fewest,
+                victims=(app.name,),
+            )
 
 
 def _too_much_together(pools: Sequence[Supply], apps: Sequence[App]) -> Iterator[Flaw]:
@@ -143,12 +195,12 @@ def _uncounted(estate: Estate, pool: Supply) -> Iterator[Flaw]:
         reported = name not in real and ("/" in name or name.startswith("hugepages-")) and _is_requested(estate, name)
         if name in own or (name in real and not amount) or reported:
             continue
-        meant = None if name in real else _SLIPS.get(name.lower()) or nearest(name, real)
+        meant = None if name in real else _SLIPS.get(name.lower()) or nearest(name, own)
         yield Flaw(
             LIMIT_IS_COUNTED,
             pool.spot("limits", name),
             f"no instance type of {pool.name} has a resource called {name}, so Karpenter ignores this limit",
-            f"rename it to {meant}" if meant else f"remove it, or limit one of {', '.join(sorted(own))}",
+            f"rename it to {meant}" if meant in own else f"remove it, or limit one of {', '.join(sorted(own))}",
         )
 
 

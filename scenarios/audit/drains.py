@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from controllers.objects.labels import DISRUPTED
+from controllers.objects.labels import DISRUPTED, HOSTNAME
 from controllers.objects.remarks import counted
 from controllers.objects.resources import NODES, ONE
-from scenarios.audit.apps import App
+from scenarios.audit.apps import App, own_affinity
 from scenarios.audit.estate import Estate
 from scenarios.audit.exposure import Exposure, Guard, Layout
 from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
@@ -34,21 +34,43 @@ class Blocker:
     remedy: str
     lifts: bool = False
     """An autoscaler's largest size is free of it."""
+    unbounded: tuple[str, ...] = ()
+    """The pools in which a `terminationGracePeriod` would end it, and do no other harm."""
 
 
 def blockers_of(estate: Estate, exposure: Exposure, app: App) -> list[Blocker]:
-    found = []
-    if app.pod.do_not_disrupt:
-        spot = app.spot("metadata", "annotations", DO_NOT_DISRUPT)
-        remedy = "remove the annotation and protect the workload with a PDB"
-        found.append(Blocker(spot, app.name, f"the pods of {app.name} have do-not-disrupt and never finish", remedy))
+    found = [_protected(estate, exposure, app)] if app.pod.do_not_disrupt else []
     guards = exposure.guards(app.pod) if _drain_toleration(app) is None else []
+    if any(0 < each.slack < app.least for each in guards):
+        found += _huddled(estate, app)
     if len(guards) > 1:
         names = several([f"PodDisruptionBudget/{each.budget.name}" for each in guards])
         reason = f"{names} each select the pods of {app.name}, and a pod under two PDBs cannot be evicted"
         spot = estate.spot(guards[-1].budget, "spec", "selector")
         found.append(Blocker(spot, app.name, reason, "remove one of the PDBs, or narrow its selector"))
     return found + [_shut(estate, app, each) for each in guards if not each.slack]
+
+
+def _protected(estate: Estate, exposure: Exposure, app: App) -> Blocker:
+    spot = app.spot("metadata", "annotations", DO_NOT_DISRUPT)
+    reason, remedy = f"the pods of {app.name} have do-not-disrupt and never finish", "remove the annotation"
+    if exposure.guards(app.pod):
+        # A grace period would override the PDB as well, and so trade one error for another.
+        return Blocker(spot, app.name, reason, f"{remedy}, and rely on its PDB")
+    if app.most != 1 and not app.pod.is_daemon:
+        remedy += " and add a PodDisruptionBudget with maxUnavailable: 1"
+    pools = (each.name for each in estate.homes(app) if each.pool.template.grace_seconds is None)
+    return Blocker(spot, app.name, reason, remedy, unbounded=tuple(pools))
+
+
+def _huddled(estate: Estate, app: App) -> Iterator[Blocker]:
+    for term in own_affinity(app, estate.apps):
+        if term.weight is None and term.topology_key == HOSTNAME:
+            reason = (
+                f"an evicted pod of {app.name} must rejoin the others on the node that is draining, "
+                "and its PDB keeps them there until it does"
+            )
+            yield Blocker(app.spot("spec", "affinity", "podAffinity"), app.name, reason, "make the affinity preferred")
 
 
 def _budget_spot(estate: Estate, guard: Guard) -> tuple[Spot, str]:
@@ -83,9 +105,8 @@ def stuck(supply: Supply, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
     if supply.pool.template.grace_seconds is not None:
         return
     for each in blockers:
-        # A grace period would override a PDB as well, and so trade one error for another.
-        deadline = f", or set terminationGracePeriod in {supply.name} to end the protection after a time"
-        remedy = each.remedy + deadline * (each.spot.object == each.workload)
+        deadline = f", or set terminationGracePeriod in {several(each.unbounded)} to end the protection after a time"
+        remedy = each.remedy + deadline * bool(each.unbounded)
         rollout = f"{each.reason}, so a rollout of {supply.name} cannot finish"
         if supply.pool.template.expire_seconds is not None:
             rollout += ", and a node that expires drains for ever"
@@ -153,8 +174,10 @@ def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard],
         message = f"{app.name} has one replica, so it is down whenever Karpenter replaces its node"
         remedy = "run two replicas, and add a PodDisruptionBudget with maxUnavailable: 1"
         return Flaw(KEEPS_A_REPLICA, app.size_spot, message, remedy)
-    lead = f"{app.name} can lose all {layout.replicas} replicas at once"
+    lead = f"{app.name} can lose {'both' if layout.replicas == 2 else f'all {layout.replicas}'} replicas at once"
     how = f"{supply.name} can put them on one node" if layout.nodes == 1 else together
+    if layout.despite_rules:
+        how = "the scheduler can put them all on the first new node, as it does not wait for more to keep them apart"
     if guards:
         spot, setting = _budget_spot(estate, guards[0])
         message = f"{lead}: {how}, and {spot.object} ({setting}) lets them all go"

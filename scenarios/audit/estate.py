@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,7 +31,6 @@ from scenarios.manifests.reader import Manifests, read_manifests
 from scenarios.manifests.selectors import equal_to
 from scenarios.reading.report import Report
 from scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
-from scenarios.unbuilt import UNBUILT
 
 M = TypeVar("M", bound=Manifest)
 
@@ -68,7 +68,9 @@ class Estate:
         self.daemons = [each for each in everything if each.pod.is_daemon]
         self.disruption_budgets = self.objects(PodDisruptionBudget)
         self.groups = {each.name: each for each in self.objects(PodGroup)}
-        self.catalog = self._with_room(aws_catalog() if types is None else types)
+        given = aws_catalog() if types is None else types
+        self.catalog = self._with_room(given)
+        self._has_windows = len(self.catalog) > len(given)
         self.type_keys = frozenset(key for each in self.catalog for key in each.labels)
         named = self._named_zones()
         self.unnamed_zones = {f"zone-{number}" for number in range(1, _MOST_ZONES - len(named) + 1)} - named
@@ -108,9 +110,11 @@ class Estate:
 
     @property
     def unmodelled(self) -> tuple[Unmodelled, ...]:
-        """Without the kinds that a scenario ignores and an audit reads."""
+        """Without what a scenario ignores and an audit reads."""
         read = {str(each.identity) for kind in (*_APPLIED, *_ONLY_LOOKED_AT) for each in self.documents(kind)}
-        return *(each for each in self.manifests.unmodelled if each.object not in read), *self._report.unmodelled
+        unread = (each for each in self.manifests.unmodelled if each.object not in read)
+        unread = (each for each in unread if not (self._built_in and each.field.endswith(".maxPods")))
+        return *unread, *self._report.unmodelled
 
     def _with_room(self, types: tuple[InstanceType, ...]) -> tuple[InstanceType, ...]:
         types = with_windows(types, self.manifests.objects)
@@ -136,21 +140,25 @@ class Estate:
     def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
         conditions = pool.template.requirements + equal_to(pool.template.labels)
         on_types = tuple(each for each in conditions if each.key in self.type_keys)
-        if self._built_in and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
+        if self._has_windows and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
             on_types += equal_to(Labels({OS: "linux"}))
-        node_class = self.node_class(pool)
-        most_pods = node_class.root.spelling("spec", "kubelet", "maxPods") if node_class else ""
+        most_pods = self._most_pods(pool)
         for kind in self.catalog:
             if selects(on_types, kind.labels):
-                if self._built_in and most_pods.isascii() and most_pods.isdecimal() and len(most_pods) < 9:
-                    kind = _with_amounts(kind, {PODS: max(int(most_pods) * ONE, kind.capacity[PODS])})
-                yield overlaid(kind, pool, self._overlays)
+                yield overlaid(_with_amounts(kind, {PODS: most_pods}) if most_pods else kind, pool, self._overlays)
+
+    def _most_pods(self, pool: NodePool) -> int | None:
+        """The kubelet's `maxPods`, wherever this version of the API keeps it. A user's own types state theirs."""
+        own, node_class = self.manifests.origin(pool), self.node_class(pool)
+        settings = (
+            own and own.root.spelling("spec", "template", "spec", "kubelet", "maxPods"),
+            own and own.root.spelling("spec", "kubeletConfiguration", "maxPods"),
+            node_class and node_class.root.spelling("spec", "kubelet", "maxPods"),
+        )
+        counts = (int(each) * ONE for each in settings if each and re.fullmatch("[0-9]{1,8}", each))
+        return next(counts, None) if self._built_in else None
 
     def _why_unknown(self, supply: Supply) -> Unknown | None:
-        # Static pools are audited as soon as the model can run them.
-        if supply.pool.replicas is not None and "a static pool" in UNBUILT:
-            message = f"{supply.name} is a static pool, which dovetail does not support yet"
-            return Unknown(supply.spot("replicas"), message, "leave this pool out of the input")
         if supply.shapes() and meets_min_values(supply.pool, supply.types):
             return None
         spot = supply.spot("template", "spec", "requirements")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from controllers.objects.labels import HOSTNAME
 from controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
 from scenarios.audit.apps import App, own_spreads
 from scenarios.audit.estate import Estate
-from scenarios.audit.packing import per_node, within
+from scenarios.audit.packing import nodes_in_one_pass, per_node, within
 from scenarios.audit.placement import domains
 from scenarios.audit.supply import Offer, Supply
 
@@ -45,6 +45,8 @@ class Layout:
     replicas: int
     per_node: int
     nodes: int
+    despite_rules: bool = False
+    """Karpenter plans more nodes, and the scheduler need not wait for them."""
 
     def lost_with(self, nodes: int) -> int:
         return self.replicas if nodes >= self.nodes else min(self.per_node * nodes, self.replicas - self.nodes + nodes)
@@ -55,16 +57,54 @@ class Exposure:
         self._estate = estate
         self._guard = cache(self._find_guard)
         self.pool_size = cache(self._find_pool_size)
+        self.layout = cache(self._find_layout)
 
     def guards(self, pod: PodSpec) -> list[Guard]:
         guards = (self._guard(each) for each in self._estate.disruption_budgets if each.covers(pod))
         return [each for each in guards if each]
 
-    def layout(self, app: App, supply: Supply) -> Layout:
+    def _find_layout(self, app: App, supply: Supply) -> Layout:
         """At its smallest, which is when a workload has least to spare."""
         pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
+        wished = self._layout(app, supply, pod, replicas)
+        if wished.nodes > 1 and self._first_node_can_take_all(app, supply, wished):
+            return Layout(replicas, replicas, 1, despite_rules=True)
+        # Karpenter follows soft rules too, for as long as the limits let it plan another node.
+        planned = self.planned_nodes(app, wished.nodes)
+        if planned == wished.nodes:
+            return wished
+        hard = evolve(
+            pod,
+            spreads=tuple(each for each in pod.spreads if each.hard),
+            anti_affinity=tuple(each for each in pod.anti_affinity if each.weight is None),
+        )
+        needed = self._layout(app, supply, hard, replicas)
+        nodes = max(needed.nodes, planned)
+        return Layout(replicas, min(needed.per_node, replicas - nodes + 1), nodes)
+
+    def _first_node_can_take_all(self, app: App, supply: Supply, planned: Layout) -> bool:
+        """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
+        estate, pod = self._estate, app.pod
+        if any(each.weight is None and each.selects(pod) for each in pod.anti_affinity):
+            return False
+        if hard := [each for each in own_spreads(pod) if each.hard]:
+            # The nodes of other workloads can show the scheduler the other domains.
+            shared = any(each is not app and supply in estate.homes(each) for each in estate.apps)
+            if shared or not supply.is_dynamic or any((each.min_domains or 1) > 1 for each in hard):
+                return False
+        holds = (per_node(each, pod) for each in usable_offers(app, supply))
+        return next(each for each in holds if each >= planned.per_node) >= planned.replicas
+
+    def planned_nodes(self, app: App, wanted: int) -> int:
+        """How many of so many nodes its pools can plan for it in one pass."""
+        counts = (
+            nodes_in_one_pass(pool.offers(app.pod), pool.limits, wanted) if pool.is_dynamic else pool.pool.replicas or 0
+            for pool in self._estate.homes(app)
+        )
+        return min(sum(counts), wanted)
+
+    def _layout(self, app: App, supply: Supply, pod: PodSpec, replicas: int) -> Layout:
         most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, supply)), replicas), 1
-        # Karpenter follows soft rules too, for as long as it can.
         rules = [(each.topology_key, each.max_skew) for each in own_spreads(pod)]
         if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
             most = 1

@@ -90,12 +90,12 @@ class Miniature:
 
     def signature(self) -> Hashable:
         """Equal for two that differ only in names, and in sizes that the slots on each type stand for."""
-        pod, template = self.workload.template, self.pool.template
+        pod, pool, template = self.workload.template, self.pool, self.pool.template
         taints = (DISRUPTED, NOT_READY, UNREGISTERED, *template.taints, *template.startup_taints, *self.boot_taints)
         deadline = template.grace_seconds
         traits = (
             (pod.owner, self.workload.replicas, self.workload.ordered, pod.scheduler, bool(pod.host_ports)),
-            (tier_of(pod.grace_seconds) is tier_of(0), deadline is not None and pod.grace_seconds >= deadline),
+            (tier_of(pod.grace_seconds) is tier_of(0), _wait(deadline and max(deadline - pod.grace_seconds, 0))),
             (min(pod.priority, 0), min(pod.deletion_cost, 0), pod.priority_class in CRITICAL_PRIORITIES),
             (pod.do_not_disrupt, pod.protected_seconds and tier_of(pod.protected_seconds)),
             (tuple(untolerated(taints, pod.tolerations)), pod.preferred_nodes),
@@ -103,13 +103,24 @@ class Miniature:
             tuple((each.topology_key, each.weight is None) for each in pod.affinity),
             tuple(evolve(each, selector=None) for each in pod.spreads),
         )
-        names = [each.name for each in self.types]
+        names, capacity = [each.name for each in self.types], self.types[0].capacity
+        settings = (
+            (pool.policy, _wait(pool.consolidate_after), pool.budgets, pool.replicas, pool.ready),
+            tuple((name, limit / (capacity.get(name) or ONE)) for name, limit in sorted(pool.limits.items())),
+            (template.annotations, bool(template.startup_taints), _wait(deadline), len(self.boot_taints)),
+            (len({site[ZONE] for site in self.sites}), tuple(site[CAPACITY_TYPE] for site in self.sites)),
+        )
         return (
-            (self.pool, traits, self.daemons, self.group and self.group.min_member),
+            (settings, traits, self.daemons, self.group and self.group.min_member),
             tuple((each.allocatable[PODS], pod.requests.fits(each.actual_allocatable)) for each in self.types),
             tuple(evolve(each, name="", namespace="", selector=None) for each in self.guards),
             tuple(evolve(each, type=str(names.index(each.type))) for each in self.nodes),
         )
+
+
+def _wait(seconds: int | None) -> Hashable:
+    """All that the model knows of a duration."""
+    return (tier_of(seconds),) if seconds else seconds
 
 
 def node_name(number: int) -> str:
@@ -182,7 +193,7 @@ def reduced_workload(workload: Workload, replicas: int, sites: Sequence[Labels])
     keys = {HOSTNAME, *(key for key in _OF_STARTING_NODES if len({site[key] for site in sites}) > 1)}
     kept = evolve(
         pod,
-        affinity=tuple(each for each in pod.affinity if each.selects(pod) and each.topology_key in keys),
+        affinity=tuple(each for each in pod.affinity if each.topology_key in keys),
         anti_affinity=tuple(each for each in pod.anti_affinity if each.selects(pod) and each.topology_key in keys),
         spreads=tuple(evolve(each, min_domains=None) for each in own_spreads(pod) if each.topology_key in keys),
     )

@@ -1,13 +1,13 @@
 """How many pods a pool's limits leave room for, at best.
 
-Every answer is an upper bound, so a workload that is found not to fit cannot fit, whichever types Karpenter picks.
+These are upper bounds, so a workload that is found not to fit cannot fit, whichever types Karpenter picks.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from controllers.objects.resources import Resources
+from controllers.objects.resources import NODES, Resources
 from controllers.objects.workloads import PodSpec
 from scenarios.audit.apps import needs_own_node
 from scenarios.audit.supply import Offer
@@ -31,7 +31,32 @@ def within(limits: Resources, offers: Sequence[Offer]) -> list[Offer]:
 
 def most_pods(pod: PodSpec, offers: Sequence[Offer], limits: Resources, enough: int) -> int:
     """At most `enough`."""
-    options = {(per_node(each, pod), tuple(map(each.cost, limits))) for each in within(limits, offers)}
+    return _most(
+        {(per_node(each, pod), tuple(map(each.cost, limits))) for each in within(limits, offers)}, limits, enough
+    )
+
+
+def most_nodes(offers: Sequence[Offer], limits: Resources, enough: int) -> int:
+    """At most `enough`."""
+    return _most({(1, tuple(map(each.cost, limits))) for each in within(limits, offers)}, limits, enough)
+
+
+def nodes_in_one_pass(offers: Sequence[Offer], limits: Resources, enough: int) -> int:
+    """How many the provisioner plans before it gives up the soft rules of the other pods. At most `enough`.
+
+    It charges each planned node for the largest type that it could become. This answer is exact, and no bound.
+    """
+    left = Resources({name: limit for name, limit in limits.items() if name != NODES})
+    for planned in range(enough):
+        if not (offers := within(left, offers)):
+            return planned
+        if not left:
+            break
+        left = left.less({name: max(each.cost(name) for each in offers) for name in left})
+    return enough
+
+
+def _most(options: set[_Option], limits: Resources, enough: int) -> int:
     room = tuple(limits.values())
     if any(_copies(costs, room, enough) * pods >= enough for pods, costs in options):
         return enough

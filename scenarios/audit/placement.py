@@ -9,7 +9,7 @@ from attrs import evolve
 from controllers.fit.problem import Problem
 from controllers.fit.solve import solutions
 from controllers.objects.behaviors import Behaviors
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, Expression, Operator
+from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
 from controllers.objects.pools import NodePool
 from controllers.objects.remarks import counted
 from controllers.objects.workloads import Pod, PodSpec
@@ -48,8 +48,12 @@ def placement_flaws(estate: Estate, behaviors: Behaviors) -> Iterator[Flaw]:
 def passed_over(estate: Estate) -> Iterator[Unmodelled]:
     """Workloads that no pool can hold, and that may well have somewhere else to run."""
     for app in estate.apps:
+        # Karpenter's own Deployment is one that says outright that it keeps off Karpenter's nodes.
+        if any(map(_shuns_karpenter, app.pod.node_expressions)):
+            continue
         if estate.known_pools and not estate.homes(app) and (reason := _why_elsewhere(estate, app)):
-            spot = app.spot(*_selector_path(app.pod))
+            by_affinity = any(_names_other_nodes(each, estate) for term in app.pod.required_nodes for each in term)
+            spot = app.spot(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
             yield Unmodelled(file=spot.file, line=spot.line, object=app.name, field=spot.field, message=reason)
 
 
@@ -80,11 +84,13 @@ def _why_elsewhere(estate: Estate, app: App) -> str | None:
     return None
 
 
+def _shuns_karpenter(expression: Expression) -> bool:
+    return expression.key.startswith("karpenter.sh/") and expression.operator is Operator.DOES_NOT_EXIST
+
+
 def _names_other_nodes(expression: Expression, estate: Estate) -> bool:
-    if expression.key == CAPACITY_TYPE:
-        return expression.values == ("reserved",) or expression.operator is Operator.DOES_NOT_EXIST
-    if expression.key == NODE_POOL:
-        return expression.operator is Operator.DOES_NOT_EXIST
+    if expression.key in (CAPACITY_TYPE, NODE_POOL):
+        return _shuns_karpenter(expression) or (expression.key, expression.values) == (CAPACITY_TYPE, ("reserved",))
     asks = expression.operator not in (Operator.NOT_IN, Operator.DOES_NOT_EXIST) or expression.key.startswith(
         "karpenter"
     )
@@ -114,10 +120,13 @@ def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
     outside = "If it runs outside Karpenter, accept this in .dovetail.yaml"
     match obstacle:
         case Obstacle.SIZE:
+            larger = f"let {pool.name} launch a larger instance type"
+            if not pool.is_dynamic:
+                larger = f"allow only larger types in {pool.name}: a static pool does not size its nodes for pods"
+            return _greediest(app, ()), f"lower the requests, or {larger}"
+        case Obstacle.DEVICE:
             missing = [name for name in pod.requests if not any(name in each.room for each in pool.shapes(pod))]
-            remedy = f"lower the requests, or let {pool.name} launch a larger instance type"
-            if missing:
-                remedy = f"let a pool launch a type that has {missing[0]}, or declare the resource in a NodeOverlay"
+            remedy = f"let a pool launch a type that has {missing[0]}, or declare the resource in a NodeOverlay"
             return _greediest(app, missing), remedy
         case Obstacle.PORT:
             return app.spot("spec", "containers", 0, "ports"), "use another host port, or none"
@@ -132,6 +141,11 @@ def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
                 return spot, f"move {taint.key} from `taints` to `startupTaints`: it is meant to last only for a boot"
             toleration = f"{{key: {taint.key}, operator: Exists, effect: {taint.effect}}}"
             remedy = f"add the toleration {toleration} to run on {pool.name}, or add a pool for it. {outside}"
+            if taint.key in pod.requests and taint.effect == NO_SCHEDULE:
+                remedy = (
+                    f"add the toleration {toleration} to run on {pool.name}. If your API server adds it for you "
+                    "(the ExtendedResourceToleration plugin, as on EKS), writing it down changes nothing"
+                )
             return app.spot("spec", "tolerations"), remedy
     by_affinity = pod.required_nodes and pool.shapes(evolve(pod, required_nodes=()))
     path = _selector_path(evolve(pod, node_selector=()) if by_affinity else pod)

@@ -10,7 +10,7 @@ from controllers.disruption.budgets import UNLIMITED
 from controllers.objects.labels import Labels, Toleration
 from controllers.objects.pools import Reason
 from controllers.objects.remarks import counted
-from controllers.objects.resources import CPU, NODES, ONE, PODS, Resources, spell
+from controllers.objects.resources import NODES, ONE, PODS, Resources
 from controllers.objects.workloads import Owner, PodSpec, Workload
 from scenarios.audit import drains, traps
 from scenarios.audit.apps import App
@@ -120,8 +120,9 @@ class PoolPlanner:
             small = evolve(small, workload=evolve(small.workload, replicas=1))
             self._add("scale-up", story, small, ["pods-scheduled"], [phantom], explained=frozenset(_SETTLING))
             return
-        dynamic = self._supply.pool.replicas is None
-        spread = dynamic and soft_rules and traps.soft_spread(app, thorough=SURPLUS in self._included.properties)
+        dynamic = self._supply.is_dynamic
+        thorough = SURPLUS in self._included.properties
+        spread = dynamic and soft_rules and traps.soft_spread(self._exposure, self._supply, app, thorough=thorough)
         self._add("scale-up", story, small, [*_SETTLING, *[SURPLUS] * bool(spread)], [spread] if spread else [])
         if self._boot_taints and dynamic and app is (self._apps or [app])[0]:
             # Room for two nodes, or each launch would call for one more.
@@ -136,7 +137,7 @@ class PoolPlanner:
         offers = within(resources, [offer for each in self._apps or [app] for offer in supply.offers(each.pod)])
         if pool.replicas is not None or not offers:
             return
-        least = {name: min(offer.cost(name) for offer in offers) for name in (*resources, CPU)}
+        least = {name: min(offer.cost(name) for offer in offers) for name in resources}
         nodes = pool.limits.get(NODES, -1) // ONE
         # Planned nodes are charged to every other limit, so one of those can keep the count down.
         guarded = any(least[name] and limit // least[name] <= nodes for name, limit in resources.items())
@@ -151,8 +152,8 @@ class PoolPlanner:
                 supply.spot("limits", NODES),
                 f"{supply.name} can grow past its limit of {counted(nodes, 'node')} when pods arrive together: "
                 "Karpenter does not count the nodes that it is about to launch",
-                "if the cap must hold, set a limit on cpu too, which does count them: "
-                f"cpu: {spell(nodes * least[CPU])} allows {nodes} of the smallest usable type",
+                f"if the cap must hold, allow only types of one size, and set limits.cpu to {nodes} times that size: "
+                "a limit on cpu does count them",
             )
             small = reducer.at_limit(Resources({NODES: pool.limits[NODES]}))
             self._add("at-limit", story.replace("%s", NODES), small, [_NODE_LIMIT], [overrun])
@@ -162,17 +163,17 @@ class PoolPlanner:
         reasons, wanted = reasons_of(supply.pool), self._included.scenarios
         where = f"The nodes of {supply.name} that run {app.name}"
 
-        def add(kind: str, story: str, small: Miniature, together: str, events: Sequence[Data] = ()) -> None:
+        def add(kind: str, story: str, small: Miniature, together: str | None, events: Sequence[Data] = ()) -> None:
             checks = [*[DRIFT_COMPLETES] * (kind == "drift"), TERMINATION_COMPLETES, *_SETTLING]
             checks += [KEEPS_A_REPLICA] if self._minds_downtime(app, reducer) else []
             checks += [MIN_AVAILABLE] if not reducer.unguarded else []
             explained = frozenset([DRIFT_COMPLETES] * (not reducer.allowed(Reason.DRIFTED)))
             self._add(kind, story, small, checks, [*self._suspects(app, reducer, together)], events, explained)
 
-        def budget(reason: Reason) -> tuple[Shape, str]:
-            allowed = reducer.allowed(reason)
-            count = "every node" if allowed == UNLIMITED else counted(allowed, "node")
-            return reducer.shape(allowed), f"the budgets of {supply.name} let {count} go together"
+        def budget(reason: Reason) -> tuple[Shape, str | None]:
+            """If the budget keeps some nodes back and all are lost anyway, that is a race and no fault of a field."""
+            shape = reducer.shape(reducer.allowed(reason))
+            return shape, reducer.budget_in_words(reason) if shape.goes_at_once else None
 
         shape, together = budget(Reason.DRIFTED)
         self.changes += [f"{_STAND_IN} is made up"] if app.name == _STAND_IN else reducer.changes(shape)
@@ -201,7 +202,7 @@ class PoolPlanner:
         small = evolve(small, workload=evolve(small.workload, replicas=0), nodes=(Node(small.types[0].name, 0),))
         story = f"{self._supply.name} has an empty node, and a pod of {app.name} arrives."
         events = [{"scale": {reference(small.workload): 1}}]
-        stuck = [each for each in self._suspects(app, reducer, "") if each.property == TERMINATION_COMPLETES]
+        stuck = [each for each in self._suspects(app, reducer, None) if each.property == TERMINATION_COMPLETES]
         self._add("consolidate", story, small, [TERMINATION_COMPLETES, *_SETTLING], stuck, events)
 
     def _minds_downtime(self, app: App, reducer: Reducer) -> bool:
@@ -209,7 +210,7 @@ class PoolPlanner:
         fewest = 1 if self._included.single_replicas else 2
         return reducer.unguarded and app.least >= fewest and app.pod.priority >= 0 and app.pod.owner is not Owner.POD
 
-    def _suspects(self, app: App, reducer: Reducer, together: str) -> Iterator[Flaw]:
+    def _suspects(self, app: App, reducer: Reducer, together: str | None) -> Iterator[Flaw]:
         blockers = drains.blockers_of(self._estate, self._exposure, app)
         of_daemons = [each for found in reducer.daemon_blockers.values() for each in found]
         yield from drains.frozen_pool(self._supply)
@@ -217,5 +218,5 @@ class PoolPlanner:
         yield from drains.overridden(self._supply, app, reducer.guards, blockers)
         for daemon, found in reducer.daemon_blockers.items():
             yield from drains.overridden(self._supply, daemon, self._exposure.guards(daemon.pod), found)
-        if self._minds_downtime(app, reducer):
+        if together and self._minds_downtime(app, reducer):
             yield drains.unguarded(self._estate, self._supply, app, reducer.guards, reducer.layout, together)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import yaml
-from attrs import define, field
+from attrs import define, evolve, field
 
 from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
 from scenarios.audit.miniature import Miniature
@@ -19,6 +19,7 @@ MARK = "# Written by `dovetail audit --emit`.\n"
 _FAULTS = {"one-instance-per-claim": "restart", "no-leaked-instance": "restart", "state-syncs": "noCapacity"}
 """What it takes to break a property that nothing else breaks."""
 _LONGEST_NAME = 100
+_MOST_UNSHARED = 24
 
 
 @define(eq=False, kw_only=True)
@@ -26,10 +27,10 @@ class Plan:
     name: str
     story: str
     pool: Supply
-    workloads: list[str]
-    """The first is in the scenario. The others reduce to the same cluster, but for their names."""
-    keys: Data
-    manifests: list[Data]
+    cluster: Miniature
+    events: tuple[Data, ...]
+    twins: list[str] = field(factory=list)
+    """What else reduces to the same cluster, but for its names."""
     checks: tuple[str, ...]
     suspects: list[Flaw] = field(factory=list)
     """Each is a finding if its property is violated."""
@@ -43,7 +44,7 @@ class Plan:
 
     def text(self, header: Mapping[str, object], departures: int) -> str:
         """`header` has the version and the behaviors."""
-        others = f" It also stands for {several(self.workloads[1:])}." if len(self.workloads) > 1 else ""
+        others = f" It also stands for {several(self.twins)}." if self.twins else ""
         faults = {_FAULTS[each]: 1 for each in self.checks if each in _FAULTS}
         scenario = {
             "apiVersion": "dovetail/v1",
@@ -51,11 +52,12 @@ class Plan:
             "name": self.name,
             "description": f"{self.story}{others}",
             **header,
-            **self.keys,
+            **self.cluster.keys(),
+            **filled(events=list(self.events)),
             "bounds": filled(total=departures, faults=faults),
             "check": [*map(_check, self.checks)],
         }
-        return MARK + yaml.dump_all([scenario, *self.manifests], Dumper=_Dumper, sort_keys=False, width=120)
+        return MARK + yaml.dump_all([scenario, *self.cluster.manifests()], Dumper=_Dumper, sort_keys=False, width=120)
 
 
 def _check(name: str) -> object:
@@ -79,11 +81,20 @@ class Plans:
     """Collects plans, and makes one of those that a search could not tell apart."""
 
     def __init__(self) -> None:
-        self._by_signature: dict[Hashable, Plan] = {}
+        self._by_signature: dict[tuple[Supply, Hashable], Plan] = {}
         self._names: set[str] = set()
 
-    def __iter__(self) -> Iterator[Plan]:
-        return iter(self._by_signature.values())
+    def merged(self) -> tuple[Plan, ...]:
+        """While they are few, each pool keeps its own, so that a trace is told in that pool's names."""
+        if len(self._by_signature) <= _MOST_UNSHARED:
+            return tuple(self._by_signature.values())
+        shared: dict[Hashable, Plan] = {}
+        for (pool, signature), plan in self._by_signature.items():
+            if first := shared.get(signature):
+                twins = [f"{each} in {pool.name}" for each in (plan.cluster.workload.name, *plan.twins)]
+                plan = evolve(first, twins=first.twins + twins, suspects=first.suspects + plan.suspects)
+            shared[signature] = plan
+        return tuple(shared.values())
 
     def add(
         self,
@@ -98,17 +109,16 @@ class Plans:
         explained: frozenset[str] = frozenset(),
     ) -> None:
         checks = tuple(dict.fromkeys(checks))
-        signature = (kind, small.signature(), checks, len(events), explained)
+        signature = pool, (kind, small.signature(), checks, len(events), explained)
         if plan := self._by_signature.get(signature):
-            plan.workloads.append(small.workload.name)
+            plan.twins.append(small.workload.name)
         else:
             plan = self._by_signature[signature] = Plan(
                 name=self._unused_name(kind, pool.pool.name, small.workload.name.partition("/")[2]),
                 story=story,
                 pool=pool,
-                workloads=[small.workload.name],
-                keys=small.keys() | filled(events=list(events)),
-                manifests=list(small.manifests()),
+                cluster=small,
+                events=tuple(events),
                 checks=checks,
                 explained=explained,
             )

@@ -17,8 +17,8 @@ from controllers.objects.pools import Budget, Reason
 from controllers.objects.remarks import counted
 from controllers.objects.resources import ONE, PODS, Resources
 from controllers.objects.workloads import Owner, PodDisruptionBudget, PodGroup, PodSpec, Share, Workload
-from scenarios.audit.apps import App, apart_by
-from scenarios.audit.budgets import most_allowed, reasons_of
+from scenarios.audit.apps import App, apart_by, own_affinity
+from scenarios.audit.budgets import most_allowed, most_together, reasons_of
 from scenarios.audit.drains import blockers_of
 from scenarios.audit.estate import Estate
 from scenarios.audit.exposure import Exposure, Guard, usable_offers
@@ -34,6 +34,10 @@ class Shape:
     nodes: int
     per_node: int
     together: int
+
+    @property
+    def goes_at_once(self) -> bool:
+        return self.together >= self.nodes
 
 
 class Reducer:
@@ -56,7 +60,15 @@ class Reducer:
         return self.slack >= self.layout.replicas
 
     def allowed(self, reason: Reason) -> int:
-        return most_allowed(self._supply.pool, reason, self._pool_size)
+        return most_together(self._supply.pool, reason, self._pool_size)
+
+    def budget_in_words(self, reason: Reason) -> str:
+        allowed = self.allowed(reason)
+        count = "every node" if allowed == UNLIMITED else counted(allowed, "node")
+        words = f"the budgets of {self._supply.name} let {count} go together"
+        if allowed > most_allowed(self._supply.pool, reason, self._pool_size):
+            words += " (a percentage counts the replacements too)"
+        return words
 
     def shape(self, together: int) -> Shape:
         """For a disruption that takes so many of the real nodes at once."""
@@ -166,6 +178,8 @@ class Reducer:
         budgets = tuple(Budget(Share(min(self.allowed(each), together)), (each,)) for each in reasons)
         if len({each.nodes for each in budgets}) == 1:
             budgets = (Budget(budgets[0].nodes),)
+        # Affinity that another workload's pods can meet would bind the replicas to each other, were they alone.
+        pod = evolve(pod, affinity=tuple(own_affinity(self._app, self._estate.apps)) if pod.affinity else ())
         workload = reduced_workload(evolve(self._app.workload, template=pod), replicas, sites)
         group = self._estate.groups.get(pod.group or "")
         return Miniature(

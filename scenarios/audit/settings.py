@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from scenarios.audit.flaws import Flaw, every_property
-from scenarios.manifests.documents import DEFAULT_NAMESPACE
+from scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
 from scenarios.reading.fields import Field
 from scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
 from scenarios.reading.report import Report
+from scenarios.sections.cluster import matching
 from scenarios.sections.switches import read_version
 
 FILE_NAME = ".dovetail.yaml"
@@ -30,12 +31,7 @@ class Acceptance:
     def covers(self, flaw: Flaw) -> bool:
         """By the object to change, or by the one workload that suffers."""
         objects = (flaw.spot.object, *(flaw.victims if len(flaw.victims) == 1 else ()))
-        return self.property == flaw.property and _normal(self.object) in map(_normal, objects)
-
-
-def _normal(reference: str) -> str:
-    kind, _, name = reference.lower().partition("/")
-    return f"{'poddisruptionbudget' if kind == 'pdb' else kind}/{name.removeprefix(f'{DEFAULT_NAMESPACE}/')}"
+        return self.property == flaw.property and self.object in objects
 
 
 @frozen(kw_only=True)
@@ -43,6 +39,17 @@ class Settings:
     karpenter: str
     accepted: tuple[Acceptance, ...] = ()
     severities: dict[str, str] = field(factory=dict)
+
+    def about(self, documents: Mapping[Identity, Document]) -> Settings:
+        """With each object named as findings name it, if it is spelled as for kubectl and means just one."""
+
+        def named(entry: Acceptance) -> Acceptance:
+            found = matching(entry.object, documents)
+            if len(found) > 1:
+                found = [each for each in found if each.namespace == DEFAULT_NAMESPACE]
+            return evolve(entry, object=str(found[0])) if len(found) == 1 else entry
+
+        return evolve(self, accepted=tuple(map(named, self.accepted)))
 
 
 def find_settings(paths: Sequence[Path]) -> Path | None:

@@ -17,6 +17,7 @@ from controllers.objects.labels import (
     CAPACITY_TYPE,
     OS,
     PREFER_NO_SCHEDULE,
+    SPOT,
     ZONE,
     Labels,
     Taint,
@@ -34,6 +35,8 @@ from scenarios.manifests import kinds
 from scenarios.manifests.documents import Document
 
 ANY_POD = PodSpec(workload="", owner=Owner.POD, requests=Resources())
+_PRICE_ERROR = 1.1
+"""Prices are estimates, so any type within this factor of the cheapest may be the cheapest."""
 
 
 @frozen(eq=False)
@@ -73,7 +76,8 @@ class Obstacle(IntEnum):
     PORT = 1
     VARIETY = 2
     TAINT = 3
-    LABELS = 4
+    DEVICE = 4
+    LABELS = 5
 
 
 class Supply:
@@ -101,9 +105,16 @@ class Supply:
         return str(self.document.identity)
 
     @property
+    def is_dynamic(self) -> bool:
+        return self.pool.replicas is None
+
+    @property
     def limits(self) -> Resources:
         """What bounds its size."""
-        return self.pool.limits if self.pool.replicas is None else Resources({NODES: self.pool.replicas * ONE})
+        if self.pool.replicas is None:
+            return self.pool.limits
+        wanted = self.pool.replicas * ONE
+        return Resources({NODES: min(wanted, self.pool.limits.get(NODES, wanted))})
 
     def spot(self, *path: str | int) -> Spot:
         """A field by its path in a NodePool's spec. A Provisioner keeps some elsewhere."""
@@ -136,6 +147,8 @@ class Supply:
         shapes, mismatch = self._survey(pod)
         if mismatch:
             return Obstacle.LABELS, mismatch
+        if lacking := [name for name in pod.requests if not any(name in each.type.allocatable for each in shapes)]:
+            return Obstacle.DEVICE, f"none of its instance types has {lacking[0]}"
         if taints := self.barring_taints(pod):
             return Obstacle.TAINT, f"the pod does not tolerate its taint {taints[0].key}"
         if self._roomy(pod):
@@ -143,14 +156,14 @@ class Supply:
         for each in shapes:
             if pod.requests.fits(each.room):
                 return Obstacle.PORT, f"{_port_taker(pod, each.group.daemons)} takes the pod's host port on every node"
-        return Obstacle.SIZE, _shortage(pod, shapes)
+        return Obstacle.SIZE, _shortage(pod, shapes, "the roomiest type" if self._chooses else "its cheapest type")
 
     def _roomy(self, pod: PodSpec) -> list[Offer]:
         fitting = (each for each in self.shapes(pod) if pod.requests.fits(each.room))
         return [each for each in fitting if not _port_taker(pod, each.group.daemons)]
 
     def _varied(self, offers: Sequence[Offer]) -> bool:
-        if not any(each.min_values for each in self.pool.template.requirements):
+        if not self.is_dynamic or not any(each.min_values for each in self.pool.template.requirements):
             return True
         kept = {(each.group, _shape(each.type)) for each in offers}
         groups = {each.group for each in offers}
@@ -166,7 +179,7 @@ class Supply:
         keys = {ARCH, OS, ZONE, CAPACITY_TYPE, *apart_by(pod)}
         keys.update(each.key for spec in (pod, *self._daemons) for each in spec.node_expressions)
         members: dict[Labels, list[InstanceType]] = {}
-        for kind in self.types:
+        for kind in self._launched():
             members.setdefault(Labels({k: kind.labels[k] for k in keys if k in kind.labels}), []).append(kind)
         samples = [evolve(types[0], labels=labels) for labels, types in members.items()]
         # The types meet the pool's requirements on their own labels already.
@@ -179,6 +192,18 @@ class Supply:
         groups = (Group(tuple(members[key]), tuple(at), self._daemons_at(at)) for key, at in sites.items())
         offers = sorted((each for group in groups for each in _cheapest_shapes(group)), key=_price_order)
         return offers, why_not(*question)
+
+    @property
+    def _chooses(self) -> bool:
+        """A static pool pays no heed to pods, and gets the cheapest type. On spot, that depends on the day."""
+        rules = [each for each in self.pool.template.requirements if each.key == CAPACITY_TYPE]
+        return self.is_dynamic or selects(tuple(rules), {CAPACITY_TYPE: SPOT})
+
+    def _launched(self) -> Sequence[InstanceType]:
+        if self._chooses or not self.types:
+            return self.types
+        most = min(each.price for each in self.types) * _PRICE_ERROR
+        return [each for each in self.types if each.price <= most]
 
     def _daemons_at(self, sites: Sequence[Labels]) -> tuple[PodSpec, ...]:
         return tuple(each for each in self._daemons if all(suits(each, labels) for labels in sites))
@@ -223,13 +248,11 @@ def _port_taker(pod: PodSpec, daemons: Sequence[PodSpec]) -> str | None:
     return next((each.workload for each in takers), None)
 
 
-def _shortage(pod: PodSpec, shapes: Sequence[Offer]) -> str:
+def _shortage(pod: PodSpec, shapes: Sequence[Offer], which: str) -> str:
     for name, amount in pod.requests.items():
         best = max(shapes, key=lambda each: each.room.get(name, 0))
-        if not any(name in each.type.allocatable for each in shapes):
-            return f"none of its instance types has {name}"
         if amount > (free := max(best.room.get(name, 0), 0)):
             beside = " beside the DaemonSets" if best.group.daemons else ""
-            roomiest = f"{best.type.name}, the roomiest type, has {spell(free)}{beside}"
+            roomiest = f"{best.type.name}, {which}, has {spell(free)}{beside}"
             return f"the pod asks for {spell(amount)} {name}, and {roomiest}"
     return "no one instance type has room for all that the pod asks for"

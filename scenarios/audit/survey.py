@@ -10,6 +10,7 @@ from controllers.objects.behaviors import Behaviors
 from controllers.properties.catalog import PROPERTIES
 from scenarios.audit.budgets import budget_flaws
 from scenarios.audit.capacity import capacity_flaws
+from scenarios.audit.drains import DRIFT_COMPLETES
 from scenarios.audit.estate import Estate
 from scenarios.audit.exposure import Exposure
 from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, every_property
@@ -19,7 +20,9 @@ from scenarios.audit.plans import Plan, Plans
 from scenarios.audit.queues import queue_flaws
 from scenarios.errors import BadInput, Problem
 from scenarios.loaded import Unmodelled
+from scenarios.reading.report import Report
 from scenarios.reading.suggestions import nearest, quoted
+from scenarios.sections.cluster import refuse_too_new
 
 _NEED_OPTIONS = ("settles-at", "no-disruption")
 
@@ -56,12 +59,21 @@ def read_included(names: Iterable[str]) -> Included:
 
 
 def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
+    """Raises `BadInput` if a pool needs a newer Karpenter."""
+    report = Report(partial=True)
+    for pool in estate.pools:
+        refuse_too_new(pool.document, (pool.pool,), behaviors, report)
+    report.raise_problems()
     flaws = [flaw for pool in estate.pools for flaw in budget_flaws(pool)]
     unplaced = [*placement_flaws(estate, behaviors)]
-    flaws += (*unplaced, *capacity_flaws(estate), *queue_flaws(estate))
+    cramped = [*capacity_flaws(estate)]
+    flaws += (*unplaced, *cramped, *queue_flaws(estate))
     # How a workload fares under disruption depends on the very rules that have to change.
     to_mend = {each.spot.object for each in unplaced}
-    apps = [each for each in estate.apps if str(each.document.identity) not in to_mend]
+    to_mend.update(
+        name for each in cramped if each.property == DRIFT_COMPLETES and each.is_error for name in each.victims
+    )
+    apps = [each for each in estate.apps if to_mend.isdisjoint((each.name, str(each.document.identity)))]
     plans, exposure, changes = Plans(), Exposure(estate), {}
     for pool in estate.known_pools:
         planner = PoolPlanner(estate, exposure, pool, apps, included, plans)
@@ -70,7 +82,7 @@ def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
         changes[pool.name] = tuple(planner.changes)
     return Survey(
         flaws=tuple(flaws),
-        plans=tuple(plans),
+        plans=plans.merged(),
         changes={pool: made for pool, made in changes.items() if made},
         unmodelled=(*estate.unmodelled, *passed_over(estate)),
     )

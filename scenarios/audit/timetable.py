@@ -21,6 +21,11 @@ def first_gap(windows: Iterable[Window | None]) -> datetime | None:
 
     Raises `BadSchedule`.
     """
+    return _first_gap(frozenset(windows))
+
+
+@lru_cache(maxsize=256)
+def _first_gap(windows: frozenset[Window | None]) -> datetime | None:
     gaps = _ALWAYS
     for window in windows:
         gaps &= ~(_ALWAYS if window is None else _open_minutes(window))

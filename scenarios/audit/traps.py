@@ -9,7 +9,9 @@ from controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Tain
 from controllers.objects.resources import spell
 from scenarios.audit.apps import App, own_spreads
 from scenarios.audit.estate import Estate
+from scenarios.audit.exposure import Exposure, usable_offers
 from scenarios.audit.flaws import SURPLUS, Flaw
+from scenarios.audit.packing import per_node
 from scenarios.audit.supply import Supply
 from scenarios.manifests import kinds
 from scenarios.manifests.documents import Document
@@ -71,30 +73,40 @@ def phantom_room(app: App, supply: Supply) -> Flaw | None:
     return None
 
 
-def soft_spread(app: App, *, thorough: bool) -> Flaw | None:
+def soft_spread(exposure: Exposure, supply: Supply, app: App, *, thorough: bool) -> Flaw | None:
     """What to blame if a search finds a surplus node. Preferred anti-affinity is in most charts, so it is opt-in."""
     pod = app.pod
-    effect = "but the scheduler may pack the pods onto the nodes that are ready first, and leave the others unused"
     for spread in own_spreads(pod):
-        if spread.topology_key == HOSTNAME and not spread.hard and (app.most or 2) > spread.max_skew:
-            share = "pod" if spread.max_skew == 1 else f"{spread.max_skew} pods"
+        soft = spread.topology_key == HOSTNAME and not spread.hard
+        if soft and (effect := _surplus(exposure, supply, app, spread.max_skew)):
             return Flaw(
                 SURPLUS,
                 app.spot("spec", "topologySpreadConstraints", pod.spreads.index(spread)),
-                f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, and launches a node for "
-                f"every {share}; {effect}",
-                "remove this constraint or raise its maxSkew. To keep the pods apart, use required anti-affinity",
+                f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, {effect}",
+                "remove this constraint. To keep the pods apart, spread them over zones or use required anti-affinity",
             )
     repels = (each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)
-    if thorough and app.most != 1 and any(repels):
+    if thorough and any(repels) and (effect := _surplus(exposure, supply, app, 1)):
         return Flaw(
             SURPLUS,
             app.spot("spec", "affinity", "podAntiAffinity"),
-            f"Karpenter treats the preferred anti-affinity of {app.name} as a rule, and launches a node for every "
-            f"pod; {effect}",
+            f"Karpenter treats the preferred anti-affinity of {app.name} as a rule, {effect}",
             "make it required if it matters, and remove it if it does not",
         )
     return None
+
+
+def _surplus(exposure: Exposure, supply: Supply, app: App, together: int) -> str | None:
+    """What comes of planning so many pods to a node, if at the real size the others have room for one node's pods."""
+    replicas = app.most or 2
+    nodes = exposure.planned_nodes(app, -(-replicas // together))
+    holds = (per_node(each, app.pod) for each in usable_offers(app, supply))
+    if (nodes - 1) * next((each for each in holds if each >= together), 0) < replicas:
+        return None
+    return (
+        f"and launches {nodes} nodes for {replicas} pods; but the scheduler may pack the pods onto the nodes that are "
+        "ready first, and leave the others unused"
+    )
 
 
 def ignores_preferences(estate: Estate) -> bool:
