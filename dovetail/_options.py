@@ -21,6 +21,7 @@ class CheckOptions(NamedTuple):
     workers: int | None
     outputs: tuple[str, ...]
     all_steps: bool
+    scheduler: str | None = None
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -40,6 +41,13 @@ def seconds(text: str) -> float:
     if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not float(text):
         raise ValueError(f"{text!r} is not a number of seconds above 0")
     return float(text)
+
+
+def address(text: str) -> str:
+    match = re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>[0-9]{1,5})", text)
+    if not match or not 0 < int(match["port"]) < 2**16:
+        raise ValueError(f"{text!r} is not the address of a Dask scheduler, such as tcp://127.0.0.1:8786")
+    return text
 
 
 def size(text: str) -> int:
@@ -71,6 +79,7 @@ _OPTIONS = (
         help="Give up at this much memory, such as 2Gi. Default: half the machine's.",
     ),
     click.option("--workers", type=count, metavar="N", help="Run this many searches at once. Default: one per core."),
+    click.option("--scheduler", type=address, metavar="ADDRESS", help="Run the searches on this Dask cluster."),
     click.option(
         "-o",
         "--output",

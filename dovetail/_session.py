@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 from rich.text import Text
@@ -14,7 +15,8 @@ from dovetail._options import CheckOptions
 from dovetail._outputs import Output, plan_outputs, refuse_to_replace
 from dovetail._places import places_of
 from dovetail._progress import progress_bar
-from dovetail._searches import Batch, Job, Result, available_cores, default_memory_cap, run_all
+from dovetail._searches import Batch, Job, Result, default_memory_cap
+from dovetail._workers.local import run_all, workers_for
 from explorer.search.caps import Caps
 from reports.console.diagnostics import warning_lines
 from reports.console.screen import Screen
@@ -22,6 +24,9 @@ from reports.report import Report
 from scenarios.errors import BadInput, Problem
 from scenarios.loaded import Loaded
 from scenarios.loader import Overrides, load, variants_of
+
+if TYPE_CHECKING:
+    from dovetail._workers.cluster import Cluster
 
 
 class Session:
@@ -32,13 +37,18 @@ class Session:
         self.overrides = Overrides(karpenter=options.karpenter, behaviors=options.behaviors, instance_types=types_file)
         memory = default_memory_cap() if options.max_memory is None else options.max_memory
         self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory)
-        self.workers = options.workers or available_cores()
+        self.workers = workers_for(options.workers, memory)
         self._problems: list[Problem] = []
         self._outputs: list[Output] = []
         with self.noting_problems():
             self._outputs = plan_outputs(options.outputs)
             if types_file:
                 refuse_to_replace(types_file, self._outputs)
+        self._cluster: Cluster | None = None
+        if options.scheduler is not None:
+            with self.noting_problems():
+                self._cluster = _cluster_at(options.scheduler, options)
+                self.workers = self._cluster.workers
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -79,6 +89,8 @@ class Session:
         """Raises `BadInput` instead, if a problem has been noted."""
         self.raise_problems()
         with progress_bar(len(jobs)) as show:
+            if self._cluster:
+                return self._cluster.run_all(jobs, self.caps, show)
             return run_all(jobs, self.caps, self.workers, show)
 
     def deliver(self, report: Report, render: Callable[[int], Iterable[Text]]) -> None:
@@ -91,6 +103,16 @@ class Session:
             report = evolve(report, places=places_of(report.runs))
         for output in self._outputs:
             output.write(report)
+
+
+def _cluster_at(address: str, options: CheckOptions) -> Cluster:
+    try:
+        from dovetail._workers.cluster import Cluster
+    except ModuleNotFoundError as error:
+        if error.name not in ("dask", "distributed"):
+            raise
+        raise BadInput(Problem("--scheduler needs Dask", help="pip install 'kube-dovetail[dask]'")) from None
+    return Cluster(address, most_at_once=options.workers, memory=options.max_memory)
 
 
 def _is_pipe(path: str) -> bool:

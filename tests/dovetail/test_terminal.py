@@ -12,13 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.dovetail.jobs import ENDLESS
+
 COMMAND = [sys.executable, "-m", "dovetail"]
-ENDLESS = {
-    "replicas": {"Deployment/web": 12},
-    "patches": {"NodePool/default": {"spec": {"limits": None}}},
-    "check": ["one-instance-per-claim"],
-    "bounds": {"pauses": 3, "staleReads": 3},
-}
 
 
 @contextmanager
