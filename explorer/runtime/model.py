@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic
 
 from attrs import frozen
@@ -12,6 +12,7 @@ from explorer.runtime.controllers import Controller, Process
 from explorer.runtime.kinds import Kind
 from explorer.runtime.layout import C
 from explorer.runtime.monitors import Monitor
+from explorer.runtime.values import FrozenMap
 
 
 @frozen(kw_only=True, eq=False)
@@ -25,6 +26,9 @@ class Model(Generic[C]):
     families: tuple[str, ...] = ()
     """Of generated names. They are sorted in this order, so one that others refer to should come first."""
     bounds: Bounds = Bounds()
+    horizon: Mapping[str, Sequence[int]] = FrozenMap()
+    """The most names of a family that may be in use at once before the model is taken to grow for ever: with no
+    departure, with one, and so on. The last figure holds from there on."""
 
 
 @frozen(kw_only=True)

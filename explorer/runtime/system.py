@@ -15,6 +15,7 @@ from explorer.runtime.layout import ALWAYS, DUE, LEFT, C, Layout
 from explorer.runtime.memo import Memo, Reads
 from explorer.runtime.model import Model, Shortcuts
 from explorer.runtime.monitors import Breach, Monitor, Record
+from explorer.runtime.names import generated
 from explorer.runtime.symmetry import Symmetry
 from explorer.runtime.tables import State, Table, Tables
 from explorer.runtime.timers import due_timers
@@ -37,6 +38,7 @@ class Runtime(System[State], Generic[C]):
         self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
+        self._too_many = [[generated(family, most) for most in each] for family, each in model.horizon.items()]
         self._allowances: dict[Table, None] = {}
         self._ampler: dict[Table, list[Table]] = {}
 
@@ -173,6 +175,11 @@ class Runtime(System[State], Generic[C]):
 
     def shape(self, state: State) -> Hashable:
         return self._symmetry.shape(state) if self._symmetry else state
+
+    def outgrown(self, state: State, departures: int) -> bool:
+        # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
+        names = [each[min(departures, len(each) - 1)] for each in self._too_many]
+        return any(name in table.names for name in names for table in state)
 
     def covers(self, state: State) -> Iterable[State]:
         """The same state with more departures left. Departures are never owed, so it has all of this one's runs."""

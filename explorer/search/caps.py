@@ -16,6 +16,7 @@ class Stop(StrEnum):
     STATES = "the cap on states"
     TIME = "the cap on time"
     MEMORY = "the cap on memory"
+    GROWTH = "a run that keeps growing"
     RUNS = "the number of runs"
     INTERRUPT = "an interrupt"
 

@@ -7,6 +7,7 @@ are. Each such place is unfolded into a `Region` of true states, where every act
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic
@@ -17,6 +18,9 @@ from explorer.search.components import cyclic_components
 from explorer.search.system import Mark, Obligation, S, Sign, Step, System
 
 Edge = tuple[int, Step[int]]
+
+FIRST_UNFOLDING = 6
+"""True states for each reduced one, where a part of a region will do. It is every order of three names."""
 
 
 @frozen
@@ -55,6 +59,9 @@ class Region(Generic[S]):
 
     Only cycles through a seed count. Any other is either a mirror image of one that does, or belongs to states that
     merely share a shape with these, and to which the caller knows no way.
+
+    There can be a true state for every order of the names, so `most` may cut the unfolding short. What is found in a
+    part is real, but only a `whole` region can show that there is nothing to find.
     """
 
     def __init__(
@@ -65,8 +72,10 @@ class Region(Generic[S]):
         tick: Callable[[], None],
         *,
         plain: bool = True,
+        most: float = math.inf,
     ) -> None:
         self._tick = tick
+        self.whole = True
         self.states = list(dict.fromkeys(seeds))
         self._seeds = len(self.states)
         self._edges: list[list[Step[int]]] = []
@@ -84,6 +93,9 @@ class Region(Generic[S]):
                 if step.target == state or (step.target not in numbers and system.shape(step.target) not in shapes):
                     continue
                 if step.target not in numbers:
+                    if len(self.states) >= most:
+                        self.whole = False
+                        continue
                     numbers[step.target] = len(self.states)
                     self.states.append(step.target)
                 inside.append(Step(numbers[step.target], *step[1:]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import heapq
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from attrs import frozen
 
 from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from explorer.search.components import cyclic_components
-from explorer.search.cycles import Region, shapes_of
+from explorer.search.cycles import FIRST_UNFOLDING, Region, shapes_of
 from explorer.search.graph import Graph
 from explorer.search.inevitable import is_inevitable
 from explorer.search.replay import Cost, Ending, Trace, Witness, replay
@@ -22,6 +23,14 @@ from explorer.search.system import Mark, S, Sign, System
 
 if TYPE_CHECKING:
     from explorer.search.bulk import BulkGraph
+
+
+# A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
+_FIRST_REVIEW = 2048
+_FIRST_PART = 64
+# No level is finished past this many states if all that it could give is a simpler trace, or no "holds" is left to give.
+_PATIENCE = 16_000
+_LEFT_OUT = -1
 
 
 class Verdict(StrEnum):
@@ -67,8 +76,9 @@ def explore(
 ) -> Exploration[S]:
     """Decide each property. A violation's trace has the fewest departures, and then the fewest steps.
 
-    The search ends early once every property is violated, but always finishes the plain runs. With no properties it
-    visits everything. A cap, or Ctrl-C, leaves inconclusive what is not yet violated.
+    The search ends early once every property is violated. Unless that takes very long, it first finishes the plain
+    runs, and any level in which a nearer cycle may lie. With no properties it visits everything. A cap, Ctrl-C or an
+    outgrown state leaves inconclusive what is not yet violated.
 
     A cycle that needs a departure on every turn is the last resort, as it takes more of them than any other trace. A
     property that is broken by a mark is taken for an invariant: a dead end or a cycle with as many departures and
@@ -122,11 +132,16 @@ class _Search(Generic[S]):
         self._exercised: set[str] = set()
         self._harmless: set[frozenset[Mark]] = set()
         self._stopped_clock: Hashable = None
+        self._outgrown = False
+        self._next_review = _FIRST_REVIEW
+        self._part = _FIRST_PART
+        self._unfolded: set[tuple[int, int, bool]] = set()
 
     def run(self) -> Exploration[S]:
         stopped = None
         try:
             self._search()
+            stopped = Stop.GROWTH if self._outgrown and not self._all_violated else None
         except StoppedError as stop:
             stopped = stop.reason
         except MemoryError:
@@ -162,7 +177,8 @@ class _Search(Generic[S]):
     def _nothing_simpler_left(self) -> bool:
         """Cycles are looked for when a level is complete, and one may be nearer than a dead end of the same level."""
         return self._all_violated and not any(
-            each.ending is Ending.DEAD_END and each.departures == self._level for each in self._witnesses.values()
+            each.ending in (Ending.DEAD_END, Ending.CYCLE) and each.departures == self._level
+            for each in self._witnesses.values()
         )
 
     def _search(self) -> None:
@@ -178,11 +194,15 @@ class _Search(Generic[S]):
             if not self._search_level():
                 return
             level = range(self._level_starts[-1], len(graph))
-            self._check_cycles(level, plain=True)
+            if self._outgrown:
+                self._review()
+                if self._all_violated:
+                    return
+            self._check_cycles(level, plain=True, thorough=not self._outgrown)
             # The last level is only a look for departures that finds none.
-            if self._level == 0 or self._transitions > transitions:
+            if (self._level == 0 or self._transitions > transitions) and not self._outgrown:
                 self._searched = self._level
-            if self._level == 0:
+            if self._level == 0 and not self._outgrown:
                 for name in self._witnesses:
                     self._inevitable[name] = is_inevitable(self._system, graph, name, self._tick)
             if self._all_violated:
@@ -192,10 +212,11 @@ class _Search(Generic[S]):
             if not self._entrances:
                 break
             self._level += 1
+            self._part = _FIRST_PART
             self._level_starts.append(len(graph))
         if self._returns:
             graph.connect(self._returns)
-            self._check_cycles(range(len(graph)), plain=False)
+            self._check_cycles(range(len(graph)), plain=False, thorough=not self._outgrown)
 
     def _search_level(self) -> bool:
         """Merge the ways into this level with its own states, by depth. False if the search may end part-way."""
@@ -213,9 +234,24 @@ class _Search(Generic[S]):
                 entrance = next(entrances, None)
             if self._level and self._nothing_simpler_left:
                 return False
+            if len(graph) >= self._next_review and not self._worth_going_on():
+                return False
         for cost, numbers in costlier.items():
             self._entrances.setdefault(self._level - 1 + cost, []).append((cost, numbers))
         return True
+
+    def _worth_going_on(self) -> bool:
+        self._next_review = 2 * len(self._graph)
+        self._review()
+        impatient = len(self._graph) >= _PATIENCE
+        return not (self._outgrown or impatient) if self._all_violated else not (self._outgrown and impatient)
+
+    def _review(self) -> None:
+        """Look for cycles in ever larger first parts of this level. The smaller the part, the less there is to unfold."""
+        first = self._level_starts[-1]
+        while first + self._part <= self._graph.expanded and not self._all_violated:
+            self._check_cycles(range(first, first + self._part), plain=True, thorough=False)
+            self._part *= 2
 
     def _expand_in_bulk(self, graph: BulkGraph) -> None:
         """A block that would pass the cap on states is left to `_expand`, which stops at the very state."""
@@ -241,6 +277,7 @@ class _Search(Generic[S]):
             if known != number:
                 owed = owed or actor is not None
                 targets.add(self._visit(target, number) if known is None else known)
+        targets.discard(_LEFT_OUT)
         graph.expand_next(targets)
         if not owed:
             self._end_at(number)
@@ -261,7 +298,7 @@ class _Search(Generic[S]):
                     self._note_step(step.marks, number)
                 known = self._graph.numbers.get(step.target)
                 target = self._visit(step.target, number) if known is None else known
-                if self._system.departures_recur and self._system.cycles_matter:
+                if self._system.departures_recur and self._system.cycles_matter and target != _LEFT_OUT:
                     self._returns.append((number, target))
         if cost == 1:
             for dearer in sorted(costs - {1}):
@@ -285,6 +322,9 @@ class _Search(Generic[S]):
                 number = graph.numbers.get(other)
                 if number is not None and number < self._level_starts[-1]:
                     return number
+        if self._system.outgrown(state, self._level):
+            self._outgrown = True
+            return _LEFT_OUT
         if self._most_states is not None and len(graph) >= self._most_states:
             raise StoppedError(Stop.STATES)
         number = graph.add(state, parent)
@@ -309,14 +349,22 @@ class _Search(Generic[S]):
     def _cost_of_cycle(self, entry: int, *, plain: bool) -> Cost:
         return Cost(not plain, bisect_right(self._level_starts, entry) - 1, self._graph.depths[entry])
 
-    def _check_cycles(self, numbers: range, *, plain: bool) -> None:
+    def _check_cycles(self, numbers: range, *, plain: bool, thorough: bool) -> None:
         graph, system = self._graph, self._system
         if not system.cycles_matter:
             return
         for component in cyclic_components(numbers, len(graph), graph.successors, self._tick):
+            # A component can only grow, so one of the same size is the same one.
+            identity = (component[0], len(component), plain)
+            thorough = thorough and not self._all_violated
+            if identity in self._unfolded or (not thorough and len(component) > _FIRST_REVIEW):
+                continue
             states = [graph.states[number] for number in component]
             shapes = shapes_of(system, states, self._tick)
-            region = Region(system, states, shapes, self._tick, plain=plain)
+            most = math.inf if thorough else FIRST_UNFOLDING * len(states)
+            region = Region(system, states, shapes, self._tick, plain=plain, most=most)
+            if region.whole:
+                self._unfolded.add(identity)
             for name in self._properties:
                 promising = self._is_simplest(name, self._cost_of_cycle(component[0], plain=plain))
                 if promising and (cycle := region.violation(name)):

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple
 
 from attrs import frozen
 
-from explorer.search.cycles import Region
+from explorer.search.cycles import FIRST_UNFOLDING, Cycle, Region
 from explorer.search.system import Mark, Obligation, S, Sign, Step, System
 
 
@@ -82,15 +82,21 @@ def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
                 for obligation in system.obligations(trace.final):
                     if obligation.property == name:
                         return Trace(initial, steps, witness.ending, obligation=obligation)
-            case Ending.CYCLE:
-                cycle = Region(reduced, [trace.final], witness.shapes, lambda: None, plain=witness.plain).violation(
-                    name
-                )
-                if cycle is not None:
-                    turn = _retake(system, cycle.start, cycle.steps)
-                    _check_fair(system, turn)
-                    return Trace(initial, steps + turn, witness.ending, len(steps), cycle.obligation)
+            case Ending.CYCLE if cycle := _cycle_from(reduced, trace.final, name, witness):
+                turn = _retake(system, cycle.start, cycle.steps)
+                _check_fair(system, turn)
+                return Trace(initial, steps + turn, witness.ending, len(steps), cycle.obligation)
     raise ReplayError(f"the counterexample to {name} does not replay")
+
+
+def _cycle_from(system: System[S], state: S, name: str, witness: Witness[S]) -> Cycle[S] | None:
+    most = len(witness.shapes) * FIRST_UNFOLDING
+    while True:
+        region = Region(system, [state], witness.shapes, lambda: None, plain=witness.plain, most=most)
+        cycle = region.violation(name)
+        if cycle or region.whole:
+            return cycle
+        most *= 4
 
 
 def _runs_like(

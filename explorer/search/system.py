@@ -109,6 +109,10 @@ class System(ABC, Generic[S]):
         """
         return ()
 
+    def outgrown(self, state: S, departures: int) -> bool:
+        """Whether the state is so large that the system seems to be infinite. It is left out, and so nothing holds."""
+        return False
+
     def bulk(self) -> Bulk | None:
         """The same plain steps for whole arrays of states, if states are integers. Plain runs are searched with it."""
         return None

@@ -97,3 +97,38 @@ def test_an_unsound_reduction_is_caught_on_replay():
 
     with pytest.raises(ReplayError, match="small"):
         explore(Skipping(), ["small"])
+
+
+@frozen
+class Growing(System):
+    """Counts for ever, and from `loops_at` can also go round a cycle in which `ends` stays open."""
+
+    horizon: int | None = None
+    loops_at: int | None = None
+
+    def initial(self):
+        return [0]
+
+    def steps(self, state):
+        if state < 0:
+            return [Step(-state, "counter")]
+        return [Step(state + 1, "counter"), *([Step(-state, "counter")] if state == self.loops_at else [])]
+
+    def obligations(self, state):
+        return [Obligation("ends")]
+
+    def outgrown(self, state, departures):
+        return self.horizon is not None and state > self.horizon
+
+
+def test_nothing_holds_in_a_system_that_outgrows_its_horizon():
+    found = explore(Growing(horizon=10), ["ends"])
+    assert (found.findings["ends"].verdict, found.stopped, found.states) == ("inconclusive", Stop.GROWTH, 11)
+    assert found.departures is None
+
+
+@pytest.mark.parametrize("horizon", [10, None])
+def test_a_cycle_is_found_in_a_system_with_no_end(horizon):
+    found = explore(Growing(horizon=horizon, loops_at=5), ["ends"], caps=Caps(states=100_000))
+    finding = found.findings["ends"]
+    assert (finding.verdict, finding.trace.loop, finding.inevitable, found.stopped) == ("violated", 5, None, None)

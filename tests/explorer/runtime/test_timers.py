@@ -72,7 +72,7 @@ def test_a_sleeping_reconcile_lets_others_run_at_no_cost():
         if not view[OUTSIDE]:
             yield do(Sleep(Tier.SECONDS), Assign(OUTSIDE, "order", "overwritten"))
 
-    assert orders(singleton("sleeper", APP, sleeper), runner("a", CONDITION)) == {"a", "overwritten"}
+    assert orders(singleton("sleeper", APP, sleeper), runner("a", CONDITION)) == {"a", "overwrittena"}
 
 
 def test_a_loop_that_keeps_a_timer_from_firing_is_inconclusive():

@@ -1,0 +1,30 @@
+"""How many machines a scenario could have a use for. With more, every launch is leading to another."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from controllers.objects.pools import NodePool
+from controllers.objects.scenario import Scenario
+from controllers.objects.workloads import Workload
+
+# Departures under an unlimited bound are not in the total, and must not raise the horizon for ever.
+_UNCOUNTED = 2
+
+
+def most_machines(scenario: Scenario) -> tuple[int, ...]:
+    """By the number of departures taken. Too low a figure makes a verdict inconclusive, and never wrong.
+
+    Each pod and each static replica may get a node, have it replaced and have that merged, all before the first has
+    shut down. Every event and every departure may cause one more.
+    """
+    wanted: defaultdict[tuple[type, str], int] = defaultdict(int)
+    for each in scenario.every_object:
+        match each:
+            case Workload() if not each.template.is_daemon:
+                wanted[Workload, each.name] = max(wanted[Workload, each.name], each.replicas)
+            case NodePool(replicas=int(replicas)):
+                wanted[NodePool, each.name] = max(wanted[NodePool, each.name], replicas)
+    rounds = 3 + len(scenario.events)
+    departures = range(scenario.bounds.total + _UNCOUNTED + 1)
+    return tuple(len(scenario.nodes) + (rounds + taken) * sum(wanted.values()) + 1 for taken in departures)
