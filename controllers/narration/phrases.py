@@ -164,7 +164,8 @@ def _instance(name: str, before: Instance | None, after: Instance | None) -> Ite
         machine = after.machine
         which = "an instance" if name == after.claim else f"another instance, {name},"
         offering = f"{machine.type.name}, {machine.capacity_type}, zone {machine.zone}"
-        yield Phrase(f"launches {which} for {after.claim}", offering, routine=name == after.claim)
+        again = "" if name == after.claim else "; nothing records the first launch"
+        yield Phrase(f"launches {which} for {after.claim}", offering + again, routine=not again)
     elif after.phase is Phase.STOPPING is not before.phase:
         yield _routine(f"terminates instance {name}")
 

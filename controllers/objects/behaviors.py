@@ -111,7 +111,7 @@ class Behaviors(Fixed):
     )
 
     drops_unlaunched_first: bool = _difference("v1.9")
-    """A static pool that scales down deletes the claims that have not launched. Before, it could not choose them."""
+    """A static pool that scales down deletes the claims that have not launched. Also in v1.8.1 and later patches."""
     min_drain_time: bool = _difference("v1.10")
     timed_do_not_disrupt: bool = _difference("v1.12")
     host_ports_per_claim: bool = _difference("v1.13")

@@ -10,6 +10,7 @@ from controllers.properties.invariants import property_of
 _ALL: tuple[type[Property], ...] = (
     limits.NodesWithinLimit,
     limits.ResourcesWithinLimit,
+    limits.ReplicasKept,
     placement.PodsSchedulable,
     budgets.BudgetRespected,
     budgets.DrainWithinBudget,

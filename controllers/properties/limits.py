@@ -1,4 +1,4 @@
-"""A pool's limits."""
+"""A pool's limits, and a static pool's replicas."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from controllers.cluster.state import STATE_NODES
 from controllers.disruption.commands import LOOP, StartEnded
-from controllers.objects.kinds import CLAIMS, POOLS, View
-from controllers.objects.machines import NodeClaim
+from controllers.disruption.scale_down import SCALE_DOWN
+from controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
+from controllers.objects.machines import Condition, NodeClaim
 from controllers.objects.pools import NodePool
 from controllers.objects.remarks import counted
 from controllers.objects.resources import NODES, ONE, spell, total
@@ -126,3 +127,31 @@ class ResourcesWithinLimit(_Limit):
             if added.get(name) and capacity[name] > limit:
                 return f"NodePool {pool.name} has {spell(capacity[name])} {name}; its limit is {spell(limit)}"
         return None
+
+
+class ReplicasKept(Property):
+    """Scaling down never takes a static pool below its `replicas`.
+
+    It counts the NodeClaims that are neither deleting nor marked with a DisruptionReason, against the `replicas` that
+    Karpenter last saw. Karpenter's own count can include both, and it then deletes a node that the pool needs.
+    """
+
+    name = "replicas-kept"
+    by_default = False
+    kinds = (CLAIMS,)
+
+    def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
+        claim = change.before
+        pool = truth.seen_by(KARPENTER)[POOLS].get(actor[1]) if actor[0] == SCALE_DOWN.name else None
+        if pool is None or pool.replicas is None or not self.covers_pool(pool.name) or not _stays(claim):
+            return
+        left = sum(each.pool == pool.name and _stays(each) for each in truth[CLAIMS].values())
+        message = (
+            f"NodePool {pool.name} deletes {claim.name} as one too many, which leaves {counted(left, 'node')} "
+            f"not on the way out; its replicas is {pool.replicas}"
+        )
+        yield self.breach(f"NodePool/{pool.name}", message) if left < pool.replicas else self.exercised
+
+
+def _stays(claim: NodeClaim) -> bool:
+    return not claim.deleting and not claim.has(Condition.DISRUPTION_REASON)

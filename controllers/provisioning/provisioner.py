@@ -6,7 +6,6 @@ this controller's timer.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 
 from controllers.cluster.state import STATE_NODES, StateNode, synced, unlaunched
@@ -14,11 +13,11 @@ from controllers.fit.problem import Solution
 from controllers.objects.kinds import KARPENTER, NODES, POOLS, View
 from controllers.objects.labels import DISRUPTED
 from controllers.objects.machines import Condition
-from controllers.objects.remarks import Says, Stalls, counted, listed
-from controllers.objects.resources import NODES as NODE_COUNT
+from controllers.objects.remarks import Says, Stalls, listed
+from controllers.provisioning.account import account
 from controllers.provisioning.creation import Order, create_claims
 from controllers.provisioning.demand import pending_pods
-from controllers.provisioning.simulation import in_blind_window, simulate
+from controllers.provisioning.simulation import simulate
 from explorer.runtime.controllers import per_object, singleton, timer
 from explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
 from explorer.runtime.writes import Write, patch
@@ -36,7 +35,7 @@ def provision(view: View) -> Iterator[Plan]:
         first = (Atomically(nominations),) if nominations else ()
         orders = [Order(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims]
         creation = create_claims(view, orders)
-        yield do(*first, *creation.effects, then=creation.then, facts=_account(view, solution))
+        yield do(*first, *creation.effects, then=creation.then, facts=account(view, solution))
 
 
 def _triggered(view: View) -> bool:
@@ -51,38 +50,6 @@ def can_simulate(view: View) -> bool:
 
 def _solutions(view: View) -> tuple[Solution, ...]:
     return simulate(view) if can_simulate(view) else ()
-
-
-def _account(view: View, solution: Solution) -> Iterator[Says]:
-    for pool, number in sorted(Counter(claim.pool.name for claim in solution.claims).items()):
-        pods = listed(pod for claim in solution.claims if claim.pool.name == pool for pod in claim.pods)
-        yield Says(f"plans {counted(number, 'node')} in {pool} for {pods}", _miscount(view, pool, number))
-    for reason in sorted(set(solution.failed.values())):
-        yield Stalls(
-            f"finds no place for {listed(pod for pod, why in solution.failed.items() if why == reason)}", reason
-        )
-    for node in sorted(set(solution.placed.values())):
-        yield Stalls(f"counts on {node} for {listed(pod for pod, there in solution.placed.items() if there == node)}")
-
-
-def _miscount(view: View, pool: str, planned: int) -> str | None:
-    """What the simulation overlooked about the pool's limits, if anything."""
-    behaviors = view.config.scenario.behaviors
-    limits = view[POOLS][pool].limits
-    if limits and behaviors.soft_limits:
-        return "planning ignores the pool's limits"
-    if NODE_COUNT not in limits:
-        return None
-    own = [state for state in view[STATE_NODES].values() if state.pool == pool]
-    if blind := [state.name for state in own if not state.leaving and in_blind_window(view, state)]:
-        return f"{listed(blind)} is registered but not initialized, and so is not charged to limits.nodes"
-    if planned > 1 and not behaviors.count_planned_nodes:
-        return "a planned node is not charged to limits.nodes"
-    if leaving := [state.name for state in own if state.leaving]:
-        return f"{listed(leaving)} is on its way out, and no longer charged to limits.nodes"
-    if not behaviors.node_limit_in_scheduler and not behaviors.count_planned_nodes:
-        return "a pool stays open until it is over limits.nodes"
-    return None
 
 
 def nominate(view: View, nodes: frozenset[str]) -> list[Write | Reset]:

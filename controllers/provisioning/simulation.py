@@ -107,7 +107,7 @@ def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bo
         labels=state.machine.labels_as(
             None, registered=bool(node and node.registered), initialized=bool(node and node.initialized)
         ),
-        taints=_lasting_taints(view, state),
+        taints=lasting_taints(view, state),
         allocatable=kind.actual_allocatable if state.node else kind.allocatable,
         pods=tuple(pods),
         initialized=state.initialized,
@@ -116,7 +116,7 @@ def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bo
     )
 
 
-def _lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
+def lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
     """Upstream: `StateNode.Taints`. Until a node is initialized, the taints that it should lose are overlooked."""
     claim, node = state.claim, state.node
     if claim is None or state.initialized:

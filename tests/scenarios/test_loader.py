@@ -87,7 +87,7 @@ def test_the_command_line_beats_a_variant(folder):
 @pytest.mark.parametrize(
     ("overrides", "said"),
     [
-        (Overrides("v2"), "--karpenter must be a version from v1.8 to v1.14, not `v2`"),
+        (Overrides("v2"), "--karpenter must be a version from v1.8 to v1.14, or latest, not `v2`"),
         (Overrides(""), "--karpenter must be a version"),
         (Overrides(behaviors=(("softLimit", "true"),)), "did you mean `softLimits`?"),
         (Overrides(behaviors=(("softLimits", "maybe"),)), "--behavior softLimits must be true or false"),

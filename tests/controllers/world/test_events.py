@@ -1,6 +1,6 @@
 import pytest
 
-from tests.controllers.clusters import EAGER, RUNNING, SIZES, WEB, broken, ends, settled
+from tests.controllers.clusters import EAGER, RUNNING, SIZES, WEB, broken, ends, judged, settled
 from tests.support import node, pod, pool, workload
 
 
@@ -68,3 +68,35 @@ def test_a_stateful_set_is_rolled_without_a_surplus_node():
 
 def test_a_restart_between_reconciles_does_no_harm():
     assert not broken(pool(), workload(), events=[{"restart": "karpenter"}])
+
+
+@pytest.mark.parametrize("stop", ["noCapacity", {"noCapacity": {"instanceType": "medium"}}])
+def test_a_fault_strikes_from_its_start_to_its_stop(stop):
+    begin = [{"startFault": {"noCapacity": {"instanceType": "medium"}}}, {"apply": "Deployment/web"}]
+    assert "cluster-settles" in broken(pool(), workload(), events=begin)
+    assert ends(pool(), workload(), events=[*begin, {"stopFault": stop}]) == {"medium"}
+
+
+def test_stopping_another_fault_stops_nothing():
+    events = [{"startFault": "noCapacity"}, {"stopFault": "launchError"}, {"apply": "Deployment/web"}]
+    assert "cluster-settles" in broken(pool(), workload(), events=events)
+
+
+@pytest.mark.parametrize(("force", "launches"), [(False, True), (True, False)])
+def test_a_forced_delete_frees_a_pods_room_at_once(force, launches):
+    events = [{"delete": "Pod/old", "force": force}, {"apply": "Pod/new"}]
+    found = ends(pool(), pod("old"), pod("new"), nodes=[node("a", "Pod/old")], events=events)
+    assert ("medium medium" in found) == launches
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ("Node/a", "NodeClaim a never has an initialized node"),
+        ("NodeClaim/a", "Instance a runs on, and no NodeClaim owns it"),
+    ],
+)
+def test_a_forced_delete_leaves_the_rest_of_the_machine_behind(target, message):
+    keys = {"nodes": [node("a")]}
+    assert judged("no-leaked-instance", pool(), events=[{"delete": target, "force": True}], **keys).message == message
+    assert ends(pool(), events=[{"delete": target}], **keys) == {""}

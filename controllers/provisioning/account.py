@@ -1,0 +1,73 @@
+"""What a provisioning pass says for itself in a trace. Nothing here changes what it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from controllers.cluster.state import STATE_NODES
+from controllers.fit.problem import PlannedClaim, Solution
+from controllers.objects.kinds import PODS, POOLS, View
+from controllers.objects.labels import untolerated
+from controllers.objects.machines import Condition
+from controllers.objects.remarks import Says, Stalls, counted, listed
+from controllers.objects.resources import NODES, spell
+from controllers.provisioning.provider import shortages
+from controllers.provisioning.simulation import in_blind_window, lasting_taints
+
+
+def account(view: View, solution: Solution) -> Iterator[Says]:
+    for pool in sorted({claim.pool.name for claim in solution.claims}):
+        claims = [claim for claim in solution.claims if claim.pool.name == pool]
+        pods = listed(pod for claim in claims for pod in claim.pods)
+        why = _miscount(view, pool, len(claims)) or min(_surprises(view, pool, claims), default=None)
+        yield Says(f"plans {counted(len(claims), 'node')} in {pool} for {pods}", why)
+    for reason in sorted(set(solution.failed.values())):
+        yield Stalls(
+            f"finds no place for {listed(pod for pod, why in solution.failed.items() if why == reason)}", reason
+        )
+    for node in sorted(set(solution.placed.values())):
+        pods = listed(pod for pod, there in solution.placed.items() if there == node)
+        state = view[STATE_NODES][node]
+        lost = state.node is None and state.claim is not None and state.claim.has(Condition.REGISTERED)
+        yield Stalls(f"counts on {node} for {pods}", "it has a NodeClaim and no Node, as if booting" if lost else None)
+
+
+def _surprises(view: View, pool: str, claims: Sequence[PlannedClaim]) -> Iterator[str]:
+    """Reasons for a launch that a reader would not guess."""
+    specs = [view[PODS][pod].spec for claim in claims for pod in claim.pods]
+    types = {claim.request.types[0] for claim in claims}
+    declared = view[POOLS][pool].template.taints
+    for state in view[STATE_NODES].values():
+        if state.pool != pool or state.node is None or state.claim is None:
+            continue
+        kind = state.machine.type
+        foreign = lasting_taints(view, state) & set(view.config.scenario.boot_taints.get(pool, ())) - set(declared)
+        for taint in (taint for spec in specs for taint in untolerated(foreign, spec.tolerations)):
+            yield f"{state.name} has the taint {taint.key}, which is not a startup taint, and so is taken to stay"
+        for name, expected in kind.allocatable.items() if kind in types else ():
+            if (actual := kind.actual_allocatable.get(name, 0)) < expected:
+                yield f"it expects {spell(expected)} {name} of a {kind.name}, though {state.name} has {spell(actual)}"
+    if len(claims) > 1 and any(not spread.hard for spec in specs for spread in spec.spreads):
+        yield "it honours a preferred spread as if it were required"
+    if shortages(view):
+        yield f"the cheapest that fits and is not sold out is {listed(kind.name for kind in types)}"
+
+
+def _miscount(view: View, pool: str, planned: int) -> str | None:
+    """What the simulation overlooked about the pool's limits, if anything."""
+    behaviors = view.config.scenario.behaviors
+    limits = view[POOLS][pool].limits
+    if limits and behaviors.soft_limits:
+        return "planning ignores the pool's limits"
+    if NODES not in limits:
+        return None
+    own = [state for state in view[STATE_NODES].values() if state.pool == pool]
+    if blind := [state.name for state in own if not state.leaving and in_blind_window(view, state)]:
+        return f"{listed(blind)} is registered but not initialized, and so is not charged to limits.nodes"
+    if planned > 1 and not behaviors.count_planned_nodes:
+        return "a planned node is not charged to limits.nodes"
+    if leaving := [state.name for state in own if state.leaving]:
+        return f"{listed(leaving)} is on its way out, and no longer charged to limits.nodes"
+    if not behaviors.node_limit_in_scheduler and not behaviors.count_planned_nodes:
+        return "a pool stays open until it is over limits.nodes"
+    return None

@@ -1,3 +1,0 @@
-"""What the scenario format has and the model cannot run: nothing."""
-
-UNBUILT: dict[str, str] = {}
