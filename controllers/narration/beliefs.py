@@ -34,8 +34,15 @@ def reading(view: View, kinds: Iterable[Kind[Any]], names: Naming) -> Reading:
 
 
 def in_cache(truth: View, process: Process, names: Naming) -> list[Belief]:
-    seen = reading(truth.seen_by(process.name), process.watches, names)
-    return list(_compare(process.name, "cache", seen, reading(truth, process.watches, names)))
+    cache = truth.seen_by(process.name)
+    seen: Reading = {}
+    true: Reading = {}
+    for kind in process.watches:
+        believed, stored = cache[kind], truth[kind]
+        for name in {name for name, _ in believed.items() ^ stored.items()}:
+            seen[kind.name, names(name)] = fields_of(kind, believed.get(name), names)
+            true[kind.name, names(name)] = fields_of(kind, stored.get(name), names)
+    return list(_compare(process.name, "cache", seen, true))
 
 
 def in_cluster_state(truth: View, names: Naming) -> list[Belief]:

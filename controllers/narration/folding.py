@@ -7,10 +7,11 @@ node comes up or drains, just as it always does. Those start out folded. Here th
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from controllers.narration.charts import Chart, rises_towards_bound
-from controllers.narration.naming import natural_order
+from controllers.narration.naming import roll_call
 from controllers.narration.phrases import NO_NODE
 from controllers.narration.sentence import Sentence
 
@@ -18,6 +19,7 @@ from controllers.narration.sentence import Sentence
 def merged(sentences: Sequence[Sentence]) -> list[Sentence]:
     """A scheduler's verdict on one pod after another is one line, and so is the same thing said twice."""
     kept: list[Sentence] = []
+    refused: defaultdict[int, set[str]] = defaultdict(set)
     for sentence in sentences:
         last = kept[-1] if kept else None
         if (
@@ -29,13 +31,14 @@ def merged(sentences: Sequence[Sentence]) -> list[Sentence]:
         ):
             kept.append(sentence)
         elif last.summary.startswith(NO_NODE) and sentence.summary.startswith(NO_NODE):
-            pods = {*last.summary.removeprefix(NO_NODE).split(", "), sentence.summary.removeprefix(NO_NODE)}
-            last.summary = NO_NODE + ", ".join(sorted(pods, key=natural_order))
+            refused[len(kept) - 1].update(each.summary.removeprefix(NO_NODE) for each in (last, sentence))
             _absorb(last, sentence)
         elif last.summary == sentence.summary:
             _absorb(last, sentence)
         else:
             kept.append(sentence)
+    for index, pods in refused.items():
+        kept[index].summary = NO_NODE + roll_call(pods)
     return kept
 
 

@@ -4,20 +4,33 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from functools import lru_cache
 from itertools import takewhile
+from typing import Any
 
 from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
 from controllers.objects.workloads import Pod
 from explorer.runtime.monitors import Change
 from explorer.runtime.names import GENERATED
 
+_MOST_LISTED = 12
+_FEW = 3
 _LIST = re.compile(rf"{GENERATED.pattern}(?:, (?:{GENERATED.pattern}|[^\s,;:()<]+))+")
 
 
-def natural_order(name: str) -> list[str | int]:
+@lru_cache(maxsize=1 << 14)
+def natural_order(name: str) -> tuple[str | int, ...]:
     """A sort key that puts `web-2` before `web-10`."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]{1,9})", name))]
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]{1,9})", name)))
+
+
+def roll_call(names: Iterable[str]) -> str:
+    """Names in order. Of a great many, only the first few."""
+    ordered = sorted(names, key=natural_order)
+    if len(ordered) <= _MOST_LISTED:
+        return ", ".join(ordered)
+    return f"{', '.join(ordered[:_FEW])} and {len(ordered) - _FEW:,} more"
 
 
 class Names:
@@ -25,6 +38,8 @@ class Names:
         self._labels = dict(starting_nodes)
         self._taken = {*starting_nodes.values(), *start[NODES], *start[PODS]}
         self._counts: Counter[str] = Counter()
+        self.said: dict[Hashable, Any] = {}
+        """What has been put in these names since the last of them was given. Each sentence draws every object again."""
         for pod in sorted(start[PODS].values(), key=lambda pod: (len(pod.name), pod.name)):
             self._name_pod(pod)
 
@@ -35,6 +50,7 @@ class Names:
             return
         if change.kind is PODS:
             self._taken.add(row.name)
+            self.said.clear()
             self._name_pod(row)
         elif change.kind is CLAIMS:
             self._assign(row.name, row.pool)
@@ -50,14 +66,14 @@ class Names:
             label = f"{stem}-{self._counts[stem]}"
             if label not in self._taken:
                 self._labels[name] = label
+                self.said.clear()
                 return
 
     def __call__(self, text: str) -> str:
         named = self._substitute(_LIST.sub(self._resort, text))
         # A scheduler's reasons come as "name: why; name: why".
         clauses = named.split("; ")
-        known = {*self._labels.values(), *self._taken}
-        if all(clause.partition(": ")[0] in known for clause in clauses):
+        if len(clauses) > 1 and {*self._labels.values(), *self._taken} >= {c.partition(": ")[0] for c in clauses}:
             clauses.sort(key=natural_order)
         return "; ".join(clauses)
 
@@ -65,7 +81,8 @@ class Names:
         """A list was sorted by the model's names, which puts the generated ones first. Words may follow it."""
         items = match[0].split(", ")
         members = list(takewhile(lambda item: item in self._labels or item in self._taken, items))
-        return ", ".join([*sorted(map(self._substitute, members), key=natural_order), *items[len(members) :]])
+        named = [roll_call(map(self._substitute, members))] if members else []
+        return ", ".join([*named, *items[len(members) :]])
 
     def _substitute(self, text: str) -> str:
         return GENERATED.sub(lambda match: self._labels.get(match[0], match[0]), text)

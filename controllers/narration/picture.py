@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from controllers.cluster.state import STATE_NODES
 from controllers.disruption.commands import COMMANDS, Command, nodes_of
 from controllers.narration.fields import budget_text
-from controllers.narration.naming import natural_order
+from controllers.narration.naming import Names, natural_order
 from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS, View
 from controllers.objects.labels import DISRUPTED
 from controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
@@ -31,18 +33,21 @@ Picture = dict[tuple[str, str], Shape]
 """By kind and name."""
 
 
-def picture_of(truth: View, names: Callable[[str], str]) -> Picture:
+def picture_of(truth: View, names: Names) -> Picture:
     shapes = [
         *(_pool(pool, budgets=truth.config.scenario.disrupts) for pool in truth[POOLS].values()),
         *_machines(truth),
         *(_pod(pod, truth[POD_GROUPS].get(pod.spec.group or "")) for pod in truth[PODS].values()),
         *map(_command, truth[COMMANDS].values()),
     ]
-    named = (
-        Shape(kind, names(name), phase, parent and names(parent), note and names(note), tuple(map(names, tags)))
-        for kind, name, phase, parent, note, tags in shapes
-    )
-    return {(each.kind, each.name): each for each in sorted(named, key=lambda s: (s.kind, natural_order(s.name)))}
+    for shape in shapes:
+        if shape not in names.said:
+            kind, name, phase, parent, note, tags = shape
+            named = Shape(
+                kind, names(name), phase, parent and names(parent), note and names(note), (*map(names, tags),)
+            )
+            names.said[shape] = ((kind, natural_order(named.name)), (kind, named.name), named)
+    return {key: named for _, key, named in sorted(map(names.said.__getitem__, shapes), key=itemgetter(0))}
 
 
 def redrawn(before: Picture, after: Picture) -> list[Shape]:
@@ -105,6 +110,7 @@ def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Nod
     return "ready" if node.ready else "not ready"
 
 
+@lru_cache(maxsize=1 << 14)
 def _pod(pod: Pod, group: PodGroup | None) -> Shape:
     if not pod.active:
         phase = "terminating" if pod.deleting else "finished"

@@ -123,7 +123,8 @@ class _Simulation:
 
     def _shrink(self, name: str, moves: list[Move]) -> None:
         """Keep any edit to the moves that still breaks the property, with fewer departures or else fewer steps."""
-        work = _SHRINKING_WORK
+        # However large the run, there is time to see whether it needed its departures.
+        work = max(_SHRINKING_WORK, len(moves) * self._rows)
         shrunk = True
         while shrunk:
             shrunk = False
@@ -148,7 +149,9 @@ class _Simulation:
 
 
 def _edits(moves: list[Move]) -> Iterator[list[Move]]:
-    """Without each departure; without all that happens to one key; without ever shorter stretches."""
+    """Without any departure; without each; without all that happens to one key; without ever shorter stretches."""
+    if sum(bool(move.chances) for move in moves) > 1:
+        yield [move._replace(chances={}) for move in moves]
     for index, move in enumerate(moves):
         if move.chances:
             yield [*moves[:index], move._replace(chances={}), *moves[index + 1 :]]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
 _FIRST_REVIEW = 2048
 _FIRST_PART = 64
-# No level is finished past this many states if all that it could give is a simpler trace, or no "holds" is left to give.
+# Past this many states, a search goes on neither for a simpler trace nor when nothing can hold any more.
 _PATIENCE = 16_000
 _LEFT_OUT = -1
 
@@ -247,7 +247,7 @@ class _Search(Generic[S]):
         return not (self._outgrown or impatient) if self._all_violated else not (self._outgrown and impatient)
 
     def _review(self) -> None:
-        """Look for cycles in ever larger first parts of this level. The smaller the part, the less there is to unfold."""
+        """Look for cycles in ever larger first parts of this level. A small part has little to unfold."""
         first = self._level_starts[-1]
         while first + self._part <= self._graph.expanded and not self._all_violated:
             self._check_cycles(range(first, first + self._part), plain=True, thorough=False)
