@@ -13,38 +13,49 @@ from dovetail._check import check
 from explorer.runtime.model import Shortcuts
 from explorer.search.caps import Caps
 from scenarios.loader import load
-from tests.support import MEDIUM, node, pool, workload
 
-Documents = list[dict[str, Any]]
+Keys = dict[str, Any]
 
+_MANIFESTS = Path(__file__).with_name("manifests.yaml")
 _MEMORY_CAP = 2 * 10**9
 _SETTLES = ["pods-scheduled", "cluster-settles"]
+_DRIFTS = ["drift-completes", "no-stuck-command"]
 
 
-def _head(**keys: Any) -> dict[str, Any]:
-    common = {"zones": ["a"], "instanceTypes": [MEDIUM], "bounds": {"total": 1}}
-    return {"apiVersion": "dovetail/v1", "kind": "Scenario", **common, **keys}
+def _scenario(replicas: int, *, pool: Keys | None = None, pod: Keys | None = None, **keys: Any) -> Keys:
+    """`pool` is patched into the pool's spec, and `pod` into the template of the pods."""
+    return {
+        "apiVersion": "dovetail/v1",
+        "kind": "Scenario",
+        "manifests": [str(_MANIFESTS)],
+        "patches": {"NodePool/default": {"spec": pool or {}}, "Deployment/web": {"spec": {"template": pod or {}}}},
+        "replicas": {"Deployment/web": replicas},
+        "zones": ["a"],
+        "instanceTypes": [{"name": "medium", "cpu": 4, "memory": "16Gi", "price": 0.2}],
+        "bounds": {"total": 1},
+        **keys,
+    }
 
 
-def new_nodes(size: int) -> Documents:
-    return [_head(check=_SETTLES), pool(), workload(replicas=size)]
+def new_nodes(size: int) -> list[Keys]:
+    return [_scenario(size, check=_SETTLES)]
 
 
-def _drifted(size: int, budget: int, **keys: Any) -> Documents:
-    nodes = [node("old", "Deployment/web", drifted=True, count=size)]
-    head = _head(nodes=nodes, check=["drift-completes", "no-stuck-command"], **keys)
-    return [head, pool(disruption={"budgets": [{"nodes": str(budget)}]}), workload(replicas=size)]
+def _drifted(size: int, budget: int, **keys: Any) -> list[Keys]:
+    old = {"name": "old", "pool": "default", "instanceType": "medium", "pods": ["Deployment/web"], "drifted": True}
+    pool = {"disruption": {"budgets": [{"nodes": str(budget)}]}}
+    return [_scenario(size, pool=pool, nodes=[old | {"count": size}], check=_DRIFTS, **keys)]
 
 
-def drifted(size: int) -> Documents:
+def drifted(size: int) -> list[Keys]:
     return _drifted(size, 1)
 
 
-def pipelined(size: int) -> Documents:
+def pipelined(size: int) -> list[Keys]:
     return _drifted(size, 2, behaviors={"pipelinedBudgets": True})
 
 
-def gang(size: int) -> Documents:
+def gang(size: int) -> list[Keys]:
     """Each member needs a new node, and none may start until all can."""
     group = {
         "apiVersion": "scheduling.volcano.sh/v1beta1",
@@ -52,14 +63,18 @@ def gang(size: int) -> Documents:
         "metadata": {"name": "training"},
         "spec": {"minMember": size},
     }
-    members = workload(replicas=size, annotations={"scheduling.k8s.io/group-name": "training"}, schedulerName="volcano")
-    return [_head(check=_SETTLES), pool(), group, members]
+    pod = {
+        "metadata": {"annotations": {"scheduling.k8s.io/group-name": "training"}},
+        "spec": {"schedulerName": "volcano"},
+    }
+    return [_scenario(size, pod=pod, check=_SETTLES), group]
 
 
-def over_limit(size: int) -> Documents:
+def over_limit(size: int) -> list[Keys]:
     """Pods for `size` new nodes, ten to a node, in a pool that is limited to one node fewer."""
-    head = _head(check=["nodes-within-limit"], expect={"nodes-within-limit": "violated"}, bounds={})
-    return [head, pool(limits={"nodes": str(size - 1)}), workload(replicas=10 * size, cpu="380m")]
+    pod = {"spec": {"containers": [{"name": "app", "resources": {"requests": {"cpu": "380m"}}}]}}
+    keys: Keys = {"check": ["nodes-within-limit"], "expect": {"nodes-within-limit": "violated"}, "bounds": {}}
+    return [_scenario(10 * size, pool={"limits": {"nodes": str(size - 1)}}, pod=pod, **keys)]
 
 
 def write(family: str, size: int, folder: str) -> Result:

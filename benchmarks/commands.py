@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +15,6 @@ from typing import Any
 from benchmarks.cases import Bench, Measured, heading, show
 
 _VERDICT_EXITS = (0, 1, 3)
-_SIMULATED_NODES = (10, 30, 100)
 # It lasts until its input is closed, which also happens if this process is killed.
 _CLUSTER = """
 import sys
@@ -48,17 +47,17 @@ def _local_cluster() -> Iterator[str]:
         yield cluster.stdout.readline().strip()
 
 
-def gate(bench: Bench) -> None:
-    heading("The bundled gate, by the clock on the wall")
+def gate(bench: Bench, paths: Sequence[str]) -> None:
+    heading(f"The gate of {', '.join(paths) or 'the bundled scenarios'}, by the clock on the wall")
     bench = bench._replace(processor_time=False)
-    alone, expected = _dovetail(bench, "gate", "--workers", "1")
+    alone, expected = _dovetail(bench, "gate", *paths, "--workers", "1")
     if not show("one worker", alone).finished:
         return
 
     def beside(name: str, *options: str) -> Measured:
-        measured, runs = _dovetail(bench, "gate", *options)
+        measured, runs = _dovetail(bench, "gate", *paths, *options)
         if measured.finished:
-            same = f"the same report, {alone.seconds / measured.seconds:.2f}x faster"
+            same = f"the same report, {alone.seconds / measured.seconds:.2f}x as fast"
             measured = measured._replace(verdict=same if runs == expected else "failed: the report differs")
         return show(name, measured)
 
@@ -70,11 +69,11 @@ def gate(bench: Bench) -> None:
         beside("two Dask workers (the client's memory)", "--scheduler", address)
 
 
-def simulate(bench: Bench) -> None:
-    heading("One simulated run, with ten pods to a node and a limit of one node too few")
+def simulate(bench: Bench, sizes: Sequence[int]) -> None:
+    heading("One simulated run, with ten pods to a node and a limit of one node too few; its states are its steps")
     times = {}
     with TemporaryDirectory() as folder:
-        for nodes in _SIMULATED_NODES:
+        for nodes in sizes:
             bench.call("benchmarks.clusters:write", "over_limit", nodes, folder)
             measured, runs = _dovetail(bench, "simulate", f"{folder}/over_limit-{nodes}.yaml", "--runs", "1")
             if measured.finished:
@@ -83,4 +82,4 @@ def simulate(bench: Bench) -> None:
             show(f"{nodes} nodes, {10 * nodes:,} pods", measured)
     least = min(times, default=0)
     for nodes in sorted(times)[1:]:
-        print(f"{nodes / least:.0f}x the nodes: {times[nodes] / times[least]:.1f}x the time")
+        print(f"{nodes / least:.1f}x the nodes: {times[nodes] / times[least]:.1f}x the time")

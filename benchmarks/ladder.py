@@ -23,13 +23,13 @@ def _search(bench: Bench, family: str, size: int, *, reduced: bool) -> Measured:
         return bench.call("benchmarks.clusters:search", family, size, folder, reduced, bench.cap)
 
 
-def climb(bench: Bench) -> None:
+def climb(bench: Bench, largest: int) -> None:
     """Each way of searching leaves a ladder at the first size that it cannot finish."""
     heading("The ladder, with one departure")
     ratios = {}
     for family, sizes in _SIZES.items():
         comparing = True
-        for size in sizes:
+        for size in range(sizes.start, min(sizes.stop, largest + 1)):
             name = f"{_TITLES[family]}: {size}"
             default = show(name, _search(bench, family, size, reduced=True))
             if not default.finished:
@@ -42,16 +42,17 @@ def climb(bench: Bench) -> None:
                 if comparing:
                     ratios[name] = off.seconds / default.seconds
     for name, ratio in ratios.items():
-        print(f"{name}: {ratio:.1f}x faster by default")
+        print(f"{name}: {ratio:.1f}x as fast by default")
     if ratios:
         print(f"Geometric mean of the {len(ratios)} sizes that both finish: {geometric_mean(ratios.values()):.1f}x")
 
 
-def targets(bench: Bench, managers: int, cap: float) -> None:
+def targets(bench: Bench, managers: int, cap: float, largest: int) -> None:
     heading(f"The largest scenarios, beside a plain search of two-phase commit with {managers} managers")
     yardsticks = {name: show(name, measured) for name, measured in plain_searches(bench, managers).items()}
     searches = {}
-    for family, size in _TARGETS.items():
+    for family, target in _TARGETS.items():
+        size = min(target, largest)
         name = f"{_TITLES[family]}: {size}"
         searches[name] = show(name, _search(bench._replace(cap=cap), family, size, reduced=True))
     for name, search in searches.items():

@@ -1,4 +1,4 @@
-"""Reading a `kubectl get -o yaml` dump of 2 MB, and one of 20 MB."""
+"""Reading a `kubectl get -o yaml` dump, and one ten times the size."""
 
 from __future__ import annotations
 
@@ -74,14 +74,14 @@ def read(path: str) -> Result:
     return clock.result(0, "")
 
 
-def compare(bench: Bench) -> None:
+def compare(bench: Bench, megabytes: float) -> None:
     heading("Reading a dump of a cluster")
     costs = []
     with TemporaryDirectory() as folder:
         path = Path(folder, "dump.yaml")
-        for size in (2 * MB, 20 * MB):
+        for size in (int(megabytes * MB), int(10 * megabytes * MB)):
             objects = write_dump(path, size)
-            costs.append(show(f"{size // MB} MB, {objects:,} objects", bench.call(read, str(path))))
+            costs.append(show(f"{size / MB:g} MB, {objects:,} objects", bench.call(read, str(path))))
     small, large = costs
     if small.finished and large.finished:
         print(f"10x the input: {large.seconds / small.seconds:.1f}x the time, {large.peak / small.peak:.1f}x the peak")

@@ -10,6 +10,7 @@ from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
+from reports.fixes import FixSearch
 from reports.json_layout import ADDITIONS, camel_case, keys_of
 from reports.json_report import FORMAT
 from reports.result import Run
@@ -21,13 +22,18 @@ _SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", Non
 
 def report_schema() -> Schema:
     definitions: dict[str, Schema] = {}
-    keys = {"runs": tuple[Run, ...], **ADDITIONS}
+    keys = {name: _of(kind, definitions) for name, kind in {"runs": tuple[Run, ...], **ADDITIONS}.items()}
+    # It is worked out from the other keys, and so is written but never read.
+    definitions[FixSearch.__name__]["properties"]["complete"] = {
+        "description": "Whether everything was decided.",
+        "type": "boolean",
+    }
     return {
         "title": "dovetail report",
         "description": "What `-o json` writes. A later release may add keys to any object, and keeps those given here.",
         "type": "object",
         "required": ["format", "runs"],
-        "properties": {"format": {"const": FORMAT}} | {name: _of(kind, definitions) for name, kind in keys.items()},
+        "properties": {"format": {"const": FORMAT}} | keys,
         "dependencies": {"findings": ["audit"], "audit": ["findings"]},
         "definitions": dict(sorted(definitions.items())),
     }

@@ -15,6 +15,7 @@ from benchmarks.two_phase.rules import state_count
 from benchmarks.two_phase.spin import with_spin
 
 _OURS = "benchmarks.two_phase.ours:search"
+_WAYS = {"one state at a time": False, "NumPy bulk": True}
 
 
 @cache
@@ -35,22 +36,28 @@ def compare(bench: Bench, managers: int, peers_python: str) -> None:
             measured = measured._replace(verdict=f"failed: {measured.verdict}, and should hold in {expected:,} states")
         return show(name, measured)
 
-    ours = {
-        name: shown(f"dovetail, {name}", bench.call(_OURS, managers, in_bulk))
-        for name, in_bulk in (("in bulk", True), ("step by step", False))
-    }
+    ours = {}
+    for way, in_bulk in _WAYS.items():
+        if in_bulk and not _version_with(sys.executable, "numpy"):
+            print(f"{way}: skipped. It needs NumPy.")
+        else:
+            ours[way] = shown(f"dovetail, {way}", bench.call(_OURS, managers, in_bulk))
     others = {name: shown(name, measured) for name, measured in plain_searches(bench, managers).items()}
     for name, search in (("minicheck", peers.with_minicheck), ("musil", peers.with_musil)):
-        python = next((each for each in (sys.executable, peers_python) if _can_import(each, name)), None)
-        if python:
-            others[name] = shown(name, bench.call(search, managers, python=python))
+        for python in (sys.executable, peers_python):
+            if version := _version_with(python, name):
+                others[name] = shown(f"{name}, on {version}", bench.call(search, managers, python=python))
+                break
         else:
-            print(f"{name}: skipped. Install it for Python 3.12, and name that interpreter with --peers-python.")
+            print(f"{name}: skipped. To install it: python -m benchmarks.install_peers")
     if shutil.which("spin") and shutil.which("cc"):
         with TemporaryDirectory() as folder:
             others["SPIN"] = shown("SPIN", with_spin(bench, managers, Path(folder)))
     else:
         print("SPIN: skipped. It needs `spin` and `cc`.")
+    print(
+        "Karpenter is searched one state at a time. Bulk needs integer states, and the rules written again for arrays."
+    )
     for way, mine in ours.items():
         for name, other in others.items():
             if mine.finished and other.finished:
@@ -58,5 +65,9 @@ def compare(bench: Bench, managers: int, peers_python: str) -> None:
                 print(f"{way} against {name}: {speed:.2f}x the states a second, in {memory:.2f}x the memory")
 
 
-def _can_import(python: str, module: str) -> bool:
-    return subprocess.run([python, "-c", f"import {module}"], capture_output=True, check=False).returncode == 0
+def _version_with(python: str, module: str) -> str:
+    """The version of an interpreter, or nothing if it is absent or lacks the module."""
+    if not shutil.which(python):
+        return ""
+    script = f"import platform, {module}; print('Python', platform.python_version())"
+    return subprocess.run([python, "-c", script], capture_output=True, text=True, check=False).stdout.strip()

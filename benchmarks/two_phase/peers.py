@@ -58,7 +58,7 @@ def plain(managers: int) -> Result:
 
 
 def with_minicheck(managers: int) -> Result:
-    from minicheck import Protocol, check_safety
+    from minicheck import Protocol, check_safety  # type: ignore[import-not-found, unused-ignore]
 
     rules = Rules(managers)
     model = Protocol(
@@ -75,7 +75,7 @@ def with_minicheck(managers: int) -> Result:
 
 
 def with_musil(managers: int) -> Result:
-    from musil import Action, Model, check
+    from musil import Action, Model, check  # type: ignore[import-not-found, unused-ignore]
 
     rules = Rules(managers)
     top, all_heard = rules.top, rules.all_heard

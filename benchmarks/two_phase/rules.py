@@ -43,4 +43,4 @@ class Rules:
 
 
 def state_count(managers: int) -> int:
-    return 6**managers + 4**managers + 2**managers
+    return int(6**managers + 4**managers + 2**managers)
