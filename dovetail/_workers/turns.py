@@ -50,12 +50,13 @@ def take_turn(
             raise KeyboardInterrupt
         states = progress.states
         report(progress)
+        # The search would stop by itself, but its result has no form that says why.
         if ceiling is not None and resident_memory() > ceiling:
             out_of_memory = True
             raise StoppedError(Stop.MEMORY)
 
     try:
-        result = job.not_started() if stopping() else job.run(evolve(caps, memory=None), on_progress)
+        result = job.not_started() if stopping() else job.run(evolve(caps, memory=ceiling), on_progress)
     except BadInput:
         raise
     except Exception as error:

@@ -87,4 +87,7 @@ def _story(run: Run, result: PropertyResult, width: int, told: dict[Trace, str],
         yield from hint("the scenario expects this violation", width, "note")
     if folded:
         yield from hint("folded steps play no part in this; --all-steps shows them", width, "note")
-    yield from hint(f"dovetail explain {result.property}", width)
+    if result.property == "invariant":
+        yield from hint(f"{result.name} is one of the scenario's own invariants", width, "note")
+    else:
+        yield from hint(f"dovetail explain {result.property}", width)

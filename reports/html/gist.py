@@ -25,6 +25,12 @@ def turning_points(chart: Chart) -> list[Row]:
     return [row for row in rows if row.number in chosen]
 
 
+def ends_its_reconcile(chart: Chart, row: Row) -> bool:
+    """Whether all that comes after this step is its actor's own bookkeeping."""
+    later = chart.rows[row.number :]
+    return all(each.lane == row.lane and all(w.store == "memory" for w in each.step.writes) for each in later)
+
+
 def _mishaps(rows: Sequence[Row]) -> Iterator[Row]:
     yield from (row for row in rows if row.step.departure)
     yield from _those(rows, lambda step: step.fault)[:1]

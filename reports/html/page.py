@@ -61,6 +61,7 @@ def _environment() -> Environment:
         plots=plots,
         link_to_evidence=link_to_evidence,
         reach=reach,
+        ends_its_reconcile=gist.ends_its_reconcile,
         turning_points=gist.turning_points,
     )
     # The folders above a scenario are its author's own business, and the page is made to be passed on.

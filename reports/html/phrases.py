@@ -12,8 +12,8 @@ from reports.expectations import Standing, worst_standing
 from reports.findings import Audit, Severity
 from reports.html.sections import Section
 from reports.report import Report
-from reports.result import Belief, Verdict
-from reports.wording import counted
+from reports.result import Belief, ClusterObject, Trace, Verdict
+from reports.wording import counted, listed
 
 _SOURCES = {
     "cache": "{}'s watch cache is behind",
@@ -22,9 +22,10 @@ _SOURCES = {
     "usage": "{}'s count of the pool leaves nodes out",
 }
 _LOOKS = {Standing.SURPRISE: "violated", Standing.INCONCLUSIVE: "inconclusive", Standing.AS_EXPECTED: "holds"}
+_MOST_NAMED = 6
 _WORD = re.compile(r"([^\s,;:()]+)")
 # `a` is both a favourite name for a node and an article. An article is never followed by one of these.
-_AFTER_A_NAME = re.compile(r"$|[,;:)]| (?:with|for|is|has|and|to|on|in|as|at|again|yet|terminating|initialized)\b")
+_AFTER_A_NAME = re.compile(r"$|[,;:)]| \(| (?:with|for|is|has|and|to|on|in|as|at|again|yet|terminating|initialized)\b")
 _BEFORE_A_NAME = ("Node ", "NodeClaim ", "instance ")
 
 
@@ -51,6 +52,43 @@ def state(field: str, value: str) -> str:
         case "nodes", _ if value.isdecimal():
             return f"{value} node{'s' * (value != '1')}"
     return {"yes": field, "no": f"not {field}"}.get(value, f"{field}: {value}")
+
+
+def opening(start: Sequence[ClusterObject]) -> list[str]:
+    """The cluster before the first step. A node that no step touches may still be why the run goes wrong."""
+
+    def pods_on(node: str | None) -> list[str]:
+        return [each.name for each in start if each.kind == "Pod" and each.parent == node]
+
+    def described(node: ClusterObject) -> str:
+        pods = pods_on(node.name)
+        runs = [f"runs {_few(pods)}"] if pods else []
+        return f"{node.name} ({', '.join([node.phase, *node.tags, *runs])})"
+
+    pools = {each.name: each.tags for each in start if each.kind == "NodePool"}
+    lines = []
+    for pool in (*pools, None):
+        nodes = _few([described(each) for each in start if each.kind == "Node" and each.parent == pool])
+        if pool is not None:
+            tags = f" ({', '.join(pools[pool])})" if pools[pool] else ""
+            lines.append(f"NodePool {pool}{tags}: {nodes or 'no nodes'}")
+        elif nodes:
+            lines.append(f"In no NodePool: {nodes}")
+    return [*lines, f"Pending: {_few(pending)}"] if (pending := pods_on(None)) else lines
+
+
+def _few(items: Sequence[str]) -> str:
+    return listed(
+        [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1:,} more"] if len(items) > _MOST_NAMED else items
+    )
+
+
+def renewal(trace: Trace) -> str:
+    """Why a cycle can go back to a step that names a node which has gone."""
+    turn = () if trace.loop is None else trace.steps[trace.loop :]
+    writes = (each for step in turn for each in step.writes if each.status == "ok")
+    renewed = any((each.verb, each.kind) == ("create", "NodeClaim") for each in writes)
+    return ", with new NodeClaims in the place of the old" if renewed else ""
 
 
 def by_cause(beliefs: Sequence[Belief]) -> dict[str, list[Belief]]:

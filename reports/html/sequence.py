@@ -56,6 +56,10 @@ class Chart:
     loop: int
 
     @property
+    def names(self) -> frozenset[str]:
+        return self.rows[0].names if self.rows else frozenset()
+
+    @property
     def lead(self) -> list[list[Row]]:
         return _grouped(self.rows[: self.loop])
 

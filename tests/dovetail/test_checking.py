@@ -106,3 +106,14 @@ def test_a_worker_that_dies_is_exit_4(dovetail, scenario, monkeypatch):
     code, _, err = dovetail("gate", scenario(variants={"other": {}}), "--workers", 2)
     assert code == 4
     assert "a worker process died" in err
+
+
+def test_every_hint_names_something_that_can_be_explained(dovetail, scenario):
+    path = scenario(
+        invariants=[{"name": "no-claims", "expression": "claims.size() == 0"}],
+        check=["no-claims", "nodes-within-limit"],
+    )
+    out = dovetail("explore", path).out
+    hints = [line.split()[2:] for line in out.splitlines() if "help: dovetail explain" in line]
+    assert {dovetail(*each).code for each in hints} == {0}
+    assert "no-claims is one of the scenario's own invariants" in out

@@ -60,7 +60,7 @@ def test_behaviors_about_limits_are_left_out_only_where_they_change_nothing(scen
     given = load(path)
     before = check(given).run
     left_out = {(name, switch.values[-1]) for name, switch in SWITCHES.items()} - set(alternatives(given.scenario))
-    assert len(left_out) == 5
+    assert {("claimCreation", "reserved"), ("countPlannedNodes", True), ("softLimits", True)} <= left_out
     for name, value in left_out:
         after = check(load(path, overrides=Overrides(behaviors=((name, setting(value)),)))).run
         assert (after.properties, after.outcomes) == (before.properties, before.outcomes)

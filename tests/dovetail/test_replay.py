@@ -16,11 +16,12 @@ from reports.report import Report
 from scenarios.finding import bundled
 from scenarios.loader import load, variants_of
 from tests.support import pdb, pool, workload
-from tests.tools.test_schemas import validator
+from tests.tools.test_schemas import closed_validator, validator
 
 FIRST_RELEASE = Path(__file__).with_name("saved") / "format-1.json"
+QUICK = ("node-limit-batch", "empty-node-race", "volcano-gang", "launch-loop", "pipelined-partial-delete")
 FAILING = [
-    (name, variant)
+    pytest.param(name, variant, marks=() if name in QUICK and variant is None else pytest.mark.thorough)
     for name in bundled()
     for variant in (None, *variants_of(name))
     if load(name, variant=variant).expect_violated
@@ -62,10 +63,10 @@ def replay(dovetail, tmp_path):
 @pytest.mark.parametrize(("name", "variant"), FAILING)
 def test_every_bundled_counterexample_survives_saving_and_replay(replay, name, variant):
     report = saved(name, variant)
-    validator("report").validate(report)
+    closed_validator().validate(report)
     result = replay(report, "-o", "json")
     assert result.code == 0
-    validator("report").validate(json.loads(result.out))
+    closed_validator().validate(json.loads(result.out))
     (again,) = read_report(result.out).runs
     still_failing = {each.name for each in again.properties if each.replay and each.replay.status == "stillFails"}
     assert still_failing == load(name, variant=variant).expect_violated
@@ -145,7 +146,7 @@ def test_moves_depend_on_no_wording_and_no_generated_name(replay, monkeypatch):
 
 
 def test_bookkeeping_may_come_and_go(replay):
-    report = saved("pipelined-overrun")
+    report = saved("launch-loop")
     trace = trace_in(report)
     public = [move for move in trace["moves"] if move["effects"] or move["departures"]]
     assert len(public) < len(trace["moves"])
@@ -203,7 +204,7 @@ def test_the_report_of_each_command_fits_the_schema_and_replays(dovetail, replay
     only = ("--max-states", 300) if command == "audit" else ()
     report = dovetail(command, path, "--workers", 1, *only, "-o", "json").out
     path.unlink()
-    validator("report").validate(json.loads(report))
+    closed_validator().validate(json.loads(report))
     result = replay(report, "-o", "json")
     assert result.code == 0
     assert '"stillFails"' in result.out
@@ -271,7 +272,7 @@ def test_a_missing_or_truncated_file_is_bad_input(dovetail, replay, tmp_path):
 
 
 def test_a_report_of_the_first_release_opens_whole_and_still_fails(dovetail):
-    """Never make this file again: it stands for the reports that users have kept."""
+    """It stands for the reports that users have kept, so once released it is never made again: see docs/reports.md."""
     written = json.loads(FIRST_RELEASE.read_text())
     validator("report").validate(written)
     assert _within(written, json.loads(render_json(read_report(FIRST_RELEASE.read_text()))))

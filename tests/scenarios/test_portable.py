@@ -149,3 +149,30 @@ def test_a_label_that_is_spelled_like_a_hidden_field_stays():
 def test_a_saved_scenario_cannot_make_us_read_files():
     with pytest.raises(BadInput, match="manifests cannot be used here"):
         load_portable(f"{{apiVersion: dovetail/v1, kind: Scenario, manifests: ['{EVERYTHING}']}}", "saved", Overrides())
+
+
+@pytest.mark.parametrize("from_a_file", [False, True])
+def test_the_windows_copies_of_instance_types_are_made_again_and_not_written(monkeypatch, tmp_path, from_a_file):
+    sample = aws_catalog()[::20]
+    monkeypatch.setattr("scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
+    windows = pool()
+    windows["spec"]["template"]["spec"]["requirements"] = [
+        {"key": "kubernetes.io/os", "operator": "In", "values": ["windows"]}
+    ]
+    path = tmp_path / "windows.yaml"
+    path.write_text(yaml.safe_dump_all([{"apiVersion": "dovetail/v1", "kind": "Scenario"}, windows]))
+    loaded = load(path, overrides=Overrides(instance_types=Path("described.json") if from_a_file else None))
+    assert any(each.labels["kubernetes.io/os"] == "windows" for each in loaded.scenario.instance_types)
+    written = next(yaml.safe_load_all(loaded.portable)).get("instanceTypes", [])
+    assert [each["name"] for each in written] == [each.name for each in sample if from_a_file]
+    assert essence(again(loaded)) == essence(loaded)
+
+
+def test_static_pools_forced_deletes_and_switched_faults_survive():
+    """It lists only what to leave out, so whatever the loader learns to read is saved with no change here."""
+    static = pool(replicas=1)
+    static["spec"]["template"]["spec"]["expireAfter"] = "1h"
+    fault = {"noCapacity": {"instanceType": "medium"}}
+    events = [{"startFault": fault}, {"delete": "Pod/db", "force": True}, {"stopFault": fault, "when": "settled"}]
+    loaded = scenario(static, pod("db"), events=events, featureGates={"StaticCapacity": True})
+    assert essence(again(loaded)) == essence(loaded)

@@ -28,6 +28,16 @@ def validator(name):
     return Draft7Validator(json.loads((FOLDER / f"{name}.schema.json").read_text()))
 
 
+@cache
+def closed_validator():
+    """The published schema lets a later release add keys. This one refuses any key that it does not describe."""
+
+    def closed(keys):
+        return keys | {"additionalProperties": False} if keys.get("type") == "object" and "properties" in keys else keys
+
+    return Draft7Validator(json.loads((FOLDER / "report.schema.json").read_text(), object_hook=closed))
+
+
 @pytest.mark.parametrize(("name", "text"), schema_files().items(), ids=list(schema_files()))
 def test_the_published_schemas_are_valid_and_current(name, text):
     Draft7Validator.check_schema(json.loads(text))
@@ -144,5 +154,7 @@ def test_the_schema_has_exactly_the_choices_that_the_loader_takes(accepted):
 def test_a_report_fits_the_schema_with_its_required_keys_and_not_without(report):
     saved = json.loads(render_json(report))
     validator("report").validate(saved | {"addedLater": 1})
+    closed_validator().validate(saved)
+    assert not closed_validator().is_valid(saved | {"addedLater": 1})
     del saved["runs"][0]["properties"][0]["trace"]["steps"][0]["actor"]
     assert not validator("report").is_valid(saved)

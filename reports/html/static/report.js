@@ -13,7 +13,7 @@ class Stepper {
     this.slider = element.querySelector("input");
     this.slider.addEventListener("input", () => this.go(Number(this.slider.value)));
     element.addEventListener("click", (event) => this.click(event));
-    this.show(this.rows.findLastIndex(isUnfolded));
+    this.show(Number(element.dataset.opens ?? this.rows.findLastIndex(isUnfolded)));
     this.untouched = true;
   }
 
@@ -33,7 +33,7 @@ class Stepper {
     }
   }
 
-  // Closed folds are passed over, and the end of a cycle leads back to its start. The page opens on the last step, to
+  // Closed folds are passed over, and the end of a cycle leads back to its start. The page opens at the ending, to
   // show what is broken, so a first move forward begins the story.
   move(where) {
     const open = this.rows.flatMap((row, number) => (isUnfolded(row) ? [number] : []));

@@ -81,7 +81,8 @@ def test_stepping_goes_round_a_cycle_and_passes_over_closed_folds(visit):
     folded = next(number for number, step in enumerate(trace.steps, 1) if step.folded)
     page = visit(report_on("launch-loop"), f"#cluster-settles.{turn[0]}")
     assert press(page, "ArrowRight", 2 * len(turn)) == [*turn[1:], *turn, turn[0]]
-    assert shown(page, ".cycle .again") == [f"Back to step {trace.loop + 1}. This repeats for ever."]
+    again = f"Back to step {trace.loop + 1}. This repeats for ever, with new NodeClaims in the place of the old."
+    assert shown(page, ".cycle .again") == [again]
 
     assert not page.is_visible(f"[data-step='{folded}']")
     page.locator(".fold summary").first.click()
@@ -163,3 +164,14 @@ def test_hostile_text_is_shown_as_text(visit):
     for selector in ("h1", ".description", ".selected .sentence", ".cluster .node > b", "figcaption"):
         assert AS_SHOWN in page.locator(selector).first.text_content()
     assert AS_SHOWN in page.title()
+
+
+def test_a_long_trace_opens_on_the_step_that_breaks_the_property_and_its_start_is_told(visit):
+    page = visit(report_on("pipelined-overrun"))
+    assert shown(page, ".selected .sentence") == ["disruption queue deletes NodeClaim b"]
+    (start,) = shown(page, ".step.start small")
+    assert start.startswith("NodePool default (budget: 2): a (ready, drifted, runs web-1)")
+    assert start.endswith("x (not ready)")
+    assert {"a pause, stale read or fault", "has a wrong view"} <= set(shown(page, ".key span"))
+    top = page.locator(".heads").bounding_box()["y"]
+    assert all(each.bounding_box()["y"] >= top for each in page.locator(".names i").all())
