@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, MutableSequence, Sequence
 from typing import Generic
 
@@ -18,6 +19,9 @@ class Graph(Generic[S]):
         self.states: MutableSequence[S] = []
         self.keeps_edges = edges
         self.expanded = 0
+        self.level = 0
+        """The departures that it takes to reach the states now being found."""
+        self.level_starts = [0]
         self.parents = array("i")
         self.depths = array("i")
         self.dead_ends: list[int] = []
@@ -46,13 +50,22 @@ class Graph(Generic[S]):
             self._targets.extend(targets)
             self._offsets.append(len(self._targets))
 
-    def connect(self, departures: Iterable[tuple[int, int]]) -> None:
-        """Count these departures as edges too, from now on."""
-        for source, target in departures:
-            self._departures.setdefault(source, array("i")).append(target)
+    def begin_level(self) -> None:
+        self.level += 1
+        self.level_starts.append(len(self))
 
-    def successors(self, number: int) -> Sequence[int]:
-        plain = self._targets[self._offsets[number] : self._offsets[number + 1]]
+    def level_of(self, number: int) -> int:
+        return bisect_right(self.level_starts, number) - 1
+
+    def add_departure(self, source: int, target: int) -> None:
+        self._departures.setdefault(source, array("i")).append(target)
+
+    def successors(self, number: int) -> array[int]:
+        return self._targets[self._offsets[number] : self._offsets[number + 1]]
+
+    def all_successors(self, number: int) -> Sequence[int]:
+        """By plain steps, and by the departures that were added."""
+        plain = self.successors(number)
         return plain + self._departures[number] if number in self._departures else plain
 
     def path_to(self, number: int) -> list[S]:
