@@ -124,6 +124,8 @@ class Behaviors(Fixed):
     has_balanced_policy: bool = _difference("v1.14")
     prices_allowed_offerings: bool = _difference("latest")
     """The Balanced policy prices a replacement by an offering that it may launch as."""
+    eviction_queue_decides: bool = _difference("latest")
+    """The queue checks `do-not-disrupt` on each try, and a pod that is forced out no longer holds back a later tier."""
 
     # Feature gates.
     spot_to_spot_consolidation: bool = False

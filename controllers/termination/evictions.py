@@ -27,6 +27,8 @@ from explorer.runtime.writes import Assign, Delete, Result, Status, Write
 class Eviction:
     deadline_of: str | None
     """The claim whose deadline applies."""
+    heeds_protection: bool = True
+    """Up to v1.14 only the drain pass reads `do-not-disrupt`, so it comes too late for a pod that is queued."""
 
 
 EVICTIONS: Kind[Eviction] = Kind("queued eviction", Home.MEMORY, process=KARPENTER)
@@ -52,7 +54,7 @@ def evict(view: View, pod: Pod) -> Iterator[Plan]:
     if must_go(view, pod, eviction):
         because = Because("terminationGracePeriod overrides PDBs and do-not-disrupt")
         yield do(Delete(PODS, pod.name), then=_Answered(pod.name), facts=[because])
-    elif is_protected(view, pod):
+    elif eviction.heeds_protection and is_protected(view, pod):
         yield do(facts=[Stalls(f"does not evict {pod.name}", "it has do-not-disrupt")])
     else:
         yield do(Evict(PODS, pod.name), then=_Answered(pod.name))

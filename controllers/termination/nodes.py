@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from controllers.cluster.pods import is_drainable, pods_on
+from controllers.cluster.pods import is_drainable, is_protected, pods_on
 from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
 from controllers.objects.labels import DISRUPTED
 from controllers.objects.launching import terminate
@@ -83,11 +83,17 @@ class _Drain(Stage):
         eviction = Eviction(self.claim.name if self.claim and self.claim.has_deadline else None)
         forced = [pod for pod in waiting if must_go(view, pod, eviction)]
         others = [pod for pod in waiting if pod not in forced]
-        first = min(map(drain_tier, others), default=None)
+        queue_decides = view.config.scenario.behaviors.eviction_queue_decides
+        first = min(map(drain_tier, others if queue_decides else waiting), default=None)
         chosen = forced + [pod for pod in others if drain_tier(pod) == first]
         # The queue would only drop a terminating pod again, and that loop would keep time from passing.
-        fresh = (pod for pod in chosen if not pod.deleting and view[EVICTIONS].get(pod.name) != eviction)
-        return tuple(Assign(EVICTIONS, pod.name, eviction) for pod in fresh)
+        assigned = []
+        for pod in (pod for pod in chosen if not pod.deleting):
+            queued = view[EVICTIONS].get(pod.name)
+            held = is_protected(view, pod) and (queued is None or queued.heeds_protection)
+            entry = evolve(eviction, heeds_protection=queue_decides or held)
+            assigned += [Assign(EVICTIONS, pod.name, entry)] if entry != queued else []
+        return tuple(assigned)
 
     def status_patch(self, conditions: set[Condition]) -> tuple[Effect, ...]:
         claim = self.claim

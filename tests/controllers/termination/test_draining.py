@@ -1,7 +1,7 @@
 import pytest
 
 from tests.controllers.clusters import DRIFTED, PROTECTED, RUNNING, WEB, broken, ends, only, settled, told
-from tests.support import node, pdb, pool, workload
+from tests.support import node, pdb, pod, pool, workload
 
 EXPIRE = [{"expire": "Node/a"}]
 GRACE = {"terminationGracePeriod": "1h"}
@@ -81,3 +81,16 @@ def test_a_restart_anywhere_in_a_drain_only_resumes_it():
 def test_evictions_that_always_fail_block_the_drain():
     bounds = only(writeError={"times": "always", "verb": "evict"})
     assert "termination-completes" in broken(pool(), workload(), nodes=DRIFTED, bounds=bounds)
+
+
+def test_a_pod_that_is_already_queued_is_evicted_although_it_gains_do_not_disrupt():
+    protect = settled(patch={"Pod/web": {"metadata": {"annotations": PROTECTED}}})
+    events = [*EXPIRE, protect, settled(delete="PodDisruptionBudget/web")]
+    documents = (pool(), pod("web"), pdb(minAvailable=1))
+    assert not broken(*documents, nodes=[node("a", "Pod/web")], events=events, check=["termination-completes"])
+
+
+def test_a_pod_that_is_forced_out_still_holds_back_the_next_tier():
+    slow = workload(cpu=1, terminationGracePeriodSeconds=7200)
+    logs = workload("logs", kind="DaemonSet", cpu=1)
+    assert not broken(pool(template=GRACE), slow, logs, nodes=RUNNING, events=EXPIRE, check=["drain-order"])
