@@ -13,7 +13,7 @@ from attrs import evolve
 from controllers.fit.drift import meets_requirements
 from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View
 from controllers.objects.machines import Condition, NodeClaim
-from controllers.objects.pools import NodePool
+from controllers.objects.pools import NodePool, NodeTemplate
 from controllers.objects.remarks import Because
 from controllers.objects.waits import tier_of
 from controllers.objects.workloads import Pod
@@ -42,13 +42,18 @@ def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:
 def _drift(view: View, claim: NodeClaim, pool: NodePool) -> str | None:
     if claim.machine is None or not claim.has(Condition.LAUNCHED):
         return None
-    # The hash leaves requirements out: a claim that still meets the new ones has not drifted.
-    if evolve(claim.template, requirements=()) != evolve(pool.template, requirements=()):
+    if _hashed(claim.template) != _hashed(pool.template):
         return "its pool's template has changed"
     if not meets_requirements(pool, claim.machine.labels):
         return "it no longer meets its pool's requirements"
     instance = view[INSTANCES].get(claim.provider_id or "")
     return "the provider says so" if instance and instance.drifted else None
+
+
+def _hashed(template: NodeTemplate) -> object:
+    """Upstream: `NodePool.Hash`. It takes lists as sets, and leaves requirements out."""
+    rest = evolve(template, requirements=(), taints=(), startup_taints=())
+    return rest, set(template.taints), set(template.startup_taints)
 
 
 def is_consolidatable(claim: NodeClaim, pool: NodePool) -> bool:

@@ -103,3 +103,10 @@ def test_a_restart_loses_the_command_and_the_rollout_still_ends():
 def test_a_replacement_that_never_initializes_costs_no_node():
     found = broken(pool(), workload(), nodes=DRIFTED, bounds=only(neverReady="always"))
     assert found == {"drift-completes", "no-leaked-instance"}
+
+
+@pytest.mark.parametrize("field", ["taints", "startupTaints"])
+def test_listing_taints_in_another_order_is_not_drift(field):
+    taints = [{"key": key, "effect": "NoSchedule"} for key in ("a", "b")]
+    events = [patch_pool(template={"spec": {field: taints[::-1]}})]
+    assert not disrupts(pool(template={field: taints}), nodes=[node("a")], events=events)
