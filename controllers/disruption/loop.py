@@ -41,10 +41,26 @@ def disrupt(view: View) -> Iterator[Plan]:
         # This is all the recovery there is after a restart, or after a command that did not finish starting.
         untaint = Together(do(then=SetTaint(node, False)) for node in tainted)
         unmark = Together(do(then=SetReason(claim, False)) for claim in marked)
-        # The methods wait for the next step, so that a node which is chosen again is seen untainted in between.
-        yield do(untaint, unmark, facts=[Says("cleans up after a command that it no longer knows")])
+        says = Says("cleans up after a command that it no longer knows")
+        yield do(untaint, unmark, then=_CleanedUp(frozenset(tainted), frozenset(marked)), facts=[says])
     else:
         yield from view.derived(_try, 0)
+
+
+@frozen(cache_hash=True)
+class _CleanedUp(Stage):
+    """The methods follow in the same pass. If the cache still shows a taint, choosing that node again puts none back.
+
+    With a current cache they wait for the next step, so that a node which is chosen again is seen untainted in between.
+    """
+
+    nodes: frozenset[str]
+    claims: frozenset[str]
+
+    def resume(self, view: View, result: Result) -> tuple[Plan, ...]:
+        copies = [view.version(NODES, name) for name in self.nodes]
+        copies += [view.version(CLAIMS, name) for name in self.claims]
+        return _try(view, 0) if result.ok and not all(each.current for each in copies) else ()
 
 
 @frozen(cache_hash=True)

@@ -1,6 +1,18 @@
 import pytest
 
-from tests.controllers.clusters import DRIFTED, PROTECTED, RUNNING, SIZES, WEB, broken, disrupts, ends, only, settled
+from tests.controllers.clusters import (
+    DRIFTED,
+    PROTECTED,
+    RUNNING,
+    SIZES,
+    WEB,
+    broken,
+    disrupts,
+    ends,
+    judged,
+    only,
+    settled,
+)
 from tests.support import node, pdb, pool, workload
 
 OFFICE_HOURS = {"nodes": "0", "schedule": "0 9 * * mon-fri", "duration": "8h"}
@@ -110,3 +122,17 @@ def test_listing_taints_in_another_order_is_not_drift(field):
     taints = [{"key": key, "effect": "NoSchedule"} for key in ("a", "b")]
     events = [patch_pool(template={"spec": {field: taints[::-1]}})]
     assert not disrupts(pool(template={field: taints}), nodes=[node("a")], events=events)
+
+
+@pytest.mark.parametrize(("stale_reads", "verdict"), [(0, "holds"), (1, "violated")])
+def test_a_node_chosen_again_right_after_the_clean_up_can_miss_its_taint(stale_reads, verdict):
+    pytest.importorskip("cel_expr_python")
+    tainted = "commands.all(c, nodes.all(n, !(n.name in c.nodes) || 'karpenter.sh/disrupted' in n.taints))"
+    result = judged(
+        "tainted",
+        pool(),
+        nodes=[node("a", drifted=True)],
+        invariants=[{"name": "tainted", "expression": tainted}],
+        bounds={**only(restart=1), "staleReads": stale_reads},
+    )
+    assert result.verdict == verdict
