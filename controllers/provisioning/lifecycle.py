@@ -43,11 +43,22 @@ def reconcile(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield from finalize(view, claim)
     elif not claim.finalizer:
         held = patch(CLAIMS, claim.name, lock=view.version(CLAIMS, claim.name), finalizer=True)
-        yield from (evolve(plan, effects=(held, *plan.effects)) for plan in _launch(view, claim))
+        yield from (do(held, then=_OnceHeld(plan)) for plan in _launch(view, claim))
     elif not claim.has(Condition.LAUNCHED):
         yield from _launch(view, claim)
     elif not claim.has(Condition.INITIALIZED):
         yield from _bring_up(view, claim, claim)
+
+
+@frozen(cache_hash=True)
+class _OnceHeld(Stage):
+    """Failing to add the finalizer ends the reconcile, before even the timeouts are looked at."""
+
+    plan: Plan
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        if result.ok:
+            yield self.plan
 
 
 def _launch(view: View, claim: NodeClaim) -> Iterator[Plan]:

@@ -82,3 +82,9 @@ def test_a_raised_limit_lets_a_pending_pod_in():
 
 def test_a_node_that_lost_its_pod_while_booting_is_removed():
     assert ends(pool(disruption={"consolidateAfter": "0s"}), workload(), events=[{"delete": WEB}]) == {""}
+
+
+def test_a_claim_that_cannot_get_its_finalizer_is_never_timed_out():
+    bounds = only(writeError={"times": "always", "verb": "patch", "kind": "NodeClaim"})
+    found = broken(pool(), workload(), bounds=bounds, check=["state-syncs", "cluster-settles"])
+    assert found == {"state-syncs"}
