@@ -21,7 +21,7 @@ from controllers.provisioning.provider import note_shortage, shortages
 from controllers.provisioning.simulation import is_ephemeral
 from explorer.runtime.controllers import Mirror, per_object, timer
 from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Effect, Plan, Reset, Stage, Tier, do, remember
+from explorer.runtime.plans import Plan, Reset, Stage, Tier, do, remember
 from explorer.runtime.view import WORLD
 from explorer.runtime.writes import Assign, Delete, Result, Write, patch
 
@@ -107,28 +107,47 @@ class _AfterLaunch(Stage):
 def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]:
     """Register and initialize the claim's Node as far as it allows, and then write the status, with no lock."""
     node = view[NODES].get(claim.provider_id or "")
-    effects: list[Effect] = []
-    conditions = set(claim.conditions)
+    overdue = view[OVERDUE].get(claim.name) is Condition.REGISTERED
+    write, earned = None, frozenset[Condition]()
     if node is not None and not claim.has(Condition.REGISTERED):
         taints = _merged(node.taints - {UNREGISTERED}, (*claim.template.taints, *claim.template.startup_taints))
         protected = claim.template.annotations.get("karpenter.sh/do-not-disrupt") == "true"
         registered = {"finalizer": True, "registered": True, "taints": taints, "do_not_disrupt": protected}
         if evolve(node, **registered) != node:  # type: ignore[arg-type]
-            effects.append(patch(NODES, node.name, lock=view.version(NODES, node.name), **registered))
-        node = evolve(node, taints=taints)
-        conditions.add(Condition.REGISTERED)
-    if node is not None and _is_usable(view, claim, node):
-        effects.append(patch(NODES, node.name, initialized=True))
-        conditions.add(Condition.INITIALIZED)
-    if conditions != stored.conditions:
-        launched = {"provider_id": claim.provider_id, "machine": claim.machine, "request": None}
-        effects.append(patch(CLAIMS, claim.name, lock=None, conditions=frozenset(conditions), **launched))
-    if Condition.REGISTERED not in conditions and view[OVERDUE].get(claim.name) is Condition.REGISTERED:
-        yield do(Delete(CLAIMS, claim.name), *effects, facts=[Because("no node registered within 15 minutes")])
-    elif effects:
-        yield do(*effects)
-    elif node is not None:
+            write = patch(NODES, node.name, lock=view.version(NODES, node.name), **registered)
+        node, earned = evolve(node, taints=taints), frozenset({Condition.REGISTERED})
+    rest = _AfterNodeWrite(
+        stored.conditions, claim, earned, node is not None and _is_usable(view, claim, node), overdue
+    )
+    plans = [do(write, then=rest)] if write else list(rest.resume(view, Result()))
+    yield from plans
+    if not plans and node is not None:
         yield do(facts=[Stalls(f"waits for {node.name} to be Ready and untainted", "initialization has no timeout")])
+
+
+@frozen(cache_hash=True)
+class _AfterNodeWrite(Stage):
+    """A write that fails earns no condition. The timeout and the status write follow all the same."""
+
+    stored: frozenset[Condition]
+    claim: NodeClaim
+    earned: frozenset[Condition]
+    usable: bool
+    overdue: bool
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        claim = evolve(self.claim, conditions=self.claim.conditions | self.earned) if result.ok else self.claim
+        if result.ok and self.usable:
+            rest = evolve(self, claim=claim, earned=frozenset({Condition.INITIALIZED}), usable=False)
+            yield do(patch(NODES, claim.provider_id or "", initialized=True), then=rest)
+            return
+        launched = {"provider_id": claim.provider_id, "machine": claim.machine, "request": None}
+        status = patch(CLAIMS, claim.name, lock=None, conditions=claim.conditions, **launched)
+        effects = [] if claim.conditions == self.stored else [status]
+        if self.overdue and not claim.has(Condition.REGISTERED):
+            yield do(Delete(CLAIMS, claim.name), *effects, facts=[Because("no node registered within 15 minutes")])
+        elif effects:
+            yield do(*effects)
 
 
 def _merged(taints: frozenset[Taint], more: tuple[Taint, ...]) -> frozenset[Taint]:

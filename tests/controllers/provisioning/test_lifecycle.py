@@ -88,3 +88,8 @@ def test_a_claim_that_cannot_get_its_finalizer_is_never_timed_out():
     bounds = only(writeError={"times": "always", "verb": "patch", "kind": "NodeClaim"})
     found = broken(pool(), workload(), bounds=bounds, check=["state-syncs", "cluster-settles"])
     assert found == {"state-syncs"}
+
+
+def test_a_node_that_cannot_be_patched_runs_into_the_registration_timeout():
+    bounds = only(writeError={"times": "always", "verb": "patch", "kind": "Node"})
+    assert "no node registered within 15 minutes" in told("cluster-settles", pool(), workload(), bounds=bounds)
