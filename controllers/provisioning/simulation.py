@@ -16,7 +16,7 @@ from controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from controllers.fit.problem import Problem, Solution, Target
 from controllers.fit.solve import solutions, solve
 from controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
-from controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
+from controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import NODES as NODE_COUNT
 from controllers.objects.resources import ONE, Resources, total
@@ -26,12 +26,13 @@ from controllers.provisioning.demand import pending_pods
 from controllers.provisioning.provider import shortages
 from explorer.runtime.values import FrozenMap
 
-_EPHEMERAL_KEYS = (
-    NOT_READY.key,
-    UNREGISTERED.key,
-    "node.kubernetes.io/unreachable",
-    "node.cloudprovider.kubernetes.io/uninitialized",
-)
+_EPHEMERAL = {
+    (NOT_READY.key, NO_SCHEDULE),
+    (NOT_READY.key, NO_EXECUTE),
+    (UNREGISTERED.key, NO_EXECUTE),
+    ("node.kubernetes.io/unreachable", NO_SCHEDULE),
+    ("node.cloudprovider.kubernetes.io/uninitialized", NO_SCHEDULE),
+}
 
 # Many views pose one problem: they differ in what the simulation never sees.
 _solve = lru_cache(maxsize=1 << 14)(solve)
@@ -128,7 +129,7 @@ def lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
 
 def is_ephemeral(view: View, taint: Taint) -> bool:
     hides_readiness = view.config.scenario.behaviors.hides_readiness_taints
-    return taint.key in _EPHEMERAL_KEYS or (hides_readiness and taint.key.startswith("readiness.k8s.io/"))
+    return (taint.key, taint.effect) in _EPHEMERAL or (hides_readiness and taint.key.startswith("readiness.k8s.io/"))
 
 
 def _is_settling(view: View, state: StateNode) -> bool:

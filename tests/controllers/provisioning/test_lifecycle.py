@@ -93,3 +93,9 @@ def test_a_claim_that_cannot_get_its_finalizer_is_never_timed_out():
 def test_a_node_that_cannot_be_patched_runs_into_the_registration_timeout():
     bounds = only(writeError={"times": "always", "verb": "patch", "kind": "Node"})
     assert "no node registered within 15 minutes" in told("cluster-settles", pool(), workload(), bounds=bounds)
+
+
+@pytest.mark.parametrize(("effect", "end"), [("NoSchedule", "medium"), ("NoExecute", "medium medium")])
+def test_a_taint_is_known_to_pass_by_its_key_and_its_effect(effect, end):
+    boot = [{"pool": "default", "key": "node.cloudprovider.kubernetes.io/uninitialized", "effect": effect}]
+    assert max(ends(pool(limits={"cpu": 8}), workload(), bootTaints=boot), key=len) == end
