@@ -17,7 +17,7 @@ from controllers.objects import kinds
 from controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
 from controllers.objects.labels import ZONE
 from controllers.objects.pools import NodePool
-from controllers.objects.scenario import Remove, Scenario
+from controllers.objects.scenario import NodeEvent, Remove, Scenario
 from controllers.objects.workloads import VOLCANO, PodDisruptionBudget, Workload
 from controllers.properties.base import Property
 from controllers.provisioning import demand, finalization, lifecycle, pool_status, provider, provisioner, static
@@ -150,6 +150,8 @@ def _controllers(scenario: Scenario) -> Iterator[Controller]:
         yield from (script.CONTROLLER, pool_status.READINESS)
     if any(isinstance(event.action, Remove) for event in scenario.events):
         yield from (machines.ORPHAN_COLLECTOR, owners.ORPHAN_COLLECTOR)
+    if any(isinstance(event.action, NodeEvent) and event.action.force for event in scenario.events):
+        yield machines.NODE_COLLECTOR
     if scenario.disrupts:
         yield from (conditions.CONDITIONS, loop.CONTROLLER, *queue.CONTROLLERS, provisioner.NOMINATION_LEASE)
     if behaviors.soft_limits:

@@ -68,6 +68,13 @@ def collect_orphan(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield do(Delete(CLAIMS, claim.name), facts=[Because("its NodePool is gone")])
 
 
+def collect_disowned(view: View, node: Node) -> Iterator[Plan]:
+    """Registration makes the claim the Node's owner. Only a forced delete takes a claim before its instance."""
+    instance = view[INSTANCES].get(node.name)
+    if node.registered and not node.deleting and instance and instance.claim not in view[CLAIMS]:
+        yield do(Delete(NODES, node.name), facts=[Because("its NodeClaim is gone")])
+
+
 def run_pod(view: View, pod: Pod) -> Iterator[Plan]:
     """A pod is Ready when its node is, and goes once it has shut down or its node has gone."""
     if pod.node is None:
@@ -104,3 +111,4 @@ CONTROLLERS = (
 NODE_AGENTS = per_object("node agent", WORLD, INSTANCES, clear_startup_taints, timer(Tier.SECONDS))
 # Were it instant, a provisioner with a stale pool could launch, and lose the claim, without end before time passed.
 ORPHAN_COLLECTOR = per_object("garbage collector", WORLD, CLAIMS, collect_orphan, timer(Tier.SECONDS))
+NODE_COLLECTOR = per_object("node collector", WORLD, NODES, collect_disowned, timer(Tier.SECONDS))

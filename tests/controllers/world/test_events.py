@@ -100,3 +100,9 @@ def test_a_forced_delete_leaves_the_rest_of_the_machine_behind(target, message):
     keys = {"nodes": [node("a")]}
     assert judged("no-leaked-instance", pool(), events=[{"delete": target, "force": True}], **keys).message == message
     assert ends(pool(), events=[{"delete": target}], **keys) == {""}
+
+
+def test_a_node_whose_claim_is_force_deleted_is_collected_and_its_instance_leaks():
+    events = [{"delete": "NodeClaim/a", "force": True}]
+    assert ends(pool(), nodes=[node("a")], events=events) == {""}
+    assert broken(pool(), nodes=[node("a")], events=events) == {"no-leaked-instance"}
