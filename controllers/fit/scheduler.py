@@ -76,9 +76,7 @@ class Scheduler:
         self.replicas = tuple(by_shape.values())
 
         catalog = catalog_of(problem.instance_types, problem.zones, problem.sold_out)
-        self.templates, daemons = templates_of(
-            problem.pools, catalog, problem.daemons, overhead_per_type=problem.behaviors.daemon_overhead_per_type
-        )
+        self.templates, daemons = templates_of(problem.pools, catalog, problem.daemons, problem.behaviors)
         self.census = Census(problem, catalog, self.shapes)
 
         attempts = [attempt for shape in self.shapes for attempt in shape.attempts]

@@ -15,13 +15,14 @@ from controllers.fit.catalog import Catalog, TypeSet
 from controllers.fit.min_values import min_values_of
 from controllers.fit.preferences import TOLERATE_PREFERENCES, strict_requirements
 from controllers.fit.requirements import Requirements, conflict, narrow, of_labels, of_selector
+from controllers.objects.behaviors import Behaviors
 from controllers.objects.labels import NODE_POOL, Taint, untolerated
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import Resources, total
 from controllers.objects.workloads import HostPort, PodSpec
 
 LIFECYCLE_LABELS = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
-"""A node gets these later, and the simulation lets pods count on them."""
+"""A node gets these later, and from v1.14 the simulation lets pods count on them."""
 
 
 @frozen
@@ -63,7 +64,7 @@ def by_weight(pools: Iterable[NodePool]) -> tuple[NodePool, ...]:
 
 @lru_cache(maxsize=64)
 def templates_of(
-    pools: tuple[NodePool, ...], catalog: Catalog, daemons: tuple[PodSpec, ...], *, overhead_per_type: bool
+    pools: tuple[NodePool, ...], catalog: Catalog, daemons: tuple[PodSpec, ...], behaviors: Behaviors
 ) -> tuple[tuple[Template, ...], tuple[PodSpec, ...]]:
     """A template for each pool in order of weight, and the DaemonSets as making the templates leaves them.
 
@@ -72,18 +73,18 @@ def templates_of(
     """
     templates = []
     for pool in by_weight(pools):
-        template = template_of(pool, catalog)
+        template = template_of(pool, catalog, lifecycle_labels=behaviors.expects_lifecycle_labels)
         if template.types:
-            matches = [_match_daemon(template, daemon, overhead_per_type) for daemon in daemons]
+            matches = [_match_daemon(template, daemon, behaviors.daemon_overhead_per_type) for daemon in daemons]
             daemons = tuple(daemon for daemon, _ in matches)
             template = evolve(template, overheads=_overheads(template.types, matches))
         templates.append(template)
     return tuple(templates), daemons
 
 
-def template_of(pool: NodePool, catalog: Catalog) -> Template:
+def template_of(pool: NodePool, catalog: Catalog, *, lifecycle_labels: bool = False) -> Template:
     """Upstream: NewNodeClaimTemplate. A pool that upstream would skip is left with no types."""
-    labels = {**pool.template.labels, NODE_POOL: pool.name, **LIFECYCLE_LABELS}
+    labels = {**pool.template.labels, NODE_POOL: pool.name, **(LIFECYCLE_LABELS if lifecycle_labels else {})}
     requirements = narrow(of_selector(pool.template.requirements), of_labels(labels))
     template = Template(pool, catalog, requirements, catalog.on_offer(requirements), min_values_of(pool.template))
     return evolve(template, types=0) if template.too_uniform(template.types) else template

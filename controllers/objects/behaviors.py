@@ -117,6 +117,8 @@ class Behaviors(Fixed):
     host_ports_per_claim: bool = _difference("v1.13")
     hides_readiness_taints: bool = _difference("v1.13")
     daemon_overhead_per_type: bool = _difference("v1.14")
+    expects_lifecycle_labels: bool = _difference("v1.14")
+    """A DaemonSet that selects registered or initialized nodes counts as overhead on a new claim."""
     consolidates_by_savings: bool = _difference("v1.14")
     """Candidates go by price over disruption cost, and a node whose pods cost nothing to move is empty."""
     spares_settling_nodes: bool = _difference("v1.14")

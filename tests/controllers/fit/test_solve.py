@@ -264,3 +264,9 @@ def test_a_claim_keeps_its_600_cheapest_types_and_fails_if_that_breaks_min_value
     assert max(each.spot_price for each in kept) <= min(each.spot_price for each in set(types) - set(kept))
     pools = [pool(requirements=where(ARCH, "Exists", min_values=2))]
     assert "600 cheapest" in failure_of(spec(), instance_types=types, pools=pools)
+
+
+@pytest.mark.parametrize(("version", "types"), [("v1.13", (SMALL, LARGE)), ("v1.14", (LARGE,))])
+def test_a_daemonset_that_waits_for_initialization_is_overhead_only_from_v1_14(version, types):
+    daemons = (daemon(node_selector=where("karpenter.sh/initialized", "In", "true")),)
+    assert request_for(spec(cpu=2), daemons=daemons, version=version).types == types
