@@ -17,6 +17,7 @@ from controllers.objects.machines import NodeClaim
 from controllers.objects.remarks import Says
 from explorer.runtime.controllers import Mirror, per_object, poll, singleton, timer
 from explorer.runtime.plans import Plan, Tier, remember
+from explorer.runtime.values import Bag
 from explorer.runtime.writes import Assign, Write
 
 
@@ -45,6 +46,10 @@ def _counted(view: View, claim: NodeClaim) -> Counted:
 def refresh_node(view: View, name: str) -> Iterator[Write]:
     node = view[NODES].get(name)
     state = view[STATE_NODES].get(name, StateNode(name))
+    if node is not None:
+        state = evolve(state, left_behind=Bag())
+    elif state.node and not state.deleted:
+        state = evolve(state, left_behind=Bag(each.spec for each in view[BINDINGS].values() if each.node == name))
     updated = _stamped(view, evolve(state, node=node), "node") if node or state.claim else None
     yield Assign(STATE_NODES, name, updated)
     # A Node's pods are listed afresh from the cache.

@@ -15,6 +15,7 @@ from controllers.objects.machines import Condition, Machine, Node, NodeClaim
 from controllers.objects.resources import NODES, ONE, Resources, total
 from controllers.objects.workloads import PodSpec
 from explorer.runtime.kinds import Home, Kind
+from explorer.runtime.values import Bag
 
 
 @frozen(cache_hash=True)
@@ -28,6 +29,8 @@ class StateNode:
     nominated: bool = False
     stamp: Literal["claim", "node"] | None = None
     """Without `nodeLimitInScheduler`: which of the two copies usage accounting has written `nodes: 1` into."""
+    left_behind: Bag[PodSpec] = Bag()
+    """The pods that it had when its Node vanished. A pod's deletion finds its entry by Node name, so they stay."""
 
     @property
     def machine(self) -> Machine:

@@ -110,7 +110,7 @@ def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bo
         ),
         taints=lasting_taints(view, state),
         allocatable=kind.actual_allocatable if state.node else kind.allocatable,
-        pods=tuple(pods),
+        pods=(*pods, *state.left_behind),
         initialized=state.initialized,
         has_node=state.node is not None,
         settling=consolidating and _is_settling(view, state),

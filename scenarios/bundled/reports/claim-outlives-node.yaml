@@ -12,10 +12,15 @@ nodes:
   - {name: a, pool: default, instanceType: medium, pods: [Deployment/web]}
 events:
   - {delete: Node/a, force: true}
+  - restart: karpenter
 bounds: {total: 0}
 check: [no-leaked-instance, pods-scheduled]
 expect: {no-leaked-instance: violated, pods-scheduled: violated}
 variants:
+  no-restart:
+    description: Until a restart, the claim is still charged with the old pod. The new one does not fit, and gets a node.
+    events: [{delete: Node/a, force: true}]
+    expect: {no-leaked-instance: violated}
   finalizer-kept:
     description: An ordinary delete lets Karpenter terminate the instance and remove the claim.
     events: [{delete: Node/a}]

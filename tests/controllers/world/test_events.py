@@ -106,3 +106,11 @@ def test_a_node_whose_claim_is_force_deleted_is_collected_and_its_instance_leaks
     events = [{"delete": "NodeClaim/a", "force": True}]
     assert ends(pool(), nodes=[node("a")], events=events) == {""}
     assert broken(pool(), nodes=[node("a")], events=events) == {"no-leaked-instance"}
+
+
+@pytest.mark.parametrize(
+    ("cpu", "later", "stuck"), [(1, [], True), (3, [], False), (3, [{"restart": "karpenter"}], True)]
+)
+def test_a_claim_stays_charged_with_the_pods_of_its_force_deleted_node_until_a_restart(cpu, later, stuck):
+    events = [{"delete": "Node/a", "force": True}, *later]
+    assert bool(broken(pool(), workload(cpu=cpu), nodes=RUNNING, events=events, check=["pods-scheduled"])) == stuck
