@@ -25,6 +25,12 @@ variants:
     check:
       - termination-completes
       - settles-at: {nodes: {default: 0}}
+  no-finalizer:  # The claim goes first. It owns the Node, so Kubernetes collects that.
+    events:
+      - {delete: NodeClaim/old, force: true}
+    check:
+      - termination-completes
+      - settles-at: {nodes: {default: 0}}
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool
