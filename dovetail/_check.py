@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.assembly.horizon import most_machines
 from controllers.assembly.model import Assembled, assemble
 from controllers.narration.outcomes import settled_clusters
 from controllers.narration.story import speaker, tell
-from controllers.objects.kinds import MACHINE, Setup
+from controllers.objects.kinds import Setup
 from controllers.properties.base import Property
 from controllers.properties.catalog import properties_for
 from controllers.world.script import happened
@@ -48,7 +47,7 @@ def check(
     assembled = assemble(loaded.scenario, properties)
     model, names = assembled.model, [each.check.id for each in properties]
     if seeds is None:
-        runtime = Runtime(evolve(model, horizon={MACHINE: most_machines(loaded.scenario)}), shortcuts)
+        runtime = Runtime(model, shortcuts)
         found = engine.explore(runtime, names, caps=caps, progress=progress)
     else:
         runtime = Runtime(evolve(model, config=evolve(model.config, samples=True)), shortcuts)
@@ -116,7 +115,7 @@ def _judge(
 def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
     """Why finding no violation does not show that there is none."""
     if found.stopped is Stop.GROWTH:
-        return "One launch leads to another, and nodes pile up with no end in sight; a limit on the pool bounds them"
+        return "One launch leads to another, and nodes pile up with no end in sight; try a pool with a limit, that does not consolidate"
     if found.stopped is not None:
         searched = {
             None: "the runs with no pause, stale read or fault were not all searched",

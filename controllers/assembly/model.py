@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import frozen
 
+from controllers.assembly.horizon import most_machines
 from controllers.assembly.start import Start
 from controllers.cluster import informers, pods, pool_state, state, stranded
 from controllers.disruption import commands, conditions, loop, queue, scale_down
@@ -108,6 +109,7 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
         monitors=(*properties, script.Playback()),
         families=(MACHINE, REPLICA),
         bounds=scenario.bounds,
+        horizon={MACHINE: most_machines(scenario)},
     )
     return Assembled(model, start.labels)
 

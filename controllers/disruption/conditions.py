@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from controllers.fit.drift import meets_requirements
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View
+from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View, claim_of
 from controllers.objects.machines import Condition, NodeClaim
 from controllers.objects.pools import NodePool, NodeTemplate
 from controllers.objects.remarks import Because
@@ -78,18 +78,14 @@ def notice_pod(view: View, name: str) -> Iterator[Write]:
         yield Assign(SEEN_PODS, name, None)
     elif view[SEEN_PODS].get(name) != pod.active:
         yield Assign(SEEN_PODS, name, pod.active)
-        claim = _claim_of(view, pod.node)
-        if claim is not None and _wait_of(view, claim):
+        claim = claim_of(view, pod.node)
+        if claim is not None and not claim.deleting and _wait_of(view, claim):
             yield Assign(POD_EVENTS, claim.name, True)
 
 
 def forget_claim(view: View, name: str) -> Iterator[Write]:
     if name not in view[CLAIMS]:
         yield Assign(POD_EVENTS, name, None)
-
-
-def _claim_of(view: View, node: str) -> NodeClaim | None:
-    return next((claim for claim in view[CLAIMS].values() if claim.provider_id == node and not claim.deleting), None)
 
 
 def _wait_of(view: View, claim: NodeClaim) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from controllers.cluster.pods import OUTLIVED
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, PDBS, PODS, WORKLOADS, View
+from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, PDBS, PODS, WORKLOADS, View, claim_of
 from controllers.objects.labels import DISRUPTED, untolerated
 from controllers.objects.machines import Phase
 from controllers.objects.pools import Reason
@@ -163,7 +163,7 @@ class DrainOrder(Property):
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         pod = _evicted(actor, change)
-        claim = next((each for each in truth[CLAIMS].values() if pod and each.provider_id == pod.node), None)
+        claim = claim_of(truth, pod.node) if pod and pod.node else None
         if pod is None or not self.covers_pod(pod.spec) or not self.covers_pool(claim.pool if claim else None):
             return
         left = time_left(truth, claim) if claim else None

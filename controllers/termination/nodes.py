@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from controllers.cluster.pods import is_drainable, is_protected, pods_on
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
+from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View, claim_of
 from controllers.objects.labels import DISRUPTED
 from controllers.objects.launching import terminate
 from controllers.objects.machines import Condition, Node, NodeClaim
@@ -32,7 +32,7 @@ LONG_DRAINING: Kind[bool] = Kind("long drain", Home.WORLD, follows=CLAIMS)
 def finalize(view: View, node: Node) -> Iterator[Plan]:
     if not node.deleting or not node.finalizer:
         return
-    claim = next((each for each in view[CLAIMS].values() if each.provider_id == node.name), None)
+    claim = claim_of(view, node.name)
     effects: list[Effect] = [Delete(CLAIMS, claim.name)] if claim and not claim.deleting else []
     if not node.ready and node.name not in view[INSTANCES]:
         yield do(*effects, patch(NODES, node.name, finalizer=False), facts=[Because("its instance is gone")])
