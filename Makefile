@@ -2,13 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format clean
+.PHONY: demo test conformance programs thorough bench lint format clean
 
 demo: $(VENV)/.installed
 	@$(BIN)/dovetail explore node-limit-batch
 
 test: lint
 	$(BIN)/pytest --numprocesses=auto
+
+conformance: programs $(VENV)/.installed-dev
+	DOVETAIL_REQUIRE_TOOLS=1 $(BIN)/pytest --numprocesses=2 -rP tests/conformance
+
+programs:
+	tools/install-programs.sh
+
+thorough: $(VENV)/.installed-dev
+	$(BIN)/pytest --numprocesses=auto -m thorough
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(PARTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -21,7 +33,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
 
 clean:
-	rm -rf .venv build dist .hypothesis .*_cache
+	rm -rf .venv .tools build dist .hypothesis .*_cache
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dovetail needs Python 3.11 or later: try make PYTHON=python3.11")'

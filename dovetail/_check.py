@@ -115,7 +115,7 @@ def _judge(
 def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
     """Why finding no violation does not show that there is none."""
     if found.stopped is Stop.GROWTH:
-        return "One launch leads to another, and nodes pile up with no end in sight; try a pool with a limit, that does not consolidate"
+        return "One launch leads to another and nodes pile up, so not every run can be searched"
     if found.stopped is not None:
         searched = {
             None: "the runs with no pause, stale read or fault were not all searched",

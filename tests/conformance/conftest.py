@@ -9,7 +9,7 @@ from tests.conformance.control_plane import control_plane
 @pytest.fixture(scope="session")
 def tools():
     if missing := [name for name in programs.NEEDED if not programs.find(name)]:
-        message = f"{', '.join(missing)} not found: run tests/conformance/install.sh"
+        message = f"{', '.join(missing)} not found: run `make programs`"
         if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1":
             pytest.fail(message, pytrace=False)
         pytest.skip(message)

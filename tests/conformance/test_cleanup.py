@@ -55,4 +55,4 @@ def test_missing_programs_are_a_skip_unless_they_are_required(tmp_path, required
     done = subprocess.run(command, cwd=ROOT, env=settings, capture_output=True, text=True)
     assert done.returncode == status
     assert summary in done.stdout
-    assert "run tests/conformance/install.sh" in done.stdout
+    assert "run `make programs`" in done.stdout

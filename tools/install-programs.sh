@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Installs etcd and the Kubernetes servers from conda-forge, into .tools/ in the checkout or into $DOVETAIL_TOOLS.
+# Installs the programs that tests drive, from conda-forge, into .tools/ in the checkout or into $DOVETAIL_TOOLS.
 set -euo pipefail
 
-packages=(etcd=3.4.16 kubernetes-server=1.34.3)
-prefix=${DOVETAIL_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/.tools}
+packages=(etcd=3.4.16 kubernetes-server=1.34.3 actionlint=1.7)
+prefix=${DOVETAIL_TOOLS:-$(cd "$(dirname "$0")/.." && pwd)/.tools}
 [[ $prefix == /* ]] || prefix=$PWD/$prefix
 stamp=$prefix/.installed
 
@@ -12,7 +12,7 @@ if [[ -f $stamp && $(<"$stamp") == "${packages[*]}" ]]; then
 fi
 
 installer=$(type -P micromamba || type -P mamba || type -P conda) || {
-    echo "error: the conformance tests install their programs with micromamba, mamba or conda, and none is on PATH" >&2
+    echo "error: the programs are installed with micromamba, mamba or conda, and none is on PATH" >&2
     echo "help: install one of them, or put etcd, kube-apiserver, kube-scheduler and kube-controller-manager on PATH" >&2
     exit 1
 }
