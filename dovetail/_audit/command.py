@@ -34,8 +34,6 @@ from scenarios.reading import report as reading
 from scenarios.reading.fields import Field
 from scenarios.sections.switches import read_switches
 
-DEFAULT_SECONDS = 40
-
 
 @frozen(kw_only=True)
 class Request:
@@ -95,7 +93,7 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
     if request.emit:
         emitting.prepare(request.emit, found.plans)
     scenarios = emitting.load_plans(found.plans, header, request.emit)
-    searched = search_in_rounds(scenarios, session, started + (session.caps.seconds or DEFAULT_SECONDS))
+    searched = search_in_rounds(scenarios, session, started)
     runs = {plan: searched[plan].run for plan in found.plans if plan in searched}
     if request.emit:
         emitting.emit(

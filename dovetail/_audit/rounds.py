@@ -17,6 +17,9 @@ from reports.result import Run, Verdict
 from scenarios.audit.plans import MOST_DEPARTURES, Plan
 from scenarios.loaded import Loaded
 
+_DEFAULT_SECONDS = 30
+_DEFAULT_PLAIN_SECONDS = 50
+"""Without the plain runs there is no verdict, so they may take most of a minute."""
 _LEAST_GROWTH = 3
 """A round is not started if it has no time for this many times the last one."""
 _FAIR_SHARES = 4
@@ -59,10 +62,11 @@ class _Timed:
         return None
 
 
-def search_in_rounds(scenarios: Mapping[Plan, Loaded], session: Session, deadline: float) -> dict[Plan, Searched]:
+def search_in_rounds(scenarios: Mapping[Plan, Loaded], session: Session, started: float) -> dict[Plan, Searched]:
     """A plan that was never started is left out."""
     searched: dict[Plan, Searched] = {}
     for level in range(MOST_DEPARTURES + 1):
+        deadline = started + (session.caps.seconds or (_DEFAULT_SECONDS if level else _DEFAULT_PLAIN_SECONDS))
         due = [plan for plan in scenarios if _next_level(searched.get(plan)) == level]
         # At first, those in which a field is under suspicion; later, the smallest.
         due.sort(key=lambda plan: searched[plan].run.stats.states if plan in searched else not plan.suspects)

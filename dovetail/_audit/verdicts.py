@@ -10,6 +10,7 @@ from controllers.disruption.scale_down import SCALE_DOWN
 from reports.findings import Finding, Severity
 from reports.result import PropertyResult, Run, Verdict
 from reports.wording import likelihood
+from scenarios.audit.drains import TERMINATION_COMPLETES
 from scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot, several
 from scenarios.audit.plans import Plan
 from scenarios.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
@@ -34,8 +35,15 @@ def evidence_in(runs: Mapping[Plan, Run], included: Iterable[str]) -> Iterator[E
     for plan, run, result in sorted(violations, key=lambda each: _departures(each[2])):
         suspects = [each for each in plan.suspects if each.property == result.name]
         yield from (Evidence(each, plan.name) for each in suspects)
-        if not suspects and result.name not in plan.explained and _must_be_told(result, included):
+        if not suspects and not _is_explained(plan, run, result) and _must_be_told(result, included):
             yield Evidence(_unexplained(plan, run, result), plan.name)
+
+
+def _is_explained(plan: Plan, run: Run, result: PropertyResult) -> bool:
+    """A drain that never ends leaves the evicted pods pending, and its cause has a finding already."""
+    violated = {each.name for each in run.properties if each.verdict is Verdict.VIOLATED}
+    stuck = TERMINATION_COMPLETES in violated.intersection(each.property for each in plan.suspects)
+    return result.name in plan.explained or (stuck and result.name == "pods-scheduled")
 
 
 def _departures(result: PropertyResult) -> int:

@@ -128,13 +128,10 @@ def frozen_pool(supply: Supply) -> Iterator[Flaw]:
             "remove the annotation, and use a scheduled budget to choose when nodes may go",
         )
     if pool.replicas and pool.limits.get(NODES, pool.replicas * ONE + ONE) <= pool.replicas * ONE:
-        yield Flaw(
-            DRIFT_COMPLETES,
-            supply.spot("limits", NODES),
-            f"{supply.name} has no room for a replacement beside its {counted(pool.replicas, 'replica')}, "
-            "so a rollout cannot finish",
-            f"raise it to {pool.replicas + 1} or more",
-        )
+        spot, remedy = supply.spot("limits", NODES), f"raise it to {pool.replicas + 1} or more"
+        reason = f"{supply.name} has no room for a replacement beside its {counted(pool.replicas, 'replica')}"
+        yield Flaw(DRIFT_COMPLETES, spot, f"{reason}, so a rollout cannot finish", remedy, cause=spot)
+        yield Flaw(TERMINATION_COMPLETES, spot, f"{reason}, so a node can drain for ever", remedy, cause=spot)
 
 
 def overridden(supply: Supply, app: App, guards: Sequence[Guard], blockers: Sequence[Blocker]) -> Iterator[Flaw]:

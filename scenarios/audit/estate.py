@@ -14,12 +14,13 @@ from controllers.fit.min_values import meets_min_values
 from controllers.objects.labels import OS, ZONE, Labels, Operator, selects
 from controllers.objects.machines import InstanceType
 from controllers.objects.pools import NodePool
-from controllers.objects.resources import ONE, PODS, Resources
+from controllers.objects.resources import CPU, ONE, PODS, Resources
 from controllers.objects.scenario import Manifest
 from controllers.objects.workloads import PodDisruptionBudget, PodGroup
 from scenarios.audit.apps import App, apps_of
 from scenarios.audit.flaws import Spot, Unknown
 from scenarios.audit.supply import Supply
+from scenarios.audit.user_data import hidden_cpu
 from scenarios.catalog.aws import aws_catalog
 from scenarios.catalog.windows import with_windows
 from scenarios.loaded import Unmodelled
@@ -142,9 +143,12 @@ class Estate:
         on_types = tuple(each for each in conditions if each.key in self.type_keys)
         if self._has_windows and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
             on_types += equal_to(Labels({OS: "linux"}))
-        most_pods = self._most_pods(pool)
+        most_pods, hidden = self._most_pods(pool), hidden_cpu(self.node_class(pool))
         for kind in self.catalog:
             if selects(on_types, kind.labels):
+                if hidden:
+                    true = min(kind.actual_allocatable[CPU], max(kind.allocatable[CPU] - hidden, 0))
+                    kind = evolve(kind, actual_allocatable=Resources({**kind.actual_allocatable, CPU: true}))
                 yield overlaid(_with_amounts(kind, {PODS: most_pods}) if most_pods else kind, pool, self._overlays)
 
     def _most_pods(self, pool: NodePool) -> int | None:

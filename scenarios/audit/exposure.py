@@ -57,9 +57,10 @@ class Exposure:
         self._estate = estate
         self._guard = cache(self._find_guard)
         self.pool_size = cache(self._find_pool_size)
+        self.guards = cache(self._find_guards)
         self.layout = cache(self._find_layout)
 
-    def guards(self, pod: PodSpec) -> list[Guard]:
+    def _find_guards(self, pod: PodSpec) -> list[Guard]:
         guards = (self._guard(each) for each in self._estate.disruption_budgets if each.covers(pod))
         return [each for each in guards if each]
 

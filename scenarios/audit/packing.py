@@ -6,6 +6,7 @@ These are upper bounds, so a workload that is found not to fit cannot fit, which
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from controllers.objects.resources import NODES, Resources
 from controllers.objects.workloads import PodSpec
@@ -24,9 +25,14 @@ def per_node(offer: Offer, pod: PodSpec) -> int:
     return 1 if needs_own_node(pod) else offer.holds(pod)
 
 
-def within(limits: Resources, offers: Sequence[Offer]) -> list[Offer]:
+def within(limits: Resources, offers: Sequence[Offer]) -> tuple[Offer, ...]:
     """Those that an empty pool could launch."""
-    return [each for each in offers if all(each.cost(name) <= limit for name, limit in limits.items())]
+    return _within(limits, tuple(offers))
+
+
+@lru_cache(maxsize=1024)
+def _within(limits: Resources, offers: tuple[Offer, ...]) -> tuple[Offer, ...]:
+    return tuple(each for each in offers if all(each.cost(name) <= limit for name, limit in limits.items()))
 
 
 def most_pods(pod: PodSpec, offers: Sequence[Offer], limits: Resources, enough: int) -> int:
@@ -47,11 +53,11 @@ def nodes_in_one_pass(offers: Sequence[Offer], limits: Resources, enough: int) -
     It charges each planned node for the largest type that it could become. This answer is exact, and no bound.
     """
     left = Resources({name: limit for name, limit in limits.items() if name != NODES})
+    if all(limit >= enough * max((each.cost(name) for each in offers), default=0) for name, limit in left.items()):
+        return enough if offers else 0
     for planned in range(enough):
         if not (offers := within(left, offers)):
             return planned
-        if not left:
-            break
         left = left.less({name: max(each.cost(name) for each in offers) for name in left})
     return enough
 

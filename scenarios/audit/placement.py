@@ -13,6 +13,7 @@ from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NOD
 from controllers.objects.pools import NodePool
 from controllers.objects.remarks import counted
 from controllers.objects.workloads import Pod, PodSpec
+from controllers.provisioning.validation import rejection
 from explorer.runtime.values import FrozenMap
 from scenarios.audit.apps import App, own_spreads
 from scenarios.audit.estate import Estate
@@ -30,6 +31,7 @@ _OF_OTHER_NODES = (
 )
 """Labels that mark nodes outside Karpenter, or that a provider sets and no instance type here describes."""
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_IF_OUTSIDE = "If it runs outside Karpenter, accept this in .dovetail.yaml"
 _MOST_SIMULATED = 60
 _MOST_REASONS = 3
 
@@ -38,7 +40,9 @@ def placement_flaws(estate: Estate, behaviors: Behaviors) -> Iterator[Flaw]:
     for app in estate.apps:
         if not estate.known_pools or estate.may_use_unknown_pool(app):
             continue
-        if estate.homes(app):
+        if homes := estate.homes(app):
+            if all(pool.is_dynamic for pool in homes):
+                yield from _ignored(app)
             yield from _too_few_zones(estate, app)
             yield from _unmet_spread(estate, app, behaviors)
         elif _why_elsewhere(estate, app) is None:
@@ -117,7 +121,6 @@ def _homeless(estate: Estate, app: App) -> Flaw:
 
 def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
     pod = app.pod
-    outside = "If it runs outside Karpenter, accept this in .dovetail.yaml"
     match obstacle:
         case Obstacle.SIZE:
             larger = f"let {pool.name} launch a larger instance type"
@@ -140,7 +143,7 @@ def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
                 spot = pool.spot("template", "spec", "taints", pool.pool.template.taints.index(taint))
                 return spot, f"move {taint.key} from `taints` to `startupTaints`: it is meant to last only for a boot"
             toleration = f"{{key: {taint.key}, operator: Exists, effect: {taint.effect}}}"
-            remedy = f"add the toleration {toleration} to run on {pool.name}, or add a pool for it. {outside}"
+            remedy = f"add the toleration {toleration} to run on {pool.name}, or add a pool for it. {_IF_OUTSIDE}"
             if taint.key in pod.requests and taint.effect == NO_SCHEDULE:
                 remedy = (
                     f"add the toleration {toleration} to run on {pool.name}. If your API server adds it for you "
@@ -149,7 +152,7 @@ def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
             return app.spot("spec", "tolerations"), remedy
     by_affinity = pod.required_nodes and pool.shapes(evolve(pod, required_nodes=()))
     path = _selector_path(evolve(pod, node_selector=()) if by_affinity else pod)
-    return app.spot(*path), f"correct it, or give a pool the label or requirement that it asks for. {outside}"
+    return app.spot(*path), f"correct it, or give a pool the label or requirement that it asks for. {_IF_OUTSIDE}"
 
 
 def _greediest(app: App, missing: Sequence[str]) -> Spot:
@@ -163,6 +166,14 @@ def _greediest(app: App, missing: Sequence[str]) -> Spot:
                 asked.get(name, 0) / app.pod.requests[name] for name in missing or app.pod.requests
             )
     return app.spot("spec", *max(shares, key=shares.__getitem__), "resources")
+
+
+def _ignored(app: App) -> Iterator[Flaw]:
+    if reason := rejection(app.pod):
+        by_selector = rejection(evolve(app.pod, required_nodes=(), preferred_nodes=()))
+        spot = app.spot("spec", "nodeSelector") if by_selector else app.spot("spec", "affinity", "nodeAffinity")
+        message = f"Karpenter never launches a node for {app.name}: {reason}"
+        yield Flaw(_SCHEDULABLE, spot, message, f"remove that condition. {_IF_OUTSIDE}")
 
 
 def _too_few_zones(estate: Estate, app: App) -> Iterator[Flaw]:

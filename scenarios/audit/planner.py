@@ -59,7 +59,7 @@ class PoolPlanner:
     def plan(self) -> None:
         if self._supply.pool.replicas == 0:
             return
-        phantoms = {app: flaw for app in self._apps if (flaw := traps.phantom_room(app, self._supply))}
+        phantoms = {app: flaw for app in self._apps if (flaw := traps.phantom_room(self._estate, app, self._supply))}
         self.flaws += phantoms.values()
         sound = [app for app in self._apps if app not in phantoms]
         stand_ins = self._stand_ins()

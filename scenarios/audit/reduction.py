@@ -88,7 +88,12 @@ class Reducer:
         spreads = tuple(evolve(each, max_skew=1) if most > each.max_skew else each for each in app.pod.spreads)
         if HOSTNAME not in apart_by(app.pod) and self._truly_fits(offer):
             offer = self._cheapest(2) or offer
-        small = self._miniature([(offer, min(offer.holds(app.pod), 2))], 2, evolve(app.pod, spreads=spreads))
+        pod = evolve(app.pod, spreads=spreads)
+        if HOSTNAME in apart_by(pod):
+            # A wish for other zones keeps no pod pending, and would multiply the two nodes by every pair of zones.
+            firm = (each for each in pod.anti_affinity if each.weight is None or each.topology_key == HOSTNAME)
+            pod = evolve(pod, anti_affinity=tuple(firm))
+        small = self._miniature([(offer, min(offer.holds(pod), 2))], 2, pod)
         return self._sized(small, small.workload.replicas)
 
     def at_limit(self, limits: Resources) -> Miniature:

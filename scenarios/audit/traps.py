@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
-from controllers.objects.resources import spell
+from controllers.objects.resources import CPU, spell
 from scenarios.audit.apps import App, own_spreads
 from scenarios.audit.estate import Estate
 from scenarios.audit.exposure import Exposure, usable_offers
-from scenarios.audit.flaws import SURPLUS, Flaw
+from scenarios.audit.flaws import SURPLUS, Flaw, Spot
 from scenarios.audit.packing import per_node
 from scenarios.audit.supply import Supply
+from scenarios.audit.user_data import hidden_cpu, registered_taints
 from scenarios.manifests import kinds
 from scenarios.manifests.documents import Document
 
@@ -20,12 +20,6 @@ _CONFIG_MAP = kinds.kind_of("", "ConfigMap")
 _CILIUM_TAINT = "node.cilium.io/agent-not-ready"
 _EXPECTED = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readiness.k8s.io/", UNREGISTERED.key)
 """Taints that Karpenter knows a booting node to lose."""
-_EFFECT = r"(NoSchedule|NoExecute)\b"
-_KEY = r"([A-Za-z0-9][-A-Za-z0-9_./]{0,316})"
-_KUBELET_FLAG = re.compile(r"--register-with-taints[= ]['\"]?([^\s'\"]+)")
-_FLAG_TAINT = re.compile(rf"(?:^|,){_KEY}(?:=[-\w.]*)?:{_EFFECT}")
-_BOTTLEROCKET_TABLE = re.compile(r"\[settings\.kubernetes\.node-taints\]((?:\n(?!\s*\[).*)*)")
-_TABLE_TAINT = re.compile(rf"^\s*['\"]?{_KEY}['\"]?\s*=\s*\[?\s*['\"][-\w.]*:{_EFFECT}", re.MULTILINE)
 
 
 def undeclared_taints(estate: Estate, supply: Supply) -> dict[Taint, Flaw]:
@@ -51,24 +45,29 @@ def _boot_taints(estate: Estate, supply: Supply) -> Iterator[tuple[Taint, Docume
         if config.root.spelling("data", "set-cilium-node-taints") == "true":
             yield Taint(config.root.spelling("data", "agent-not-ready-taint-key") or _CILIUM_TAINT, NO_SCHEDULE), config
     if node_class := estate.node_class(supply.pool):
-        lines = node_class.root.spelling("spec", "userData").splitlines()
-        script = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
-        for outer, inner in ((_KUBELET_FLAG, _FLAG_TAINT), (_BOTTLEROCKET_TABLE, _TABLE_TAINT)):
-            for text in outer.findall(script):
-                yield from ((Taint(key, effect), node_class) for key, effect in inner.findall(text))
+        yield from ((taint, node_class) for taint in registered_taints(node_class))
 
 
-def phantom_room(app: App, supply: Supply) -> Flaw | None:
-    """The type that Karpenter launches for one pod holds it on paper only. It takes `actualAllocatable` to see this."""
-    offer = supply.offers(app.pod)[0]
+def phantom_room(estate: Estate, app: App, supply: Supply) -> Flaw | None:
+    """The type that Karpenter launches for one pod holds it on paper only.
+
+    It takes `actualAllocatable` in the user's own types to see this, or a reservation in `userData`.
+    """
+    offer, node_class = supply.offers(app.pod)[0], estate.node_class(supply.pool)
     for name, amount in app.pod.requests.items():
-        if amount > (true := offer.true_room.get(name, 0)):
+        if amount > (true := max(offer.true_room.get(name, 0), 0)):
+            spot = app.spot("spec", "containers", 0, "resources")
+            remedy = f"ask for at most {spell(true)} {name}, or exclude {offer.type.name} from {supply.name}"
+            if node_class and name == CPU and (hidden := hidden_cpu(node_class)):
+                spot = Spot.of(node_class, "spec", "userData")
+                remedy = f"Karpenter does not read userData: set spec.kubelet.systemReserved.cpu to {spell(hidden)} too"
             return Flaw(
                 "pods-scheduled",
-                app.spot("spec", "containers", 0, "resources"),
+                spot,
                 f"a pod of {app.name} can stay pending for ever: it asks for {spell(amount)} {name}, and Karpenter "
                 f"expects {offer.type.name} to have {spell(offer.room[name])} free where the kubelet has {spell(true)}",
-                f"ask for at most {spell(true)} {name}, or exclude {offer.type.name} from {supply.name}",
+                remedy,
+                victims=(app.name,),
             )
     return None
 

@@ -53,6 +53,17 @@ def configuration(seed):
     ]
 
 
+def static_configuration(seed):
+    """The same workloads, on a static pool."""
+    pick = random.Random(seed).choice
+    node_pool, *rest = configuration(seed)
+    nodes = pick([1, 2, 2])
+    limits = pick([{}, {}, {"nodes": nodes}, {"nodes": nodes + 1}])
+    node_pool["spec"] |= {"replicas": nodes, "limits": limits}
+    node_pool["spec"]["disruption"]["consolidateAfter"] = "Never"
+    return [node_pool, *rest]
+
+
 class TooLargeError(Exception):
     pass
 
@@ -71,10 +82,16 @@ def violated(run):
     return {each.name for each in run.properties if each.verdict == "violated"}
 
 
+def tightness(outcome):
+    """Of the clusters in which most pods run, the one that has most to lose with a node comes first."""
+    counts = sorted(-node.pods.count("Deployment/web") for node in outcome.nodes)
+    return len(outcome.pending), counts, len(outcome.nodes)
+
+
 def found_at_full_size(folder, documents):
     spec = documents[0]["spec"]
     growth = search(folder, documents, ["pods-scheduled", "cluster-settles"])
-    settled = min(growth.outcomes, key=lambda each: (len(each.pending), len(each.nodes)))
+    settled = min(growth.outcomes, key=tightness)
     if settled.pending:
         return {"fits-within-limits"}
     nodes = [

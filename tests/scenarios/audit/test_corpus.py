@@ -1,0 +1,41 @@
+"""Other people's manifests, which are kept outside the repository."""
+
+from pathlib import Path
+
+import pytest
+
+CORPUS = Path(__file__).resolve().parents[4] / "shared" / "corpus"
+
+pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="the shared corpus is absent")
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "findings"),
+    [
+        ("gpu-slices", 0, [("warning", "keeps-a-replica", "gpu-slices-workload.yaml", 15)]),
+        ("multi-arch", 0, []),
+        ("savings-plan", 1, [("error", "fits-within-limits", "savings-plan-pool.yaml", 10)]),
+        ("spot-split", 0, []),
+        ("team", 3, []),
+        ("when-empty", 0, []),
+        ("workshop", 0, []),
+        ("zero-budget", 1, [("error", "budget-opens", "zero-budget-pool.yaml", 38)]),
+    ],
+)
+def test_a_pool_with_its_workload(audit, name, code, findings):
+    result = audit(*sorted(CORPUS.glob(f"{name}-*.yaml")))
+    found = [(each["severity"], each["property"], Path(each["file"]).name, each["line"]) for each in result.findings]
+    assert (result.code, found) == (code, findings)
+
+
+def test_a_dump_on_a_provisioner(audit):
+    result = audit(CORPUS / "v1alpha5-ttl-provisioner.yaml", *CORPUS.glob("list-*.yaml"))
+    assert [each["object"] for each in result.findings] == ["PodDisruptionBudget/pdb1", "PodDisruptionBudget/pdb2"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("file", sorted(CORPUS.glob("*.yaml")), ids=lambda each: each.stem)
+def test_each_file_is_audited_or_refused(audit, file):
+    has_pool = any(word in file.name for word in ("pool", "provisioner"))
+    result = audit(file, *([] if has_pool else [CORPUS / "when-empty-pool.yaml"]))
+    assert result.code in ((2,) if file.name.startswith("invalid") else (0, 1, 3))
