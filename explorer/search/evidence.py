@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Generic
 
+from attrs import evolve
+
 from explorer.search.components import cyclic_components
 from explorer.search.cycles import FIRST_UNFOLDING, Region, shapes_of
 from explorer.search.graph import Graph
@@ -14,6 +16,7 @@ from explorer.search.system import Mark, S, Sign, System
 
 _FIRST_PART = 64
 _LARGEST_GLIMPSE = 2048
+_MOST_RIVALS = 8
 
 
 class Evidence(Generic[S]):
@@ -47,8 +50,14 @@ class Evidence(Generic[S]):
                 self._violate(name, ending, number)
 
     def note_dead_end(self, number: int) -> None:
-        for obligation in self._system.obligations(self._graph.states[number]):
-            self._violate(obligation.property, Ending.DEAD_END, number)
+        graph = self._graph
+        cost = Cost(False, graph.level, graph.depths[number])
+        for name in dict.fromkeys(each.property for each in self._system.obligations(graph.states[number])):
+            known = self.witnesses.get(name)
+            if known and (known.ending, known.cost) == (Ending.DEAD_END, cost) and len(known.rivals) < _MOST_RIVALS:
+                self.witnesses[name] = evolve(known, rivals=(*known.rivals, tuple(graph.path_to(number))))
+            else:
+                self._violate(name, Ending.DEAD_END, number)
 
     def _violate(self, name: str, ending: Ending, number: int) -> None:
         graph = self._graph

@@ -41,6 +41,9 @@ class Witness(Generic[S]):
     shapes: frozenset[Hashable] = frozenset()
     plain: bool = True
     """Whether the cycle itself needs no departure."""
+    rivals: tuple[tuple[S, ...], ...] = ()
+    """Paths of the same cost to other dead ends. Which was found first is an accident of renumbering, so replay takes
+    the one that comes first in the order of the system's own steps."""
 
     @property
     def cost(self) -> Cost:
@@ -69,7 +72,7 @@ class Trace(Generic[S]):
 def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
     system = reduced.unreduced()
     broken = Mark(name, Sign.BROKEN)
-    for initial, steps in _runs_like(system, reduced.shape, witness.path, witness.departures):
+    for initial, steps in _runs_like(system, reduced.shape, (witness.path, *witness.rivals), witness.departures):
         trace = Trace(initial, steps, witness.ending)
         match witness.ending:
             case Ending.BROKEN_STATE if broken in system.marks(trace.final):
@@ -100,23 +103,23 @@ def _cycle_from(system: System[S], state: S, name: str, witness: Witness[S]) -> 
 
 
 def _runs_like(
-    system: System[S], shape: Callable[[S], Hashable], path: Sequence[S], departures: int
+    system: System[S], shape: Callable[[S], Hashable], paths: Sequence[Sequence[S]], departures: int
 ) -> Iterator[tuple[S, tuple[Step[S], ...]]]:
-    """The true runs whose states have the shapes of `path`. Shapes seldom mislead, so the first is usually right."""
-    shapes = [shape(state) for state in path]
+    """The true runs whose states have the shapes of `paths`. Shapes seldom mislead, so the first is usually right."""
+    shapes = [set(map(shape, states)) for states in zip(*paths, strict=True)]
     seen: set[tuple[int, S, int]] = set()
-    starts = [state for state in system.initial() if shape(state) == shapes[0]]
+    starts = [state for state in system.initial() if shape(state) in shapes[0]]
     stack: list[tuple[S, tuple[Step[S], ...], int]] = [(state, (), departures) for state in reversed(starts)]
     while stack:
         initial, steps, left = stack.pop()
-        if len(steps) + 1 == len(path):
+        if len(steps) + 1 == len(shapes):
             yield initial, steps
             continue
         state = steps[-1].target if steps else initial
         wanted = shapes[len(steps) + 1]
-        fitting = [step for step in system.steps(state) if shape(step.target) == wanted]
+        fitting = [step for step in system.steps(state) if shape(step.target) in wanted]
         if left:
-            fitting += [s for s in system.departures(state) if s.departures <= left and shape(s.target) == wanted]
+            fitting += [s for s in system.departures(state) if s.departures <= left and shape(s.target) in wanted]
         fresh = []
         for step in fitting:
             place = (len(steps), step.target, left - step.departures)

@@ -86,3 +86,12 @@ def test_symmetry_and_covering_each_leave_fewer_states():
     reduced = check(loaded).run.stats.states
     assert check(loaded, shortcuts=Shortcuts(symmetry=False)).run.stats.states > 2 * reduced
     assert check(loaded, shortcuts=Shortcuts(covering=False)).run.stats.states > reduced
+
+
+@pytest.mark.parametrize("symmetry", [True, False])
+def test_of_two_equally_near_dead_ends_renumbering_does_not_choose_which_is_told(symmetry):
+    (found,) = check(load("pipelined-partial-delete"), shortcuts=Shortcuts(symmetry=symmetry)).run.properties
+    repeats = found.trace.steps[found.trace.loop]
+    assert repeats.summary == "holds the command for a, b at the termination gate"
+    assert "it needs 2 slots" in repeats.detail
+    assert "the gate allows 1" in repeats.detail
