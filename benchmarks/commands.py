@@ -17,10 +17,13 @@ from benchmarks.cases import Bench, Measured, heading, show
 _VERDICT_EXITS = (0, 1, 3)
 # It lasts until its input is closed, which also happens if this process is killed.
 _CLUSTER = """
-import sys
+import sys, warnings
 from distributed import LocalCluster
+# The only way to have a worker's health checks on loopback, and no dashboard.
+warnings.filterwarnings("ignore", "Setting `dashboard`")
 with LocalCluster(
     n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+    worker_dashboard_address="127.0.0.1:0", dashboard=False,
     scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
 ) as cluster:
     print(cluster.scheduler_address, flush=True)

@@ -53,7 +53,8 @@ class _Source:
 
     def place_of(self, result: PropertyResult) -> Place:
         if result.verdict is Verdict.VIOLATED:
-            invariants = (each for each in self._top["invariants"].items() if each["name"].word() == result.property)
+            name = self._name_behind(result.name)
+            invariants = (each for each in self._top["invariants"].items() if each["name"].word() == name)
             if invariant := next(invariants, None):
                 return self._at(invariant["expression"])
             if found := next(self._culprits(result), None):
@@ -62,6 +63,11 @@ class _Source:
         return self._at(
             expectation if expectation.given and result.verdict is not Verdict.INCONCLUSIVE else self._start
         )
+
+    def _name_behind(self, id_: str) -> str:
+        """An entry of `check` may have given it another."""
+        entries = (entry for item in self._top["check"].items() if item.is_map for entry in item.entries())
+        return next((entry.name for entry in entries if entry["id"].word() == id_), id_)
 
     def _at(self, field: Field) -> Place:
         return Place(field.node.file, field.node.line) if field.node else Place(str(self._file.path))

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 import distributed
+import psutil
 import pytest
 import yaml
 
@@ -100,7 +101,9 @@ def flat(text):
     return " ".join(text.split())
 
 
-@pytest.mark.parametrize("command", ["gate", "audit", "compare", "fix", "simulate"])
+@pytest.mark.parametrize(
+    "command", ["gate", "audit", "compare", pytest.param("fix", marks=pytest.mark.thorough), "simulate"]
+)
 def test_a_cluster_gives_the_same_report_with_none_of_the_files(
     dovetail, scenario, cluster, tmp_path, monkeypatch, command
 ):
@@ -114,6 +117,12 @@ def test_a_cluster_gives_the_same_report_with_none_of_the_files(
     there = dovetail(command, path.name, *options, "--scheduler", cluster.address, "-o", "json")
     assert (there.code, there.err, untimed(there.out)) == (here.code, here.err, untimed(here.out))
     assert len(cluster.client.get_task_stream()) >= before + 2
+
+
+def test_the_cluster_of_these_tests_listens_on_loopback_only(cluster):
+    processes = map(psutil.Process, [cluster.scheduler.pid, *cluster.client.run(os.getpid).values()])
+    sockets = (each for process in processes for each in process.net_connections())
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_a_mistake_that_a_worker_finds_is_bad_input(dovetail, scenario, cluster):

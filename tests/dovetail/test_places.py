@@ -88,3 +88,10 @@ def test_sarif_names_the_limit_from_the_current_folder(dovetail, scenario, monke
     (result,) = sarif_run(dovetail("gate", path, "-o", "sarif").out)["results"]
     file, line = place_in(result)
     assert (file, path.read_text().splitlines()[line - 1].strip()) == ("batch.yaml", "nodes: '1'")
+
+
+@pytest.mark.parametrize("check", ["no-claims", {"no-claims": {"id": "other"}}])
+def test_sarif_points_at_the_expression_of_an_invariant(dovetail, scenario, check):
+    path = scenario(invariants=[{"name": "no-claims", "expression": "claims.size() == 0"}], check=[check])
+    (result,) = sarif_run(dovetail("gate", path, "-o", "sarif").out)["results"]
+    assert "expression:" in path.read_text().splitlines()[place_in(result)[1] - 1]
