@@ -18,7 +18,7 @@ _VERDICT_EXITS = (0, 1, 3)
 # It lasts until its input is closed, which also happens if this process is killed.
 _CLUSTER = """
 import sys, warnings
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 # The only way to have a worker's health checks on loopback, and no dashboard.
 warnings.filterwarnings("ignore", "Setting `dashboard`")
 with LocalCluster(
@@ -26,6 +26,9 @@ with LocalCluster(
     worker_dashboard_address="127.0.0.1:0", dashboard=False,
     scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
 ) as cluster:
+    with Client(cluster) as client:
+        for run in (client.run, client.run_on_scheduler):
+            run(lambda: bool(__import__("dovetail._workers.remote")))
     print(cluster.scheduler_address, flush=True)
     sys.stdin.read()
 """
@@ -69,7 +72,8 @@ def gate(bench: Bench, paths: Sequence[str]) -> None:
         print("Dask: skipped. Install the `dask` extra.")
         return
     with _local_cluster() as address:
-        beside("two Dask workers (the client's memory)", "--scheduler", address)
+        beside("two Dask workers", "--scheduler", address)
+    print("The Dask cluster was already running, with dovetail imported. Its row has the client's memory.")
 
 
 def simulate(bench: Bench, sizes: Sequence[int]) -> None:
