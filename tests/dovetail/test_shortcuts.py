@@ -1,5 +1,10 @@
 """No shortcut may change a verdict, the cost of its counterexample, or the clusters in which runs end."""
 
+import os
+import re
+import subprocess
+import sys
+
 import pytest
 from attrs import fields_dict
 from hypothesis import given, settings
@@ -95,3 +100,15 @@ def test_of_two_equally_near_dead_ends_renumbering_does_not_choose_which_is_told
     assert repeats.summary == "holds the command for a, b at the termination gate"
     assert "it needs 2 slots" in repeats.detail
     assert "the gate allows 1" in repeats.detail
+
+
+def test_the_report_does_not_depend_on_the_hash_seed():
+    def report(seed):
+        names = ["node-limit-spillover", "empty-node-race", "pipelined-partial-delete", "launch-loop", "zone-spread"]
+        command = [sys.executable, "-m", "dovetail", "gate", "--workers=1", "-o", "json", *map(bundled().get, names)]
+        text = subprocess.check_output(command, text=True, env={**os.environ, "PYTHONHASHSEED": seed})
+        return re.sub(r'"seconds": [0-9.e-]+', "", text)
+
+    first = report("1")
+    assert '"violated"' in first
+    assert report("2") == first
