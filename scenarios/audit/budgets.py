@@ -111,6 +111,8 @@ def _never_open(supply: Supply) -> Iterator[Flaw]:
         else:
             key, cause = "duration", f'this budget of 0 starts again ("{window.schedule}") by the time that it ends'
             remedy = "shorten the duration, to leave a time in which nodes may be disrupted"
+        if window and not _all_covered(reasons, [each for each in pool.budgets if each.window is None]):
+            remedy += ', and add `- nodes: "10%"`, or there will be no limit at all outside the schedule'
         losses = " or ".join(_LOSSES[each] for each in reasons).replace(" or ", ", ", max(len(reasons) - 2, 0))
         message = f"no node of {supply.name} is ever {losses}: {cause}"
         yield Flaw(BUDGET_OPENS, supply.spot(*_BUDGETS, indexes[0], key), message, remedy)

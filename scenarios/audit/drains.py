@@ -165,11 +165,24 @@ def overridden(supply: Supply, app: App, guards: Sequence[Guard], blockers: Sequ
         yield Flaw(MIN_AVAILABLE, each.spot, message, each.remedy, cause=each.spot, victims=(app.name,))
 
 
+def _for_a_pdb_to_count(supply: Supply, app: App) -> str:
+    """What else must change, or `overridden` would be the next finding."""
+    deadline = supply.pool.template.grace_seconds
+    changes = {
+        f"stop tolerating the taint {DISRUPTED.key}": _drain_toleration(app) is not None,
+        "remove do-not-disrupt": app.pod.do_not_disrupt,
+        f"bring terminationGracePeriodSeconds under {deadline}": deadline and app.pod.grace_seconds >= deadline,
+    }
+    needed = [change for change, applies in changes.items() if applies]
+    return f". For the PDB to count, also {several(needed)}" if needed else ""
+
+
 def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard], layout: Layout, together: str) -> Flaw:
     """`together` says why several nodes can go at once."""
+    also = _for_a_pdb_to_count(supply, app)
     if layout.replicas == 1:
         message = f"{app.name} has one replica, so it is down whenever Karpenter replaces its node"
-        remedy = "run two replicas, and add a PodDisruptionBudget with maxUnavailable: 1"
+        remedy = f"run two replicas, and add a PodDisruptionBudget with maxUnavailable: 1{also}"
         return Flaw(KEEPS_A_REPLICA, app.size_spot, message, remedy)
     lead = f"{app.name} can lose {'both' if layout.replicas == 2 else f'all {layout.replicas}'} replicas at once"
     how = f"{supply.name} can put them on one node" if layout.nodes == 1 else together
@@ -178,6 +191,6 @@ def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard],
     if guards:
         spot, setting = _budget_spot(estate, guards[0])
         message = f"{lead}: {how}, and {spot.object} ({setting}) lets them all go"
-        return Flaw(KEEPS_A_REPLICA, spot, message, "write maxUnavailable: 1 instead", victims=(app.name,))
-    remedy = "add a PodDisruptionBudget with maxUnavailable: 1 and this selector, in the same namespace"
+        return Flaw(KEEPS_A_REPLICA, spot, message, f"write maxUnavailable: 1 instead{also}", victims=(app.name,))
+    remedy = f"add a PodDisruptionBudget with maxUnavailable: 1 and this selector, in the same namespace{also}"
     return Flaw(KEEPS_A_REPLICA, Spot.of(app.document, "spec", "selector"), f"{lead}: {how}, and it has no PDB", remedy)

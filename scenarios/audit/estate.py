@@ -36,7 +36,10 @@ from scenarios.sections.instance_types import read_instance_types_file, with_roo
 M = TypeVar("M", bound=Manifest)
 
 _AWS_CLASSES = ("", "EC2NodeClass", "AWSNodeTemplate")
-_AWS_GROUPS = ("karpenter.k8s.aws", "eks.amazonaws.com")
+_AUTO_MODE = "eks.amazonaws.com"
+_AUTO_MODE_GRACE_SECONDS = 24 * 3600
+"""EKS Auto Mode gives each claim this `terminationGracePeriod` if its pool sets none."""
+_AWS_GROUPS = ("karpenter.k8s.aws", _AUTO_MODE)
 _ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4Address")
 """The provider offers these, and EC2 does not describe them."""
 _MOST_ZONES = 6
@@ -135,6 +138,8 @@ class Estate:
     def _supply(self, pool: NodePool) -> Supply:
         document = self.manifests.origin(pool)
         assert document is not None
+        if pool.template.grace_seconds is None and _class_group(document) == _AUTO_MODE:
+            pool = evolve(pool, template=evolve(pool.template, grace_seconds=_AUTO_MODE_GRACE_SECONDS))
         types = () if self._built_in and _is_for_another_cloud(document) else tuple(self._types_of(pool))
         return Supply(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
 
@@ -189,7 +194,15 @@ def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
     )
 
 
-def _is_for_another_cloud(pool: Document) -> bool:
+def _class_field(pool: Document, key: str) -> str:
     path = ("spec", "providerRef") if pool.kind is kinds.PROVISIONER else ("spec", "template", "spec", "nodeClassRef")
-    group = pool.root.spelling(*path, "group") or pool.root.spelling(*path, "apiVersion").partition("/")[0]
-    return group not in _AWS_GROUPS if group else pool.root.spelling(*path, "kind") not in _AWS_CLASSES
+    return pool.root.spelling(*path, key)
+
+
+def _class_group(pool: Document) -> str:
+    return _class_field(pool, "group") or _class_field(pool, "apiVersion").partition("/")[0]
+
+
+def _is_for_another_cloud(pool: Document) -> bool:
+    group = _class_group(pool)
+    return group not in _AWS_GROUPS if group else _class_field(pool, "kind") not in _AWS_CLASSES

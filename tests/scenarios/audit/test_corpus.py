@@ -1,10 +1,14 @@
 """Other people's manifests, which are kept outside the repository."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+from tests.audited import pdb
+
 CORPUS = Path(__file__).resolve().parents[4] / "shared" / "corpus"
+GUARD = pdb("workload-gpu-slices", maxUnavailable=1)
 
 pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="the shared corpus is absent")
 
@@ -26,6 +30,24 @@ def test_a_pool_with_its_workload(audit, name, code, findings):
     result = audit(*sorted(CORPUS.glob(f"{name}-*.yaml")))
     found = [(each["severity"], each["property"], Path(each["file"]).name, each["line"]) for each in result.findings]
     assert (result.code, found) == (code, findings)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("savings-plan", 'cpu: "20"', 'cpu: "32"'),
+        ("savings-plan", "replicas: 25", "replicas: 18"),
+        ("zero-budget", "duration: 24h", 'duration: 20h\n    - nodes: "10%"'),
+        ("gpu-slices", "apiVersion: apps/v1", f"{json.dumps(GUARD)}\n---\napiVersion: apps/v1"),
+    ],
+    ids=["a higher limit", "fewer replicas", "a shorter freeze", "a PDB"],
+)
+def test_following_the_help_leaves_no_finding(audit, tmp_path, name, old, new):
+    text = "\n---\n".join(each.read_text("utf-8") for each in CORPUS.glob(f"{name}-*.yaml"))
+    assert text.count(old) == 1
+    (tmp_path / "mended.yaml").write_text(text.replace(old, new), "utf-8")
+    result = audit("mended.yaml")
+    assert (result.code, result.findings) == (0, [])
 
 
 def test_a_dump_on_a_provisioner(audit):

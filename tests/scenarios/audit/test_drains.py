@@ -59,6 +59,12 @@ def test_do_not_disrupt_on_pods_that_never_finish(audit):
     assert audit(pool(node=DEADLINE), pool("other", node=DEADLINE), web).findings == []
 
 
+def test_eks_auto_mode_has_a_deadline_of_its_own(audit):
+    auto = pool(node={"nodeClassRef": {"group": "eks.amazonaws.com", "kind": "NodeClass", "name": "default"}})
+    assert audit(auto, deployment(annotations=PROTECTED)).findings == []
+    assert audit(auto, deployment(), pdb(minAvailable=1)).only["property"] == "min-available"
+
+
 def test_do_not_disrupt_on_a_job_is_what_it_is_for(audit):
     assert audit(pool(), job(annotations=PROTECTED)).findings == []
 
@@ -97,6 +103,11 @@ def test_a_pod_that_stops_more_slowly_than_its_node_bypasses_a_pdb(audit):
 def test_replicas_on_one_node_with_no_pdb(audit):
     assert audit(pool(), deployment(replicas=3)).summary == LOSES_ALL
     assert audit(pool(), deployment(replicas=3), GUARD).findings == []
+
+
+def test_the_help_says_when_a_pdb_alone_would_not_do(audit):
+    finding = audit(pool(), deployment(replicas=3, tolerations=[{"operator": "Exists"}])).only
+    assert finding["help"].endswith("also stop tolerating the taint karpenter.sh/disrupted")
 
 
 def test_replicas_on_two_nodes_go_together_only_if_the_budget_lets_them(audit):
