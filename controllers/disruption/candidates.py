@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, groupby, product
+from itertools import combinations, groupby
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -115,5 +115,5 @@ def within_budgets(
     """Every set that is left when each pool keeps only as many of its first candidates as it has slots."""
     pools = sorted({each.pool.name for each in among})
     choices = (prefixes(tiers((each for each in among if each.pool.name == pool), key), slots(pool)) for pool in pools)
-    for choice in product(*map(view.config.enough_of, choices)):
+    for choice in view.config.enough_combinations(choices):
         yield [each for each in among if any(each in kept for kept in choice)]

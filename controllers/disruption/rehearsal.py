@@ -110,7 +110,7 @@ def _on_offer(view: View, kind: InstanceType, capacity_types: Sequence[str], req
 
 
 def _estimated_price(view: View, request: LaunchRequest) -> int:
-    """`EstimatedSavings` takes the type's cheapest offering. In releases, even one that the claim may not launch as."""
+    """`EstimatedSavings` takes the type's cheapest offering. In v1.14.0, even one that the claim may not launch as."""
     kind = request.types[0]
     allowed = request.capacity_types if view.config.scenario.behaviors.prices_allowed_offerings else (ON_DEMAND, SPOT)
     return min(map(kind.price_as, _on_offer(view, kind, allowed, request)), default=0)

@@ -62,7 +62,7 @@ def _account(view: View, pool: NodePool, active: list[str]) -> str:
     account = f"replicas is {pool.replicas}, and it counts {listed(active)} as active"
     claims = view[CLAIMS]
     if reset := [name for name in active if name in claims and claims[name].has(Condition.DISRUPTION_REASON)]:
-        return f"{account}: taking in an update to {listed(reset)} erased its pending disruption"
+        return f"{account}; {listed(reset)} is being disrupted, but a watch event made it active again"
     return account
 
 

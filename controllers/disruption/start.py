@@ -41,7 +41,7 @@ class _Replace(Stage):
         marked = frozenset(each for each in proposal.members if failed.isdisjoint({each.node, each.claim}))
         if failed and (proposal.replacements or not marked):
             # A static pool's reservation is not released.
-            yield _abort(proposal, "a candidate could not be tainted; the clean-up will untaint the others")
+            yield _abort(proposal, "a write to a candidate failed; the next clean-up removes any taint")
             return
         # A command that only deletes carries on with the candidates that it could mark.
         proposal = evolve(proposal, members=marked, foremost=proposal.foremost & marked or marked)

@@ -14,15 +14,24 @@ from itertools import accumulate, product
 from operator import or_
 
 from controllers.fit.requirements import ANYTHING, Requirement, Requirements
-from controllers.objects.labels import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, ON_DEMAND, OS, REGION, SPOT, ZONE
+from controllers.objects.labels import (
+    ARCH,
+    CAPACITY_TYPE,
+    INSTANCE_TYPE,
+    NODE_POOL,
+    ON_DEMAND,
+    OS,
+    REGION,
+    SPOT,
+    WINDOWS_BUILD,
+    ZONE,
+)
 from controllers.objects.machines import InstanceType, Shortage
 
 TypeSet = int
 """Bit `n` stands for the catalog's type `n`."""
 
-_WELL_KNOWN = frozenset(
-    {NODE_POOL, ZONE, REGION, INSTANCE_TYPE, ARCH, OS, CAPACITY_TYPE, "node.kubernetes.io/windows-build"}
-)
+_WELL_KNOWN = frozenset({NODE_POOL, ZONE, REGION, INSTANCE_TYPE, ARCH, OS, CAPACITY_TYPE, WINDOWS_BUILD})
 
 
 class _Ladder:

@@ -19,7 +19,7 @@ from controllers.fit.requirements import ANYTHING, Requirement, Requirements, co
 from controllers.fit.shapes import Attempt, Shape
 from controllers.fit.templates import LIFECYCLE_LABELS, Template, template_of
 from controllers.fit.topology import Fit, Topology
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, ZONE, untolerated
+from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, REGION, ZONE, untolerated
 from controllers.objects.machines import InstanceType, LaunchRequest
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import Resources
@@ -97,7 +97,14 @@ class Claim:
 
     def request(self) -> LaunchRequest | None:
         """What the provider may choose from, or None if keeping only the cheapest types breaks `minValues`."""
-        return _request(self.template, self.requirements, self.types)
+        daemons = [set(_asked(each.requests)) for each in self.template.overheads if each.types & self.types]
+        # Of its daemons, a claim requests only what they would ask for on every type.
+        asked = _asked(self.requests).union(set.intersection(*daemons) if daemons else ())
+        return _request(self.template, self.requirements, self.types, asked)
+
+
+def _asked(requests: Resources) -> frozenset[str]:
+    return frozenset(name for name, amount in requests.items() if amount)
 
 
 @lru_cache(maxsize=16384)
@@ -111,7 +118,9 @@ def _with_room(template: Template, requests: Resources, shape: Shape) -> TypeSet
 
 
 @lru_cache(maxsize=1024)
-def _request(template: Template, requirements: Requirements, types: TypeSet) -> LaunchRequest | None:
+def _request(
+    template: Template, requirements: Requirements, types: TypeSet, asked: frozenset[str] = frozenset()
+) -> LaunchRequest | None:
     """Upstream: Results.TruncateInstanceTypes and ToNodeClaim. Types of one price go by name, not in any order."""
     catalog = template.catalog
     capacity_types = catalog.values(CAPACITY_TYPE, requirements.get(CAPACITY_TYPE, ANYTHING))
@@ -120,11 +129,14 @@ def _request(template: Template, requirements: Requirements, types: TypeSet) -> 
     if not meets_min_values(template.pool, cheapest):
         return None
     custom = requirements.keys() - catalog.keys - {HOSTNAME, NODE_POOL, *LIFECYCLE_LABELS}
+    # Karpenter draws no value for a well-known label. The provider sets one that the claim names, and always a region.
+    custom -= {key for key in catalog.well_known & custom - {REGION} if requirements[key].complement}
     return LaunchRequest(
         types=cheapest,
         zones=catalog.values(ZONE, requirements.get(ZONE, ANYTHING)),
         capacity_types=capacity_types,
         labels=FrozenMap({key: values for key in sorted(custom) if (values := _label_values(requirements[key]))}),
+        doubtful=frozenset(name for name in asked if not all(each.actual_allocatable.get(name) for each in cheapest)),
     )
 
 

@@ -64,7 +64,7 @@ def of_departure(departed: Departed) -> tuple[str, str]:
     kind, name = departed.change.kind, departed.change.name
     if departed.memory:
         return "staleRead", f"{departed.process}'s cluster state does not take in this change to {kind} {name} yet"
-    return "staleRead", f"{departed.process}'s watch of {kind}s falls behind, from this change to {name} on"
+    return "staleRead", f"{departed.process}'s {kind} watch falls behind, starting with this change to {name}"
 
 
 def of_catching_up(entry: CaughtUp) -> str:
@@ -95,11 +95,14 @@ def _claim(name: str, before: NodeClaim | None, after: NodeClaim | None) -> Iter
     if before is None:
         yield Phrase(f"creates NodeClaim {name}")
     elif after is None and before.deleting:
-        yield Phrase(f"removes the finalizer from NodeClaim {name}", "it is gone")
+        yield Phrase(f"removes the finalizer from NodeClaim {name}", "now it is gone")
     elif after is None or after.deleting > before.deleting:
         yield Phrase(f"deletes NodeClaim {name}")
     elif gained := after.conditions - before.conditions:
-        summary = f"marks NodeClaim {name} {listed(gained)}"
+        is_adjective = Condition.DISRUPTION_REASON not in gained
+        summary = (
+            f"marks NodeClaim {name} {listed(gained)}" if is_adjective else f"sets {listed(gained)} on NodeClaim {name}"
+        )
         lost = before.conditions - after.conditions - {Condition.DRAINING}
         yield (
             Phrase(summary, f"this erases {listed(lost)}")
@@ -120,7 +123,7 @@ def _node(name: str, before: Node | None, after: Node | None) -> Iterator[Phrase
     if before is None:
         yield _routine(f"joins the cluster as Node {name}")
     elif after is None and before.deleting:
-        yield _routine(f"removes the finalizer from Node {name}", "it is gone")
+        yield _routine(f"removes the finalizer from Node {name}", "now it is gone")
     elif after is None or after.deleting > before.deleting:
         yield _routine(f"deletes Node {name}")
     elif after.registered > before.registered:

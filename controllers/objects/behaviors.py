@@ -9,7 +9,10 @@ from attrs import field, fields, frozen
 from explorer.runtime.values import Fixed
 
 VERSIONS = ("v1.8", "v1.9", "v1.10", "v1.11", "v1.12", "v1.13", "v1.14", "latest")
+"""Each minor version stands for its newest patch release."""
 DEFAULT_VERSION = "v1.14"
+RELEASES = ("v1.8.0", *VERSIONS[: VERSIONS.index("v1.14")], "v1.14.0", *VERSIONS[VERSIONS.index("v1.14") :])
+"""In order: the versions, and the patch releases that the model can tell from their version's newest."""
 
 
 @frozen
@@ -110,21 +113,21 @@ class Behaviors(Fixed):
         "The AWS provider does this.",
     )
 
-    drops_unlaunched_first: bool = _difference("v1.9")
-    """A static pool that scales down deletes the claims that have not launched. Also in v1.8.1 and later patches."""
+    drops_unlaunched_first: bool = _difference("v1.8")
+    """A static pool that scales down deletes the claims that have not launched."""
     min_drain_time: bool = _difference("v1.10")
     timed_do_not_disrupt: bool = _difference("v1.12")
     host_ports_per_claim: bool = _difference("v1.13")
     hides_readiness_taints: bool = _difference("v1.13")
-    daemon_overhead_per_type: bool = _difference("v1.14")
-    expects_lifecycle_labels: bool = _difference("v1.14")
+    daemon_overhead_per_type: bool = _difference("v1.14.0")
+    expects_lifecycle_labels: bool = _difference("v1.14.0")
     """A DaemonSet that selects registered or initialized nodes counts as overhead on a new claim."""
-    consolidates_by_savings: bool = _difference("v1.14")
+    consolidates_by_savings: bool = _difference("v1.14.0")
     """Candidates go by price over disruption cost, and a node whose pods cost nothing to move is empty."""
-    spares_settling_nodes: bool = _difference("v1.14")
+    spares_settling_nodes: bool = _difference("v1.14.0")
     """Consolidation moves no pod onto a node that is within its own `consolidateAfter`."""
-    has_balanced_policy: bool = _difference("v1.14")
-    prices_allowed_offerings: bool = _difference("latest")
+    has_balanced_policy: bool = _difference("v1.14.0")
+    prices_allowed_offerings: bool = _difference("v1.14")
     """The Balanced policy prices a replacement by an offering that it may launch as."""
     eviction_queue_decides: bool = _difference("latest")
     """The queue checks `do-not-disrupt` on each try, and a pod that is forced out no longer holds back a later tier."""
@@ -142,7 +145,7 @@ FEATURE_GATES = {"SpotToSpotConsolidation": "spot_to_spot_consolidation", "Stati
 
 
 def behaviors_of(version: str, switches: dict[str, bool | str], gates: dict[str, bool]) -> Behaviors:
-    """The behaviors of one of `VERSIONS`, with valid `SWITCHES` and `FEATURE_GATES` set on top."""
+    """The behaviors of one of `RELEASES`, with valid `SWITCHES` and `FEATURE_GATES` set on top."""
     values: dict[str, Any] = {FEATURE_GATES[gate]: on for gate, on in gates.items()}
     for each in fields(Behaviors):
         switch = each.metadata.get("switch")
@@ -150,5 +153,5 @@ def behaviors_of(version: str, switches: dict[str, bool | str], gates: dict[str,
         if switch and switch.name in switches:
             values[each.name] = switches[switch.name]
         elif since:
-            values[each.name] = VERSIONS.index(version) >= VERSIONS.index(since)
+            values[each.name] = RELEASES.index(version) >= RELEASES.index(since)
     return Behaviors(**values)

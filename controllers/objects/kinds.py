@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import islice
+from itertools import islice, product
 from typing import TypeVar
 
 from attrs import frozen
@@ -54,6 +54,14 @@ class Setup:
 
     def enough_of(self, alternatives: Iterable[T]) -> Iterable[T]:
         return islice(alternatives, _SAMPLED_ALTERNATIVES) if self.samples else alternatives
+
+    def enough_combinations(self, decisions: Iterable[Iterable[T]]) -> Iterable[tuple[T, ...]]:
+        """Ways to take one alternative of each. A sample varies all the decisions, and not only the last."""
+        listed = [list(self.enough_of(each)) for each in decisions]
+        if not self.samples or not all(listed):
+            return product(*listed)
+        turns = range(max(map(len, listed), default=1))
+        return (tuple(each[turn % len(each)] for each in listed) for turn in turns)
 
 
 View = view.View[Setup]

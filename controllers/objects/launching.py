@@ -30,9 +30,11 @@ def offers(setup: Setup, pool: str, request: LaunchRequest, sold_out: frozenset[
         return
     kind, capacity_type = min(left, key=lambda each: (each[0].price_as(each[1]), each[1] != SPOT))
     zones = zones_left(kind, capacity_type, request.zones, sold_out)
+    lacks = frozenset(name for name in request.doubtful if not kind.actual_allocatable.get(name))
     for zone in zones if setup.tracks_zones else zones[:1]:
         for values in product(*request.labels.values()):
-            yield machine_of(pool, kind, zone, capacity_type, dict(zip(request.labels, values, strict=True)))
+            machine = machine_of(pool, kind, zone, capacity_type, dict(zip(request.labels, values, strict=True)))
+            yield evolve(machine, lacks=lacks) if lacks else machine
 
 
 def fault_scope(machine: Machine) -> FrozenMap[str, str]:

@@ -47,6 +47,8 @@ class LaunchRequest(Fixed):
     capacity_types: tuple[str, ...]
     labels: FrozenMap[str, tuple[str, ...]] = FrozenMap()
     """The values that each custom label may take, the template's own labels included."""
+    doubtful: frozenset[str] = frozenset()
+    """The resources that it requests and that some type's kubelet never reports. The others need no waiting for."""
 
 
 @frozen(cache_hash=True)
@@ -78,6 +80,8 @@ class Machine(Fixed):
     capacity_type: str
     labels: Labels
     """Every label but the hostname."""
+    lacks: frozenset[str] = frozenset()
+    """The resources that its claim requests and that its kubelet never reports."""
 
     @property
     def price(self) -> int:

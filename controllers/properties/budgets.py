@@ -175,5 +175,5 @@ class NoDisruption(Property):
         proposal = fact.proposal
         pools = sorted(member.pool for member in proposal.members if self.covers_pool(member.pool))
         if pools and proposal.reason in (self.check.reasons or Reason) and self._quiet(truth):
-            when = f"{truth[CLOCK]['']:%a %H:%M} UTC"
-            yield self.breach(f"NodePool/{pools[0]}", f"A command to {proposal} starts as {proposal.reason} on {when}")
+            when = f" in the quiet hours, on {truth[CLOCK]['']:%a %H:%M} UTC" if self.check.window else ""
+            yield self.breach(f"NodePool/{pools[0]}", f"A command to {proposal} starts as {proposal.reason}{when}")

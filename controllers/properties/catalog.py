@@ -15,6 +15,7 @@ _ALL: tuple[type[Property], ...] = (
     budgets.BudgetRespected,
     budgets.DrainWithinBudget,
     commands.ReplaceBeforeDelete,
+    commands.TaintBeforeDelete,
     commands.TruthfulOutcome,
     budgets.StartSlotReleased,
     drains.EmptyMeansEmpty,

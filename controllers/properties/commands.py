@@ -54,6 +54,24 @@ class ReplaceBeforeDelete(OfDisruption):
         return names - {name for name, claim in truth[CLAIMS].items() if claim.has(Condition.INITIALIZED)}
 
 
+class TaintBeforeDelete(OfDisruption):
+    """A node has the disruption taint when its command deletes it.
+
+    Without it, pods can bind to the node for as long as the command waits, and are then evicted. Karpenter sends no
+    patch if its cached Node shows the taint, even one that it has only just removed.
+    """
+
+    name = "taint-before-delete"
+    by_default = False
+    kinds = (CLAIMS,)
+
+    def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
+        deleted = deleted_by_queue(truth, actor, change)
+        if deleted and self.covers_pool(deleted[1].pool) and (node := truth[NODES].get(deleted[1].provider_id or "")):
+            message = f"Node {node.name} has no disruption taint when its command deletes it"
+            yield self.exercised if DISRUPTED in node.taints else self.breach(f"Node/{node.name}", message)
+
+
 class TruthfulOutcome(OfDisruption):
     """A command whose deletes all succeeded is recorded as a success.
 

@@ -18,6 +18,7 @@ from controllers.objects.labels import (
     PREFER_NO_SCHEDULE,
     REGION,
     SPOT,
+    WINDOWS_BUILD,
     ZONE,
     Expression,
     Labels,
@@ -33,7 +34,7 @@ from controllers.objects.workloads import Pod, PodSpec
 
 Placed = Sequence[tuple[Pod, Node]]
 
-_SET_ON_REQUEST = (ARCH, OS, REGION, "node.kubernetes.io/windows-build")
+_SET_ON_REQUEST = (ARCH, OS, REGION, WINDOWS_BUILD)
 """Where no instance type says otherwise, a provider gives these labels the value that a pod asks for."""
 
 _ONCE_RUNNING = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
@@ -219,8 +220,12 @@ def _label_choices(pod: PodSpec, pool: NodePool, types: _Types) -> _Choices:
     keys = {each.key for each in of_pool} | {each.key for each in of_pod if each.key in _SET_ON_REQUEST}
     choices = []
     for key in sorted(keys - decided):
-        named = {value for each in (*of_pool, *of_pod) if each.key == key for value in _telling_values(each)}
-        choices.append((key, (None, *sorted({*named, _UNNAMED_VALUE}))))
+        own = [each for each in (*of_pool, *of_pod) if each.key == key]
+        if key == WINDOWS_BUILD:  # Karpenter draws no value for it, and a provider has none of its own.
+            values = {value for each in own if each.operator is Operator.IN for value in each.values}
+        else:
+            values = {_UNNAMED_VALUE, *(value for each in own for value in _telling_values(each))}
+        choices.append((key, (None, *sorted(values))))
     return tuple(choices)
 
 

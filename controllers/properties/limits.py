@@ -147,8 +147,8 @@ class ReplicasKept(Property):
             return
         left = sum(each.pool == pool.name and _stays(each) for each in truth[CLAIMS].values())
         message = (
-            f"NodePool {pool.name} deletes {claim.name} as one too many, which leaves {counted(left, 'node')} "
-            f"not on the way out; its replicas is {pool.replicas}"
+            f"NodePool {pool.name} deletes {claim.name} as one too many, "
+            f"and is left with {counted(left, 'node')} to keep; replicas is {pool.replicas}"
         )
         yield self.breach(f"NodePool/{pool.name}", message) if left < pool.replicas else self.exercised
 

@@ -14,7 +14,7 @@ from controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, Vi
 from controllers.objects.labels import UNREGISTERED, Taint
 from controllers.objects.launching import launch, offers
 from controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
-from controllers.objects.remarks import Because, Says, Stalls
+from controllers.objects.remarks import Because, Says, Stalls, listed
 from controllers.objects.scenario import NO_CAPACITY
 from controllers.provisioning.finalization import finalize
 from controllers.provisioning.provider import note_shortage, shortages
@@ -122,7 +122,9 @@ def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]
     plans = [do(write, then=rest)] if write else list(rest.resume(view, Result()))
     yield from plans
     if not plans and node is not None:
-        yield do(facts=[Stalls(f"waits for {node.name} to be Ready and untainted", "initialization has no timeout")])
+        lacks = sorted(node.machine.lacks)
+        awaited = f"report {listed(lacks)}" if lacks else "be Ready and untainted"
+        yield do(facts=[Stalls(f"waits for {node.name} to {awaited}", "initialization has no timeout")])
 
 
 @frozen(cache_hash=True)
@@ -157,7 +159,8 @@ def _merged(taints: frozenset[Taint], more: tuple[Taint, ...]) -> frozenset[Tain
 
 def _is_usable(view: View, claim: NodeClaim, node: Node) -> bool:
     startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
-    return node.ready and not any((t.key, t.effect) in startup or is_ephemeral(view, t) for t in node.taints)
+    tainted = any((t.key, t.effect) in startup or is_ephemeral(view, t) for t in node.taints)
+    return node.ready and not tainted and not node.machine.lacks
 
 
 def forget_launch(view: View, name: str) -> Iterator[Write]:

@@ -61,7 +61,7 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
     moving = [pod for pod in view[PODS].values() if (pod.node in leaving or pod.node in without)]
     pods = (*pending_pods(view), *(pod for pod in moving if needs_new_home(view, pod)))
     placing = {pod.name for pod in pods}
-    pools = [pool for pool in view[POOLS].values() if pool.ready and not pool.deleting and pool.replicas is None]
+    pools = list(filter(_launches_for_pods, view[POOLS].values()))
     nodes = view[NODES]
     others = (pod for pod in view[PODS].values() if pod.name not in placing and pod.active)
     repelling = (
@@ -88,6 +88,10 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
         behaviors=scenario.behaviors,
         sold_out=shortages(view),
     )
+
+
+def _launches_for_pods(pool: NodePool) -> bool:
+    return pool.ready and not pool.deleting and pool.replicas is None
 
 
 def _remaining(view: View, pool: NodePool, staying: list[StateNode]) -> Resources:
@@ -134,6 +138,6 @@ def is_ephemeral(view: View, taint: Taint) -> bool:
 
 def _is_settling(view: View, state: StateNode) -> bool:
     pool = view[POOLS].get(state.pool or "")
-    consolidates = pool is not None and pool.replicas is None and bool(pool.consolidate_after)
+    consolidates = pool is not None and _launches_for_pods(pool) and bool(pool.consolidate_after)
     waits = view.config.scenario.behaviors.spares_settling_nodes and consolidates
     return waits and state.initialized and state.claim is not None and not state.claim.quiet

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
+from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, RELEASES, SWITCHES, VERSIONS
 from controllers.objects.scenario import VolcanoConfig
 from scenarios.reading.fields import Field
 from scenarios.reading.units import SpellingError
@@ -21,15 +21,17 @@ _VOLCANO_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
 
 
 def read_version(field: Field, override: str | None) -> str:
-    version = field.parsed(_minor_version, DEFAULT_VERSION)
+    version = field.parsed(_release, DEFAULT_VERSION)
     if override is not None:
         field = Field.option("--karpenter", override, field.report).required()
-        version = field.parsed(_minor_version, DEFAULT_VERSION)
+        version = field.parsed(_release, DEFAULT_VERSION)
     return version
 
 
-def _minor_version(text: str) -> str:
+def _release(text: str) -> str:
     numbers = re.fullmatch(r"v?([0-9]+\.[0-9]+)(\.[0-9]+)?", text)
+    if numbers and numbers[2] and (exact := f"v{numbers[1]}{numbers[2]}") in RELEASES:
+        return exact
     version = f"v{numbers[1]}" if numbers else text
     if version not in VERSIONS:
         raise SpellingError(f"a version from {VERSIONS[0]} to {VERSIONS[-2]}, or {VERSIONS[-1]}")

@@ -69,6 +69,6 @@ def _plight(session: Session, pod: Pod) -> str:
     )
     if roomy and not session.queue_allows(pod):
         return f"queue {snapshot.group_of(pod).queue} would be over its share"
-    reason = "no room is left for it" if roomy else "no node can take it"
+    reason = "no room is left" if roomy else "no node fits"
     barred = "preempt" in snapshot.config.actions and ineligibility(session, pod)
     return f"{reason}, and it may not preempt, as {barred}" if barred else reason

@@ -1,7 +1,7 @@
 apiVersion: dovetail/v1
 kind: Scenario
 name: node-after-its-claim
-description: A pod arrives while an empty node is being removed. No Node is left behind for Karpenter to count on.
+description: A pod arrives while an empty node is being removed. It gets a node of its own, and no Node is left behind.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2919
 zones: [a]
 instanceTypes:
@@ -18,6 +18,9 @@ check:
 variants:
   v1.9:
     karpenter: v1.9
+  stale-taint:  # With a pause and a stale read, a pass can count on the node after it is tainted.
+    bounds: {total: 2}
+    check: [pods-scheduled]
   restart:
     bounds: {pauses: 0, staleReads: 0, faults: {restart: 1}}
     events:

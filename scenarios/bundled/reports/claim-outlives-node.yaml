@@ -9,9 +9,9 @@ zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}
 nodes:
-  - {name: a, pool: default, instanceType: medium, pods: [Deployment/web]}
+  - {name: node-1, pool: default, instanceType: medium, pods: [Deployment/web]}
 events:
-  - {delete: Node/a, force: true}
+  - {delete: Node/node-1, force: true}
   - restart: karpenter
 bounds: {total: 0}
 check: [no-leaked-instance, pods-scheduled]
@@ -19,14 +19,14 @@ expect: {no-leaked-instance: violated, pods-scheduled: violated}
 variants:
   no-restart:
     description: Until a restart, the claim is still charged with the old pod. The new one does not fit, and gets a node.
-    events: [{delete: Node/a, force: true}]
+    events: [{delete: Node/node-1, force: true}]
     expect: {no-leaked-instance: violated}
   finalizer-kept:
     description: An ordinary delete lets Karpenter terminate the instance and remove the claim.
-    events: [{delete: Node/a}]
+    events: [{delete: Node/node-1}]
   claim-deleted-too:
     description: Deleting the NodeClaim afterwards mends it.
-    events: [{delete: Node/a, force: true}, {delete: NodeClaim/a, when: settled}]
+    events: [{delete: Node/node-1, force: true}, {delete: NodeClaim/node-1, when: settled}]
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool

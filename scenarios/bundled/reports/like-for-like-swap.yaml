@@ -9,10 +9,9 @@ zones: [a]
 instanceTypes:
   - {name: small, cpu: 2, memory: 8Gi, price: 0.1}
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}
-karpenter: v1.13
 behaviors: {rememberSoldOut: true}
 nodes:
-  - {name: a, pool: default, instanceType: medium, pods: [Deployment/web]}
+  - {name: old, pool: default, instanceType: medium, pods: [Deployment/web]}
 bounds:
   total: 0
   faults: {noCapacity: {times: always, instanceType: small}}
@@ -34,7 +33,7 @@ kind: NodePool
 metadata: {name: default}
 spec:
   disruption:
-    consolidateAfter: 1m
+    consolidateAfter: 0s
   template:
     spec:
       nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}

@@ -9,10 +9,15 @@ zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}
 nodes:
-  - {name: a, pool: default, instanceType: medium, drifted: true}
+  - {name: old, pool: default, instanceType: medium, drifted: true}
 check: [replicas-kept]
 expect: {replicas-kept: violated}
 variants:
+  every-time:
+    description: If the race is lost on every try, replacements are created and deleted for ever, as reported.
+    bounds: {pauses: unlimited, staleReads: unlimited}
+    check: [drift-completes]
+    expect: {drift-completes: violated}
   proposed-fix:
     description: The rollout completes, however often the race is run.
     behaviors: {keepPendingDisruption: true}

@@ -9,7 +9,7 @@ zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}
 nodes:
-  - {name: a, pool: default, instanceType: medium}
+  - {name: node-1, pool: default, instanceType: medium}
 events:
   - apply: Pod/db
 bounds: {pauses: 1, staleReads: 0}

@@ -1,7 +1,20 @@
 import pytest
 
-from tests.controllers.clusters import EAGER, LARGE, PROTECTED, RUNNING, SIZES, SMALL, WEB, broken, disrupts, ends
-from tests.support import MEDIUM, node, pdb, pool, workload
+from tests.controllers.clusters import (
+    EAGER,
+    LARGE,
+    PROTECTED,
+    RUNNING,
+    SIZES,
+    SMALL,
+    WEB,
+    broken,
+    disrupts,
+    ends,
+    settled,
+    told,
+)
+from tests.support import MEDIUM, node, pdb, pod, pool, workload
 
 PAIR = [node("n", WEB, count=2)]
 ANY_CAPACITY = {"requirements": [{"key": "karpenter.sh/capacity-type", "operator": "Exists"}]}
@@ -103,12 +116,41 @@ def test_spot_to_spot_needs_its_gate_and_fifteen_cheaper_types(gate, cheaper, mo
     assert found == moves
 
 
-@pytest.mark.parametrize(
-    ("prices", "moves"), [({"price": 0.1}, True), ({"price": 0.11}, False), ({"price": 0.11, "spotPrice": 0.05}, True)]
-)
-def test_balanced_wants_half_the_cost_saved_to_disturb_a_whole_pool_and_prices_by_the_cheapest_offering(prices, moves):
+def balanced_moves(prices, **keys):
     balanced = pool(disruption={**EAGER, "consolidationPolicy": "Balanced"})
-    assert disrupts(balanced, workload(cpu=1), nodes=RUNNING, instanceTypes=[{**SMALL, **prices}, MEDIUM]) == moves
+    return disrupts(balanced, workload(cpu=1), nodes=RUNNING, instanceTypes=[{**SMALL, **prices}, MEDIUM], **keys)
+
+
+@pytest.mark.parametrize(("price", "moves"), [(0.1, True), (0.11, False)])
+def test_balanced_wants_half_the_cost_saved_to_disturb_a_whole_pool(price, moves):
+    assert balanced_moves({"price": price}) == moves
+
+
+@pytest.mark.parametrize(
+    ("version", "moves"), [("1.14.0", True), ("v1.14.1", False), ("v1.14", False), ("latest", False)]
+)
+def test_only_the_first_release_of_balanced_counts_on_a_spot_price_that_the_pool_forbids(version, moves):
+    assert balanced_moves({"price": 0.11, "spotPrice": 0.05}, karpenter=version) == moves
+
+
+@pytest.mark.parametrize(("status", "spared"), [("True", True), ("False", False)])
+def test_a_settling_node_is_spared_only_while_its_pool_is_ready(status, spared):
+    """A pod leaves `b` for `a` once `db` has gone, which starts the hour that `a` must settle for."""
+    ready = {"status": {"conditions": [{"type": "Ready", "status": status}]}}
+    own_class = {"nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "slow"}}
+    slow = pool("slow", template=own_class, disruption={"consolidateAfter": "1h", "budgets": [{"nodes": "0"}]})
+    steps = told(
+        "no-disruption",
+        pool(disruption=EAGER),
+        slow,
+        {**NOT_READY_CLASS, "metadata": {"name": "slow"}, **ready},
+        workload(),
+        pod("db"),
+        nodes=[node("a", "Pod/db", pool="slow"), node("b", WEB)],
+        events=[settled(finish="Pod/db")],
+    )
+    assert "decides to remove b" in steps
+    assert ("runs out for a" in steps) == spared
 
 
 def test_a_healthy_merge_breaks_nothing():

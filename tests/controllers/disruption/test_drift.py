@@ -126,13 +126,6 @@ def test_listing_taints_in_another_order_is_not_drift(field):
 
 @pytest.mark.parametrize(("stale_reads", "verdict"), [(0, "holds"), (1, "violated")])
 def test_a_node_chosen_again_right_after_the_clean_up_can_miss_its_taint(stale_reads, verdict):
-    pytest.importorskip("cel_expr_python")
-    tainted = "commands.all(c, nodes.all(n, !(n.name in c.nodes) || 'karpenter.sh/disrupted' in n.taints))"
-    result = judged(
-        "tainted",
-        pool(),
-        nodes=[node("a", drifted=True)],
-        invariants=[{"name": "tainted", "expression": tainted}],
-        bounds={**only(restart=1), "staleReads": stale_reads},
-    )
+    bounds = {**only(restart=1), "staleReads": stale_reads}
+    result = judged("taint-before-delete", pool(), nodes=[node("a", drifted=True)], bounds=bounds)
     assert result.verdict == verdict

@@ -13,6 +13,7 @@ from controllers.objects.labels import (
     NODE_POOL,
     PREFER_NO_SCHEDULE,
     REGION,
+    WINDOWS_BUILD,
     ZONE,
     Taint,
     Toleration,
@@ -178,3 +179,19 @@ def test_a_lone_pod_gets_a_claim_for_exactly_the_types_that_could_hold_it(offere
     (solution,) = solve(problem(replicas(pod), pools=[launcher], instance_types=types, daemons=(daemon(),)))
     planned = {each for claim in solution.claims for each in claim.request.types}
     assert planned == {each.type for each in machines_for(pod, launcher, types, ZONES, [daemon()])}
+
+
+@pytest.mark.parametrize(
+    ("key", "operator", "values", "labelled", "feasible"),
+    [
+        (WINDOWS_BUILD, "NotIn", ["1"], False, True),
+        (WINDOWS_BUILD, "In", ["1"], True, True),
+        (WINDOWS_BUILD, "Exists", [], False, False),
+        (REGION, "Exists", [], True, True),
+    ],
+)
+def test_a_well_known_label_that_no_type_has_comes_only_from_the_provider(key, operator, values, labelled, feasible):
+    pod = spec(node_selector=where(key, operator, *values))
+    (solution,) = solve(problem(replicas(pod), pools=[pool()], instance_types=TYPES))
+    assert (key in solution.claims[0].request.labels) == labelled
+    assert bool(machines_for(pod, pool(), TYPES, ZONES, [])) == feasible

@@ -52,7 +52,12 @@ CASES = {
     ),
     "one-instance-per-claim": (WEB_POOL, {"bounds": only(restart=1)}, "is launched twice"),
     "no-surplus-launch": (WEB_POOL, {"events": [{"scale": {WEB: 0}}]}, "never runs a pod"),
-    "no-disruption": (WEB_POOL, {"nodes": DRIFTED}, "starts as Drifted on Mon 12:00"),
+    "no-disruption": (WEB_POOL, {"nodes": DRIFTED}, "starts as Drifted"),
+    "taint-before-delete": (
+        (pool(),),
+        {"nodes": [node("a", drifted=True)], "bounds": {**only(restart=1), "staleReads": 1}},
+        "Node a has no disruption taint when its command deletes it",
+    ),
     "no-stuck-command": ((pool(disruption=EAGER),), SELF_BLOCK, "never leaves the queue"),
     "no-stale-taint": ((pool(disruption=EAGER),), SELF_BLOCK, "Node x stays tainted"),
     "drift-completes": ((pool(), workload(annotations=PROTECTED)), {"nodes": DRIFTED}, "Node a is drifted"),

@@ -99,3 +99,14 @@ def test_a_node_that_cannot_be_patched_runs_into_the_registration_timeout():
 def test_a_taint_is_known_to_pass_by_its_key_and_its_effect(effect, end):
     boot = [{"pool": "default", "key": "node.cloudprovider.kubernetes.io/uninitialized", "effect": effect}]
     assert max(ends(pool(limits={"cpu": 8}), workload(), bootTaints=boot), key=len) == end
+
+
+@pytest.mark.parametrize(("wanted", "faults"), [(1, {"no-leaked-instance"}), (0, set())])
+@pytest.mark.parametrize("kind", ["Deployment", "DaemonSet"])
+def test_initialization_waits_only_for_a_resource_that_the_claim_requests(kind, wanted, faults):
+    no_plugin = {**MEDIUM, "resources": {"example.com/gpu": 1}, "actualAllocatable": {"example.com/gpu": 0}}
+    asks = {"cpu": "100m", "example.com/gpu": wanted}
+    user = workload("user", kind=kind, containers=[{"name": "app", "resources": {"requests": asks, "limits": asks}}])
+    documents = (pool(limits={"cpu": 4}), workload(), user)
+    keys = {"instanceTypes": [no_plugin], "check": ["no-leaked-instance"]}
+    assert broken(*documents, **keys) == faults

@@ -1,7 +1,8 @@
 import pytest
 
+from scenarios.loader import load
 from tests.controllers.clusters import PROTECTED, SIZES, WEB, broken, disrupts, ends, judged, only, settled, told
-from tests.support import node, pod, pool, workload
+from tests.support import node, pod, pool, run, story, workload
 
 ALL_AT_ONCE = {"budgets": [{"nodes": "100%"}]}
 TWO_DRIFTED = [node("a", drifted=True, count=2)]
@@ -61,7 +62,7 @@ def test_scaling_down_takes_empty_nodes_then_cheap_ones_and_protected_ones_last(
     assert found == {left}
 
 
-@pytest.mark.parametrize(("version", "spared"), [("v1.8", False), ("v1.9", True)])
+@pytest.mark.parametrize(("version", "spared"), [("v1.8.0", False), ("v1.8.1", True), ("v1.8", True)])
 def test_a_claim_that_has_not_launched_goes_first(version, spared):
     keys = {"karpenter": version, "nodes": [node("a", WEB)]}
     check = {"min-available": {"atLeast": 1}}
@@ -117,3 +118,18 @@ def test_a_failed_taint_leaks_the_reservation_and_a_failed_create_does_not(kind,
 def test_a_command_that_fails_gives_its_candidate_back_to_the_count():
     check = [{"settles-at": {"nodes": {"default": 1}}}, "drift-completes"]
     assert broken(pool(replicas=1), nodes=[node("a", drifted=True)], bounds=only(noCapacity=1), check=check) == set()
+
+
+@pytest.mark.thorough
+def test_the_stalled_rollout_is_the_loop_of_the_report():
+    (result,) = run(load("static-drift-stall", variant="every-time")).properties
+    assert result.trace.loop is not None
+    assert not result.trace.dead_end
+    turn = "\n".join(story(result)[result.trace.loop :])
+    logged = (
+        "disruption: creates NodeClaim default-1",
+        "static deprovisioning: deletes NodeClaim default-1",
+        "as failed (its replacement default-1 is gone)",
+    )
+    places = [turn.index(line) for line in logged]
+    assert places == sorted(places)

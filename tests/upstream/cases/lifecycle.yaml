@@ -58,7 +58,7 @@ cases:
     pods: {web: {requests: {cpu: 2, memory: 50Mi, fake.com/vendor-a: 1}, limits: {fake.com/vendor-a: 1}}}
     reaches: {cel: "claims.exists(c, c.registered) && nodes.exists(n, n.ready)"}
     always: {cel: "!claims.exists(c, c.initialized)"}
-    differs: The model initializes a node without waiting for the extended resources that its claim requests.
+    fixed: The model initialized a node without waiting for the extended resources that its claim requests.
   - line: 508
     spec: "should not consider the Node to be initialized when all ephemeralTaints aren't removed"
     note: Of upstream's three passing taints, the cloud provider's is the one that outlasts NotReady.

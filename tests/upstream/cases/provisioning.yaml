@@ -93,7 +93,7 @@ cases:
     pool: {require: [foo In bar, node.kubernetes.io/windows-build NotIn test-value]}
     pods: {a: {}}
     then: {where: {a: {foo: bar, node.kubernetes.io/windows-build: none}}}
-    differs: The model draws a value for a well-known label that no instance type has.
+    fixed: The model drew a value for a well-known label that no instance type has.
   - line: 1840
     spec: "should create a nodeclaim request restricting instance types based on pod resource requests"
     pods: {a: {requests: {fake.com/vendor-a: 1}, limits: {fake.com/vendor-a: 1}}}
