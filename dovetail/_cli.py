@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,6 +34,8 @@ for _module in iter_modules(_commands.__path__):
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Python's last collection would take a search apart object by object, for seconds, with the report already out.
+    atexit.register(gc.freeze)
     try:
         code = cli.main(arguments, prog_name="dovetail", standalone_mode=False)
     except (Exception, KeyboardInterrupt) as error:

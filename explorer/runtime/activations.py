@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 
 from explorer.runtime.allowance import Allowance
 from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import ANYTIME, RESUMPTION, Actor, Controller, Trigger, timer
+from explorer.runtime.controllers import (
+    ANYTIME,
+    NO_TIER,
+    RESUMPTION,
+    Actor,
+    Cause,
+    Controller,
+    Trigger,
+    first_tier_held_back,
+    timer,
+)
 from explorer.runtime.draft import Draft
 from explorer.runtime.executor import Executor, Task
 from explorer.runtime.kinds import Home
@@ -64,10 +74,18 @@ class Activation(NamedTuple):
     """Some outcome changes the state."""
     owed: bool
     """All do. Alternatives are never owed, so an actor that could do nothing may do so for ever."""
+    is_timer: bool
+    """It is an armed timer, and must wait until it is due."""
+    holds_back: int
+    """The quickest tier of timer that it keeps from becoming due."""
     action: Action
     key: Hashable
     """Identifies `action` to the memo."""
     resumed: bool = False
+
+
+def acted(actor: Actor) -> Mark:
+    return Mark(f"actor {actor[0]}", Sign.EXERCISED)
 
 
 class Activations:
@@ -92,9 +110,7 @@ class Activations:
     def in_state(self, parts: State) -> list[Activation]:
         """`parts` is an expanded state."""
         recall = self._layout.memo.recall_by_tables
-        found: list[Activation] = []
-        for controller in self._controllers:
-            found += recall(controller, parts, self._of_controller, controller, parts)
+        found = self._layout.memo.recall_each(self._controllers, parts, self._of_controller)
         tasks = parts[self._tasks].rows
         if tasks:
             found = [each for each in found if each.actor not in tasks]
@@ -175,7 +191,10 @@ class Activations:
         key = (actor, what)
         outcomes = self._layout.memo.recall(key, parts, reads, self._outcomes, parts, actor, action, False)
         changes = [outcome.changes for outcome in outcomes]
-        return Activation(actor, process, trigger, outcomes, any(changes), all(changes), action, key)
+        enabled, owed = any(changes), all(changes)
+        is_timer = enabled and trigger.cause is Cause.TIMER
+        holds_back = first_tier_held_back(trigger) if owed else NO_TIER
+        return Activation(actor, process, trigger, outcomes, enabled, owed, is_timer, holds_back, action, key)
 
     def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
         """The outcomes of a step that take at least one departure. An `early` timer takes one by firing at all."""
@@ -212,7 +231,7 @@ class Activations:
             edits = tuple((slot, cell) for slot in changed for cell in difference(parts[slot], draft.parts[slot]))
             changes = any(slot not in self._notes for slot, _ in edits)
             if changes:
-                draft.marks |= {Mark(f"actor {actor[0]}", Sign.EXERCISED)}
+                draft.marks |= {acted(actor)}
             outcomes.append(
                 Outcome(
                     edits,

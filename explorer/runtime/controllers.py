@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum, auto
+from functools import cache
 from typing import Any, NamedTuple
 
 from attrs import frozen
@@ -50,6 +51,23 @@ def poll(tier: Tier) -> Trigger:
 def timer(tier: Tier) -> Trigger:
     """Is armed while running would change something, and runs once it is due."""
     return Trigger(Cause.TIMER, tier)
+
+
+NO_TIER = Tier.MINUTES + 1
+
+
+@cache
+def first_tier_held_back(trigger: Trigger) -> int:
+    """While an actor with this trigger has work, no timer of this tier or a slower one becomes due."""
+    match trigger.cause:
+        case Cause.CONDITION | Cause.TIMER:
+            return trigger.tier + 1
+        case Cause.POLL:
+            # A poll of ten seconds can miss a whole shutdown, so it cannot be relied on to come before one.
+            return max(trigger.tier + 1, Tier.MINUTES) if trigger.tier >= Tier.SECONDS else trigger.tier + 1
+        case Cause.RESUMPTION:
+            return Tier.SECONDS
+    return NO_TIER
 
 
 @frozen(eq=False)

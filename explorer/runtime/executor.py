@@ -17,6 +17,7 @@ from explorer.runtime.model import Model
 from explorer.runtime.monitors import Departed
 from explorer.runtime.plans import Atomically, Effect, Persist, Plan, Restart, Sleep, Stage, Tier, Together
 from explorer.runtime.store import Store
+from explorer.runtime.tables import Where
 from explorer.runtime.values import Bag
 from explorer.runtime.view import WORLD, View
 from explorer.runtime.writes import Result, Status, Write
@@ -192,7 +193,9 @@ class Executor:
             alone.reads = {}
             ends = [end for end, _ in self._finish(alone, branch)]
             draft.reads.update(alone.reads)
-            footprints.append((alone.reads, {place for end in ends for place in end.written_since(draft)}))
+            # Any write to a table may bring a row under a `Where`.
+            reads = {(slot, None if isinstance(row, Where) else row) for slot, row in alone.reads}
+            footprints.append((reads, {place for end in ends for place in end.written_since(draft)}))
         return all(writes.isdisjoint(reads) for (reads, _), (_, writes) in permutations(footprints, 2))
 
     def _finish(self, draft: Draft, thread: Thread) -> _Moves:

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Hashable, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any, TypeVar
 
-from explorer.runtime.tables import Table
+from explorer.runtime.tables import Table, Where
 
+K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
 Place = tuple[int, Any]
-"""A slot of the state, and the key of one row in it, or None for the whole table."""
+"""A slot of the state, and what is read of it: one row by its key, some by a `Where`, or None for the whole table."""
 Reads = dict[Place, None]
 """In the order of their first reading."""
 
 
 class Rows(Mapping[Any, Any]):
-    """A table that notes what is asked of it: one row, or all of them."""
+    """A table that notes what is asked of it: one row, some, or all of them."""
 
-    __slots__ = ("_reads", "_rows", "_slot")
+    __slots__ = ("_reads", "_rows", "_slot", "_table")
 
     def __init__(self, table: Table, slot: int, reads: Reads) -> None:
+        self._table = table
         self._rows = table.rows
         self._slot = slot
         self._reads = reads
@@ -36,6 +38,11 @@ class Rows(Mapping[Any, Any]):
     def __contains__(self, key: object) -> bool:
         self._reads[self._slot, key] = None
         return key in self._rows
+
+    def where(self, field: str, value: Hashable) -> dict[Any, Any]:
+        where = Where(field, value)
+        self._reads[self._slot, where] = None
+        return {cell.key: cell.row for cell in self._table.lookup[where]}
 
     def _all(self) -> dict[Any, Any]:
         self._reads[self._slot, None] = None
@@ -60,8 +67,9 @@ class Rows(Mapping[Any, Any]):
 class _Branch(dict[Hashable, Any]):
     """What follows from each value of the next place that the function reads."""
 
-    __slots__ = ("place",)
+    __slots__ = ("place", "slot")
     place: Place
+    slot: int
 
 
 class Memo:
@@ -85,7 +93,7 @@ class Memo:
         while type(node) is _Branch:
             slot, row = place = node.place
             reads[place] = None
-            node = node.get(parts[slot] if row is None else parts[slot].by_key.get(row))
+            node = node.get(parts[slot] if row is None else parts[slot].lookup[row])
         if node is not None:
             return node[0]  # type: ignore[no-any-return]
         own: Reads = {}
@@ -99,7 +107,7 @@ class Memo:
         """Like `recall`, but it goes by whole tables: it hits less often, and in far fewer steps."""
         node = self._roots.get(key)
         while type(node) is _Branch:
-            node = node.get(parts[node.place[0]])
+            node = node.get(parts[node.slot])
         if node is not None:
             return node[0]  # type: ignore[no-any-return]
         own: Reads = {}
@@ -107,6 +115,19 @@ class Memo:
         if self._enabled:
             self._remember(key, parts, {(slot, None): None for slot, _ in own}, answer)
         return answer
+
+    def recall_each(
+        self, keys: Iterable[K], parts: Sequence[Table], compute: Callable[[K, Any, Reads], list[T]]
+    ) -> list[T]:
+        """`recall_by_tables` for each key, and the answers joined. This is the innermost loop of a search."""
+        joined: list[T] = []
+        root = self._roots.get
+        for key in keys:
+            node = root(key)
+            while type(node) is _Branch:
+                node = node.get(parts[node.slot])
+            joined += self.recall_by_tables(key, parts, compute, key, parts) if node is None else node[0]
+        return joined
 
     def _remember(self, key: Hashable, parts: Sequence[Table], reads: Reads, answer: object) -> None:
         if self._branches > self._MOST_BRANCHES:
@@ -122,8 +143,8 @@ class Memo:
             branch = parent.get(key)
             if branch is None:
                 branch = parent[key] = _Branch()
-                branch.place = place
+                branch.place, branch.slot = place, slot
                 self._branches += 1
-            parent, key = branch, parts[slot] if row is None else parts[slot].by_key.get(row)
+            parent, key = branch, parts[slot] if row is None else parts[slot].lookup[row]
         parent[key] = (answer,)
         self._branches += 1

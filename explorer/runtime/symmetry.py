@@ -53,7 +53,11 @@ def _parse(name: str) -> tuple[str, int]:
 
 
 def _lanes(packed: int) -> list[int]:
-    return [(packed >> shift) & _LANE for shift in range(0, packed.bit_length(), _LANE_BITS)]
+    lanes = []
+    while packed:
+        lanes.append(packed & _LANE)
+        packed >>= _LANE_BITS
+    return lanes
 
 
 class _Family:
@@ -65,11 +69,15 @@ class _Family:
         self._ranks = ranks
         self._tables = tables
         self._descriptions: dict[Hashable, int] = {}
-        self.signatures: list[_Cache[Table, int]] = [self._signer(slot) for slot in range(len(ranks))]
+        self._signatures: list[_Cache[Table, int]] = [self._signer(slot) for slot in range(len(ranks))]
         self._by_order: _Cache[tuple[int, ...], _Cache[Table, Table]] = _Cache(self._renaming)
         self.renamings: _Cache[int, _Cache[Table, Table] | None] = _Cache(self._sort)
         self.ties: _Cache[int, list[tuple[str, _Cache[Table, Table]]]] = _Cache(self._ties)
         self._renamed: dict[Hashable, Cell] = {}
+
+    def sign(self, state: State) -> int:
+        # Most tables name nobody, and adding 0 to a long integer would copy it.
+        return sum(filter(None, map(getitem, self._signatures, state)))
 
     def _signer(self, slot: int) -> _Cache[Table, int]:
         cells: _Cache[Cell, int] = _Cache(partial(self._sign, slot))
@@ -123,7 +131,7 @@ class Symmetry:
 
     def representative(self, state: State) -> State:
         for family in self._families:
-            renaming = family.renamings[sum(map(getitem, family.signatures, state))]
+            renaming = family.renamings[family.sign(state)]
             if renaming is not None:
                 state = tuple(map(renaming.__getitem__, state))
         return state
@@ -133,11 +141,11 @@ class Symmetry:
 
         Whatever a controller does for such a name, it does for the earlier one too, with a result of the same shape.
         """
-        ties = (tie for family in self._families for tie in family.ties[sum(map(getitem, family.signatures, state))])
+        ties = (tie for family in self._families for tie in family.ties[family.sign(state)])
         return [name for name, swap in ties if all(map(eq, map(swap.__getitem__, state), state))]
 
     def shape(self, state: State) -> Hashable:
-        packed = sum(map(getitem, self._families[0].signatures, state))
+        packed = self._families[0].sign(state)
         return tuple(map(self._outlines.__getitem__, state)), tuple(sorted(filter(None, _lanes(packed))))
 
     @staticmethod

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from copy import copy
+from operator import attrgetter
 from typing import Generic
 
 from explorer.runtime.activations import Activation, Activations, Outcome
@@ -22,6 +23,8 @@ from explorer.runtime.timers import due_timers
 from explorer.runtime.view import JUDGE, View
 from explorer.runtime.walker import Walker
 from explorer.search.system import Mark, Obligation, Sign, Step, System
+
+_NAMES = attrgetter("names")
 
 
 class Runtime(System[State], Generic[C]):
@@ -73,29 +76,33 @@ class Runtime(System[State], Generic[C]):
         yield tuple(draft.parts[: len(layout.kinds)])
 
     def steps(self, state: State) -> Iterator[Step[State]]:
-        return self._steps(state, ())
+        return self._steps(state, distinct=False)
 
     def departures(self, state: State) -> Iterator[Step[State]]:
-        return self._departures(state, ())
+        return self._departures(state, distinct=False)
 
     def distinct_steps(self, state: State) -> Iterator[Step[State]]:
-        return self._steps(state, self._symmetry.twins(state) if self._symmetry else ())
+        return self._steps(state, distinct=True)
 
     def distinct_departures(self, state: State) -> Iterator[Step[State]]:
-        return self._departures(
-            state, self._symmetry.twins(state) if self._symmetry and state[self._left].cells else ()
-        )
+        return self._departures(state, distinct=True)
 
-    def _steps(self, state: State, twins: Container[str]) -> Iterator[Step[State]]:
+    def _without_twins(self, state: State, activations: list[Activation]) -> list[Activation]:
+        # A twin's controller runs for both names, so most states need no look for any.
+        if self._symmetry is None or len({each.actor[0] for each in activations}) == len(activations):
+            return activations
+        twins = self._symmetry.twins(state)
+        return [each for each in activations if each.actor[1] not in twins]
+
+    def _steps(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
         _, activations, due = self._survey(state)
-        for each in activations:
-            waits = each.enabled and each.trigger.cause is Cause.TIMER and each.actor not in due.rows
-            if not waits and each.actor[1] not in twins:
-                for outcome in each.outcomes:
-                    if outcome.edits or outcome.marks or outcome.log:
-                        yield self._step(state, activations, due, each, outcome)
+        ready = [each for each in activations if not each.is_timer or each.actor in due.rows]
+        for each in self._without_twins(state, ready) if distinct else ready:
+            for outcome in each.outcomes:
+                if outcome.edits or outcome.marks or outcome.log:
+                    yield self._step(state, activations, due, each, outcome)
 
-    def _departures(self, state: State, twins: Container[str]) -> Iterator[Step[State]]:
+    def _departures(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
         left = state[self._left]
         if left not in self._allowances:
             self._allowances[left] = None
@@ -103,11 +110,10 @@ class Runtime(System[State], Generic[C]):
         if not left.cells and not self.departures_recur:
             return
         parts, activations, due = self._survey(state)
-        for each in activations:
-            if each.enabled and each.actor[1] not in twins:
-                early = each.trigger.cause is Cause.TIMER and each.actor not in due.rows
-                for outcome in self._activations.departing(parts, each, early=early):
-                    yield self._step(state, activations, due, each, outcome)
+        enabled = [each for each in activations if each.enabled]
+        for each in self._without_twins(state, enabled) if distinct else enabled:
+            for outcome in self._activations.departing(parts, each, early=each.is_timer and each.actor not in due.rows):
+                yield self._step(state, activations, due, each, outcome)
         for process, outcome in self._activations.restarts(parts) if RESTART in left.rows else ():
             label = None if outcome.log is None else Record((RESTART, ""), process, False, outcome.log)
             yield Step(self._after(state, outcome, due), None, outcome.marks, outcome.departures, (), label)
@@ -178,8 +184,8 @@ class Runtime(System[State], Generic[C]):
 
     def outgrown(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
-        names = [each[min(departures, len(each) - 1)] for each in self._too_many]
-        return any(name in table.names for name in names for table in state)
+        names = frozenset(each[min(departures, len(each) - 1)] for each in self._too_many)
+        return not all(map(names.isdisjoint, map(_NAMES, state)))
 
     def covers(self, state: State) -> Iterable[State]:
         """The same state with more departures left. Departures are never owed, so it has all of this one's runs."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from explorer.runtime.names import mentions
 
@@ -22,14 +22,35 @@ class Cell:
         self.names = frozenset(each for each in mentions(key) | mentions(row) if isinstance(each, str))
 
 
+class Where(NamedTuple):
+    """Stands for the rows of a table whose `field` has this value."""
+
+    field: str
+    value: Hashable
+
+
+class _Lookup(dict[Hashable, Any]):
+    """The cell under a key, or None; or the cells that a `Where` stands for."""
+
+    __slots__ = ("cells",)
+    cells: tuple[Cell, ...]
+
+    def __missing__(self, key: Hashable) -> tuple[Cell, ...] | None:
+        found = None
+        if isinstance(key, Where):
+            found = tuple([cell for cell in self.cells if getattr(cell.row, key.field) == key.value])
+        self[key] = found
+        return found
+
+
 class Table:
     """Cells in the order of their keys.
 
     Most tables are made on the way to a renumbered state and never read, so the indexes are built on first use.
     """
 
-    __slots__ = ("by_key", "cells", "names", "rows")
-    by_key: dict[Any, Cell]
+    __slots__ = ("cells", "lookup", "names", "rows")
+    lookup: _Lookup
     rows: dict[Any, Any]
     names: frozenset[str]
 
@@ -38,8 +59,9 @@ class Table:
 
     def __getattr__(self, index: str) -> Any:
         built: Any
-        if index == "by_key":
-            built = {cell.key: cell for cell in self.cells}
+        if index == "lookup":
+            built = _Lookup({cell.key: cell for cell in self.cells})
+            built.cells = self.cells
         elif index == "rows":
             built = {cell.key: cell.row for cell in self.cells}
         elif index == "names":
@@ -128,6 +150,5 @@ class Tables:
 
     def difference(self, before: Table, after: Table) -> list[Cell]:
         """The edits that turn one table into the other."""
-        old, new = before.by_key, after.by_key
-        removed = [self.cell(key, None) for key in old if key not in new]
-        return removed + [cell for key, cell in new.items() if old.get(key) != cell]
+        removed = [self.cell(cell.key, None) for cell in before.cells if after.lookup[cell.key] is None]
+        return removed + [cell for cell in after.cells if before.lookup[cell.key] != cell]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
 from explorer.runtime.kinds import Home, Kind, T
@@ -50,6 +50,13 @@ class View(Generic[C]):
             return Rows(layout.rewind(self._parts[slot], self._backlog(kind)), slot, self._reads)
         slot = layout.caches[process, kind]
         return Rows(self._parts[slot], slot, self._reads)
+
+    def where(self, kind: Kind[T], field: str, value: Hashable) -> Mapping[str, T]:
+        """The rows whose field has this value. Like a field index upstream, it spares reading the others."""
+        rows = self[kind]
+        if isinstance(rows, Rows):
+            return rows.where(field, value)
+        return {name: row for name, row in rows.items() if getattr(row, field) == value}
 
     def version(self, kind: Kind[Any], name: str) -> Version:
         """The version of this view's copy, to lock a write with."""

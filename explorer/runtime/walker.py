@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from random import Random
 from typing import Any
 
-from explorer.runtime.activations import Activations, Opening
+from explorer.runtime.activations import Activations, Opening, acted
 from explorer.runtime.allowance import Allowance
 from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import Actor, Cause, Controller
+from explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, first_tier_held_back
 from explorer.runtime.draft import Dice, Draft
 from explorer.runtime.kinds import Home
 from explorer.runtime.layout import DUE, TASKS, Layout
@@ -22,7 +22,6 @@ from explorer.runtime.model import Model
 from explorer.runtime.monitors import Departed, Record
 from explorer.runtime.plans import Tier
 from explorer.runtime.tables import State, Table
-from explorer.runtime.timers import first_tier_held_back
 from explorer.runtime.view import View
 from explorer.search.system import Step
 
@@ -110,6 +109,7 @@ class Walker:
         target = tuple(draft.parts[: len(state)])
         if changes:
             target = self._keep_due(target, opening.actor, draft)
+            draft.marks |= {acted(opening.actor)}
         record = Record(opening.actor, opening.process, opening.actor in state[self._tasks].rows, draft.log or ())
         actor = opening.actor if changes and opening.actor[0] != RESTART else None
         return Step(target, actor, draft.marks, draft.departures, draft.resets, record)
@@ -142,7 +142,7 @@ class Walker:
 
     def pass_time(self, state: State, *, after_fault: bool = False) -> State:
         """The state with every timer due that no faster work holds back."""
-        held_from = Tier.MINUTES + 1
+        held_from = NO_TIER
         armed = []
         for timers in (False, True):
             for opening in self.openings(state, Random(0), timers=timers):
