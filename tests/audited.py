@@ -11,6 +11,7 @@ from dovetail._cli import main
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 PROTECTED = {"karpenter.sh/do-not-disrupt": "true"}
+PINNED = {"nodeSelector": {"karpenter.sh/nodepool": "default"}}
 
 
 def document(api_version, kind, name, **body):

@@ -118,6 +118,20 @@ def stuck(supply: Supply, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
         yield Flaw(TERMINATION_COMPLETES, each.spot, drain, remedy, cause=each.spot, victims=victims)
 
 
+def stranded(supply: Supply, app: App) -> Flaw:
+    """Only a warning, as it takes an unlucky start. It needs no search."""
+    index = next(at for at, each in enumerate(app.pod.spreads) if each.hard)
+    return Flaw(
+        DRIFT_COMPLETES,
+        app.spot("spec", "topologySpreadConstraints", index),
+        f"the scheduler can put every pod of {app.name} on the first new node, and a rollout then cannot finish: "
+        f"moving them takes several nodes at once, and each planned node is charged to the limits of {supply.name} "
+        "as the largest type that it could be",
+        f"set minDomains to the number of values of {app.pod.spreads[index].topology_key} that the pods must span",
+        is_error=False,
+    )
+
+
 def frozen_pool(supply: Supply) -> Iterator[Flaw]:
     pool = supply.pool
     if pool.template.annotations.get(DO_NOT_DISRUPT) == "true":

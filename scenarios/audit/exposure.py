@@ -7,7 +7,7 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import HOSTNAME
+from controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
 from controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
 from scenarios.audit.apps import App, own_spreads
 from scenarios.audit.estate import Estate
@@ -47,6 +47,8 @@ class Layout:
     nodes: int
     despite_rules: bool = False
     """Karpenter plans more nodes, and the scheduler need not wait for them."""
+    can_be_stranded: bool = False
+    """The scheduler could put all on one node, and Karpenter could not plan at once the nodes to move them to."""
 
     def lost_with(self, nodes: int) -> int:
         return self.replicas if nodes >= self.nodes else min(self.per_node * nodes, self.replicas - self.nodes + nodes)
@@ -68,33 +70,45 @@ class Exposure:
         """At its smallest, which is when a workload has least to spare."""
         pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
         wished = self._layout(app, supply, pod, replicas)
-        if wished.nodes > 1 and self._first_node_can_take_all(app, supply, wished):
-            return Layout(replicas, replicas, 1, despite_rules=True)
-        # Karpenter follows soft rules too, for as long as the limits let it plan another node.
-        planned = self.planned_nodes(app, wished.nodes)
-        if planned == wished.nodes:
+        if wished.nodes == 1:
             return wished
         hard = evolve(
             pod,
             spreads=tuple(each for each in pod.spreads if each.hard),
             anti_affinity=tuple(each for each in pod.anti_affinity if each.weight is None),
         )
-        needed = self._layout(app, supply, hard, replicas)
+        needed, planned = self._layout(app, supply, hard, replicas), self.planned_nodes(app, wished.nodes)
+        packs = self._first_node_can_take_all(app, supply, wished)
+        if packs and planned >= needed.nodes:
+            return Layout(replicas, replicas, 1, despite_rules=True)
+        # Karpenter follows soft rules too, for as long as the limits let it plan another node.
+        if planned == wished.nodes:
+            return wished
         nodes = max(needed.nodes, planned)
-        return Layout(replicas, min(needed.per_node, replicas - nodes + 1), nodes)
+        return Layout(replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0)
 
     def _first_node_can_take_all(self, app: App, supply: Supply, planned: Layout) -> bool:
         """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
-        estate, pod = self._estate, app.pod
+        pod = app.pod
         if any(each.weight is None and each.selects(pod) for each in pod.anti_affinity):
             return False
         if hard := [each for each in own_spreads(pod) if each.hard]:
-            # The nodes of other workloads can show the scheduler the other domains.
-            shared = any(each is not app and supply in estate.homes(each) for each in estate.apps)
-            if shared or not supply.is_dynamic or any((each.min_domains or 1) > 1 for each in hard):
+            waits = any((each.min_domains or 1) > 1 or not each.honors_node_affinity for each in hard)
+            if waits or not supply.is_dynamic or not self._sees_only_its_own_nodes(app, supply):
                 return False
         holds = (per_node(each, pod) for each in usable_offers(app, supply))
         return next(each for each in holds if each >= planned.per_node) >= planned.replicas
+
+    def _sees_only_its_own_nodes(self, app: App, supply: Supply) -> bool:
+        """Any other node can show the scheduler another domain, and Karpenter itself must run on some."""
+        estate, of_pool = self._estate, {NODE_POOL, *supply.pool.template.labels}
+
+        def selects_pool(term: Selector) -> bool:
+            return any(each.key in of_pool and each.operator in (Operator.IN, Operator.EXISTS) for each in term)
+
+        pinned = all(selects_pool(app.pod.node_selector + term) for term in app.pod.required_nodes or ((),))
+        homes = set(estate.homes(app))
+        return pinned and all(each is app or homes.isdisjoint(estate.homes(each)) for each in estate.apps)
 
     def planned_nodes(self, app: App, wanted: int) -> int:
         """How many of so many nodes its pools can plan for it in one pass."""

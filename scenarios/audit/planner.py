@@ -161,6 +161,8 @@ class PoolPlanner:
     def _disruptions(self, app: App) -> None:
         supply, reducer = self._supply, self._reducer(app)
         reasons, wanted = reasons_of(supply.pool), self._included.scenarios
+        if app.least and reducer.layout.can_be_stranded:
+            self.flaws.append(drains.stranded(supply, app))
         where = f"The nodes of {supply.name} that run {app.name}"
 
         def add(kind: str, story: str, small: Miniature, together: str | None, events: Sequence[Data] = ()) -> None:

@@ -32,6 +32,7 @@ def test_a_pool_with_its_workload(audit, name, code, findings):
     assert (result.code, found) == (code, findings)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [

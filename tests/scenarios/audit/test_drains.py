@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audited import HOSTNAME, PROTECTED, ZONE, apart, deployment, hpa, job, pdb, pool, selector, spread
+from tests.audited import HOSTNAME, PINNED, PROTECTED, ZONE, apart, deployment, hpa, job, pdb, pool, selector, spread
 
 GUARD = pdb(maxUnavailable=1)
 DEADLINE = {"terminationGracePeriod": "10m"}
@@ -119,8 +119,21 @@ def test_replicas_on_two_nodes_go_together_only_if_the_budget_lets_them(audit):
 
 
 def test_a_spread_keeps_replicas_apart_only_if_the_scheduler_must_wait(audit):
-    assert audit(pool(), deployment(replicas=3, **spread(ZONE))).summary == LOSES_ALL
-    assert audit(pool(), deployment(replicas=3, **spread(ZONE, minDomains=2))).findings == []
+    web = deployment(replicas=3, **PINNED, **spread(ZONE))
+    assert audit(pool(), web).summary == LOSES_ALL
+    assert audit(pool(), deployment(replicas=3, **PINNED, **spread(ZONE, minDomains=2))).findings == []
+
+
+def test_other_nodes_make_the_scheduler_keep_to_a_spread(audit):
+    assert audit(pool(), deployment(replicas=3, **spread(ZONE))).findings == []
+    assert audit(pool(), deployment(replicas=3, **PINNED, **spread(ZONE)), deployment("api")).findings == []
+
+
+def test_replicas_that_start_on_one_node_and_cannot_be_moved_within_the_limit(audit):
+    limited = pool(limits={"cpu": 4})
+    result = audit(limited, deployment(replicas=2, **PINNED, **spread(ZONE)), GUARD)
+    assert result.summary == [("warning", "drift-completes", "Deployment/web", f"{POD}.topologySpreadConstraints[0]")]
+    assert audit(limited, deployment(replicas=2, **PINNED, **spread(ZONE, minDomains=2)), GUARD).findings == []
 
 
 def test_one_replica_is_a_choice_unless_asked_about(audit):

@@ -104,6 +104,11 @@ def test_replicas_beyond_a_limit(audit):
     assert audit(pool(limits={"cpu": 8}), pool("spare"), deployment(replicas=7, cpu=1), GUARD).findings == []
 
 
+def test_a_limit_below_the_smallest_type(audit):
+    web = deployment(replicas=2, **spread(HOSTNAME, "ScheduleAnyway"))
+    assert "leaves no room for a single pod" in audit(pool(limits={"cpu": 1}), web, GUARD).only["message"]
+
+
 def test_an_autoscaler_gives_the_largest_size(audit):
     finding = audit(pool(limits={"cpu": 8}), deployment(replicas=2, cpu=1), hpa(2, 7), GUARD).only
     assert "can grow to 7 replicas" in finding["message"]

@@ -1,7 +1,8 @@
 """The reduced audit finds what a search of the real cluster finds.
 
 The real cluster is written here from the manifests alone, with none of the audit's code: it has every replica, the
-DaemonSet, the percentages and the limits, and its nodes are those that the model itself launches.
+DaemonSet, the percentages and the limits, and its nodes are those that the model itself launches. The workload selects
+its pool, so the nodes that a cluster has outside Karpenter, and this one lacks, would play no part.
 """
 
 import random
@@ -12,7 +13,7 @@ import yaml
 from dovetail._check import check
 from explorer.search.caps import Caps
 from scenarios.loader import load
-from tests.audited import HOSTNAME, PROTECTED, ZONE, apart, deployment, one_of, pdb, pool, spread
+from tests.audited import HOSTNAME, PINNED, PROTECTED, ZONE, apart, deployment, one_of, pdb, pool, spread
 
 ZONES = ["a", "b"]
 TYPES = [
@@ -21,6 +22,38 @@ TYPES = [
 ]
 KEEPS_A_REPLICA = {"min-available": {"id": "keeps-a-replica", "atLeast": 1}}
 MOST_STATES = 6000
+DYNAMIC, STATIC = range(170), range(1000, 1030)
+QUICK = (
+    0,
+    1,
+    2,
+    4,
+    6,
+    7,
+    12,
+    13,
+    17,
+    19,
+    22,
+    23,
+    25,
+    26,
+    28,
+    31,
+    41,
+    43,
+    50,
+    52,
+    60,
+    121,
+    1002,
+    1003,
+    1007,
+    1013,
+    1027,
+)
+"""Small ones, with every kind of finding and with none. In 2, replacements raise a budget of 50%. In 12, 60 and 121, a
+limit leaves too few nodes for a spread. In 52, the scheduler does not wait for a second zone."""
 
 
 def configuration(seed):
@@ -47,7 +80,7 @@ def configuration(seed):
             disruption={"consolidateAfter": pick(["Never", "Never", "1m"])},
             limits=pick([{}, {}, {"cpu": 4}, {"cpu": 8}]),
         ),
-        deployment(replicas=replicas, cpu=pick(["450m", "900m", "1800m"]), **traits, **rules),
+        deployment(replicas=replicas, cpu=pick(["450m", "900m", "1800m"]), **PINNED, **traits, **rules),
         *([pdb(**guard)] if guard else []),
         *pick([[], [], [deployment("agent", kind="DaemonSet", cpu="150m")]]),
     ]
@@ -120,11 +153,21 @@ def found_by_audit(audit, folder, documents):
     return found - ({"drift-completes"} if "budget-opens" in found else set())
 
 
-@pytest.mark.parametrize("seed", range(25))
+def agree(audit, folder, seed):
+    documents = (static_configuration if seed in STATIC else configuration)(seed)
+    expected = found_at_full_size(folder, documents)
+    assert found_by_audit(audit, folder, documents) == expected
+
+
+@pytest.mark.parametrize("seed", QUICK)
 def test_the_reduced_audit_agrees_with_a_search_at_full_size(audit, tmp_path, seed):
-    documents = configuration(seed)
+    agree(audit, tmp_path, seed)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", [each for each in (*DYNAMIC, *STATIC) if each not in QUICK])
+def test_it_agrees_on_all_that_are_small_enough(audit, tmp_path, seed):
     try:
-        expected = found_at_full_size(tmp_path, documents)
+        agree(audit, tmp_path, seed)
     except TooLargeError:
-        pytest.skip("too large to search at full size")
-    assert found_by_audit(audit, tmp_path, documents) == expected
+        pytest.skip(f"a search at full size has over {MOST_STATES:,} states")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.audited import deployment, pdb, pool
 
 GUARD = pdb(maxUnavailable=1)
@@ -28,6 +30,7 @@ def test_more_pods_than_its_nodes_hold(audit):
     assert audit(pool(replicas=4, limits={"nodes": 5}), web, GUARD).findings == []
 
 
+@pytest.mark.thorough
 def test_the_race_that_deletes_a_replacement_is_a_finding_only_on_request(audit):
     cluster = pool(replicas=1), deployment(replicas=3), GUARD
     quiet = audit(*cluster, departures=2)
