@@ -27,7 +27,7 @@ from controllers.objects.labels import HOSTNAME, NOT_READY, Operator
 from controllers.objects.launching import machine_of
 from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
 from controllers.objects.pools import NodeClass, NodePool
-from controllers.objects.scenario import NodeEvent, Scenario, StartingNode
+from controllers.objects.scenario import NodeEvent, PatchNodes, Scenario, StartingNode
 from controllers.objects.workloads import Owner, Pod, PodSpec, Workload
 from controllers.provisioning.pool_status import counted_usage
 from controllers.world.owners import runs_daemon
@@ -161,6 +161,9 @@ def _custom_labels(pool: NodePool) -> dict[str, str]:
 def _singled_out(scenario: Scenario) -> Iterator[str]:
     """The node names that an event, a fault, an invariant or a pod's selector mentions."""
     yield from (event.action.node for event in scenario.events if isinstance(event.action, NodeEvent))
+    for event in scenario.events:
+        if isinstance(event.action, PatchNodes):
+            yield from (each.node for each in event.action.patches)
     yield from scenario.nodes_named_by_invariants
     yield from (fault.where["name"] for fault in scenario.every_fault if "name" in fault.where)
     for workload in scenario.every_object:

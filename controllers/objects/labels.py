@@ -105,5 +105,6 @@ def untolerated(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) ->
 
 
 DISRUPTED = Taint("karpenter.sh/disrupted", NO_SCHEDULE)
+CORDONED = Taint("node.kubernetes.io/unschedulable", NO_SCHEDULE)
 UNREGISTERED = Taint("karpenter.sh/unregistered", NO_EXECUTE)
 NOT_READY = Taint("node.kubernetes.io/not-ready", NO_SCHEDULE)

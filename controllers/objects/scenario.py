@@ -84,6 +84,20 @@ class NodeEvent:
 
 
 @frozen
+class NodePatch:
+    """What an operator does to a Node by hand. None leaves that part alone."""
+
+    node: str
+    do_not_disrupt: bool | None = None
+    cordoned: bool | None = None
+
+
+@frozen
+class PatchNodes:
+    patches: tuple[NodePatch, ...]
+
+
+@frozen
 class SetClock:
     time: datetime
 
@@ -103,7 +117,7 @@ class SwitchFault:
 class Event:
     """`text` completes "the scenario ...", as in "scales Deployment/web to 2"."""
 
-    action: Put | Remove | Finish | NodeEvent | SetClock | RestartKarpenter | SwitchFault
+    action: Put | Remove | Finish | NodeEvent | PatchNodes | SetClock | RestartKarpenter | SwitchFault
     text: str
     settled: bool = False
 

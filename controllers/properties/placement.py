@@ -8,7 +8,7 @@ from attrs import evolve
 
 from controllers.nomination.placing import Placed
 from controllers.objects.kinds import CLAIMS, NODES, PODS, WORKLOADS, View
-from controllers.objects.labels import DISRUPTED, NOT_READY, selects
+from controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
 from controllers.objects.scenario import Scenario
 from controllers.objects.workloads import Pod, PodSpec, Workload
 from controllers.properties.base import Progress, Property, pools_of, workload_pods
@@ -86,7 +86,7 @@ class PodsSchedulable(Property):
         alone = evolve(pod, affinity=(), anti_affinity=(), spreads=())
         resident = [each for each in truth[PODS].values() if each.spec.is_daemon]
         for node in truth[NODES].values():
-            lasting = evolve(node, taints=node.taints - {NOT_READY, DISRUPTED})
+            lasting = evolve(node, taints=node.taints - {NOT_READY, DISRUPTED, CORDONED})
             if self.covers_pool(node.machine.pool) and broken_constraint(alone, lasting, [lasting], resident) is None:
                 return None
         return tuple(f"{pool}: {reason}" for pool, reason in reasons.items())

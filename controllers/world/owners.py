@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from controllers.objects.kinds import CLAIMS, NODES, PODS, REPLICA, WORKLOADS, View
-from controllers.objects.labels import NOT_READY, PREFER_NO_SCHEDULE, Taint, selects, untolerated
+from controllers.objects.labels import CORDONED, NOT_READY, PREFER_NO_SCHEDULE, Taint, selects, untolerated
 from controllers.objects.machines import Node
 from controllers.objects.remarks import Because
 from controllers.objects.resources import total
@@ -58,7 +58,7 @@ def _passing_taints(view: View, node: Node) -> set[Taint]:
 
 
 def runs_daemon(node: Node, daemon: PodSpec, others: Iterable[PodSpec], passing: Iterable[Taint] = ()) -> bool:
-    taints = (taint for taint in node.taints - {NOT_READY, *passing} if taint.effect != PREFER_NO_SCHEDULE)
+    taints = (taint for taint in node.taints - {NOT_READY, CORDONED, *passing} if taint.effect != PREFER_NO_SCHEDULE)
     labels = node.labels
     return (
         not untolerated(taints, daemon.tolerations)

@@ -9,6 +9,7 @@ from attrs import asdict, evolve, frozen
 
 from controllers.objects import kinds
 from controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, NODES, PODS, View
+from controllers.objects.labels import CORDONED
 from controllers.objects.pools import NodeClass, NodePool
 from controllers.objects.remarks import Says
 from controllers.objects.scenario import (
@@ -17,6 +18,8 @@ from controllers.objects.scenario import (
     Manifest,
     Mishap,
     NodeEvent,
+    NodePatch,
+    PatchNodes,
     Put,
     Remove,
     RestartKarpenter,
@@ -96,6 +99,8 @@ def _effects(view: View, event: Event) -> Iterator[Effect]:
             yield from _delete(view, CLAIMS if of_claim else NODES, node, force=force)
         case NodeEvent(mishap, node):
             yield from _befall(view, mishap, node)
+        case PatchNodes(patches):
+            yield from (_patch_node(view, each) for each in patches if each.node in view[NODES])
         case SetClock(time):
             yield Assign(CLOCK, "", time)
         case RestartKarpenter():
@@ -121,6 +126,17 @@ def _spec_of(row: Any) -> dict[str, Any]:
         return {"spec": row.spec}
     kept = ("name", "finalizer", "deleting", *_STATUS.get(type(row), ()))
     return asdict(row, recurse=False, filter=lambda field, _: field.name not in kept)
+
+
+def _patch_node(view: View, change: NodePatch) -> Effect:
+    """A cordon and the taint that the node controller keeps in step with it are one write."""
+    fields: dict[str, Any] = {}
+    if change.do_not_disrupt is not None:
+        fields["do_not_disrupt"] = change.do_not_disrupt
+    if change.cordoned is not None:
+        taints = view[NODES][change.node].taints
+        fields["taints"] = taints | {CORDONED} if change.cordoned else taints - {CORDONED}
+    return patch(NODES, change.node, **fields)
 
 
 def _befall(view: View, mishap: Mishap, name: str) -> Iterator[Effect]:

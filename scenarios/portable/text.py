@@ -59,10 +59,15 @@ def _censored_event(event: Node, cluster: Cluster, censor: Censor) -> Node:
     if patches is None or not isinstance(patches.content, dict) or not isinstance(event.content, dict):
         return event
     censored = {
-        reference: censor.manifest(patch, matching(reference, cluster.documents)[0].kind)
+        reference: censor.manifest(patch, _kind_named(reference, cluster))
         for reference, patch in patches.content.items()
     }
     return event.holding(event.content | {"patch": patches.holding(censored)})
+
+
+def _kind_named(reference: str, cluster: Cluster) -> kinds.Kind:
+    """Only a starting node has no document."""
+    return next((each.kind for each in matching(reference, cluster.documents)), kinds.NODE)
 
 
 def _described(kind: InstanceType) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from controllers.objects.scenario import (
     Manifest,
     Mishap,
     NodeEvent,
+    NodePatch,
+    PatchNodes,
     Put,
     Remove,
     RestartKarpenter,
@@ -38,6 +40,7 @@ _MISHAP_TEXTS = {
     Mishap.NOT_READY: "makes {} NotReady",
     Mishap.READY: "makes {} Ready",
 }
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _MUTABLE_IN_A_POD = ("tolerations", "activeDeadlineSeconds")
 
 
@@ -120,7 +123,7 @@ class _EventReader:
         verb = "force-deletes" if force else "deletes"
         if kind := _node_kind(field.word()):
             of_claim = kind is kinds.NODE_CLAIM
-            node = self._node(field, needs_pool=of_claim)
+            node = self._node(field, field.word(), needs_pool=of_claim)
             return (
                 Event(NodeEvent(Mishap.DELETE, node, force, of_claim), f"{verb} {kind.name}/{node}") if node else None
             )
@@ -131,6 +134,8 @@ class _EventReader:
         return Event(Remove(self._objects(identity, field), force), f"{verb} {identity}")
 
     def _patch(self, field: Field) -> Event | None:
+        if field.is_map and any(_node_kind(entry.name) is kinds.NODE for entry in field.entries()):
+            return self._patch_nodes(field)
         changes = self._change(field, self._patched)
         return self._put(field, changes, "patches " + " and ".join(str(identity) for identity, _ in changes))
 
@@ -186,7 +191,7 @@ class _EventReader:
 
     def _target(self, field: Field, reference: str) -> Identity | None:
         if _node_kind(reference):
-            field.reject("cannot act on a node", f"a node's events are delete, {', '.join(_MISHAP_TEXTS)}")
+            field.reject("cannot act on a node", f"a Node's events are delete, patch, {', '.join(_MISHAP_TEXTS)}")
             return None
         identity = find(field, reference, self._documents)
         if identity and not self._cluster.objects[identity]:
@@ -201,11 +206,20 @@ class _EventReader:
 
     def _mishap(self, field: Field) -> Event | None:
         mishap = Mishap(field.name)
-        node = self._node(field, needs_pool=mishap in (Mishap.DRIFT, Mishap.EXPIRE))
+        node = self._node(field, field.word(), needs_pool=mishap in (Mishap.DRIFT, Mishap.EXPIRE))
         return Event(NodeEvent(mishap, node), _MISHAP_TEXTS[mishap].format(f"Node/{node}")) if node else None
 
-    def _node(self, field: Field, *, needs_pool: bool) -> str | None:
-        reference = field.word()
+    def _patch_nodes(self, field: Field) -> Event | None:
+        patches = []
+        for entry in field.entries():
+            if _node_kind(entry.name) is not kinds.NODE:
+                entry.reject("cannot share an event with a patch to a Node", "give it an event of its own")
+            elif node := self._node(entry, entry.name, needs_pool=False):
+                patches.append(_read_node_patch(entry, node))
+        text = "patches " + " and ".join(f"Node/{each.node}" for each in patches)
+        return Event(PatchNodes(tuple(patches)), text) if patches else None
+
+    def _node(self, field: Field, reference: str, *, needs_pool: bool) -> str | None:
         name = reference.rpartition("/")[2]
         if not _node_kind(reference) or name not in self._names.nodes:
             remedy = suggest(f"Node/{name}", [f"Node/{each}" for each in self._names.nodes])
@@ -230,6 +244,19 @@ class _EventReader:
     def _restart(self, field: Field) -> Event:
         field.choice(("karpenter",), None)
         return Event(RestartKarpenter(), "restarts Karpenter")
+
+
+def _read_node_patch(field: Field, node: str) -> NodePatch:
+    what = "a field of a Node that can be patched here"
+    field.required().only(("metadata", "spec"), what)
+    annotation = field["metadata"].only(("annotations",), what)["annotations"][_DO_NOT_DISRUPT]
+    unschedulable = field["spec"].only(("unschedulable",), what)["unschedulable"]
+    # A null takes the value away, so what counts is whether the key was written.
+    return NodePatch(
+        node,
+        do_not_disrupt=annotation.text() == "true" if annotation.node else None,
+        cordoned=unschedulable.flag() if unschedulable.node else None,
+    )
 
 
 def _is_static(objects: tuple[Manifest, ...]) -> bool:

@@ -114,3 +114,19 @@ def test_a_node_whose_claim_is_force_deleted_is_collected_and_its_instance_leaks
 def test_a_claim_stays_charged_with_the_pods_of_its_force_deleted_node_until_a_restart(cpu, later, stuck):
     events = [{"delete": "Node/a", "force": True}, *later]
     assert bool(broken(pool(), workload(cpu=cpu), nodes=RUNNING, events=events, check=["pods-scheduled"])) == stuck
+
+
+@pytest.mark.parametrize(("later", "kept"), [("true", "large"), ("false", "medium"), (None, "medium")])
+def test_do_not_disrupt_on_a_node_holds_off_drift_until_it_is_removed(later, kept):
+    def annotate(value):
+        return {"patch": {"Node/a": {"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": value}}}}}
+
+    events = [annotate("true"), {"drift": "Node/a"}, settled(**annotate(later))]
+    nodes = [node("a", WEB, instanceType="large")]
+    assert ends(pool(), workload(), nodes=nodes, instanceTypes=SIZES, events=events) == {kept}
+
+
+@pytest.mark.parametrize(("later", "nodes"), [(True, "medium medium"), (False, "medium")])
+def test_a_cordoned_node_takes_no_pod(later, nodes):
+    events = [{"patch": {"Node/a": {"spec": {"unschedulable": value}}}} for value in (True, later)]
+    assert ends(pool(), workload(), nodes=[node("a")], events=[*events, {"apply": WEB}]) == {nodes}
