@@ -24,6 +24,7 @@ from scenarios.reading.report import Report
 from scenarios.reading.suggestions import quoted, suggest
 from scenarios.reading.tree import Node
 from scenarios.sections.header import ScenarioFile
+from scenarios.sections.implied import implied_documents
 
 _HAVE_REPLICAS = (
     *(kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET),
@@ -52,6 +53,7 @@ def read_cluster(file: ScenarioFile, top: Field) -> Cluster:
     all_identified = report.problem_count == before
     documents = by_identity(written, report)
     if all_identified:
+        documents |= implied_documents(top, documents)
         _apply_edits(top, documents)
     admission = read_admission(documents.values(), report)
     objects = read_all(documents, admission, report)

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from controllers.objects.scenario import Finish, Mishap, NodeEvent, RestartKarpenter, SetClock, SwitchFault
+from controllers.objects.workloads import Queue
 from explorer.runtime.bounds import Fault
 
 NODES = "nodes: [{name: a, pool: default, instanceType: medium}, {name: own, instanceType: medium}]\n"
@@ -103,3 +104,8 @@ def test_switched_faults_and_forced_deletes(folder):
         SwitchFault(Fault("lostReply", None), on=False),
         NodeEvent(Mishap.DELETE, "a", force=True),
     ]
+
+
+def test_the_default_queue_can_be_patched_without_being_written_down(folder):
+    scenario = folder.load("events: [{patch: {Queue/default: {spec: {capability: {cpu: 2}}}}}]").scenario
+    assert [bool(each.capability) for each in scenario.every_object if isinstance(each, Queue)] == [False, True]

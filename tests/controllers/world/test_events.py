@@ -130,3 +130,9 @@ def test_do_not_disrupt_on_a_node_holds_off_drift_until_it_is_removed(later, kep
 def test_a_cordoned_node_takes_no_pod(later, nodes):
     events = [{"patch": {"Node/a": {"spec": {"unschedulable": value}}}} for value in (True, later)]
     assert ends(pool(), workload(), nodes=[node("a")], events=[*events, {"apply": WEB}]) == {nodes}
+
+
+def test_a_node_class_that_is_not_written_down_can_stop_being_ready():
+    broken_class = {"EC2NodeClass/default": {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}}
+    assert ends(pool(), workload(), patches=broken_class) == {"pending"}
+    assert ends(pool(), workload(), events=[{"patch": broken_class}, settled(apply=WEB)]) == {"pending"}

@@ -1,0 +1,56 @@
+"""Objects that need not be written down, and that a scenario may patch or delete all the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from scenarios.manifests import kinds
+from scenarios.manifests.admission import DEFAULT_QUEUE
+from scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
+from scenarios.reading.fields import Field
+from scenarios.reading.tree import Node
+
+
+def implied_documents(top: Field, documents: Mapping[Identity, Document]) -> dict[Identity, Document]:
+    """A bare document for each such node class or queue that the scenario changes."""
+    implied = list(_implied(documents))
+    return {
+        identity: _bare(identity, place)
+        for reference, place in _changed(top)
+        for identity in implied
+        if place and reference.partition("/")[2] == identity.name and identity.kind.answers_to(reference.split("/")[0])
+    }
+
+
+def _implied(documents: Mapping[Identity, Document]) -> Iterator[Identity]:
+    if (queue := Identity(kinds.QUEUE, DEFAULT_NAMESPACE, DEFAULT_QUEUE)) not in documents:
+        yield queue
+    given = {each.name for each in documents if each.kind.is_node_class}
+    for pool in (each for each in documents.values() if each.kind is kinds.NODE_POOL):
+        group, kind, name = (
+            pool.root.spelling("spec", "template", "spec", "nodeClassRef", key) for key in ("group", "kind", "name")
+        )
+        if name not in given and kinds.kind_of(group, kind).is_node_class:
+            yield Identity(kinds.kind_of(group, kind), DEFAULT_NAMESPACE, name)
+
+
+def _changed(top: Field) -> Iterator[tuple[str, Node | None]]:
+    yield from ((entry.name, entry.node) for entry in top["patches"].entries() if entry.given)
+    for event in top["events"].items():
+        if event.is_map:
+            yield event["delete"].spelling, event.node
+            if event["patch"].is_map:
+                yield from ((entry.name, entry.node) for entry in event["patch"].entries())
+
+
+def _bare(identity: Identity, place: Node) -> Document:
+    def text(value: str) -> Node:
+        return Node(value, place.file, place.line)
+
+    version = identity.kind.versions[0] if identity.kind.versions else "v1"
+    root = {
+        "apiVersion": text(f"{identity.kind.group}/{version}"),
+        "kind": text(identity.kind.name),
+        "metadata": text(identity.name).under(("name",)),
+    }
+    return Document(identity, version, place.holding(root), place.file, place.line)
