@@ -59,6 +59,16 @@ def allowed(view: View, pool_name: str, total: int, reason: Reason) -> int:
     return min((each.nodes.of(total) for each in applying), default=UNLIMITED)
 
 
+def bad_schedule(view: View, pool: str) -> str | None:
+    """The first of a pool's schedules that does not parse."""
+    for window in filter(None, (each.window for each in view[POOLS][pool].budgets)):
+        try:
+            is_open(window, view[CLOCK][""])
+        except BadSchedule:
+            return window.schedule
+    return None
+
+
 def consuming(view: View, using: Consumers) -> int:
     """What admission subtracts. With pipelined budgets, nodes that are going away no longer hold back a start."""
     return len(using.pending) + (0 if view.config.scenario.behaviors.pipelined_budgets else len(using.terminating))

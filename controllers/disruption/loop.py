@@ -11,7 +11,7 @@ from attrs import frozen
 
 from controllers.cluster.state import STATE_NODES, synced
 from controllers.disruption import static_drift
-from controllers.disruption.budgets import UNLIMITED, allowed, consumers, consuming, start_gate
+from controllers.disruption.budgets import UNLIMITED, allowed, bad_schedule, consumers, consuming, start_gate
 from controllers.disruption.candidates import blocker, candidates
 from controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal
 from controllers.disruption.marking import SetReason, SetTaint
@@ -21,7 +21,7 @@ from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, View
 from controllers.objects.labels import DISRUPTED
 from controllers.objects.machines import Condition
 from controllers.objects.pools import Reason
-from controllers.objects.remarks import Says, Stalls
+from controllers.objects.remarks import Says, Stalls, listed
 from controllers.provisioning.provisioner import can_simulate
 from explorer.runtime.controllers import poll, singleton
 from explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
@@ -120,6 +120,15 @@ def _figures(view: View, pool: str, reason: Reason) -> str:
     return "no budget applies" if most == UNLIMITED else f"budget {most}, {consuming(view, using)} in use"
 
 
+def _why_no_slot(view: View, pool: str) -> str:
+    figures, using = _figures(view, pool, Reason.DRIFTED), consumers(view, pool)
+    if schedule := bad_schedule(view, pool):
+        return f"{figures}: Karpenter cannot parse the schedule `{schedule}`, and so allows nothing"
+    if using.terminating and not view.config.scenario.behaviors.pipelined_budgets:
+        return f"{figures}; NotReady or deleting: {listed(using.terminating)}"
+    return figures
+
+
 def _passed_over(view: View) -> Iterator[Stalls]:
     """Why each drifted node stays."""
     eligible = {each.member.node: each for each in view.derived(candidates)}
@@ -132,7 +141,7 @@ def _passed_over(view: View) -> Iterator[Stalls]:
         elif candidate.pod_blocker and state.claim.template.grace_seconds is None:
             why = candidate.pod_blocker
         elif not start_gate(view, state.claim.pool, Reason.DRIFTED):
-            why = _figures(view, state.claim.pool, Reason.DRIFTED)
+            why = _why_no_slot(view, state.claim.pool)
         elif candidate.pool.replicas is not None:
             why = static_drift.why_held(view, candidate.pool)
         elif not can_simulate(view):

@@ -120,7 +120,8 @@ def _headroom(view: View, pool: NodePool) -> str:
         for name, limit in sorted(pool.limits.items())
     )
     unlaunched = _unlaunched(view, pool)
-    return f"{figures}: {listed(unlaunched)} has not launched" if unlaunched else figures
+    verb = "has" if len(unlaunched) == 1 else "have"
+    return f"{figures}: {listed(unlaunched)} {verb} not launched" if unlaunched else figures
 
 
 @frozen(cache_hash=True)

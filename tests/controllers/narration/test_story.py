@@ -9,7 +9,7 @@ from controllers.narration.naming import Names
 from controllers.objects.kinds import NODES, PODS
 from scenarios.finding import bundled
 from scenarios.loader import load
-from tests.support import pool, run, scenario, workload
+from tests.support import node, pool, run, scenario, story, workload
 
 
 @cache
@@ -142,3 +142,21 @@ def test_a_flag_that_one_copy_lacks_is_no():
         ("marked Drifted", "yes", "no"),
         ("marked Launched", "no", "yes"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("budget", "why"),
+    [
+        ({"nodes": "1"}, "budget 1, 1 in use; NotReady or deleting: sick"),
+        ({"nodes": "5", "schedule": "0 0 * * 7", "duration": "1h"}, "cannot parse the schedule `0 0 * * 7`"),
+    ],
+)
+def test_a_rollout_that_a_budget_holds_says_what_closed_it(budget, why):
+    nodes = [node("old", drifted=True), node("sick", ready=False)]
+    loaded = scenario(pool(disruption={"budgets": [budget]}), nodes=nodes, check=["drift-completes"])
+    assert why in story(run(loaded).properties[0])[-1]
+
+
+def test_several_unlaunched_claims_are_told_in_the_plural():
+    loaded = scenario(pool(limits={"nodes": 2}), workload(replicas=3), check=["nodes-within-limit"])
+    assert "default-1, default-2 have not launched" in story(run(loaded).properties[0])[-1]
