@@ -26,6 +26,8 @@ from reports.result import PropertyResult, Run, Verdict
 from scenarios.loaded import Loaded
 
 MOST_OUTCOMES = 20
+# Where no verdict needs a search, one is still made for the outcomes, but only this far.
+_STATES_FOR_OUTCOMES = 500
 
 
 @frozen
@@ -46,6 +48,10 @@ def check(
     properties = properties_for(loaded.scenario, loaded.expect_violated)
     assembled = assemble(loaded.scenario, properties)
     model, names = assembled.model, [each.check.id for each in properties]
+    evident = bool(properties) and seeds is None and not any(each.needs_search(loaded.scenario) for each in properties)
+    if evident:
+        caps = caps or Caps()
+        caps = evolve(caps, states=min(caps.states or _STATES_FOR_OUTCOMES, _STATES_FOR_OUTCOMES))
     if seeds is None:
         runtime = Runtime(model, shortcuts)
         found = engine.explore(runtime, names, caps=caps, progress=progress)
@@ -80,6 +86,9 @@ def check(
         faults_struck=tuple(_reported(found, "fault ")),
         input=loaded.portable,
     )
+    if evident:
+        held = tuple(evolve(each, verdict=Verdict.HOLDS, message=None) for each in run.properties)
+        run = evolve(run, complete=True, properties=held)
     return Checked(run, found.stopped is Stop.INTERRUPT)
 
 

@@ -32,6 +32,10 @@ class Property(Monitor):
         """Whether a scenario with no `check` gets this property."""
         return True
 
+    def needs_search(self, scenario: Scenario) -> bool:
+        """False if the manifests alone show that it holds."""
+        return True
+
     @property
     def reads_readiness(self) -> bool:
         """Whether it can tell a pod that is bound from one that is Ready."""

@@ -67,6 +67,17 @@ class PodsSchedulable(Property):
     def applies(cls, scenario: Scenario) -> bool:
         return _has_pods(scenario)
 
+    def needs_search(self, scenario: Scenario) -> bool:
+        """A pod that no pool can hold may never be created, or may have a node for only part of the run."""
+        templates = dict.fromkeys(each.template for each in scenario.every_object if isinstance(each, Workload))
+        daemons = [each for each in templates if each.is_daemon]
+        pools = [each for each in pools_of(scenario) if self.covers_pool(each.name)]
+        return any(
+            all(why_not(pod, pool, scenario.instance_types, scenario.zones, daemons) for pool in pools)
+            for pod in templates
+            if not pod.is_daemon and self.covers_pod(pod)
+        )
+
     def inspect(self, truth: View) -> Iterator[Breach | Mark]:
         for spec in dict.fromkeys(pod.spec for pod in workload_pods(truth, None) if self.covers_pod(pod.spec)):
             reasons = truth.derived(self._reasons, spec)

@@ -20,6 +20,7 @@ from controllers.objects.labels import (
 )
 from controllers.objects.workloads import HostPort, Pod, Spread
 from controllers.properties.feasibility import broken_constraint, machines_for, why_not
+from tests import support
 from tests.controllers.fit.builders import (
     DEDICATED,
     LARGE,
@@ -195,3 +196,11 @@ def test_a_well_known_label_that_no_type_has_comes_only_from_the_provider(key, o
     (solution,) = solve(problem(replicas(pod), pools=[pool()], instance_types=TYPES))
     assert (key in solution.claims[0].request.labels) == labelled
     assert bool(machines_for(pod, pool(), TYPES, ZONES, [])) == feasible
+
+
+@pytest.mark.parametrize(("cpu", "verdict"), [(3, "holds"), (5, "violated")])
+def test_pods_schedulable_alone_is_decided_for_a_cluster_too_large_to_search(cpu, verdict):
+    manifests = support.pool(), support.workload(replicas=12, cpu=cpu)
+    found = support.run(support.scenario(*manifests, check=["pods-schedulable"]))
+    assert (found.properties[0].verdict, found.complete) == (verdict, True)
+    assert found.stats.states <= 500
