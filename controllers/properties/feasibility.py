@@ -207,7 +207,11 @@ def _survey(
     roomy = tuple(machine for machine, shortage in shortages.items() if not shortage)
     if not roomy:
         dearest = max(shortages, key=lambda machine: machine.type.price)
-        return (), f"no instance type has room beside its DaemonSets (on {dearest.type.name}, {shortages[dearest]})"
+        none = "no instance type has room"
+        if pool.replicas is not None:
+            none = "a static pool launches only its cheapest type, which has no room"
+        beside = " beside its DaemonSets" if tolerant else ""
+        return (), f"{none}{beside} (on {dearest.type.name}, {shortages[dearest]})"
     if pool.replicas is None and (reason := _too_uniform(pool, {machine.type for machine in roomy}, zones)):
         return (), reason
     return roomy, None

@@ -204,3 +204,10 @@ def test_pods_schedulable_alone_is_decided_for_a_cluster_too_large_to_search(cpu
     found = support.run(support.scenario(*manifests, check=["pods-schedulable"]))
     assert (found.properties[0].verdict, found.complete) == (verdict, True)
     assert found.stats.states <= 500
+
+
+def test_a_pod_too_large_for_the_cheapest_type_of_a_static_pool_is_told_so():
+    types = [support.MEDIUM, {**support.MEDIUM, "name": "small", "cpu": 2, "price": 0.1}]
+    manifests = support.pool(replicas=1), support.workload()
+    (found,) = support.run(support.scenario(*manifests, instanceTypes=types, check=["pods-schedulable"])).properties
+    assert "a static pool launches only its cheapest type, which has no room (on small," in found.message
