@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from controllers.cluster import pool_state
+from controllers.cluster.pods import pods_on
 from controllers.cluster.pool_state import COUNTED, Counted
 from controllers.cluster.state import BINDINGS, HAS_SYNCED, KNOWN_CLAIMS, STATE_NODES, Binding, KnownClaim, StateNode
 from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
@@ -44,19 +45,19 @@ def _counted(view: View, claim: NodeClaim) -> Counted:
 
 
 def refresh_node(view: View, name: str) -> Iterator[Write]:
-    node = view[NODES].get(name)
+    node, charged = view[NODES].get(name), view.where(BINDINGS, "node", name)
     state = view[STATE_NODES].get(name, StateNode(name))
     if node is not None:
         state = evolve(state, left_behind=Bag())
     elif state.node and not state.deleted:
-        state = evolve(state, left_behind=Bag(each.spec for each in view[BINDINGS].values() if each.node == name))
+        state = evolve(state, left_behind=Bag(each.spec for each in charged.values()))
     updated = _stamped(view, evolve(state, node=node), "node") if node or state.claim else None
     yield Assign(STATE_NODES, name, updated)
     # A Node's pods are listed afresh from the cache.
-    yield from (Assign(BINDINGS, pod, None) for pod, binding in view[BINDINGS].items() if binding.node == name)
+    yield from (Assign(BINDINGS, pod, None) for pod in charged)
     if node is not None:
-        for pod in view[PODS].values():
-            if pod.node == name and not pod.finished:
+        for pod in pods_on(view, name):
+            if not pod.finished:
                 yield Assign(BINDINGS, pod.name, Binding(name, pod.spec))
 
 

@@ -24,7 +24,7 @@ OUTLIVED: Kind[bool] = Kind("outlived protection", Home.WORLD, follows=PODS)
 
 
 def pods_on(view: View, node: str) -> list[Pod]:
-    return [pod for pod in view[PODS].values() if pod.node == node]
+    return list(view.where(PODS, "node", node).values())
 
 
 def is_reschedulable(pod: Pod) -> bool:

@@ -68,9 +68,4 @@ View = view.View[Setup]
 
 
 def claim_of(view: View, node: str) -> NodeClaim | None:
-    """The claim whose provider ID is this node's. Trying its namesake first spares reading all the others."""
-    claims = view[CLAIMS]
-    namesake = claims.get(node)
-    if namesake is not None and namesake.provider_id == node:
-        return namesake
-    return next((each for each in claims.values() if each.provider_id == node), None)
+    return next(iter(view.where(CLAIMS, "provider_id", node).values()), None)

@@ -89,4 +89,4 @@ def pools_of(scenario: Scenario) -> list[NodePool]:
 
 
 def workload_pods(truth: View, node: str | None) -> list[Pod]:
-    return [pod for pod in truth[PODS].values() if pod.node == node and pod.active and not pod.spec.is_daemon]
+    return [pod for pod in truth.where(PODS, "node", node).values() if pod.active and not pod.spec.is_daemon]

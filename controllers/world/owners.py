@@ -45,7 +45,7 @@ def _cover_nodes(view: View, template: PodSpec, own: list[Pod]) -> Iterator[Plan
     for node in view[NODES].values():
         if node.name in covered or node.deleting or not (node.registered or node.machine.pool is None):
             continue
-        others = [pod.spec for pod in view[PODS].values() if pod.node == node.name and not pod.finished]
+        others = [pod.spec for pod in view.where(PODS, "node", node.name).values() if not pod.finished]
         if runs_daemon(node, template, others, _passing_taints(view, node)):
             pod = Pod("", template, node=node.name, ready=node.ready and not view.config.tracks_readiness)
             yield do(create(PODS, pod, family=REPLICA))

@@ -22,7 +22,7 @@ from explorer.runtime.controllers import (
 from explorer.runtime.draft import Draft
 from explorer.runtime.executor import Executor, Task
 from explorer.runtime.kinds import Home
-from explorer.runtime.layout import HELD, TASKS, Layout
+from explorer.runtime.layout import DUE, HELD, TASKS, Layout
 from explorer.runtime.memo import Reads
 from explorer.runtime.model import Model
 from explorer.runtime.monitors import Departed, Entry
@@ -95,7 +95,9 @@ class Activations:
         self._layout = layout
         self._allowance = allowance
         self._logs = logs
-        self._controllers = model.controllers
+        triggers = [(each.trigger, each) for each in model.controllers]
+        self._timers = [(on.tier, each) for on, each in triggers if isinstance(on, Trigger) and on.cause is Cause.TIMER]
+        self._untimed = [each for each in model.controllers if each not in {timed for _, timed in self._timers}]
         self._heard = tuple(fact for monitor in model.monitors for fact in monitor.facts)
         self.store = Store(model, allowance)
         processes = (WORLD, *(process.name for process in model.processes))
@@ -104,21 +106,26 @@ class Activations:
         }
         self._restartable = [process.name for process in model.processes if process.restarts]
         self._notes = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.NOTES}
-        self._tasks, self._held = layout.slots[TASKS], layout.slots[HELD]
+        self._tasks, self._held, self._due = layout.slots[TASKS], layout.slots[HELD], layout.slots[DUE]
         self._backlogs = [(layout.slots[backlog], *watch) for watch, backlog in layout.backlogs.items()]
 
-    def in_state(self, parts: State) -> list[Activation]:
-        """`parts` is an expanded state."""
-        recall = self._layout.memo.recall_by_tables
-        found = self._layout.memo.recall_each(self._controllers, parts, self._of_controller)
-        tasks = parts[self._tasks].rows
+    def in_state(self, parts: State, *, every_timer: bool) -> list[Activation]:
+        """`parts` is an expanded state.
+
+        A timer that is not due, and that quicker work holds back, can neither fire nor hold back anything more. So it
+        is not even asked whether it is armed, unless `every_timer` is wanted.
+        """
+        memo, tasks = self._layout.memo, parts[self._tasks].rows
+        found = memo.recall_each(self._untimed, parts, self._of_controller)
         if tasks:
             found = [each for each in found if each.actor not in tasks]
-            found += [
-                recall((TASKS, actor, task), parts, self._of_task, actor, task, parts) for actor, task in tasks.items()
-            ]
+            for actor, task in tasks.items():
+                found.append(memo.recall_by_tables((TASKS, actor, task), parts, self._of_task, actor, task, parts))
         found += [self._activate(parts, {}, *each) for each in self.catching_up(parts)]
-        return found
+        held_from = NO_TIER if every_timer else min([each.holds_back for each in found], default=NO_TIER)
+        due = [name for name, _ in parts[self._due].rows]
+        asked = [controller for tier, controller in self._timers if tier < held_from or controller.name in due]
+        return found + [each for each in memo.recall_each(asked, parts, self._of_controller) if each.actor not in tasks]
 
     def catching_up(self, parts: State) -> Iterator[Opening]:
         for slot, process, kind in self._backlogs:

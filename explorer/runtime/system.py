@@ -38,7 +38,7 @@ class Runtime(System[State], Generic[C]):
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
         self._covering = shortcuts.covering and not self.departures_recur
-        self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
+        self._due, self._left, self._always = (self._layout.slots[kind] for kind in (DUE, LEFT, ALWAYS))
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
         self._too_many = [[generated(family, most) for most in each] for family, each in model.horizon.items()]
@@ -109,7 +109,7 @@ class Runtime(System[State], Generic[C]):
             self._ampler.clear()
         if not left.cells and not self.departures_recur:
             return
-        parts, activations, due = self._survey(state)
+        parts, activations, due = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
         enabled = [each for each in activations if each.enabled]
         for each in self._without_twins(state, enabled) if distinct else enabled:
             for outcome in self._activations.departing(parts, each, early=each.is_timer and each.actor not in due.rows):
@@ -119,16 +119,17 @@ class Runtime(System[State], Generic[C]):
             yield Step(self._after(state, outcome, due), None, outcome.marks, outcome.departures, (), label)
 
     def clocks(self, state: State) -> list[Actor]:
-        return [each.actor for each in self._survey(state)[1] if each.trigger.cause is Cause.TIMER and each.owed]
+        return [each.actor for each in self._survey(state, every_timer=True)[1] if each.is_timer and each.owed]
 
-    def _survey(self, state: State) -> tuple[State, list[Activation], Table]:
+    def _survey(self, state: State, *, every_timer: bool = False) -> tuple[State, list[Activation], Table]:
         """The expanded state, the actors that could run in it, and the timers that are due.
 
         A stored state has the timers that were due one step earlier. Bringing them up to date means running every
         controller, which is left until the state is known to be new.
         """
         parts = self._layout.expand(state)
-        activations = self._activations.in_state(parts)
+        # A fault that always strikes lets time pass in spite of quicker work.
+        activations = self._activations.in_state(parts, every_timer=every_timer or bool(state[self._always].cells))
         unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
         if len(unsettled) < len(activations) and any(each.owed for each in unsettled):
             activations = unsettled
