@@ -78,6 +78,7 @@ TABLES = {
         Bug("A failed taint stops a static pool's rollout", "static-reservation-leak"),
         Bug("Scaling down deletes a node that the pool needs", "static-scale-down-overshoot"),
         Bug("A drifted static pool ends with no nodes", "static-pool-emptied"),
+        Bug("kube-scheduler preempts a Volcano pod for ever", "two-schedulers-preempt"),
     ),
     "others": (
         Bug("A command is forgotten, and its other node stays tainted", "orphaned-command"),
