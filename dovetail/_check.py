@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from attrs import evolve, frozen
 
@@ -15,6 +16,7 @@ from controllers.properties.catalog import properties_for
 from controllers.world.script import happened
 from dovetail._plain import plain_bounds, plain_outcome, plain_trace, statement_of
 from dovetail._replay.moves import Labels, moves_of
+from explorer.runtime.controllers import Actor
 from explorer.runtime.model import Shortcuts
 from explorer.runtime.simulation import simulate
 from explorer.runtime.system import Runtime
@@ -72,7 +74,7 @@ def check(
             result.Ignored(file=each.file, line=each.line, object=each.object, field=each.field, message=each.message)
             for each in loaded.unmodelled
         ),
-        complete=found.stopped is None,
+        complete=found.stopped is None or evident,
         stats=result.Stats(
             states=found.states,
             transitions=found.transitions,
@@ -86,9 +88,6 @@ def check(
         faults_struck=tuple(_reported(found, "fault ")),
         input=loaded.portable,
     )
-    if evident:
-        held = tuple(evolve(each, verdict=Verdict.HOLDS, message=None) for each in run.properties)
-        run = evolve(run, complete=True, properties=held)
     return Checked(run, found.stopped is Stop.INTERRUPT)
 
 
@@ -106,11 +105,15 @@ def _judge(
         story = tell(runtime, finding.trace, judge, assembled.labels)
         labels = Labels.at_start(runtime.truth(finding.trace.initial), assembled.labels)
         trace = evolve(plain_trace(story), moves=moves_of(finding.trace, labels, story))
-    doubt = None if story else _doubt(loaded, found)
+    doubt = (
+        _doubt(loaded, found)
+        if story is None and (found.runs is not None or judge.needs_search(loaded.scenario))
+        else None
+    )
     return PropertyResult(
         name=name,
         property=judge.name,
-        verdict=Verdict.INCONCLUSIVE if doubt else Verdict(finding.verdict),
+        verdict=Verdict.VIOLATED if story else Verdict.INCONCLUSIVE if doubt else Verdict.HOLDS,
         expected=Verdict.VIOLATED if name in loaded.expect_violated else Verdict.HOLDS,
         exercised=story is not None or name in found.exercised,
         inevitable=finding.inevitable,
@@ -135,8 +138,9 @@ def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
             found.departures, f"no run with up to {found.departures} pauses, stale reads or faults breaks it"
         )
         return f"Stopped by {found.stopped}; {so_far}"
-    if isinstance(found.stopped_clock, tuple):
-        return f"Time can stand still: quicker work can keep the {found.stopped_clock[0]} timer from ever firing"
+    if found.stopped_clock is not None:
+        timer, _ = cast("Actor", found.stopped_clock)
+        return f"Time can stand still: quicker work can keep the {timer} timer from ever firing"
     for index, event in enumerate(loaded.scenario.events):
         if happened(index) not in found.exercised:
             return f"The cluster never settles, so the event that {event.text} never happens"

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from controllers.objects.behaviors import Behaviors, behaviors_of
 from controllers.objects.machines import InstanceType
 from controllers.objects.scenario import Scenario
+from explorer.collector import collector_off
 from scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from scenarios.errors import BadInput, Problem
 from scenarios.finding import locate
@@ -19,7 +20,6 @@ from scenarios.portable.text import portable_text
 from scenarios.reading.fields import Field
 from scenarios.reading.files import is_folder
 from scenarios.reading.report import Report
-from scenarios.reading.syntax import collector_off
 from scenarios.reading.units import parse_time
 from scenarios.sections.bounds import read_bounds
 from scenarios.sections.checks import read_checks, read_expectations

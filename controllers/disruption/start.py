@@ -18,7 +18,7 @@ from controllers.objects.remarks import Says, Stalls
 from controllers.provisioning.creation import create_claims
 from controllers.provisioning.provisioner import nominate
 from explorer.runtime.plans import Atomically, Plan, Stage, Together, do
-from explorer.runtime.writes import Assign, Result, patch
+from explorer.runtime.writes import Assign, Result, Status, patch
 
 
 def start(proposal: Proposal, why: str) -> Plan:
@@ -58,7 +58,8 @@ class _Enqueue(Stage):
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         proposal = self.proposal
         if not result.ok:
-            yield _abort(proposal, "a replacement could not be created; any others stay as ordinary nodes")
+            abort = _abort(proposal, "a replacement could not be created; any others stay as ordinary nodes")
+            yield evolve(abort, futile=all(part.status is Status.REFUSED for part in result.parts))
             return
         waiting = frozenset(part.name for part in result.parts if part.name)
         yield do(mark_for_deletion(view, proposal.members), then=_Marked(proposal, waiting))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from controllers.narration.charts import Chart, rises_towards_bound
 from controllers.narration.naming import roll_call
@@ -54,6 +55,10 @@ def unfold_what_matters(sentences: Sequence[Sentence], charts: Sequence[Chart], 
     for index, sentence in enumerate(sentences):
         if sentence.departure or sentence.fault or sentence.metrics or index in rises or sentence.step == last_step:
             sentence.folded = False
+    for last, cut in pairwise(sentences):
+        # What a reconcile had just done when it was cut short is the point of cutting it there.
+        if cut.departure and cut.departure[0] in ("pause", "restart") and cut.step == last.step:
+            last.folded = False
     for index, sentence in enumerate(sentences):
         if not sentence.folded:
             for name in re.findall(r"(\S+) (?:is|has) ", sentence.detail or ""):

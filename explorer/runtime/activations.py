@@ -78,6 +78,8 @@ class Activation(NamedTuple):
     """It is an armed timer, and must wait until it is due."""
     holds_back: int
     """The quickest tier of timer that it keeps from becoming due."""
+    holds_back_after_fault: int
+    """The same, but a retry that is bound to fail holds back nothing."""
     action: Action
     key: Hashable
     """Identifies `action` to the memo."""
@@ -122,7 +124,7 @@ class Activations:
             for actor, task in tasks.items():
                 found.append(memo.recall_by_tables((TASKS, actor, task), parts, self._of_task, actor, task, parts))
         found += [self._activate(parts, {}, *each) for each in self.catching_up(parts)]
-        held_from = NO_TIER if every_timer else min([each.holds_back for each in found], default=NO_TIER)
+        held_from = NO_TIER if every_timer else min([each.holds_back_after_fault for each in found], default=NO_TIER)
         due = [name for name, _ in parts[self._due].rows]
         asked = [controller for tier, controller in self._timers if tier < held_from or controller.name in due]
         return found + [each for each in memo.recall_each(asked, parts, self._of_controller) if each.actor not in tasks]
@@ -201,7 +203,10 @@ class Activations:
         enabled, owed = any(changes), all(changes)
         is_timer = enabled and trigger.cause is Cause.TIMER
         holds_back = first_tier_held_back(trigger) if owed else NO_TIER
-        return Activation(actor, process, trigger, outcomes, enabled, owed, is_timer, holds_back, action, key)
+        after_fault = NO_TIER if any(outcome.struck for outcome in outcomes) else holds_back
+        return Activation(
+            actor, process, trigger, outcomes, enabled, owed, is_timer, holds_back, after_fault, action, key
+        )
 
     def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
         """The outcomes of a step that take at least one departure. An `early` timer takes one by firing at all."""

@@ -71,7 +71,7 @@ class Draft:
         self.resets: frozenset[Actor] = frozenset()
         self.restarted: str | None = None
         self.struck = False
-        """An `always` fault has failed a request."""
+        """An `always` fault has failed a request, or a plan was futile."""
 
     def fork(self) -> Draft:
         other = Draft(self.layout, self.parts, self.reads, self.actor, may_depart=self.may_depart, logs=False)

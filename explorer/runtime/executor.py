@@ -115,6 +115,7 @@ class Executor:
         for fact in plan.facts:
             self._store.announce(draft, fact)
         self._store.remember(draft, plan.at_once)
+        draft.struck |= plan.futile
         return self._glide(draft, Thread(plan.effects, plan.then, plan.result))
 
     def _glide(self, draft: Draft, thread: Thread) -> _Moves:

@@ -101,6 +101,9 @@ class Plan:
 
     `at_once` is applied with no gap after the reads, like `Atomically`. Then `effects` are tried in order, until one
     fails. `then` gets the result of the last one tried. A plan with no effects has `result` as its own.
+
+    A `futile` plan ends a reconcile that will be tried again, and refused again, until something else changes. Like the
+    retry of a fault that always strikes, it does not keep time from passing.
     """
 
     effects: tuple[Effect, ...] = ()
@@ -108,6 +111,7 @@ class Plan:
     facts: tuple[Fact, ...] = field(default=(), kw_only=True)
     at_once: tuple[Write | Reset, ...] = field(default=(), kw_only=True)
     result: Result = field(default=Result(), kw_only=True)
+    futile: bool = field(default=False, kw_only=True)
 
 
 def do(*effects: Effect, then: Stage | None = None, facts: Iterable[Fact] = ()) -> Plan:

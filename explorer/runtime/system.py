@@ -38,7 +38,7 @@ class Runtime(System[State], Generic[C]):
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
         self._covering = shortcuts.covering and not self.departures_recur
-        self._due, self._left, self._always = (self._layout.slots[kind] for kind in (DUE, LEFT, ALWAYS))
+        self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
         self._too_many = [[generated(family, most) for most in each] for family, each in model.horizon.items()]
@@ -128,8 +128,7 @@ class Runtime(System[State], Generic[C]):
         controller, which is left until the state is known to be new.
         """
         parts = self._layout.expand(state)
-        # A fault that always strikes lets time pass in spite of quicker work.
-        activations = self._activations.in_state(parts, every_timer=every_timer or bool(state[self._always].cells))
+        activations = self._activations.in_state(parts, every_timer=every_timer)
         unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
         if len(unsettled) < len(activations) and any(each.owed for each in unsettled):
             activations = unsettled

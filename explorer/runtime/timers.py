@@ -26,6 +26,7 @@ def due_timers(
         if each.is_timer:
             armed.append(each)
         # An armed timer is due unless faster work holds it back, and then that work holds back all that it would.
-        if each.holds_back < held_from and not (after_fault and any(outcome.struck for outcome in each.outcomes)):
-            held_from = each.holds_back
+        holds_back = each.holds_back_after_fault if after_fault else each.holds_back
+        if holds_back < held_from:
+            held_from = holds_back
     return frozenset([each.actor for each in armed if each.trigger.tier < held_from or each.actor in already])

@@ -110,6 +110,8 @@ class Walker:
         if changes:
             target = self._keep_due(target, opening.actor, draft)
             draft.marks |= {acted(opening.actor)}
+            if draft.struck:
+                target = self.pass_time(target, after_fault=True)
         record = Record(opening.actor, opening.process, opening.actor in state[self._tasks].rows, draft.log or ())
         actor = opening.actor if changes and opening.actor[0] != RESTART else None
         return Step(target, actor, draft.marks, draft.departures, draft.resets, record)

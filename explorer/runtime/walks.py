@@ -11,7 +11,7 @@ from explorer.runtime.activations import Opening
 from explorer.runtime.bounds import EARLY_TIMERS, RESTART
 from explorer.runtime.controllers import Actor, Cause
 from explorer.runtime.draft import Dice
-from explorer.runtime.monitors import Attempt, Departed
+from explorer.runtime.monitors import Attempt
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State
 from explorer.runtime.values import FrozenMap
@@ -112,8 +112,6 @@ class Walk:
         self._note(self._runtime.marks(self.state), Ending.BROKEN_STATE)
         attempts = [entry for entry in step.label.entries if isinstance(entry, Attempt) and entry.change]
         self._recent.extend((step.label.actor, entry.write.name) for entry in attempts)
-        if any(isinstance(entry, Departed) and entry.always for entry in step.label.entries):
-            self.state = self._walker.pass_time(self.state, after_fault=True)
         start = self._visited.setdefault(step.target, len(self.steps))
         if moves and start < len(self.steps):
             self._judge_cycle(start)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import heapq
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Generic, cast
 
 from attrs import frozen
 
+from explorer.collector import collector_off
 from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from explorer.search.evidence import Evidence
 from explorer.search.graph import Graph
@@ -80,23 +79,8 @@ def explore(
     property that is broken by a mark is taken for an invariant: a dead end or a cycle with as many departures and
     fewer steps may go unseen.
     """
-    with _collector_off():
+    with collector_off():
         return _Search(system, properties, caps or Caps(), progress).run()
-
-
-@contextmanager
-def _collector_off() -> Iterator[None]:
-    """A search keeps nearly all that it allocates, so the cycle collector would only walk it again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            # Or its first run would walk all that the search has made. This passes that to the oldest generation.
-            gc.freeze()
-            gc.unfreeze()
-            gc.enable()
 
 
 def _bulk_graph(system: System[S]) -> BulkGraph | None:

@@ -11,6 +11,7 @@ from attrs import frozen
 from controllers.objects.pools import NodeClass, NodePool
 from controllers.objects.scenario import Manifest
 from controllers.objects.workloads import PodGroup, Queue
+from explorer.collector import collector_off
 from scenarios.errors import Problem
 from scenarios.loaded import Unmodelled
 from scenarios.manifests import kinds, pools, volcano, workloads
@@ -20,7 +21,6 @@ from scenarios.manifests.sources import gather
 from scenarios.reading.fields import Field
 from scenarios.reading.report import Report
 from scenarios.reading.suggestions import printable
-from scenarios.reading.syntax import collector_off
 
 _NOT_A_STARTING_NODE = "it is not part of the cluster: a scenario lists its starting nodes under `nodes`"
 _UNMODELLED_KINDS = {

@@ -6,16 +6,15 @@ process, and it keeps two position objects for every key and value. No tag ever 
 
 from __future__ import annotations
 
-import gc
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import yaml
 from attrs import define, frozen
 
+from explorer.collector import collector_off
 from scenarios.errors import BadInput, Problem
 from scenarios.reading.limits import DEEPEST_NESTING, MOST_ALIASED_VALUES, MOST_VALUES
 from scenarios.reading.tree import Node
@@ -48,18 +47,6 @@ def parse(text: str, file: str) -> list[Tree]:
             return _Composer(file).compose(iter(parser.get_event, None))
     except (yaml.YAMLError, UnicodeError) as error:
         raise BadInput(_explain(error, text, file)) from None
-
-
-@contextmanager
-def collector_off() -> Iterator[None]:
-    """Trees have no cycles, and searching a million live nodes for some would take most of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _json_as_yaml(text: str) -> str:

@@ -13,7 +13,7 @@ from tests.controllers.clusters import (
     only,
     settled,
 )
-from tests.support import node, pdb, pool, workload
+from tests.support import node, pdb, pool, scenario, verdicts, workload
 
 OFFICE_HOURS = {"nodes": "0", "schedule": "0 9 * * mon-fri", "duration": "8h"}
 
@@ -129,3 +129,15 @@ def test_a_node_chosen_again_right_after_the_clean_up_can_miss_its_taint(stale_r
     bounds = {**only(restart=1), "staleReads": stale_reads}
     result = judged("taint-before-delete", pool(), nodes=[node("a", drifted=True)], bounds=bounds)
     assert result.verdict == verdict
+
+
+def test_a_replacement_that_the_limit_always_refuses_does_not_stop_time():
+    loaded = scenario(
+        pool(limits={"cpu": 4}, disruption={"consolidateAfter": "10m"}),
+        workload(),
+        nodes=[node("a", "Deployment/web", drifted=True)],
+        behaviors={"limitComparison": "reaches"},
+        bounds={"total": 0},
+        check=["drift-completes", "pods-scheduled"],
+    )
+    assert verdicts(loaded) == {"drift-completes": "violated", "pods-scheduled": "holds"}

@@ -160,3 +160,7 @@ def test_a_rollout_that_a_budget_holds_says_what_closed_it(budget, why):
 def test_several_unlaunched_claims_are_told_in_the_plural():
     loaded = scenario(pool(limits={"nodes": 2}), workload(replicas=3), check=["nodes-within-limit"])
     assert "default-1, default-2 have not launched" in story(run(loaded).properties[0])[-1]
+
+
+def test_what_a_restart_cuts_short_is_not_folded():
+    assert not step_that(trace_of("restart-during-launch"), "launches an instance").folded
