@@ -50,11 +50,7 @@ class App:
         return self.template()["metadata"]["annotations"][key].spelling
 
     def template(self) -> Field:
-        """As it was written. Its problems were reported when it was first read."""
-        field = self.document.open(Report(partial=True))
-        for step in self.template_path:
-            field = field.items()[step] if isinstance(step, int) else field[step]
-        return field
+        return _field(self.document, self.template_path)
 
     def sets_variable(self, name: str, value: str) -> bool:
         containers = _items(self.document.root, "spec", "template", "spec", "containers")
@@ -74,21 +70,38 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
             tasks[document.identity] += 1
         bare = workload.template.owner is Owner.POD
         size_key = "parallelism" if document.kind in _JOB_PATHS else "replicas"
+        # A size that a placeholder hides is as unknown as that of a workload which is scaled from 0.
+        size = 0 if is_placeholder(_spelling(document, *owner, size_key)) else workload.replicas
         app = App(
             workload=workload,
             document=document,
             template_path=() if bare else (*owner, "template"),
-            least=workload.replicas,
-            most=workload.replicas,
+            least=size,
+            most=size,
             size_spot=Spot.of(document, *owner, *([] if bare else [size_key])),
             lasting=_runs_on(document) if bare else workload.template.owner is not Owner.JOB,
         )
         if scaler := autoscalers.get(workload.name):
-            most = scaler.most or max(workload.replicas, scaler.least)
-            app = evolve(
-                app, least=scaler.least, most=most, size_spot=Spot.of(scaler.document, "spec", scaler.most_key)
-            )
+            most = scaler.most or max(size, scaler.least)
+            least = most if is_placeholder(_spelling(scaler.document, "spec", "minReplicas")) else scaler.least
+            app = evolve(app, least=least, most=most, size_spot=Spot.of(scaler.document, "spec", scaler.most_key))
         yield app
+
+
+def is_placeholder(text: str) -> bool:
+    return bool(text) and Field.option("", text, Report()).is_placeholder
+
+
+def _spelling(document: Document, *path: str | int) -> str:
+    return _field(document, path).spelling
+
+
+def _field(document: Document, path: Path) -> Field:
+    """As it was written. Its problems were reported when it was first read."""
+    field = document.open(Report(partial=True))
+    for step in path:
+        field = field.items()[step] if isinstance(step, int) else field[step]
+    return field
 
 
 def _items(node: Node | None, *path: str) -> list[Node]:

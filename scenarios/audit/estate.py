@@ -17,7 +17,7 @@ from controllers.objects.pools import NodePool
 from controllers.objects.resources import CPU, ONE, PODS, Resources
 from controllers.objects.scenario import Manifest
 from controllers.objects.workloads import PodDisruptionBudget, PodGroup
-from scenarios.audit.apps import App, apps_of
+from scenarios.audit.apps import App, apps_of, is_placeholder
 from scenarios.audit.flaws import Spot, Unknown
 from scenarios.audit.supply import Supply
 from scenarios.audit.user_data import hidden_cpu
@@ -138,8 +138,7 @@ class Estate:
     def _supply(self, pool: NodePool) -> Supply:
         document = self.manifests.origin(pool)
         assert document is not None
-        if pool.template.grace_seconds is None and _class_group(document) == _AUTO_MODE:
-            pool = evolve(pool, template=evolve(pool.template, grace_seconds=_AUTO_MODE_GRACE_SECONDS))
+        pool = _as_it_runs(pool, document)
         types = () if self._built_in and _is_for_another_cloud(document) else tuple(self._types_of(pool))
         return Supply(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
 
@@ -183,6 +182,18 @@ class Estate:
             return Unknown(spot, message, "check its requirements, or leave this pool out of the input")
         message = f"no known instance type meets the requirements of {supply.name}"
         return Unknown(spot, message, f"check them for a slip or a placeholder; or {remedy}")
+
+
+def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
+    """Where "unset" would be a false reading of the manifest: behind a placeholder, and under EKS Auto Mode."""
+    spec = document.open(Report(partial=True))["spec"]
+    timing = (each[key] for each in spec["disruption"]["budgets"].items() for key in ("schedule", "duration"))
+    if any(is_placeholder(each.spelling) for each in timing):
+        pool = evolve(pool, budgets=NodePool(pool.name).budgets)
+    hidden = is_placeholder(spec["template"]["spec"]["terminationGracePeriod"].spelling)
+    if pool.template.grace_seconds is None and (hidden or _class_group(document) == _AUTO_MODE):
+        pool = evolve(pool, template=evolve(pool.template, grace_seconds=_AUTO_MODE_GRACE_SECONDS))
+    return pool
 
 
 def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:

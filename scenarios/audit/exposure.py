@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
 from controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
-from scenarios.audit.apps import App, own_spreads
+from scenarios.audit.apps import App, is_placeholder, own_spreads
 from scenarios.audit.estate import Estate
 from scenarios.audit.packing import nodes_in_one_pass, per_node, within
 from scenarios.audit.placement import domains
@@ -18,6 +18,7 @@ from scenarios.audit.supply import Offer, Supply
 _UNKNOWN_SIZE = 2
 """A manifest with no replicas is scaled by something else, to a size that it does not tell."""
 _USUAL_ZONES = 3
+_PDB_SIZES = ("minAvailable", "maxUnavailable")
 
 
 @frozen
@@ -85,7 +86,9 @@ class Exposure:
         if planned == wished.nodes:
             return wished
         nodes = max(needed.nodes, planned)
-        return Layout(replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0)
+        return Layout(
+            replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0
+        )
 
     def _first_node_can_take_all(self, app: App, supply: Supply, planned: Layout) -> bool:
         """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
@@ -159,6 +162,9 @@ class Exposure:
         if daemons and plain_minimum:
             return None
         least, most = sum(max(each.least, 1) for each in apps), sum(each.most for each in apps)
+        document = self._estate.manifests.origin(budget)
+        if document and any(is_placeholder(document.root.spelling("spec", key)) for key in _PDB_SIZES):
+            return Guard(budget, least, 1, 1)
         bare = [each.name for each in apps if each.pod.owner is Owner.POD]
         if not plain_minimum and (daemons or (bare and len(bare) == len(apps))):
             return Guard(budget, least, 0, 0, uncountable=(daemons or bare)[0])

@@ -34,6 +34,8 @@ from scenarios.manifests.writer import DO_NOT_DISRUPT, Data, amounts, filled
 
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""
+_HIGHEST_PRIORITY = 10**9
+"""That a PriorityClass may state. A pod in a dump can have more."""
 _OF_STARTING_NODES = (ZONE, CAPACITY_TYPE)
 """The labels in which two starting nodes can differ."""
 
@@ -193,6 +195,7 @@ def reduced_workload(workload: Workload, replicas: int, sites: Sequence[Labels])
     keys = {HOSTNAME, *(key for key in _OF_STARTING_NODES if len({site[key] for site in sites}) > 1)}
     kept = evolve(
         pod,
+        priority=pod.priority if pod.priority_class in CRITICAL_PRIORITIES else min(pod.priority, _HIGHEST_PRIORITY),
         affinity=tuple(each for each in pod.affinity if each.topology_key in keys),
         anti_affinity=tuple(each for each in pod.anti_affinity if each.selects(pod) and each.topology_key in keys),
         spreads=tuple(evolve(each, min_domains=None) for each in own_spreads(pod) if each.topology_key in keys),

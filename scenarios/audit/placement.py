@@ -15,13 +15,12 @@ from controllers.objects.remarks import counted
 from controllers.objects.workloads import Pod, PodSpec
 from controllers.provisioning.validation import rejection
 from explorer.runtime.values import FrozenMap
-from scenarios.audit.apps import App, own_spreads
+from scenarios.audit.apps import App, is_placeholder, own_spreads
 from scenarios.audit.estate import Estate
 from scenarios.audit.flaws import Flaw, Path, Spot, several
 from scenarios.audit.supply import Obstacle, Supply, suits
 from scenarios.loaded import Unmodelled
 from scenarios.manifests import kinds
-from scenarios.reading.fields import Field
 from scenarios.reading.report import Report
 
 _SCHEDULABLE = "pods-schedulable"
@@ -81,9 +80,12 @@ def _why_elsewhere(estate: Estate, app: App) -> str | None:
         for key, text in pool.pool.template.labels.items()
         if any(key == each.key for each in required)
     ]
+    deciding = estate.type_keys.union(each.key for each in required)
+    rules = (each for pool in estate.known_pools for each in pool.pool.template.requirements)
+    on_pools += [text for each in rules if each.key in deciding for text in each.values]
     on_pools += [each.value for pool in estate.known_pools for each in pool.barring_taints(app.pod)]
     texts = (*on_pools, *(text for each in required for text in each.values), *(t.value for t in app.pod.tolerations))
-    if any(Field.option("", text, Report()).is_placeholder for text in texts if text):
+    if any(is_placeholder(text) for text in texts if text):
         return "a placeholder decides which pool takes the workload, so it is not audited"
     return None
 
@@ -180,8 +182,8 @@ def _too_few_zones(estate: Estate, app: App) -> Iterator[Flaw]:
     """Required anti-affinity allows one replica in each zone, or whatever its key names."""
     for index, term in enumerate(app.pod.anti_affinity):
         if term.weight is None and term.topology_key != HOSTNAME and term.selects(app.pod) and app.lasting:
-            found = len(domains(estate.homes(app), app.pod, term.topology_key))
-            if 0 < found < app.most:
+            values = domains(estate.homes(app), app.pod, term.topology_key)
+            if 0 < (found := len(values)) < app.most and not any(map(is_placeholder, values)):
                 yield Flaw(
                     _SCHEDULABLE,
                     app.spot("spec", "affinity", "podAntiAffinity", _REQUIRED, index),
@@ -218,6 +220,7 @@ def _unmet_spread(estate: Estate, app: App, behaviors: Behaviors) -> Iterator[Fl
             behaviors=behaviors,
         )
         known = usable or not spread.topology_key.startswith(_OF_OTHER_NODES)
+        known = known and not any(map(is_placeholder, usable))
         if known and (failed := next(solutions(problem)).failed):
             yield _spread_flaw(app, pod.spreads.index(spread), sorted(usable), count - len(failed))
 

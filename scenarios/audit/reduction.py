@@ -16,7 +16,15 @@ from controllers.objects.labels import HOSTNAME
 from controllers.objects.pools import Budget, Reason
 from controllers.objects.remarks import counted
 from controllers.objects.resources import ONE, PODS, Resources
-from controllers.objects.workloads import Owner, PodDisruptionBudget, PodGroup, PodSpec, Share, Workload
+from controllers.objects.workloads import (
+    DEFAULT_SCHEDULER,
+    Owner,
+    PodDisruptionBudget,
+    PodGroup,
+    PodSpec,
+    Share,
+    Workload,
+)
 from scenarios.audit.apps import App, apart_by, own_affinity
 from scenarios.audit.budgets import most_allowed, most_together, reasons_of
 from scenarios.audit.drains import blockers_of
@@ -198,7 +206,8 @@ class Reducer:
 
 def _weightless(daemon: Workload) -> Workload:
     anywhere = evolve(daemon.template, node_selector=(), required_nodes=(), host_ports=())
-    return evolve(daemon, template=evolve(anywhere, requests=Resources({PODS: ONE})))
+    alone = evolve(anywhere, scheduler=DEFAULT_SCHEDULER, group=None)
+    return evolve(daemon, template=evolve(alone, requests=Resources({PODS: ONE})))
 
 
 def _as_deployment(workload: Workload) -> Workload:

@@ -33,13 +33,33 @@ def test_a_pdb_that_shuts_only_at_an_autoscalers_minimum_is_a_warning(audit):
     assert (result.code, result.only["severity"], result.only["property"]) == (0, "warning", "drift-completes")
 
 
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [deployment(replicas=3), pdb(minAvailable="${LEAST}")],
+        [deployment(replicas="${REPLICAS}"), pdb(minAvailable=2)],
+        [deployment(), hpa("${LEAST}", 5), pdb(minAvailable=2)],
+    ],
+)
+def test_a_size_behind_a_placeholder_is_not_faulted(audit, objects):
+    result = audit(pool(), *objects)
+    assert result.findings == []
+    assert "is a placeholder" in result.out
+
+
+def test_a_pod_of_a_higher_priority_than_a_class_may_state(audit):
+    assert audit(pool(), deployment(priority=2_000_001_000)).code == 0
+
+
 def test_two_pdbs_on_one_pod(audit):
     finding = audit(pool(), deployment(replicas=3), GUARD, pdb(name="again", minAvailable=1)).only
     assert (finding["object"], finding["field"]) == ("PodDisruptionBudget/again", "spec.selector")
 
 
-def test_a_pdb_on_a_daemon_set(audit):
-    result = audit(pool(), deployment(), deployment("agent", kind="DaemonSet"), pdb("agent", maxUnavailable=1))
+@pytest.mark.parametrize("scheduler", ["default-scheduler", "volcano"])
+def test_a_pdb_on_a_daemon_set(audit, scheduler):
+    agent = deployment("agent", kind="DaemonSet", schedulerName=scheduler)
+    result = audit(pool(), deployment(), agent, pdb("agent", maxUnavailable=1))
     assert "DaemonSet/agent has no replica count" in result.only["message"]
 
 

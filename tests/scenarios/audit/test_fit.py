@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audited import HOSTNAME, ZONE, apart, deployment, document, hpa, job, one_of, pdb, pool, spread
+from tests.audited import HOSTNAME, PROTECTED, ZONE, apart, deployment, document, hpa, job, one_of, pdb, pool, spread
 
 GPU = "nvidia.com/gpu"
 GPU_POOL = pool("gpu", types=["g5.xlarge"], node={"taints": [{"key": GPU, "effect": "NoSchedule"}]})
@@ -75,6 +75,22 @@ def test_a_pool_that_names_no_system_does_not_run_windows(audit):
     linux = pool(metadata={"labels": {"team": "l"}})
     assert audit(linux, windows, deployment(nodeSelector={"kubernetes.io/os": "windows", "team": "w"})).findings == []
     assert audit(linux, windows, deployment(nodeSelector={"kubernetes.io/os": "windows", "team": "l"})).code == 1
+
+
+@pytest.mark.parametrize(
+    ("node_pool", "web"),
+    [
+        (pool(types=["m5.large", "${TYPE}"]), deployment(cpu=8)),
+        (pool(requires=[one_of(ZONE, "${ZONE}")]), deployment(nodeSelector={ZONE: "a"})),
+        (pool(requires=[one_of(ZONE, "${ZONES}")]), deployment(replicas=3, **apart(ZONE))),
+        (pool(budgets=[{"nodes": "0", "schedule": "${FREEZE}", "duration": "8h"}]), deployment()),
+        (pool(node={"terminationGracePeriod": "${LONGEST}"}), deployment(annotations=PROTECTED)),
+    ],
+)
+def test_a_placeholder_in_a_pool_is_a_warning_and_leads_to_no_finding(audit, node_pool, web):
+    result = audit(node_pool, web, GUARD)
+    assert (result.code, result.findings) == (0, [])
+    assert "is a placeholder" in result.out
 
 
 def test_more_replicas_than_zones(audit):
