@@ -20,6 +20,7 @@ thorough: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses=auto -m thorough
 
 bench: $(VENV)/.installed-dev
+	-$(BIN)/python -m benchmarks.install_peers
 	$(BIN)/python -m benchmarks $(PARTS)
 
 lint: $(VENV)/.installed-dev
@@ -33,7 +34,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
 
 clean:
-	rm -rf .venv .tools build dist .hypothesis .*_cache
+	rm -rf .venv .tools .peers build dist .hypothesis .*_cache
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dovetail needs Python 3.11 or later: try make PYTHON=python3.11")'

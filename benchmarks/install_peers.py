@@ -1,4 +1,4 @@
-"""Install minicheck and musil in .tools/peers, which git ignores: python -m benchmarks.install_peers"""
+"""Install minicheck and musil in .peers, which git ignores: python -m benchmarks.install_peers"""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-_FOLDER = Path(__file__).parents[1] / ".tools" / "peers"
+_FOLDER = Path(__file__).parents[1] / ".peers"
 PYTHON = _FOLDER / "bin" / "python"
 _PEERS = ("minicheck==0.4.0", "musil==0.36.7")
 
