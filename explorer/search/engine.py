@@ -161,7 +161,7 @@ class _Search(Generic[S]):
                 return
             # The last level is only a look for departures that finds none.
             self._finish_level(counts=graph.level == 0 or self._transitions > transitions)
-            if evidence.all_violated and (self._outgrown or all(each.plain for each in evidence.witnesses.values())):
+            if evidence.all_plainly_violated or (evidence.all_violated and self._outgrown):
                 return
             if level := range(graph.level_starts[-1], len(graph)):
                 self._entrances.setdefault(graph.level + 1, []).append((1, level))

@@ -36,10 +36,15 @@ class Evidence(Generic[S]):
         return bool(self._properties) and len(self.witnesses) == len(self._properties)
 
     @property
+    def all_plainly_violated(self) -> bool:
+        """A cycle that departs on every turn does not count, as any other violation is simpler."""
+        return self.all_violated and all(each.plain for each in self.witnesses.values())
+
+    @property
     def is_final(self) -> bool:
         """Nothing simpler can turn up. Cycles are looked for late, and one may be nearer than what is known."""
-        return self.all_violated and all(
-            each.plain and (each.departures < self._graph.level or each.ending not in (Ending.DEAD_END, Ending.CYCLE))
+        return self.all_plainly_violated and all(
+            each.departures < self._graph.level or each.ending not in (Ending.DEAD_END, Ending.CYCLE)
             for each in self.witnesses.values()
         )
 
@@ -71,7 +76,7 @@ class Evidence(Generic[S]):
 
     def check_cycles(self, *, plain: bool) -> None:
         """Judge every plain cycle of the last level, or else every cycle of the whole graph."""
-        self._look(self._scope(plain=plain), plain=plain, thorough=not self.all_violated)
+        self._look(self._scope(plain=plain), plain=plain, thorough=self._needs_cycles(plain=plain))
 
     def glimpse_cycles(self) -> None:
         """Look for cycles in a graph that may never be finished. What this finds is real, but it may miss some.
@@ -80,9 +85,12 @@ class Evidence(Generic[S]):
         """
         for plain in (True, False) if self._system.departures_recur else (True,):
             scope, size = self._scope(plain=plain), _FIRST_PART
-            while size <= max(2 * len(scope), _FIRST_PART) and not self.all_violated:
+            while size <= max(2 * len(scope), _FIRST_PART) and self._needs_cycles(plain=plain):
                 self._look(scope[:size], plain=plain, thorough=False)
                 size *= 2
+
+    def _needs_cycles(self, *, plain: bool) -> bool:
+        return not (self.all_plainly_violated if plain else self.all_violated)
 
     def _scope(self, *, plain: bool) -> range:
         return range(self._graph.level_starts[-1] if plain else 0, self._graph.expanded)
