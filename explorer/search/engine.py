@@ -141,7 +141,8 @@ class _Search(Generic[S]):
     def _finding(self, name: str, stopped: Stop | None) -> Finding[S]:
         witness = self._evidence.witnesses.get(name)
         if witness is not None:
-            inevitable = self._inevitable.get(name) if witness.departures == 0 and witness.plain else False
+            avoided = self._searched is not None and (witness.departures > 0 or not witness.plain)
+            inevitable = False if avoided else self._inevitable.get(name)
             return Finding(Verdict.VIOLATED, replay(self._system, name, witness), inevitable)
         return Finding(
             Verdict.HOLDS if stopped is None and self._evidence.stopped_clock is None else Verdict.INCONCLUSIVE
