@@ -108,10 +108,11 @@ class Walker:
         changes = self._changes(state, draft)
         target = tuple(draft.parts[: len(state)])
         if changes:
+            if draft.struck:
+                # As in a search, time passes before the step, so a timer that the step arms or resets is not yet due.
+                target = self._with_due(target, self.pass_time(state, after_fault=True)[self._due].rows)
             target = self._keep_due(target, opening.actor, draft)
             draft.marks |= {acted(opening.actor)}
-            if draft.struck:
-                target = self.pass_time(target, after_fault=True)
         record = Record(opening.actor, opening.process, opening.actor in state[self._tasks].rows, draft.log or ())
         actor = opening.actor if changes and opening.actor[0] != RESTART else None
         return Step(target, actor, draft.marks, draft.departures, draft.resets, record)
@@ -125,9 +126,13 @@ class Walker:
     def _changes(self, state: State, draft: Draft) -> bool:
         return any(draft.parts[slot] != state[slot] for slot in self._real)
 
-    def _has_work(self, state: State, opening: Opening, *, after_fault: bool = False) -> bool:
+    def _work(self, state: State, opening: Opening) -> Draft | None:
+        """One plain way for the step to go, if it changes the state."""
         draft = self._attempt(state, opening, Dice(0, {}))
-        return draft is not None and self._changes(state, draft) and not (after_fault and draft.struck)
+        return draft if draft is not None and self._changes(state, draft) else None
+
+    def _has_work(self, state: State, opening: Opening) -> bool:
+        return self._work(state, opening) is not None
 
     def _keep_due(self, state: State, fired: Actor, draft: Draft) -> State:
         """A timer stays due only while it is armed."""
@@ -149,11 +154,14 @@ class Walker:
         for timers in (False, True):
             for opening in self.openings(state, Random(0), timers=timers):
                 is_timer = opening.trigger.cause is Cause.TIMER
-                if is_timer == timers and self._has_work(state, opening, after_fault=after_fault):
-                    armed += [opening] if is_timer else []
+                work = self._work(state, opening) if is_timer == timers else None
+                if work is None:
+                    continue
+                armed += [opening] if is_timer else []
+                if not (after_fault and work.struck):
                     held_from = min(held_from, first_tier_held_back(opening.trigger))
-                    if held_from <= Tier.A_SECOND:
-                        return state
+                if held_from <= Tier.A_SECOND:
+                    return state
         due = (each.actor for each in armed if each.trigger.tier < held_from)
         return self._with_due(state, (*state[self._due].rows, *due))
 

@@ -1,11 +1,13 @@
 import pytest
 
 from explorer.runtime.controllers import ANYTIME, CONDITION, WHEN_SETTLED, poll, singleton, timer
-from explorer.runtime.plans import Sleep, Tier, do, remember
+from explorer.runtime.monitors import Breach, Monitor
+from explorer.runtime.plans import Plan, Reset, Sleep, Tier, do, remember
+from explorer.runtime.simulation import simulate
 from explorer.runtime.view import WORLD
 from explorer.runtime.writes import Assign
 from explorer.search.engine import Verdict, explore
-from tests.explorer.runtime.toys import APP, MEMORY, OUTSIDE, endings, toy
+from tests.explorer.runtime.toys import APP, MEMORY, OUTSIDE, Box, endings, toy
 
 
 def runner(name, trigger, after=""):
@@ -82,3 +84,25 @@ def test_a_loop_that_keeps_a_timer_from_firing_is_inconclusive():
     found = explore(toy(singleton("flip", WORLD, flip), runner("t", timer(Tier.SECONDS))), ["anything"])
     assert found.findings["anything"].verdict is Verdict.INCONCLUSIVE
     assert found.stopped_clock == ("t", "")
+
+
+class NeverFires(Monitor):
+    def inspect(self, truth):
+        return [Breach("never fires", "t", "it fired")] if "fired" in truth[OUTSIDE] else []
+
+
+@pytest.mark.parametrize(
+    ("resets", "timer_is_futile", "fires"), [(False, False, True), (False, True, True), (True, False, False)]
+)
+def test_a_futile_retry_lets_a_timer_fire_unless_it_resets_it(resets, timer_is_futile, fires):
+    def retry(view):
+        flip = Assign(OUTSIDE, "flip", not view[OUTSIDE].get("flip"))
+        yield Plan((flip,), at_once=(Reset("t", ""),) * resets, futile=True)
+
+    def fire(view):
+        yield Plan((Assign(OUTSIDE, "fired", True),), futile=timer_is_futile)
+
+    controllers = (singleton("retry", WORLD, retry), singleton("t", WORLD, fire, timer(Tier.MINUTES)))
+    runtime = toy(*controllers, boxes=[Box("x")], monitors=(NeverFires(),))
+    for found in (explore(runtime, ["never fires"]), simulate(runtime, ["never fires"], seeds=range(3))):
+        assert (found.findings["never fires"].verdict is Verdict.VIOLATED) == fires
