@@ -39,3 +39,15 @@ def toy(*controllers, boxes=(), mirrors=(), monitors=(), shortcuts=None, **bound
 def endings(runtime, look):
     """What `look` sees in each state in which a run can come to rest."""
     return {look(runtime.truth(state)) for state in explore(runtime, []).dead_ends}
+
+
+def reachable(runtime):
+    """Every state, with no renumbering, in the order of a breadth-first search."""
+    states = list(runtime.initial())
+    seen = set(states)
+    for state in states:
+        for step in (*runtime.steps(state), *runtime.departures(state)):
+            if step.target not in seen:
+                seen.add(step.target)
+                states.append(step.target)
+    return states
