@@ -109,3 +109,9 @@ def test_nothing_holds_if_a_state_was_left_out_and_every_violation_is_real(monke
             verdicts.add((left_out, finding.verdict))
     assert {verdict for left_out, verdict in verdicts if left_out} == {"violated", "inconclusive"}
     assert (False, "holds") in verdicts
+
+
+def test_a_cycle_that_was_only_partly_unfolded_is_unfolded_again(monkeypatch):
+    monkeypatch.setattr(evidence, "FIRST_UNFOLDING", 1)
+    # One of the few seeds for which a part of the region holds no fair cycle, and the whole does.
+    assert_agreement(evolve(random_crowd(Random(167)), reduction="exact"), fewest_steps=False)
