@@ -18,7 +18,10 @@ _VERDICT_EXITS = (0, 1, 3)
 # It lasts until its input is closed, which also happens if this process is killed.
 _CLUSTER = """
 import sys, warnings
+import dask
 from distributed import Client, LocalCluster
+# Dask's own profiler interrupts a worker a hundred times a second.
+dask.config.set({"distributed.worker.profile.enabled": False})
 # The only way to have a worker's health checks on loopback, and no dashboard.
 warnings.filterwarnings("ignore", "Setting `dashboard`")
 with LocalCluster(

@@ -21,6 +21,9 @@ REDRAW_SECONDS = 0.1
 # Wrappers such as `timeout` pass a signal on as well, so one interrupt can arrive twice.
 _ECHO_SECONDS = 0.25
 _MOST_HEADROOM = 4 * 10**6
+_GROWTH_BETWEEN_SWEEPS = 50 * 10**6
+
+_swept_at = 0
 
 
 @frozen
@@ -41,6 +44,7 @@ def take_turn(
     job: Job[Result], caps: Caps, stopping: Callable[[], bool], report: Callable[[Progress], None]
 ) -> Turn[Result]:
     """Run a job in this process. Raises only `BadInput` or `DefectError`, which can be sent to another."""
+    _sweep(caps.memory)
     ceiling = None if caps.memory is None else _ceiling(caps.memory)
     states, out_of_memory = 0, False
 
@@ -64,10 +68,17 @@ def take_turn(
     return Turn(result, states, out_of_memory)
 
 
+def _sweep(cap: int | None) -> None:
+    """A search is a web of cycles, which only the collector frees. Running it takes time, so wait for some growth."""
+    global _swept_at
+    now = resident_memory()
+    if now > _swept_at + _GROWTH_BETWEEN_SWEEPS or (cap is not None and now > cap // 4):
+        gc.collect()
+        _swept_at = resident_memory()
+
+
 def _ceiling(cap: int) -> int:
     """A search that reached the cap leaves the process that large: Python keeps the memory, free for the next one."""
-    if resident_memory() > cap // 4:
-        gc.collect()
     return max(cap, resident_memory() + min(cap // 50, _MOST_HEADROOM))
 
 

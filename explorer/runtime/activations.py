@@ -135,7 +135,9 @@ class Activations:
                 deliver = partial(self.store.deliver, process=process, kind=kind)
                 yield Opening((WATCH, f"{process} {kind}"), process, RESUMPTION, deliver)
         for held in parts[self._held].rows:
-            yield Opening((f"{INFORMER} {held[1]}", held[2]), held[0], RESUMPTION, partial(self._release, held=held))
+            process, kind_name, name = held
+            release = partial(self._release, held=held)
+            yield Opening((f"{INFORMER} {kind_name}", name), process, RESUMPTION, release, process)
 
     def resuming(self, actor: Actor, task: Task) -> Opening:
         resume = partial(self._executors[task.process].resume, task=task)

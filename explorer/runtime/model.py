@@ -40,5 +40,7 @@ class Shortcuts:
     symmetry: bool = True
     commuting: bool = True
     """Take one order of the parallel branches of a plan, if they commute."""
+    lazy_timers: bool = True
+    """Do not ask a timer whether it is armed while quicker work keeps it from becoming due."""
     covering: bool = True
     """Skip a state that was already searched with more departures left."""

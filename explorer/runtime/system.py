@@ -33,7 +33,7 @@ class Runtime(System[State], Generic[C]):
         self.model = model
         self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
-        self._wire(memo=shortcuts.memo, one_order=shortcuts.commuting, logs=False)
+        self._wire(memo=shortcuts.memo, one_order=shortcuts.commuting, lazy_timers=shortcuts.lazy_timers, logs=False)
         symmetric = shortcuts.symmetry and model.families
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
@@ -45,7 +45,8 @@ class Runtime(System[State], Generic[C]):
         self._allowances: dict[Table, None] = {}
         self._ampler: dict[Table, list[Table]] = {}
 
-    def _wire(self, *, memo: bool, one_order: bool, logs: bool) -> None:
+    def _wire(self, *, memo: bool, one_order: bool, lazy_timers: bool, logs: bool) -> None:
+        self._lazy_timers = lazy_timers
         model = self.model
         watches = {process.name: process.watches for process in model.processes}
         self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
@@ -54,7 +55,7 @@ class Runtime(System[State], Generic[C]):
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
         twin = copy(self)
-        twin._wire(memo=False, one_order=False, logs=True)
+        twin._wire(memo=False, one_order=False, lazy_timers=False, logs=True)
         return twin
 
     def walker(self) -> Walker:
@@ -128,7 +129,7 @@ class Runtime(System[State], Generic[C]):
         controller, which is left until the state is known to be new.
         """
         parts = self._layout.expand(state)
-        activations = self._activations.in_state(parts, every_timer=every_timer)
+        activations = self._activations.in_state(parts, every_timer=every_timer or not self._lazy_timers)
         unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
         if len(unsettled) < len(activations) and any(each.owed for each in unsettled):
             activations = unsettled

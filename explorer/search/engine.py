@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Hashable, Sequence
 from enum import StrEnum
+from itertools import repeat
 from typing import TYPE_CHECKING, Generic, cast
 
 from attrs import frozen
@@ -164,7 +165,7 @@ class _Search(Generic[S]):
             self._finish_level(counts=graph.level == 0 or self._transitions > transitions)
             if evidence.all_plainly_violated or (evidence.all_violated and self._outgrown):
                 return
-            if level := range(graph.level_starts[-1], len(graph)):
+            if self._system.departs and (level := range(graph.level_starts[-1], len(graph))):
                 self._entrances.setdefault(graph.level + 1, []).append((1, level))
             if not self._entrances:
                 break
@@ -188,7 +189,8 @@ class _Search(Generic[S]):
         """Merge the ways into this level with its own states, by depth. False if the search may end part-way."""
         graph = self._graph
         runs = self._entrances.pop(graph.level, [])
-        entrances = heapq.merge(*([(graph.depths[n], n, cost) for n in numbers] for cost, numbers in runs))
+        depth_of = graph.depths.__getitem__
+        entrances = heapq.merge(*(zip(map(depth_of, numbers), numbers, repeat(cost)) for cost, numbers in runs))
         costlier: dict[int, list[int]] = {}
         entrance = next(entrances, None)
         while entrance is not None or graph.expanded < len(graph):

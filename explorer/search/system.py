@@ -62,6 +62,11 @@ class System(ABC, Generic[S]):
     cycles_matter = True
     """A system with no obligations, clocks or restless steps may say no. The search then stores no edges."""
 
+    @property
+    def departs(self) -> bool:
+        """Whether any state could have a departure."""
+        return type(self).departures is not System.departures
+
     @abstractmethod
     def initial(self) -> Iterable[S]: ...
 

@@ -31,7 +31,7 @@ def analyse(expression: str) -> Analysis:
     try:
         return Analysis(tree_of(_compiled(expression).serialize()))
     except ImportError:
-        raise ExpressionError("needs the CEL library", "install it: pip install 'kube-dovetail[cel]'") from None
+        raise ExpressionError("needs the CEL library", "in dovetail's checkout, run pip install '.[cel]'") from None
     except RecursionError:
         raise ExpressionError("is nested too deeply", "split it into several invariants") from None
     except RuntimeError as error:

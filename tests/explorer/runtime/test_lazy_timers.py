@@ -4,6 +4,7 @@ from random import Random
 
 from explorer.runtime.bounds import Fault
 from explorer.runtime.controllers import ANYTIME, CONDITION, WHEN_SETTLED, poll, singleton, timer
+from explorer.runtime.model import Shortcuts
 from explorer.runtime.plans import Plan, Reset, Sleep, Tier, do
 from explorer.runtime.system import Runtime
 from explorer.runtime.values import FrozenMap
@@ -12,11 +13,6 @@ from tests.explorer.runtime.toys import APP, BOXES, OUTSIDE, Box, reachable, toy
 
 WAITS = [tier for tier in Tier if tier]
 TRIGGERS = [CONDITION, CONDITION, ANYTIME, WHEN_SETTLED, poll(Tier.A_SECOND), poll(Tier.SECONDS)]
-
-
-class Eager(Runtime):
-    def _survey(self, state, *, every_timer=False):
-        return super()._survey(state, every_timer=True)
 
 
 def random_controller(random, name, trigger):
@@ -56,7 +52,7 @@ def test_the_same_steps_are_taken_as_with_every_timer_asked():
 
     for seed in range(60):
         lazy = random_toy(Random(seed))
-        assert graph(lazy) == graph(Eager(lazy.model)), seed
+        assert graph(lazy) == graph(Runtime(lazy.model, Shortcuts(lazy_timers=False))), seed
 
 
 def test_a_timer_that_is_held_back_is_not_asked():
