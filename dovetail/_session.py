@@ -111,7 +111,9 @@ def _cluster_at(address: str, options: CheckOptions) -> Cluster:
     except ModuleNotFoundError as error:
         if error.name not in ("dask", "distributed"):
             raise
-        raise BadInput(Problem("--scheduler needs Dask", help="in dovetail's checkout, run pip install '.[dask]'")) from None
+        raise BadInput(
+            Problem("--scheduler needs Dask", help="in dovetail's checkout, run pip install '.[dask]'")
+        ) from None
     return Cluster(address, most_at_once=options.workers, memory=options.max_memory)
 
 

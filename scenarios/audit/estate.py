@@ -28,6 +28,7 @@ from scenarios.manifests import kinds
 from scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
 from scenarios.manifests.documents import Document
 from scenarios.manifests.overlays import overlaid, read_overlay
+from scenarios.manifests.pools import AUTO_MODE
 from scenarios.manifests.reader import Manifests, read_manifests
 from scenarios.manifests.selectors import equal_to
 from scenarios.reading.report import Report
@@ -36,10 +37,9 @@ from scenarios.sections.instance_types import read_instance_types_file, with_roo
 M = TypeVar("M", bound=Manifest)
 
 _AWS_CLASSES = ("", "EC2NodeClass", "AWSNodeTemplate")
-_AUTO_MODE = "eks.amazonaws.com"
-_AUTO_MODE_GRACE_SECONDS = 24 * 3600
-"""EKS Auto Mode gives each claim this `terminationGracePeriod` if its pool sets none."""
-_AWS_GROUPS = ("karpenter.k8s.aws", _AUTO_MODE)
+_HIDDEN_GRACE_SECONDS = 24 * 3600
+"""Stands for a `terminationGracePeriod` behind a placeholder. All that matters is that there is one."""
+_AWS_GROUPS = ("karpenter.k8s.aws", AUTO_MODE)
 _ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4Address")
 """The provider offers these, and EC2 does not describe them."""
 _MOST_ZONES = 6
@@ -185,14 +185,14 @@ class Estate:
 
 
 def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
-    """Where "unset" would be a false reading of the manifest: behind a placeholder, and under EKS Auto Mode."""
+    """Behind a placeholder, "unset" would be a false reading of the manifest."""
     spec = document.open(Report(partial=True))["spec"]
     timing = (each[key] for each in spec["disruption"]["budgets"].items() for key in ("schedule", "duration"))
     if any(is_placeholder(each.spelling) for each in timing):
         pool = evolve(pool, budgets=NodePool(pool.name).budgets)
     hidden = is_placeholder(spec["template"]["spec"]["terminationGracePeriod"].spelling)
-    if pool.template.grace_seconds is None and (hidden or _class_group(document) == _AUTO_MODE):
-        pool = evolve(pool, template=evolve(pool.template, grace_seconds=_AUTO_MODE_GRACE_SECONDS))
+    if pool.template.grace_seconds is None and hidden:
+        pool = evolve(pool, template=evolve(pool.template, grace_seconds=_HIDDEN_GRACE_SECONDS))
     return pool
 
 

@@ -44,8 +44,10 @@ _PROVISIONER_FIELDS = words(
 )
 _KUBELET_ROOM = ("maxPods", "podsPerCore", "systemReserved", "kubeReserved", "evictionHard")
 _PROVISIONER_DEFAULTS = {CAPACITY_TYPE: ON_DEMAND, ARCH: "amd64", OS: "linux"}
-_PROVIDER_LABELS = {"eks.amazonaws.com": {"eks.amazonaws.com/compute-type": "auto"}}
-"""By the group of a pool's node class: what its provider puts on every node. This one is EKS Auto Mode."""
+AUTO_MODE = "eks.amazonaws.com"
+"""The group of EKS Auto Mode's node class. That service labels every node, and gives every claim a grace period."""
+_AUTO_MODE_LABELS = {f"{AUTO_MODE}/compute-type": "auto"}
+_AUTO_MODE_GRACE_SECONDS = 24 * 3600
 _DEFAULTS = NodePool("")
 
 _BUDGET_SIZE = re.compile(r"(100|[0-9]{1,2})%|[0-9]{1,18}")
@@ -99,11 +101,14 @@ def _read_template(template: Field, *, beta: bool) -> NodeTemplate:
         reference["kind"].required("for AWS it is EC2NodeClass").text()
     spec["requirements"].required("write `requirements: []` to allow every instance type")
     traits = _read_node_traits(metadata, spec)
+    auto_mode = reference["group"].spelling == AUTO_MODE
     return evolve(
         traits,
-        labels=Labels({**traits.labels, **_PROVIDER_LABELS.get(reference["group"].spelling, {})}),
+        labels=Labels({**traits.labels, **(_AUTO_MODE_LABELS if auto_mode else {})}),
         node_class=reference["name"].required().text("default"),
-        grace_seconds=spec["terminationGracePeriod"].parsed(_finite_wait, None),
+        grace_seconds=spec["terminationGracePeriod"].parsed(
+            _finite_wait, _AUTO_MODE_GRACE_SECONDS if auto_mode else None
+        ),
         expire_seconds=spec["expireAfter"].parsed(_wait, _DEFAULTS.template.expire_seconds),
     )
 

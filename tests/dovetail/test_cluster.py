@@ -216,4 +216,4 @@ def test_without_the_extra_it_says_what_to_install(dovetail, scenario, cluster, 
     monkeypatch.delitem(sys.modules, module.__name__)
     monkeypatch.setitem(sys.modules, "distributed", None)
     result = dovetail("gate", scenario(), "--scheduler", cluster.address)
-    assert (result.code, "kube-dovetail[dask]" in result.err) == (2, True)
+    assert (result.code, "pip install '.[dask]'" in result.err) == (2, True)

@@ -186,4 +186,4 @@ def test_an_error_in_a_worker_names_the_line_of_the_expression(folder):
 def test_without_the_extra_the_error_says_how_to_install_it(folder):
     done = dovetail("explore", folder.scenario(keys_for("true")), first="sys.modules['cel_expr_python'] = None")
     assert done.returncode == 2
-    assert "pip install 'kube-dovetail[cel]'" in done.stderr
+    assert "pip install '.[cel]'" in done.stderr
