@@ -212,11 +212,12 @@ def test_balanced_needs_a_version_that_has_it(folder, keys):
 
 
 @pytest.mark.parametrize(("group", "value"), [("eks.amazonaws.com", "auto"), ("karpenter.k8s.aws", None)])
-def test_only_an_auto_mode_pool_has_the_compute_type_label(folder, group, value):
+def test_only_an_auto_mode_pool_has_the_compute_type_label_and_a_grace_period(folder, group, value):
     change = f"{{spec: {{template: {{spec: {{nodeClassRef: {{group: {group}}}}}}}}}}}"
     objects = folder.load(f"patches: {{NodePool/default: {change}}}").scenario.objects
     (pool,) = (each for each in objects if isinstance(each, NodePool))
     assert pool.template.labels.get("eks.amazonaws.com/compute-type") == value
+    assert pool.template.grace_seconds == (24 * 3600 if value else None)
 
 
 def test_one_run_reports_every_problem_in_the_order_of_the_file(folder, make):
