@@ -17,9 +17,8 @@ from controllers.nomination.volcano import scheduler as volcano
 from controllers.objects import kinds
 from controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
 from controllers.objects.labels import ZONE
-from controllers.objects.pools import NodePool
 from controllers.objects.scenario import NodeEvent, Remove, Scenario
-from controllers.objects.workloads import VOLCANO, PodDisruptionBudget, Workload
+from controllers.objects.workloads import VOLCANO, PodDisruptionBudget
 from controllers.properties.base import Property
 from controllers.provisioning import demand, finalization, lifecycle, pool_status, provider, provisioner, static
 from controllers.termination import evictions, nodes
@@ -71,7 +70,7 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
     tables = [*_KINDS, *(notebook for each in properties for notebook in each.notebooks)]
     mirrors = [*informers.MIRRORS, *lifecycle.MIRRORS, *evictions.MIRRORS]
     controllers = list(_controllers(scenario))
-    if any(pool.consolidate_after and pool.replicas is None for pool in _pools(scenario)):
+    if any(pool.consolidate_after and pool.replicas is None for pool in scenario.every_pool):
         tables += [conditions.SEEN_PODS, conditions.POD_EVENTS]
         mirrors += conditions.POD_EVENT_MIRRORS
         controllers += conditions.POD_EVENT_CONTROLLERS
@@ -88,7 +87,7 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
         tables.append(provider.SOLD_OUT)
         controllers.append(provider.SHORTAGE_TIMER)
     schedulers = []
-    scheduled = [each.template for each in _workloads(scenario) if not each.template.is_daemon]
+    scheduled = [each.template for each in scenario.every_workload if not each.template.is_daemon]
     if any(each.scheduler != VOLCANO for each in scheduled):
         tables += kube_scheduler.KINDS
         schedulers.append(kube_scheduler.PROCESS)
@@ -114,37 +113,29 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
     return Assembled(model, start.labels)
 
 
-def _pools(scenario: Scenario) -> list[NodePool]:
-    return [each for each in scenario.every_object if isinstance(each, NodePool)]
-
-
-def _workloads(scenario: Scenario) -> list[Workload]:
-    return [each for each in scenario.every_object if isinstance(each, Workload)]
-
-
 def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
-    templates = [each.template for each in _workloads(scenario)]
+    templates = [each.template for each in scenario.every_workload]
     keys = [expression.key for each in templates for expression in each.node_expressions]
     keys += [term.topology_key for each in templates for term in (*each.affinity, *each.anti_affinity)]
     keys += [spread.topology_key for each in templates for spread in each.spreads]
     zoned_pools = {
-        (pool.name, each) for pool in _pools(scenario) for each in pool.template.requirements if each.key == ZONE
+        (pool.name, each) for pool in scenario.every_pool for each in pool.template.requirements if each.key == ZONE
     }
     return Setup(
         scenario=scenario,
         tracks_readiness=any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object)
-        or any(each.ordered for each in _workloads(scenario))
+        or any(each.ordered for each in scenario.every_workload)
         or any(each.reads_readiness for each in properties),
         tracks_zones=ZONE in keys
         or any(each.reads_zones for each in properties)
         or any("zone" in fault.where for fault in scenario.every_fault)
-        or (bool(zoned_pools) and len(_pools(scenario)) > len({pool.name for pool in _pools(scenario)})),
+        or (bool(zoned_pools) and len(scenario.every_pool) > len({pool.name for pool in scenario.every_pool})),
     )
 
 
 def _controllers(scenario: Scenario) -> Iterator[Controller]:
     behaviors = scenario.behaviors
-    templates = [pool.template for pool in _pools(scenario)]
+    templates = [pool.template for pool in scenario.every_pool]
     yield from (provisioner.PROVISIONER, demand.EXPLAINER, *lifecycle.CONTROLLERS, *informers.CONTROLLERS)
     yield from (nodes.TERMINATION, evictions.EVICTION_QUEUE, finalization.GARBAGE_COLLECTOR)
     yield from (*machines.CONTROLLERS, owners.OWNERS)
@@ -166,5 +157,5 @@ def _controllers(scenario: Scenario) -> Iterator[Controller]:
         yield machines.NODE_AGENTS
     if any(template.grace_seconds is not None for template in templates):
         yield evictions.GRACE_TIMER
-    if any(each.template.protected_seconds for each in _workloads(scenario)):
+    if any(each.template.protected_seconds for each in scenario.every_workload):
         yield pods.PROTECTION_TIMER

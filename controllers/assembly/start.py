@@ -134,8 +134,8 @@ class Start:
     def _settle_pools(self) -> None:
         scenario, classes = self._scenario, self.rows[NODE_CLASSES]
         given = {each.name for each in scenario.every_object if isinstance(each, NodeClass)}
-        for pool in scenario.every_object:
-            if isinstance(pool, NodePool) and pool.template.node_class not in given:
+        for pool in scenario.every_pool:
+            if pool.template.node_class not in given:
                 classes[pool.template.node_class] = NodeClass(pool.template.node_class)
         for name, pool in self.rows[POOLS].items():
             node_class = classes.get(pool.template.node_class)
@@ -166,8 +166,5 @@ def _singled_out(scenario: Scenario) -> Iterator[str]:
             yield from (each.node for each in event.action.patches)
     yield from scenario.nodes_named_by_invariants
     yield from (fault.where["name"] for fault in scenario.every_fault if "name" in fault.where)
-    for workload in scenario.every_object:
-        if isinstance(workload, Workload):
-            yield from (
-                name for each in workload.template.node_expressions if each.key == HOSTNAME for name in each.values
-            )
+    for workload in scenario.every_workload:
+        yield from (name for each in workload.template.node_expressions if each.key == HOSTNAME for name in each.values)

@@ -189,6 +189,14 @@ class Scenario:
         return self.objects + tuple(each for objects in later for each in objects)
 
     @property
+    def every_pool(self) -> list[NodePool]:
+        return [each for each in self.every_object if isinstance(each, NodePool)]
+
+    @property
+    def every_workload(self) -> list[Workload]:
+        return [each for each in self.every_object if isinstance(each, Workload)]
+
+    @property
     def every_fault(self) -> tuple[Fault, ...]:
         return (
             *self.bounds.faults,
@@ -203,8 +211,7 @@ class Scenario:
     @cached_property
     def static_pools(self) -> frozenset[str]:
         """No pool can change between static and dynamic."""
-        pools = (each for each in self.every_object if isinstance(each, NodePool))
-        return frozenset(pool.name for pool in pools if pool.replicas is not None)
+        return frozenset(pool.name for pool in self.every_pool if pool.replicas is not None)
 
     @cached_property
     def remembers_shortages(self) -> bool:
@@ -221,7 +228,7 @@ class Scenario:
     @cached_property
     def disrupts(self) -> bool:
         """Whether any node could ever be drifted or consolidatable."""
-        pools = [each for each in self.every_object if isinstance(each, NodePool)]
+        pools = self.every_pool
         return (
             any(pool.consolidate_after is not None and pool.replicas is None for pool in pools)
             or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})

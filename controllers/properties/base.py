@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar
 
 from controllers.objects.kinds import PODS, View
-from controllers.objects.pools import NodePool
 from controllers.objects.scenario import Check, Scenario
 from controllers.objects.workloads import Pod, PodSpec
 from explorer.runtime.kinds import Home, Kind
@@ -82,10 +81,6 @@ class Progress(Property):
 
     def inspect(self, truth: View) -> Iterable[Breach | Mark]:
         return [self.exercised] if self.occurs(truth) else []
-
-
-def pools_of(scenario: Scenario) -> list[NodePool]:
-    return [each for each in scenario.every_object if isinstance(each, NodePool)]
 
 
 def workload_pods(truth: View, node: str | None) -> list[Pod]:

@@ -11,7 +11,7 @@ from controllers.objects.machines import Phase
 from controllers.objects.pools import Reason
 from controllers.objects.remarks import counted, listed
 from controllers.objects.scenario import Scenario
-from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget, Workload
+from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
 from controllers.properties.base import Progress, Property, workload_pods
 from controllers.properties.budgets import OfDisruption, deleted_by_queue
 from controllers.termination.evictions import EVICTION_QUEUE, time_left
@@ -54,7 +54,7 @@ class ProtectedPodsStay(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        templates = (each.template for each in scenario.every_object if isinstance(each, Workload))
+        templates = (each.template for each in scenario.every_workload)
         return scenario.disrupts and any(each.do_not_disrupt or each.protected_seconds for each in templates)
 
     def _protected(self, truth: View) -> Iterator[Pod]:

@@ -13,7 +13,7 @@ from controllers.objects.pools import NodePool
 from controllers.objects.remarks import counted
 from controllers.objects.resources import NODES, ONE, spell, total
 from controllers.objects.scenario import Check, Scenario
-from controllers.properties.base import Property, pools_of
+from controllers.properties.base import Property
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement, Restarted
 from explorer.runtime.plans import Fact
@@ -88,7 +88,7 @@ class NodesWithinLimit(_Limit):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return any(NODES in pool.limits for pool in pools_of(scenario))
+        return any(NODES in pool.limits for pool in scenario.every_pool)
 
     def limits_of(self, pool: NodePool) -> dict[str, int]:
         return {name: limit for name, limit in pool.limits.items() if name == NODES}
@@ -113,7 +113,7 @@ class ResourcesWithinLimit(_Limit):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return any(pool.limits.keys() - {NODES} for pool in pools_of(scenario))
+        return any(pool.limits.keys() - {NODES} for pool in scenario.every_pool)
 
     def limits_of(self, pool: NodePool) -> dict[str, int]:
         return {

@@ -10,17 +10,13 @@ from controllers.nomination.placing import Placed
 from controllers.objects.kinds import CLAIMS, NODES, PODS, WORKLOADS, View
 from controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
 from controllers.objects.scenario import Scenario
-from controllers.objects.workloads import Pod, PodSpec, Workload
-from controllers.properties.base import Progress, Property, pools_of, workload_pods
+from controllers.objects.workloads import Pod, PodSpec
+from controllers.properties.base import Progress, Property, workload_pods
 from controllers.properties.feasibility import broken_constraint, why_not
 from controllers.properties.serving import could_serve
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement
 from explorer.search.system import Mark
-
-
-def _has_pods(scenario: Scenario) -> bool:
-    return any(isinstance(each, Workload) for each in scenario.every_object)
 
 
 class PodsScheduled(Progress):
@@ -37,7 +33,7 @@ class PodsScheduled(Progress):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return _has_pods(scenario)
+        return bool(scenario.every_workload)
 
     def _unbound(self, truth: View) -> list[Pod]:
         return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec)]
@@ -65,13 +61,13 @@ class PodsSchedulable(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return _has_pods(scenario)
+        return bool(scenario.every_workload)
 
     def needs_search(self, scenario: Scenario) -> bool:
         """A pod that no pool can hold may never be created, or may have a node for only part of the run."""
-        templates = dict.fromkeys(each.template for each in scenario.every_object if isinstance(each, Workload))
+        templates = dict.fromkeys(each.template for each in scenario.every_workload)
         daemons = [each for each in templates if each.is_daemon]
-        pools = [each for each in pools_of(scenario) if self.covers_pool(each.name)]
+        pools = [each for each in scenario.every_pool if self.covers_pool(each.name)]
         return any(
             all(why_not(pod, pool, scenario.instance_types, scenario.zones, daemons) for pool in pools)
             for pod in templates
@@ -89,7 +85,7 @@ class PodsSchedulable(Property):
         daemons = tuple(each.template for each in truth[WORKLOADS].values() if each.template.is_daemon)
         reasons = {}
         # Every version of every pool counts: a pod may well wait for one that an event has yet to apply.
-        for pool in pools_of(scenario):
+        for pool in scenario.every_pool:
             if self.covers_pool(pool.name):
                 reasons[pool.name] = why_not(pod, pool, scenario.instance_types, scenario.zones, daemons)
                 if reasons[pool.name] is None:
@@ -116,7 +112,7 @@ class PlacementValid(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return _has_pods(scenario)
+        return bool(scenario.every_workload)
 
     def on_fact(self, truth: View, actor: Actor, fact: Placed) -> Iterator[Judgement]:
         seen = truth.seen_by(fact.scheduler)

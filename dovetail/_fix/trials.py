@@ -14,7 +14,6 @@ from attrs import evolve, fields, frozen
 from controllers.objects.behaviors import SWITCHES, Behaviors
 from controllers.objects.resources import NODES
 from controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, RestartKarpenter, Scenario
-from controllers.properties.base import pools_of
 from dovetail._searches import Search
 from explorer.runtime.values import Fixed
 from explorer.search.caps import Caps, Progress
@@ -69,7 +68,7 @@ class _Watched(Fixed):
 
 def alternatives(scenario: Scenario) -> list[Setting]:
     """Every value that a behavior does not have, but for those about what the scenario lacks."""
-    limited = {name for pool in pools_of(scenario) for name in pool.limits}
+    limited = {name for pool in scenario.every_pool for name in pool.limits}
     return [
         (name, value)
         for name, switch in SWITCHES.items()
