@@ -29,23 +29,12 @@ class Refusal:
     """Removing pods from the node cannot help. Upstream: UnschedulableAndUnresolvable."""
 
 
-def refusal(pod: Pod, node: Node, nodes: Sequence[Node], pods: Sequence[Pod], *, resources: bool = True) -> str | None:
-    """Why the pod cannot run on one of `nodes`, or None if it can. `pods` are all that the scheduler sees.
-
-    Without `resources`, only the number of pods is held against the node's room, as in Volcano's predicates.
-    """
-    found = Cycle(pod, nodes, pods, resources=resources).refusal(node)
-    return found.reason if found else None
-
-
-def feasible_nodes(pod: Pod, nodes: Sequence[Node], pods: Sequence[Pod], *, resources: bool = True) -> tuple[str, ...]:
-    """The names of the nodes that have no `refusal`, in the order given."""
-    cycle = Cycle(pod, nodes, pods, resources=resources)
-    return tuple(node.name for node in nodes if not cycle.refusal(node))
-
-
 class Cycle:
-    """One attempt to schedule one pod, with the counts that hold for every node. Upstream: PreFilter."""
+    """One attempt to schedule one pod, with the counts that hold for every node. Upstream: PreFilter.
+
+    `pods` are all that the scheduler sees. Without `resources`, only the number of pods is held against a node's room,
+    as in Volcano's predicates.
+    """
 
     def __init__(self, pod: Pod, nodes: Sequence[Node], pods: Sequence[Pod], *, resources: bool = True) -> None:
         self._spec = pod.spec

@@ -2,7 +2,6 @@
 
 from attrs import frozen
 
-from controllers.nomination.filters import feasible_nodes
 from controllers.objects.labels import HOSTNAME, ON_DEMAND, Labels, Taint
 from controllers.objects.machines import InstanceType, Machine, Node
 from controllers.objects.resources import Resources
@@ -10,6 +9,7 @@ from controllers.objects.workloads import Pod, Workload
 from scenarios.reading.units import parse_quantity
 from tests.conformance.placements import SURROUNDINGS
 from tests.conformance.sampling import read
+from tests.controllers.nomination.filtering import feasible_nodes
 
 
 @frozen

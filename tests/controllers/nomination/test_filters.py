@@ -3,12 +3,12 @@ import json
 import pytest
 from attrs import evolve
 
-from controllers.nomination.filters import feasible_nodes, refusal
 from controllers.objects.labels import HOSTNAME, NO_EXECUTE, PREFER_NO_SCHEDULE, ZONE, Labels, Taint, Toleration
 from controllers.objects.workloads import AffinityTerm, HostPort, Pod, Preference, Spread
 from scenarios.manifests.reader import read_manifests
 from tests import support
 from tests.controllers.fit.builders import DEDICATED, LARGE, amounts, instance_type, node, spec, spread, term, where
+from tests.controllers.nomination.filtering import feasible_nodes, refusal
 
 A1, A2, B1, BARE = node("a1", "a"), node("a2", "a"), node("b1", "b"), node("bare", None)
 NODES = (A1, A2, B1)

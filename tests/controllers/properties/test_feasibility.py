@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from controllers.fit.solve import solve
-from controllers.nomination.filters import refusal
 from controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -36,6 +35,7 @@ from tests.controllers.fit.builders import (
     term,
     where,
 )
+from tests.controllers.nomination.filtering import refusal
 
 TYPES, ZONES = (SMALL, LARGE), ("a", "b")
 PORT = (HostPort(80),)
