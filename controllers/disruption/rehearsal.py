@@ -13,8 +13,8 @@ from attrs import evolve
 from controllers.cluster.state import BINDINGS, STATE_NODES
 from controllers.disruption.candidates import Candidate, candidates, moving_cost, tiers
 from controllers.disruption.commands import Member, Proposal, nodes_of
+from controllers.fit.min_values import meets_min_values
 from controllers.fit.problem import Solution
-from controllers.fit.solve import meets_min_values
 from controllers.objects.kinds import PODS, POOLS, View
 from controllers.objects.labels import ON_DEMAND, SPOT
 from controllers.objects.machines import InstanceType, LaunchRequest, zones_left

@@ -8,12 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from controllers.fit.layouts import Layout, layout_of, solutions_of
-from controllers.fit.min_values import meets_min_values, types_needed
 from controllers.fit.problem import Problem, Solution
 from controllers.fit.scheduler import Scheduler
 from controllers.fit.walk import ends
-
-__all__ = ["meets_min_values", "solutions", "solve", "types_needed"]
 
 
 def solve(problem: Problem) -> tuple[Solution, ...]:

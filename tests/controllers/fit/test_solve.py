@@ -2,7 +2,8 @@
 
 import pytest
 
-from controllers.fit.solve import meets_min_values, solve, types_needed
+from controllers.fit.min_values import meets_min_values, types_needed
+from controllers.fit.solve import solve
 from controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
