@@ -74,9 +74,15 @@ class Start:
         node = Node(name, machine, taints, ready=start.ready)
         if pool is not None:
             machine = evolve(machine, labels=type(machine.labels)({**_custom_labels(pool), **machine.labels}))
-            protected = pool.template.annotations.get("karpenter.sh/do-not-disrupt") == "true"
             node = Node(
-                name, machine, taints | set(pool.template.taints), start.ready, True, True, protected, finalizer=True
+                name,
+                machine,
+                taints | set(pool.template.taints),
+                ready=start.ready,
+                registered=True,
+                initialized=True,
+                do_not_disrupt=pool.template.do_not_disrupt,
+                finalizer=True,
             )
             self.rows[CLAIMS][name] = self._claim(start, node, pool)
         self.rows[NODES][name] = node

@@ -16,12 +16,12 @@ from controllers.fit.min_values import min_values_of
 from controllers.fit.preferences import TOLERATE_PREFERENCES, strict_requirements
 from controllers.fit.requirements import Requirements, conflict, narrow, of_labels, of_selector
 from controllers.objects.behaviors import Behaviors
-from controllers.objects.labels import NODE_POOL, Taint, untolerated
+from controllers.objects.labels import INITIALIZED, NODE_POOL, REGISTERED, Taint, untolerated
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import Resources, total
 from controllers.objects.workloads import HostPort, PodSpec
 
-LIFECYCLE_LABELS = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
+LIFECYCLE_LABELS = {REGISTERED: "true", INITIALIZED: "true"}
 """A node gets these later, and from v1.14 the simulation lets pods count on them."""
 
 

@@ -55,6 +55,10 @@ class NodeTemplate(Fixed):
     grace_seconds: int | None = None
     expire_seconds: int | None = 720 * 3600
 
+    @property
+    def do_not_disrupt(self) -> bool:
+        return self.annotations.get("karpenter.sh/do-not-disrupt") == "true"
+
 
 @frozen(cache_hash=True)
 class NodePool(Resource):

@@ -37,7 +37,6 @@ Placed = Sequence[tuple[Pod, Node]]
 _SET_ON_REQUEST = (ARCH, OS, REGION, WINDOWS_BUILD)
 """Where no instance type says otherwise, a provider gives these labels the value that a pod asks for."""
 
-_ONCE_RUNNING = {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
 _UNNAMED_VALUE = "5577006791"
 """Stands for all the values that no manifest names."""
 
@@ -259,7 +258,7 @@ def _launchable(
         agrees = all(offered.get(key) == value for key, value in template.labels.items() if key in provided)
         if agrees and selects(template.requirements, labels):
             machine = Machine(pool=pool.name, type=kind, zone=zone, capacity_type=capacity_type, labels=labels)
-            machines.append((machine, Labels({**machine.labels_as("a new node"), **_ONCE_RUNNING})))
+            machines.append((machine, machine.labels_as("a new node", registered=True, initialized=True)))
     return tuple(machines)
 
 

@@ -111,7 +111,7 @@ def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]
     write, earned = None, frozenset[Condition]()
     if node is not None and not claim.has(Condition.REGISTERED):
         taints = _merged(node.taints - {UNREGISTERED}, (*claim.template.taints, *claim.template.startup_taints))
-        protected = claim.template.annotations.get("karpenter.sh/do-not-disrupt") == "true"
+        protected = claim.template.do_not_disrupt
         registered = {"finalizer": True, "registered": True, "taints": taints, "do_not_disrupt": protected}
         if evolve(node, **registered) != node:  # type: ignore[arg-type]
             write = patch(NODES, node.name, lock=view.version(NODES, node.name), **registered)
