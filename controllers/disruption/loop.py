@@ -22,7 +22,7 @@ from controllers.objects.labels import DISRUPTED
 from controllers.objects.machines import Condition
 from controllers.objects.pools import Reason
 from controllers.objects.remarks import Says, Stalls, listed
-from controllers.provisioning.provisioner import can_simulate
+from controllers.provisioning.simulation import can_simulate
 from explorer.runtime.controllers import poll, singleton
 from explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
 from explorer.runtime.writes import Result

@@ -21,8 +21,7 @@ from controllers.objects.machines import InstanceType, LaunchRequest, zones_left
 from controllers.objects.pools import Policy, Reason
 from controllers.provisioning.creation import Order
 from controllers.provisioning.provider import shortages
-from controllers.provisioning.provisioner import can_simulate
-from controllers.provisioning.simulation import simulate
+from controllers.provisioning.simulation import can_simulate, simulate
 from explorer.runtime.values import Bag
 
 # Spot-to-spot needs this many cheaper types and offers no more, so that the next pass finds nothing to improve.

@@ -17,7 +17,7 @@ from controllers.objects.remarks import Says, Stalls, listed
 from controllers.provisioning.account import account
 from controllers.provisioning.creation import Order, create_claims
 from controllers.provisioning.demand import pending_pods
-from controllers.provisioning.simulation import simulate
+from controllers.provisioning.simulation import can_simulate, simulate
 from explorer.runtime.controllers import per_object, singleton, timer
 from explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
 from explorer.runtime.writes import Write, patch
@@ -41,11 +41,6 @@ def provision(view: View) -> Iterator[Plan]:
 def _triggered(view: View) -> bool:
     """A node that is marked but not tainted triggers nothing."""
     return bool(pending_pods(view)) or any(DISRUPTED in node.taints for node in view[NODES].values())
-
-
-def can_simulate(view: View) -> bool:
-    """With no pool to use, `NewScheduler` fails, even if every pod would fit on a node that exists."""
-    return any(pool.ready and not pool.deleting and pool.replicas is None for pool in view[POOLS].values())
 
 
 def _solutions(view: View) -> tuple[Solution, ...]:

@@ -45,6 +45,11 @@ def _sample(problem: Problem) -> tuple[Solution, ...]:
     return (next(solutions(problem)),) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
 
 
+def can_simulate(view: View) -> bool:
+    """With no pool to use, `NewScheduler` fails, even if every pod would fit on a node that exists."""
+    return any(map(_launches_for_pods, view[POOLS].values()))
+
+
 def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: bool = False) -> tuple[Solution, ...]:
     """Find room for pending pods, and for those on nodes that are leaving or that `without` supposes gone."""
     solver = _sample if view.config.samples else _solve

@@ -15,8 +15,7 @@ from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, WOR
 from controllers.objects.launching import offers
 from controllers.objects.machines import Condition, Node, NodeClaim
 from controllers.objects.workloads import Pod, Unplaced
-from controllers.provisioning.provisioner import can_simulate
-from controllers.provisioning.simulation import pose
+from controllers.provisioning.simulation import can_simulate, pose
 from explorer.runtime.system import Runtime
 from tests.upstream.cases import label, scenario
 
