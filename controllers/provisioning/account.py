@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from controllers.cluster.state import STATE_NODES
+from controllers.cluster.taints import lasting_taints
 from controllers.fit.problem import PlannedClaim, Solution
 from controllers.objects.kinds import PODS, POOLS, View
 from controllers.objects.labels import untolerated
@@ -12,7 +13,7 @@ from controllers.objects.machines import Condition
 from controllers.objects.remarks import Says, Stalls, counted, listed
 from controllers.objects.resources import NODES, spell
 from controllers.provisioning.provider import shortages
-from controllers.provisioning.simulation import in_blind_window, lasting_taints
+from controllers.provisioning.simulation import in_blind_window
 
 
 def account(view: View, solution: Solution) -> Iterator[Says]:

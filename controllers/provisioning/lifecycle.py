@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
+from controllers.cluster.taints import is_ephemeral
 from controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, View
 from controllers.objects.labels import UNREGISTERED, Taint
 from controllers.objects.launching import launch, offers
@@ -18,7 +19,6 @@ from controllers.objects.remarks import Because, Says, Stalls, listed
 from controllers.objects.scenario import NO_CAPACITY
 from controllers.provisioning.finalization import finalize
 from controllers.provisioning.provider import note_shortage, shortages
-from controllers.provisioning.simulation import is_ephemeral
 from explorer.runtime.controllers import Mirror, per_object, timer
 from explorer.runtime.kinds import Home, Kind
 from explorer.runtime.plans import Plan, Reset, Stage, Tier, do, remember

@@ -13,10 +13,10 @@ from attrs import evolve
 
 from controllers.cluster.pods import needs_new_home
 from controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
+from controllers.cluster.taints import lasting_taints
 from controllers.fit.problem import Problem, Solution, Target
 from controllers.fit.solve import solutions, solve
 from controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
-from controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
 from controllers.objects.pools import NodePool
 from controllers.objects.resources import NODES as NODE_COUNT
 from controllers.objects.resources import ONE, Resources, total
@@ -25,14 +25,6 @@ from controllers.provisioning.credit import give_credit
 from controllers.provisioning.demand import pending_pods
 from controllers.provisioning.provider import shortages
 from explorer.runtime.values import FrozenMap
-
-_EPHEMERAL = {
-    (NOT_READY.key, NO_SCHEDULE),
-    (NOT_READY.key, NO_EXECUTE),
-    (UNREGISTERED.key, NO_EXECUTE),
-    ("node.kubernetes.io/unreachable", NO_SCHEDULE),
-    ("node.cloudprovider.kubernetes.io/uninitialized", NO_SCHEDULE),
-}
 
 # Many views pose one problem: they differ in what the simulation never sees.
 _solve = lru_cache(maxsize=1 << 14)(solve)
@@ -124,21 +116,6 @@ def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bo
         has_node=state.node is not None,
         settling=consolidating and _is_settling(view, state),
     )
-
-
-def lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
-    """Upstream: `StateNode.Taints`. Until a node is initialized, the taints that it should lose are overlooked."""
-    claim, node = state.claim, state.node
-    if claim is None or state.initialized:
-        return node.taints if node else frozenset()
-    startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
-    taints = node.taints if node and node.registered else claim.template.taints
-    return frozenset(t for t in taints if (t.key, t.effect) not in startup and not is_ephemeral(view, t))
-
-
-def is_ephemeral(view: View, taint: Taint) -> bool:
-    hides_readiness = view.config.scenario.behaviors.hides_readiness_taints
-    return (taint.key, taint.effect) in _EPHEMERAL or (hides_readiness and taint.key.startswith("readiness.k8s.io/"))
 
 
 def _is_settling(view: View, state: StateNode) -> bool:

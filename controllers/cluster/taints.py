@@ -1,0 +1,33 @@
+"""Which of a booting node's taints Karpenter expects to go away.
+
+Upstream: `StateNode.Taints` in state/statenode.go, and pkg/scheduling/taints.go.
+"""
+
+from __future__ import annotations
+
+from controllers.cluster.state import StateNode
+from controllers.objects.kinds import View
+from controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
+
+_EPHEMERAL = {
+    (NOT_READY.key, NO_SCHEDULE),
+    (NOT_READY.key, NO_EXECUTE),
+    (UNREGISTERED.key, NO_EXECUTE),
+    ("node.kubernetes.io/unreachable", NO_SCHEDULE),
+    ("node.cloudprovider.kubernetes.io/uninitialized", NO_SCHEDULE),
+}
+
+
+def lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
+    """Until a node is initialized, the taints that it should lose are overlooked."""
+    claim, node = state.claim, state.node
+    if claim is None or state.initialized:
+        return node.taints if node else frozenset()
+    startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
+    taints = node.taints if node and node.registered else claim.template.taints
+    return frozenset(t for t in taints if (t.key, t.effect) not in startup and not is_ephemeral(view, t))
+
+
+def is_ephemeral(view: View, taint: Taint) -> bool:
+    hides_readiness = view.config.scenario.behaviors.hides_readiness_taints
+    return (taint.key, taint.effect) in _EPHEMERAL or (hides_readiness and taint.key.startswith("readiness.k8s.io/"))
