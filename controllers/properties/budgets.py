@@ -9,31 +9,18 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import COMMANDS, QUEUE, Admitted, Command, GateRefused, nodes_of
+from controllers.disruption.commands import COMMANDS, Admitted, GateRefused, nodes_of
 from controllers.objects.cron import BadSchedule, is_open
 from controllers.objects.kinds import CLAIMS, CLOCK, KARPENTER, NODES, POOLS, View
-from controllers.objects.machines import Condition, NodeClaim
+from controllers.objects.machines import Condition
 from controllers.objects.pools import Reason
 from controllers.objects.remarks import counted, listed
 from controllers.objects.scenario import Scenario
 from controllers.properties.base import Property
+from controllers.properties.disruption import OfDisruption, deleted_by_queue
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement
 from explorer.search.system import Mark
-
-
-class OfDisruption(Property):
-    @classmethod
-    def applies(cls, scenario: Scenario) -> bool:
-        return scenario.disrupts
-
-
-def deleted_by_queue(truth: View, actor: Actor, change: Change) -> tuple[Command, NodeClaim] | None:
-    """The command and the claim, if this change to a claim is the queue deleting it."""
-    before, after = change.before, change.after
-    if actor[0] == QUEUE and before and not before.deleting and (after is None or after.deleting):
-        return truth[COMMANDS][actor[1]], before
-    return None
 
 
 def budget_of(view: View, pool_name: str, size: int, reason: Reason, *, scheduled: bool = True) -> float:
@@ -122,8 +109,8 @@ class DrainWithinBudget(OfDisruption):
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         deleted = deleted_by_queue(truth, actor, change)
-        if deleted and self.covers_pool(deleted[1].pool):
-            command, pool = deleted[0], deleted[1].pool
+        if deleted and self.covers_pool(deleted.claim.pool):
+            command, pool = deleted.command, deleted.claim.pool
             nodes = census(truth, pool)
             budget = budget_of(truth, pool, nodes.size, command.reason)
             down = f"{counted(len(nodes.down), 'node')} deleting or NotReady ({listed(nodes.down)})"

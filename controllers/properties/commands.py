@@ -12,7 +12,8 @@ from controllers.objects.machines import Condition
 from controllers.objects.remarks import listed
 from controllers.objects.scenario import Check
 from controllers.properties.base import Progress
-from controllers.properties.budgets import OfDisruption, budget_of, census, deleted_by_queue
+from controllers.properties.budgets import budget_of, census
+from controllers.properties.disruption import OfDisruption, deleted_by_queue
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement, Restarted
 from explorer.runtime.writes import Assign
@@ -41,7 +42,7 @@ class ReplaceBeforeDelete(OfDisruption):
         for key, awaited in truth[self._awaited].items():
             yield Assign(self._awaited, key, self._uninitialized(truth, awaited))
         deleted = deleted_by_queue(truth, actor, change)
-        if deleted and self.covers_pool(deleted[1].pool) and actor[1] in truth[self._awaited]:
+        if deleted and self.covers_pool(deleted.claim.pool) and actor[1] in truth[self._awaited]:
             awaited = truth[self._awaited][actor[1]]
             message = f"NodeClaim {change.name} is deleted before its replacement {listed(awaited)} is initialized"
             yield self.breach(f"NodeClaim/{change.name}", message) if awaited else self.exercised
@@ -67,7 +68,11 @@ class TaintBeforeDelete(OfDisruption):
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         deleted = deleted_by_queue(truth, actor, change)
-        if deleted and self.covers_pool(deleted[1].pool) and (node := truth[NODES].get(deleted[1].provider_id or "")):
+        if (
+            deleted
+            and self.covers_pool(deleted.claim.pool)
+            and (node := truth[NODES].get(deleted.claim.provider_id or ""))
+        ):
             message = f"Node {node.name} has no disruption taint when its command deletes it"
             yield self.exercised if DISRUPTED in node.taints else self.breach(f"Node/{node.name}", message)
 

@@ -13,7 +13,7 @@ from controllers.objects.remarks import counted, listed
 from controllers.objects.scenario import Scenario
 from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
 from controllers.properties.base import Progress, Property, workload_pods
-from controllers.properties.budgets import OfDisruption, deleted_by_queue
+from controllers.properties.disruption import OfDisruption, deleted_by_queue
 from controllers.termination.evictions import EVICTION_QUEUE, time_left
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement
@@ -32,8 +32,8 @@ class EmptyMeansEmpty(OfDisruption):
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         deleted = deleted_by_queue(truth, actor, change)
-        if deleted and deleted[0].reason is Reason.EMPTY and self.covers_pool(deleted[1].pool):
-            node = deleted[1].provider_id
+        if deleted and deleted.command.reason is Reason.EMPTY and self.covers_pool(deleted.claim.pool):
+            node = deleted.claim.provider_id
             pods = listed(pod.name for pod in workload_pods(truth, node) if self.covers_pod(pod.spec))
             yield (
                 self.breach(f"Node/{node}", f"Node {node} is deleted as empty while it runs {pods}")
@@ -70,7 +70,7 @@ class ProtectedPodsStay(Property):
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         deleted = deleted_by_queue(truth, actor, change)
-        if deleted is None or not self.covers_pool(deleted[1].pool):
+        if deleted is None or not self.covers_pool(deleted.claim.pool):
             return
         command, claim = deleted
         if command.reason is not Reason.DRIFTED or claim.template.grace_seconds is None:

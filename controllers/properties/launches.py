@@ -10,7 +10,7 @@ from controllers.objects.pools import Reason
 from controllers.objects.remarks import counted, listed
 from controllers.objects.scenario import Check
 from controllers.properties.base import Progress, Property, workload_pods
-from controllers.properties.budgets import deleted_by_queue
+from controllers.properties.disruption import deleted_by_queue
 from explorer.runtime.controllers import Actor
 from explorer.runtime.monitors import Breach, Change, Judgement
 from explorer.runtime.writes import Assign
@@ -59,8 +59,8 @@ class NoSurplusLaunch(Progress):
             if after and after.node and not after.spec.is_daemon and self.covers_pod(after.spec):
                 yield Assign(self._unused, after.node, None)
         elif deleted := deleted_by_queue(truth, actor, change):
-            node = deleted[1].provider_id
-            if deleted[0].reason is Reason.EMPTY and node in truth[self._unused]:
+            node = deleted.claim.provider_id
+            if deleted.command.reason is Reason.EMPTY and node in truth[self._unused]:
                 yield self.breach(f"Node/{node}", f"Node {node} is removed as empty, and has never run a pod")
 
     def open(self, truth: View) -> Iterator[str]:
