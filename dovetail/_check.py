@@ -9,7 +9,8 @@ from attrs import evolve, frozen
 
 from controllers.assembly.model import Assembled, assemble
 from controllers.narration.outcomes import settled_clusters
-from controllers.narration.story import speaker, tell
+from controllers.narration.story import tell
+from controllers.narration.teller import speaker
 from controllers.objects.kinds import Setup
 from controllers.properties.base import Property
 from controllers.properties.catalog import properties_for

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from controllers.narration.sentence import Sentence
-from controllers.narration.story import Teller
+from controllers.narration.teller import Teller
 from controllers.objects.kinds import Setup
 from explorer.runtime.system import Runtime
 from explorer.runtime.tables import State

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from controllers.narration.story import speaker
+from controllers.narration.teller import speaker
 from dovetail._replay.following import Follower, Walk
 from explorer.runtime.tables import State
 from explorer.search.cycles import Region

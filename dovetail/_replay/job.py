@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 
 from controllers.assembly.model import assemble
 from controllers.narration.excerpt import tell_last
-from controllers.narration.story import speaker, tell
+from controllers.narration.story import tell
+from controllers.narration.teller import speaker
 from controllers.objects.scenario import Check
 from controllers.properties.base import Property
 from controllers.properties.catalog import PROPERTIES, properties_for

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from controllers.assembly.model import assemble
 from controllers.narration.charts import charts_of
-from controllers.narration.story import Teller
+from controllers.narration.teller import Teller
 from controllers.properties.catalog import properties_for
 from explorer.runtime.bounds import Bounds, Fault
 from explorer.runtime.names import GENERATED
