@@ -30,12 +30,14 @@ class StepTeller:
     def __init__(self, record: Record, moment: Moment, actor: str, step: int, names: Names, reasons: list[str]) -> None:
         self._record = record
         self._moment = moment
-        self._always: str | None = None
+        self._constant_fault: str | None = None
+        """A fault that strikes every time, until the write that it strikes is told."""
         self._actor = actor
         self._step = step
         self._names = names
         self._reasons = reasons
-        self._fault: tuple[str, str] | None = None
+        self._departure: tuple[str, str] | None = None
+        """One that waits for the next sentence to carry it."""
         self.told: list[Sentence] = []
         self.missed: list[tuple[int, Departed]] = []
         """Each stale read, with the index of the sentence that tells of it."""
@@ -44,8 +46,8 @@ class StepTeller:
                 self._attempt(entry)
             else:
                 self._tell(entry)
-        if self._fault is not None:
-            self._mark(self._fault)
+        if self._departure is not None:
+            self._mark(self._departure)
 
     @property
     def _scripted(self) -> bool:
@@ -66,7 +68,7 @@ class StepTeller:
             self._say(Phrase(phrase.summary, reason) if reason else phrase, about=attempt.result.name)
             self.told[-1].writes.append(written)
             self.told[-1].beliefs += miscount
-            self.told[-1].fault, self._always = self._always, None
+            self.told[-1].fault, self._constant_fault = self._constant_fault, None
         elif self.told and written.fields and (write.kind.home is Home.API or is_described(write.kind)):
             self.told[-1].writes.append(written)
 
@@ -84,7 +86,8 @@ class StepTeller:
         controller = self._record.actor[0]
         match entry:
             case Says(summary, detail):
-                self._say(Phrase(summary, detail, controller in _ROUTINE_SPEAKERS or self._only_nominates(entry)))
+                idles = isinstance(entry, Stalls) and detail is None
+                self._say(Phrase(summary, detail, routine=idles or controller in _ROUTINE_SPEAKERS))
             case Because(detail):
                 self._reasons.append(detail)
             case CaughtUp():
@@ -92,10 +95,10 @@ class StepTeller:
             case Restarted(process) if not self._scripted:
                 self._say(Phrase("restarts"), actor=process)
             case Departed(bound, always=True):
-                self._always = bound
+                self._constant_fault = bound
                 self._reasons[:] = [f"{phrases.of_departure(entry)[1]}; this fault strikes every time"]
             case Departed(bound) if bound == PAUSES:
-                self._fault, earlier = phrases.of_departure(entry), self._fault
+                self._departure, earlier = phrases.of_departure(entry), self._departure
                 if earlier is not None:
                     self._mark(earlier)
                 self._say(Phrase("pauses"))
@@ -103,18 +106,15 @@ class StepTeller:
                 self._mark(phrases.of_departure(entry), entry)
                 self.missed.append((len(self.told) - 1, entry))
             case Departed():
-                self._fault = phrases.of_departure(entry)
-
-    def _only_nominates(self, says: Says) -> bool:
-        return isinstance(says, Stalls) and says.detail is None
+                self._departure = phrases.of_departure(entry)
 
     def _mark(self, departure: tuple[str, str], stale: Departed | None = None) -> None:
         """Put a departure on the last sentence. If that has one already, or there is none, it gets its own line."""
         if not self.told or self.told[-1].departure:
             missed = stale and stale.change and f"misses a change to {stale.change.kind} {stale.change.name}"
-            fault, self._fault = self._fault, None
+            untold, self._departure = self._departure, None
             self._say(Phrase(missed or "runs"), actor=stale.process if stale else None)
-            self._fault = fault
+            self._departure = untold
         self.told[-1].departure = (departure[0], self._names(departure[1]))
 
     def _say(self, phrase: Phrase, *, actor: str | None = None, about: str | None = None) -> None:
@@ -127,8 +127,8 @@ class StepTeller:
             self._moment,
             process=actor or (None if self._record.process == WORLD else self._record.process),
             about=about and names(about),
-            departure=self._fault,
+            departure=self._departure,
             folded=phrase.routine,
         )
-        self._fault = None
+        self._departure = None
         self.told.append(sentence)
