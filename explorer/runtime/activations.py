@@ -49,6 +49,7 @@ class Outcome(NamedTuple):
     resets: frozenset[Actor]
     restarted: str | None
     struck: bool
+    """See `Draft.struck`."""
     log: tuple[Entry, ...] | None
 
 

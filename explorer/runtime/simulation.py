@@ -18,7 +18,9 @@ from explorer.search.replay import Ending, Trace
 _STEPS_PER_ROW = 40
 # The work that shrinking one counterexample may take, in steps times rows. A count keeps the result reproducible.
 _SHRINKING_WORK = 150_000
+# A step has a fixed cost too, so a small cluster's is charged as this many rows.
 _LEAST_ROWS = 50
+# The chance that a run tries a given kind of departure at all.
 _SHARE_OF_KINDS = 0.6
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from explorer.runtime.activations import Activations, Opening, acted
 from explorer.runtime.allowance import Allowance
 from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, first_tier_held_back
+from explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, Trigger, first_tier_held_back
 from explorer.runtime.draft import Dice, Draft
 from explorer.runtime.kinds import Home
 from explorer.runtime.layout import DUE, TASKS, Layout
@@ -51,7 +51,7 @@ class Walker:
         parts = self._parts(state)
         groups: list[Iterable[Opening]] = [[each] for each in self._unfinished(parts)]
         for controller in self._controllers.values():
-            waits = isinstance(controller.trigger, tuple) and controller.trigger.cause is Cause.TIMER
+            waits = isinstance(controller.trigger, Trigger) and controller.trigger.cause is Cause.TIMER
             if timers or not waits or any(actor[0] == controller.name for actor in state[self._due].rows):
                 groups.append(self._of_controller(controller, parts, order))
         order.shuffle(groups)

@@ -14,8 +14,11 @@ from explorer.search.graph import Graph
 from explorer.search.replay import Cost, Ending, Witness
 from explorer.search.system import Mark, S, Sign, System
 
+# A glimpse starts with this many states of the graph, and doubles that each time.
 _FIRST_PART = 64
+# A larger component is too costly to unfold in passing, and waits for the end of its level.
 _LARGEST_GLIMPSE = 2048
+# The equally near dead ends that replay may choose among. See `Witness.rivals`.
 _MOST_RIVALS = 8
 
 
