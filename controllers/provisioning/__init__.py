@@ -1,1 +1,6 @@
-"""From a pod with nowhere to go to an initialized node."""
+"""From a pod with nowhere to go to an initialized node, and on to the end of its claim.
+
+The `provisioner` puts the `demand` that passes `validation` to the `simulation`, less any `credit`, and gives an
+`account` of the answer. `static` orders claims with no simulation. Either way `creation` makes them, `lifecycle`
+brings them up and `finalization` ends them. `provider` and `pool_status` are the smaller controllers around these.
+"""

@@ -2,5 +2,9 @@
 
 A model is written with `kinds`, `view`, `plans`, `writes`, `controllers` and `monitors`, and bounded with `bounds`.
 `system.Runtime` hands it to the search. Below that, `executor` carries plans out, `store` commits their writes and
-feeds the watches, and `timers` says what is due. `tables`, `memo` and `symmetry` make it quick.
+feeds the watches, and `timers` says what is due. `activations` finds who can act, each step is worked out on a `draft`
+of a state with a fixed `layout`, and `allowance` pays for its departures. `tables`, `memo` and `symmetry` make it
+quick.
+
+Where a search would be too large, `simulation` takes random `walks`, with a `walker` that works out one step at a time.
 """
