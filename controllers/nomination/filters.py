@@ -1,6 +1,6 @@
 """Where kube-scheduler would let a pod run.
 
-This shares no code with Karpenter's simulation, because many real bugs are the two disagreeing.
+This shares no decisions with Karpenter's simulation, because many real bugs are the two disagreeing.
 
 Upstream: the filter plugins of Kubernetes 1.34 in pkg/scheduler/framework/plugins, in their default order. Left out:
 volumes, DRA, and scoring, so any feasible node may be chosen.
