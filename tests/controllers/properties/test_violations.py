@@ -1,8 +1,12 @@
 """Each property can fail, and its options narrow it. Where Karpenter never breaks one, the test breaks Karpenter."""
 
 import pytest
+from attrs import evolve
 
 from controllers.disruption import methods, queue
+from controllers.objects.launching import offers
+from controllers.properties.catalog import PROPERTIES
+from controllers.provisioning import lifecycle
 from controllers.termination import nodes as termination
 from tests.controllers.clusters import (
     DRIFTED,
@@ -32,6 +36,12 @@ CASES = {
         {"behaviors": {"softLimits": True}},
         "has 8 cpu; its limit is 4",
     ),
+    "replicas-kept": (
+        (pool(replicas=2),),
+        {"nodes": [node("a")], "events": [{"scale": {"NodePool/default": 1}}], "bounds": only(noCapacity=1)},
+        "deletes a as one too many",
+    ),
+    "pods-scheduled": (WEB_POOL, {"bounds": only(neverReady=1)}, "Pod web-1 stays pending"),
     "drain-within-budget": (
         WEB_POOL,
         {"nodes": [*DRIFTED, node("x")], "events": [{"notReady": "Node/x"}]},
@@ -82,6 +92,18 @@ def test_a_property_fails_and_blames_only_its_own_pool(name):
     assert judged({name: {"pool": "other"}}, *documents, closed, **keys).verdict == "holds"
 
 
+def test_every_property_has_a_test_here_in_which_it_fails():
+    below = {
+        "budget-respected",
+        "replace-before-delete",
+        "drain-order",
+        "placement-valid",
+        "pods-schedulable",
+        "settles-at",
+    }
+    assert {*CASES, *below} == set(PROPERTIES)
+
+
 def fails_only_when_broken(name, documents, keys, sabotage):
     healthy = judged(name, *documents, **keys)
     assert (healthy.verdict, healthy.exercised) == ("holds", True)
@@ -122,6 +144,25 @@ def test_drain_order_catches_a_drain_without_tiers(monkeypatch, later):
         lambda: monkeypatch.setattr(termination, "drain_tier", lambda _: (False, False)),
     )
     assert message.endswith("is evicted while web-1 is still on a")
+
+
+def test_placement_valid_catches_a_provider_that_ignores_the_requirements(monkeypatch):
+    def offers_spot(setup, name, request, sold_out):
+        return offers(setup, name, evolve(request, capacity_types=("spot",)), sold_out)
+
+    message = fails_only_when_broken(
+        "placement-valid", WEB_POOL, {}, lambda: monkeypatch.setattr(lifecycle, "offers", offers_spot)
+    )
+    assert message == "NodeClaim default-1 does not meet its pool's requirement on karpenter.sh/capacity-type"
+
+
+def test_pods_schedulable_fails_for_a_pod_that_no_type_holds():
+    assert judged("pods-schedulable", pool(), workload(cpu=5)).message.startswith(f"No pool or node can hold {WEB} ")
+
+
+def test_a_surplus_launch_is_found_even_if_the_node_is_then_removed():
+    result = judged("no-surplus-launch", pool(disruption=EAGER), workload(), events=[{"scale": {WEB: 0}}])
+    assert result.message == "Node default-1 is removed as empty, and has never run a pod"
 
 
 @pytest.mark.parametrize(
