@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -16,13 +17,17 @@ from dovetail._session import Session
 from dovetail._side_effects import checking_everything, held_against
 from reports.comparison import Axis, Column, Comparison, Effect, Table, changes_between
 from reports.console.comparison import comparison_lines
+from reports.console.diagnostics import left_out_lines
+from reports.console.screen import Screen
 from reports.report import Report
 from reports.result import Run, Verdict
 from reports.wording import title
+from scenarios.errors import BadInput, Problem
 from scenarios.finding import bundled, find_scenarios
 from scenarios.loaded import Loaded
+from scenarios.loader import load
 
-_RELEASES = tuple(each for each in VERSIONS if each != "latest")
+_RELEASED = tuple(each for each in VERSIONS if each != "latest")
 
 
 @frozen
@@ -74,8 +79,8 @@ def _by_variant(session: Session, file: Path, variants: Sequence[str], versions:
 
 def _by_version(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
     """One version is set beside the scenario's own."""
-    wanted = [None, *versions] if len(versions) == 1 else versions or _RELEASES
     for variant in _or_own(variants):
+        wanted = [None, *versions] if len(versions) == 1 else versions or _releases_for(session, file, variant)
         sides = {
             loaded.karpenter: loaded
             for version in wanted
@@ -83,6 +88,23 @@ def _by_version(session: Session, file: Path, variants: Sequence[str], versions:
         }
         if sides:
             yield _Plan(title(next(iter(sides.values())).name, variant), list(sides.items()))
+
+
+def _releases_for(session: Session, file: Path, variant: str | None) -> Sequence[str]:
+    """Warns of those that refuse what a later one accepts, and leaves them out: nobody asked for them by name."""
+    refusing: dict[Problem, list[str]] = {}
+    for at, version in enumerate(_RELEASED):
+        try:
+            load(file, variant=variant, overrides=evolve(session.overrides, karpenter=version))
+        except BadInput as bad:
+            refusing.setdefault(bad.problems[0], []).append(version)
+            continue
+        screen = Screen(sys.stderr)
+        for problem, versions in refusing.items():
+            screen.show(left_out_lines(versions, problem.message, screen.width, file=problem.file, line=problem.line))
+        return _RELEASED[at:]
+    # The mistake is not one of version, and the newest has the fewest other complaints.
+    return _RELEASED[-1:]
 
 
 def _by_behavior(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:

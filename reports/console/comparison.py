@@ -33,7 +33,8 @@ def comparison_lines(
             yield from evidence_lines(runs[table.columns[-1].run], broken, width, all_steps=all_steps)
     if all(len(table.columns) == 1 for table in comparison.tables):
         yield BLANK
-        yield from hint("there is nothing to set beside this; try --by version, or --behavior NAME=VALUE", width)
+        other = "--karpenter latest" if comparison.by is Axis.VERSION else "--by version"
+        yield from hint(f"there is nothing to set beside this; try {other}, or --behavior NAME=VALUE", width)
 
 
 def _changes(comparison: Comparison, runs: Sequence[Run], width: int) -> Iterator[Text]:

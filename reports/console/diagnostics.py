@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
 from reports.console.text import BLANK, hanging, hint, words
 from reports.result import Run
+from reports.wording import listed
 
 
 def error_lines(
@@ -30,6 +31,18 @@ def warning_lines(runs: Iterable[Run], width: int) -> Iterator[Text]:
         yield _place(ignored.file, ignored.line)
         yield from hint(ignored.message, width, "note")
         yield BLANK
+
+
+def left_out_lines(
+    versions: Sequence[str], reason: str, width: int, *, file: str | None, line: int | None
+) -> Iterator[Text]:
+    """For versions of Karpenter that a comparison has no column for."""
+    headline = words(f"the comparison leaves out {listed(versions)}", "bold")
+    yield from hanging(words("warning: ", "bold yellow"), headline, width)
+    if file is not None:
+        yield _place(file, line)
+    yield from hint(reason, width, "note")
+    yield BLANK
 
 
 def _place(file: str, line: int | None) -> Text:

@@ -42,6 +42,17 @@ def test_by_version_takes_every_release_or_sets_one_beside_the_scenarios(dovetai
     assert list(first_verdicts(comparison["tables"][0], runs)) == labels
 
 
+def test_by_version_leaves_out_the_releases_that_refuse_a_pool_unless_they_are_named(dovetail, scenario):
+    balanced = {"spec": {"disruption": {"consolidationPolicy": "Balanced"}}}
+    path = scenario(patches={"NodePool/default": balanced})
+    code, out, err = dovetail("compare", path, "--by", "version", "-o", "json")
+    assert (code, [run["karpenter"] for run in json.loads(out)["runs"]]) == (0, ["v1.14"])
+    assert "leaves out v1.8, v1.9, v1.10, v1.11, v1.12 and v1.13" in err
+    assert "only from v1.14" in err
+    code, out, err = dovetail("compare", path, "--karpenter", "v1.13", "--karpenter", "v1.14")
+    assert (code, out, err.count("error:")) == (2, "", 1)
+
+
 def test_a_behavior_that_only_mends_exits_0(dovetail, scenario):
     path = scenario(variants={"fixed": FIXED})
     code, comparison, _ = compared(dovetail, path.parent, "--behavior", "claimCreation=reserved")
@@ -91,6 +102,7 @@ def test_a_wide_table_fits_a_narrow_screen(dovetail, scenario, monkeypatch):
         (["node-limit-batch", "--behavior", "softLimit=true"], "softLimits"),
         (["node-limit-batch", "--karpenter", "v1.9", "--karpenter", "v2"], "v2"),
         (["node-limit-batch", "--variant", "reservd"], "reserved"),
+        (["node-limit-batch", "--by", "version", "--variant", "reservd"], "reserved"),
         (["nowhere"], "no file or bundled scenario"),
     ],
 )
