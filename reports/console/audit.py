@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.text import BLANK, dotted, hanging, hint, words
+from reports.console.text import BLANK, dotted, hanging, hint, pointer, words
 from reports.console.trace import trace_lines
 from reports.findings import Audit, Doubt, Finding, Severity
 from reports.result import Ignored
@@ -43,7 +43,7 @@ def audit_lines(audit: Audit, width: int, *, all_steps: bool = False) -> Iterato
 
 
 def _place(file: str, line: int | None, note: str = "") -> Text:
-    return words("  --> ", "blue") + words(f"{file}:{line}" if line else file) + words(f"  {note}", "dim")
+    return pointer(file, line or None) + words(f"  {note}", "dim")
 
 
 def _finding(finding: Finding, width: int) -> Iterator[Text]:

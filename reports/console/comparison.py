@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
-from reports.console.gate import bounds_notes
+from reports.console.gate import bounds_legend, bounds_notes
 from reports.console.run import MARKS, evidence_lines
 from reports.console.text import BLANK, GAP, columns, hanging, hint, words
 from reports.result import PropertyResult, Run, Verdict
@@ -56,7 +56,7 @@ def _changes(comparison: Comparison, runs: Sequence[Run], width: int) -> Iterato
             ]
         )
     yield from (BLANK, *columns(rows, width), BLANK)
-    yield from columns([(words(note, "dim"), words(phrase, "dim")) for phrase, note in notes.items()], width, "  ")
+    yield from bounds_legend(notes, width)
 
 
 def _mark(effects: set[Effect]) -> Text:

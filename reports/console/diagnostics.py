@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.text import BLANK, hanging, hint, words
+from reports.console.text import BLANK, hanging, hint, pointer, words
 from reports.result import Run
 from reports.wording import listed
 
@@ -16,7 +16,7 @@ def error_lines(
 ) -> Iterator[Text]:
     yield from hanging(words("error: ", "bold red"), words(message, "bold"), width)
     if file is not None:
-        yield _place(file, line)
+        yield pointer(file, line)
     if help is not None:
         first, *examples = help.splitlines() or [""]
         yield from hint(first, width)
@@ -28,7 +28,7 @@ def warning_lines(runs: Iterable[Run], width: int) -> Iterator[Text]:
     for ignored in dict.fromkeys(each for run in runs for each in run.ignored):
         headline = words(f"{ignored.field} of {ignored.object} is ignored", "bold")
         yield from hanging(words("warning: ", "bold yellow"), headline, width)
-        yield _place(ignored.file, ignored.line)
+        yield pointer(ignored.file, ignored.line)
         yield from hint(ignored.message, width, "note")
         yield BLANK
 
@@ -40,10 +40,6 @@ def left_out_lines(
     headline = words(f"the comparison leaves out {listed(versions)}", "bold")
     yield from hanging(words("warning: ", "bold yellow"), headline, width)
     if file is not None:
-        yield _place(file, line)
+        yield pointer(file, line)
     yield from hint(reason, width, "note")
     yield BLANK
-
-
-def _place(file: str, line: int | None) -> Text:
-    return words("  --> ", "blue") + words(file if line is None else f"{file}:{line}")

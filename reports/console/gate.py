@@ -54,6 +54,10 @@ def bounds_notes(runs: Sequence[Run]) -> dict[str, str]:
     return {phrase: f"[{number}]" for number, phrase in enumerate(phrases, 1)}
 
 
+def bounds_legend(notes: dict[str, str], width: int) -> Iterator[Text]:
+    return columns([(words(note, "dim"), words(phrase, "dim")) for phrase, note in notes.items()], width, "  ")
+
+
 def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
     notes = bounds_notes(runs)
     rows = [[words(name, "dim") for name in ("  scenario", "version", "bounds", "   states", "   time", "verdicts")]]
@@ -74,7 +78,7 @@ def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
         rows = [[name, bounds, verdicts] for name, _, bounds, _, _, verdicts in rows]
     yield from columns(rows, width)
     yield BLANK
-    yield from columns([(words(note, "dim"), words(phrase, "dim")) for phrase, note in notes.items()], width, "  ")
+    yield from bounds_legend(notes, width)
 
 
 def verdicts_cell(run: Run) -> Text:

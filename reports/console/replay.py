@@ -11,7 +11,7 @@ from rich.text import Text
 from reports.console.text import BLANK, GAP, columns, dotted, hanging, hint, words
 from reports.console.trace import trace_lines
 from reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep
-from reports.wording import bounds_phrase, counted, departure_name, setting, title
+from reports.wording import conditions, counted, departure_name, title
 
 # A mark, its colour, and the words for one counterexample and for several.
 _LOOKS = {
@@ -50,9 +50,7 @@ def status_phrase(replay: Replay) -> str:
 
 
 def _heading(run: Run, width: int) -> Iterator[Text]:
-    switches = (f"{name}={setting(value)}" for name, value in run.behaviors.items())
-    parts = [f"Karpenter {run.karpenter}", *switches, bounds_phrase(run.bounds)]
-    return dotted([words(title(run.scenario, run.variant), "bold"), *map(words, parts)], width)
+    return dotted([words(title(run.scenario, run.variant), "bold"), *map(words, conditions(run))], width)
 
 
 def _label(result: PropertyResult, replay: Replay) -> Text:

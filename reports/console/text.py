@@ -87,3 +87,8 @@ def dotted(parts: Iterable[Text], width: int) -> Iterator[Text]:
 
 def hint(text: str, width: int, label: str = "help") -> Iterator[Text]:
     return hanging(words(f"  {label}: ", "cyan"), words(text), width)
+
+
+def pointer(file: str, line: int | None) -> Text:
+    """The place that a message is about."""
+    return words("  --> ", "blue") + words(file if line is None else f"{file}:{line}")
