@@ -16,7 +16,7 @@ from reports.findings import Audit, Finding, Severity
 from reports.fixes import FixSearch
 from reports.report import Place, Report
 from reports.result import PropertyResult, Run, Verdict
-from reports.wording import counted, settings, title, verdict_phrase
+from reports.wording import counted, run_title, settings, verdict_phrase
 
 INCONCLUSIVE = "inconclusive"
 """Stands for the property of a doubt that is about no single one."""
@@ -63,10 +63,10 @@ def suites_of(report: Report) -> list[Suite]:
     if report.audit:
         return [Suite("audit", tuple(_of_audit(report.audit)))]
     if report.fix:
-        return [Suite(f"fix {_title(report.runs[0])}", tuple(_of_fix(report, report.fix)))]
+        return [Suite(f"fix {run_title(report.runs[0])}", tuple(_of_fix(report, report.fix)))]
     if report.comparison:
         return list(_of_comparison(report, report.comparison))
-    return [_of_run(report, index, _title(run), _as_expected) for index, run in enumerate(report.runs)]
+    return [_of_run(report, index, run_title(run), _as_expected) for index, run in enumerate(report.runs)]
 
 
 def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] | None:
@@ -78,10 +78,6 @@ def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] |
         if run.scenario == finding.scenario and result.property == finding.property and result.trace
     ]
     return max(found, key=lambda each: each[1].object == finding.object, default=None)
-
-
-def _title(run: Run) -> str:
-    return title(run.scenario, run.variant)
 
 
 def _as_expected(result: PropertyResult) -> Status:

@@ -48,6 +48,10 @@ def title(scenario: str, variant: str | None) -> str:
     return scenario if variant is None else f"{scenario} ({variant})"
 
 
+def run_title(run: Run) -> str:
+    return title(run.scenario, run.variant)
+
+
 def departure_name(kind: str) -> str:
     return _DEPARTURES.get(kind, f"{kind} fault")
 

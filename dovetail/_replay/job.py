@@ -24,7 +24,7 @@ from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from explorer.search.system import Step
 from reports.console.replay import status_phrase
 from reports.result import Departure, PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
-from reports.wording import title
+from reports.wording import run_title
 from scenarios.loaded import Loaded
 
 
@@ -38,7 +38,7 @@ class ReplayJob:
 
     @property
     def title(self) -> str:
-        return title(self.saved.scenario, self.saved.variant)
+        return run_title(self.saved)
 
     def judges(self) -> dict[str, Property]:
         """Those of the saved run. `compare` and `fix` check more properties than their scenario names."""

@@ -17,7 +17,7 @@ from reports.console.replay import replay_lines
 from reports.findings import Audit, Doubt, Finding
 from reports.report import Report
 from reports.result import PropertyResult, Replayed, Run
-from reports.wording import title
+from reports.wording import run_title
 from scenarios.errors import BadInput, Problem
 from scenarios.loader import Overrides, check_overrides
 from scenarios.portable.reading import load_portable
@@ -61,7 +61,7 @@ def _without_replays(run: Run) -> Run:
 
 
 def _job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
-    name = title(run.scenario, run.variant)
+    name = run_title(run)
     if run.input is None or any(each.trace and each.trace.moves is None for each in run.properties):
         lacking = "`input`" if run.input is None else "`moves` in a trace"
         raise BadInput(Problem(f"{name} cannot be replayed: it has no {lacking}", file, help=_SAVE_AGAIN))

@@ -11,7 +11,7 @@ from reports.console.gate import bounds_legend, bounds_notes
 from reports.console.run import MARKS, evidence_lines
 from reports.console.text import BLANK, GAP, columns, hanging, hint, words
 from reports.result import PropertyResult, Run, Verdict
-from reports.wording import bare_verdict, bounds_phrase, conditions, title
+from reports.wording import bare_verdict, bounds_phrase, conditions, run_title
 
 _EFFECTS = {Effect.BREAKS: ("✗", "red"), Effect.UNDECIDED: ("?", "yellow"), Effect.MENDS: ("✓", "green")}
 _KEY = "✓ holds   (✓) holds, not exercised   ✗ violated   ? inconclusive   - not checked"
@@ -107,7 +107,7 @@ def _doubts(runs: Sequence[Run], width: int) -> Iterator[Text]:
     for run in runs:
         for result in run.properties:
             if result.verdict is Verdict.INCONCLUSIVE and result.message:
-                reasons.setdefault(result.message.rstrip("."), {})[title(run.scenario, run.variant)] = None
+                reasons.setdefault(result.message.rstrip("."), {})[run_title(run)] = None
     yield from [BLANK] * bool(reasons)
     for reason, titles in reasons.items():
         yield from hanging(words("? ", "bold yellow"), words(f"{reason}: {', '.join(titles)}", "yellow"), width)

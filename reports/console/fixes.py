@@ -10,12 +10,12 @@ from reports.console.run import evidence_lines
 from reports.console.text import BLANK, columns, dotted, hanging, hint, words
 from reports.fixes import Fix, FixSearch
 from reports.result import Run
-from reports.wording import conditions, settings, title
+from reports.wording import conditions, run_title, settings
 
 
 def fix_lines(found: FixSearch, runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:
     given = runs[0]
-    yield from dotted([words(title(given.scenario, given.variant), "bold"), *map(words, conditions(given))], width)
+    yield from dotted([words(run_title(given), "bold"), *map(words, conditions(given))], width)
     yield BLANK
     mark, colour = ("✗", "red") if found.hopeless else ("✓", "green") if found.complete else ("?", "yellow")
     yield from hanging(words(f"{mark} ", f"bold {colour}"), words(found.headline, "bold"), width)

@@ -11,7 +11,7 @@ from reports.console.run import evidence_lines
 from reports.console.text import BLANK, columns, hanging, words
 from reports.expectations import Standing, standing_of, worst_standing
 from reports.result import Run, Verdict
-from reports.wording import bounds_phrase, counted, duration, title, verdict_phrase
+from reports.wording import bounds_phrase, counted, duration, run_title, verdict_phrase
 
 MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
 _SCREENFUL = 24
@@ -65,8 +65,7 @@ def _table(runs: Sequence[Run], width: int) -> Iterator[Text]:
         beneath = run.variant is not None and previous is not None and previous.file == run.file
         rows.append(
             [
-                _mark(worst_standing([run]))
-                + words(f"  {run.variant}" if beneath else title(run.scenario, run.variant)),
+                _mark(worst_standing([run])) + words(f"  {run.variant}" if beneath else run_title(run)),
                 words(run.karpenter),
                 words(notes[bounds_phrase(run.bounds)], "dim"),
                 words(f"{run.stats.states:>9,}"),

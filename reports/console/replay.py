@@ -11,7 +11,7 @@ from rich.text import Text
 from reports.console.text import BLANK, GAP, columns, dotted, hanging, hint, words
 from reports.console.trace import trace_lines
 from reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep
-from reports.wording import conditions, counted, departure_name, title
+from reports.wording import conditions, counted, departure_name, run_title
 
 # A mark, its colour, and the words for one counterexample and for several.
 _LOOKS = {
@@ -32,7 +32,7 @@ def replay_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) ->
     if alone:
         yield from _heading(replayed[0][0], width)
     rows = [
-        (_label(result, replay), *([] if alone else [words(title(run.scenario, run.variant))]), _status(replay))
+        (_label(result, replay), *([] if alone else [words(run_title(run))]), _status(replay))
         for run, result, replay in replayed
     ]
     # A lone counterexample's own headline is all the summary that it needs.
@@ -50,7 +50,7 @@ def status_phrase(replay: Replay) -> str:
 
 
 def _heading(run: Run, width: int) -> Iterator[Text]:
-    return dotted([words(title(run.scenario, run.variant), "bold"), *map(words, conditions(run))], width)
+    return dotted([words(run_title(run), "bold"), *map(words, conditions(run))], width)
 
 
 def _label(result: PropertyResult, replay: Replay) -> Text:

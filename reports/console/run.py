@@ -10,7 +10,7 @@ from reports.console.text import BLANK, columns, dotted, hanging, hint, words
 from reports.console.trace import folds_steps, trace_lines
 from reports.expectations import Standing, standing_of
 from reports.result import PropertyResult, Run, Trace, Verdict
-from reports.wording import conditions, effort, likelihood, title, verdict_phrase
+from reports.wording import conditions, effort, likelihood, run_title, verdict_phrase
 
 MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
 
@@ -41,7 +41,7 @@ def evidence_lines(run: Run, names: Collection[str], width: int, *, all_steps: b
 
 def _heading(run: Run, width: int) -> Iterator[Text]:
     parts = [*conditions(run), effort(run)]
-    return dotted([words(title(run.scenario, run.variant), "bold"), *map(words, parts)], width)
+    return dotted([words(run_title(run), "bold"), *map(words, parts)], width)
 
 
 def _label(result: PropertyResult) -> Text:

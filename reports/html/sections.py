@@ -15,7 +15,7 @@ from reports.expectations import Standing, standing_of, worst_standing
 from reports.findings import Audit, Finding
 from reports.report import Report
 from reports.result import PropertyResult, Run, Verdict
-from reports.wording import bare_verdict, settings, title, verdict_phrase
+from reports.wording import bare_verdict, run_title, settings, verdict_phrase
 
 _WORST_FIRST = (Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS)
 
@@ -120,7 +120,7 @@ def _evidence(finding: Finding, audit: Audit) -> Iterator[tuple[int, str]]:
 
 
 def _parts(report: Report) -> list[_Part]:
-    parts = [_Part(title(run.scenario, run.variant)) for run in report.runs]
+    parts = [_Part(run_title(run)) for run in report.runs]
     if report.audit:
         for finding in report.audit.findings:
             for index, name in _evidence(finding, report.audit):

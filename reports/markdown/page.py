@@ -15,7 +15,16 @@ from reports.markdown.mermaid import chart_lines
 from reports.markdown.text import bullets, collapsed, escaped, fenced, table
 from reports.report import Place, Report
 from reports.result import PropertyResult, Run, Verdict
-from reports.wording import bare_verdict, conditions, counted, effort, likelihood, settings, title, verdict_phrase
+from reports.wording import (
+    bare_verdict,
+    conditions,
+    counted,
+    effort,
+    likelihood,
+    run_title,
+    settings,
+    verdict_phrase,
+)
 
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 65_000
@@ -50,10 +59,6 @@ def _headline(text: str, *, failed: bool, undecided: bool) -> str:
     return f"## {MARKS[standing][0]} dovetail: {escaped(text)}"
 
 
-def _title(run: Run) -> str:
-    return title(run.scenario, run.variant)
-
-
 def _about(run: Run) -> str:
     return " · ".join(conditions(run))
 
@@ -63,7 +68,7 @@ def _verdicts(report: Report) -> Iterator[str]:
     runs, worst = report.runs, worst_standing(report.runs)
     yield _headline(tally(runs), failed=worst is Standing.SURPRISE, undecided=worst is Standing.INCONCLUSIVE)
     if len(runs) == 1:
-        yield escaped(f"{_title(runs[0])} · {_about(runs[0])} · {effort(runs[0])}")
+        yield escaped(f"{run_title(runs[0])} · {_about(runs[0])} · {effort(runs[0])}")
         yield escaped(runs[0].description or "")
         yield table(("Property", "Verdict"), ((each.name, verdict_phrase(each)) for each in runs[0].properties))
     else:
@@ -77,13 +82,13 @@ def _verdicts(report: Report) -> Iterator[str]:
 
 
 def _runs_table(runs: Sequence[Run]) -> str:
-    rows = [(MARKS[worst_standing([run])][0], _title(run), verdicts_cell(run).plain, _about(run)) for run in runs]
+    rows = [(MARKS[worst_standing([run])][0], run_title(run), verdicts_cell(run).plain, _about(run)) for run in runs]
     return table(("", "Scenario", "Verdicts", "Checked on"), rows) if rows else ""
 
 
 def _doubts(runs: Sequence[Run]) -> str:
     reasons = (
-        f"{_title(run)} is inconclusive. {result.message}"
+        f"{run_title(run)} is inconclusive. {result.message}"
         for run in runs
         for result in run.properties
         if result.verdict is Verdict.INCONCLUSIVE
@@ -95,7 +100,7 @@ def _stories(report: Report, index: int, names: Sequence[str]) -> Iterator[str]:
     run = report.runs[index]
     for result in run.properties:
         if result.name in names and result.verdict is Verdict.VIOLATED:
-            heading = f"### ✗ {escaped(f'{result.name} in {_title(run)}')}"
+            heading = f"### ✗ {escaped(f'{result.name} in {run_title(run)}')}"
             message = f"{escaped(result.message or 'violated')} ({_at(report.place_of(index, result.name))})"
             yield "\n\n".join([heading, message, *_steps(run, result)])
 
@@ -139,7 +144,7 @@ def _side_by_side(sides: Table, runs: Sequence[Run]) -> Iterator[str]:
 
 def _fix(report: Report, found: FixSearch) -> Iterator[str]:
     yield _headline(found.headline, failed=found.hopeless, undecided=not found.complete)
-    yield escaped(f"{_title(report.runs[0])} · {_about(report.runs[0])}")
+    yield escaped(f"{run_title(report.runs[0])} · {_about(report.runs[0])}")
     if found.fixes:
         yield table(("Behaviors", "Other properties"), ((settings(each.behaviors), each.price) for each in found.fixes))
     yield bullets(found.remarks)
