@@ -15,7 +15,7 @@ from controllers.objects.kinds import Setup
 from controllers.properties.base import Property
 from controllers.properties.catalog import properties_for
 from controllers.world.script import happened
-from dovetail._plain import plain_bounds, plain_outcome, plain_trace, statement_of
+from dovetail._plain import plain_bounds, plain_ignored, plain_outcome, plain_trace, statement_of
 from dovetail._replay.moves import Labels, moves_of
 from explorer.runtime.controllers import Actor
 from explorer.runtime.model import Shortcuts
@@ -71,10 +71,7 @@ def check(
         karpenter=loaded.karpenter,
         behaviors=loaded.switches,
         bounds=plain_bounds(loaded.scenario.bounds),
-        ignored=tuple(
-            result.Ignored(file=each.file, line=each.line, object=each.object, field=each.field, message=each.message)
-            for each in loaded.unmodelled
-        ),
+        ignored=plain_ignored(loaded.unmodelled),
         complete=found.stopped is None or evident,
         stats=result.Stats(
             states=found.states,

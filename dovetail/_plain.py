@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterable
+
+from attrs import asdict
 
 from controllers.narration.charts import Chart
 from controllers.narration.outcomes import Settled
@@ -12,6 +15,7 @@ from controllers.narration.story import Story
 from controllers.properties.base import Property
 from explorer.runtime.bounds import Bounds
 from reports import result
+from scenarios.loaded import Unmodelled
 
 
 def plain_trace(story: Story) -> result.Trace:
@@ -26,12 +30,11 @@ def plain_trace(story: Story) -> result.Trace:
 
 
 def _step(sentence: Sentence, before: Picture) -> result.TraceStep:
-    departure = sentence.departure
     return result.TraceStep(
         actor=sentence.actor,
         summary=sentence.summary,
         detail=sentence.detail,
-        departure=result.Departure(kind=departure[0], summary=departure[1]) if departure else None,
+        departure=_departure(sentence),
         folded=sentence.folded,
         metrics=tuple(result.Gauge(name=name, pool=pool, value=n) for (name, pool), n in sentence.metrics.items()),
         process=sentence.process,
@@ -40,6 +43,18 @@ def _step(sentence: Sentence, before: Picture) -> result.TraceStep:
         beliefs=tuple(result.Belief(**belief._asdict()) for belief in sentence.beliefs),
         changed=tuple(result.ClusterObject(**shape._asdict()) for shape in redrawn(before, sentence.picture)),
     )
+
+
+def bare_step(sentence: Sentence) -> result.TraceStep:
+    """Only its words, for a step that is told outside any trace."""
+    return result.TraceStep(
+        actor=sentence.actor, summary=sentence.summary, detail=sentence.detail, departure=_departure(sentence)
+    )
+
+
+def _departure(sentence: Sentence) -> result.Departure | None:
+    departure = sentence.departure
+    return result.Departure(kind=departure[0], summary=departure[1]) if departure else None
 
 
 def _write(written: Written) -> result.Write:
@@ -65,6 +80,10 @@ def plain_outcome(settled: Settled) -> result.Outcome:
         ),
         pending=pending,
     )
+
+
+def plain_ignored(unmodelled: Iterable[Unmodelled]) -> tuple[result.Ignored, ...]:
+    return tuple(result.Ignored(**asdict(each)) for each in unmodelled)
 
 
 def plain_bounds(bounds: Bounds) -> result.RunBounds:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import attrs
 from attrs import evolve, frozen
 
 from controllers.objects.behaviors import behaviors_of
@@ -17,11 +16,12 @@ from dovetail._audit.verdicts import Evidence, evidence_in, findings_of
 from dovetail._exits import Exit
 from dovetail._options import CheckOptions
 from dovetail._outputs import plan_outputs, refuse_to_replace
+from dovetail._plain import plain_ignored
 from dovetail._session import Session
 from reports.console.audit import audit_lines
 from reports.findings import Audit, Doubt, Reduction, Severity
 from reports.report import Report
-from reports.result import Ignored, Verdict
+from reports.result import Verdict
 from reports.wording import counted
 from scenarios.audit.estate import Estate, read_estate
 from scenarios.audit.flaws import several
@@ -116,7 +116,7 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
         pools=tuple(each.name for each in estate.pools),
         workloads=tuple(each.name for each in (*estate.apps, *estate.daemons)),
         skipped=dict(sorted(estate.skipped.items())),
-        ignored=tuple(Ignored(**attrs.asdict(each)) for each in found.unmodelled),
+        ignored=plain_ignored(found.unmodelled),
         fail_on=Severity(request.fail_on),
     )
 

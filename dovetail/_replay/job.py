@@ -13,7 +13,7 @@ from controllers.narration.teller import speaker
 from controllers.objects.scenario import Check
 from controllers.properties.base import Property
 from controllers.properties.catalog import PROPERTIES, properties_for
-from dovetail._plain import plain_trace
+from dovetail._plain import bare_step, plain_trace
 from dovetail._replay.endings import Endings
 from dovetail._replay.following import Follower, Walk
 from dovetail._replay.moves import Labels, moves_of
@@ -23,7 +23,7 @@ from explorer.search import replay as search
 from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from explorer.search.system import Step
 from reports.console.replay import status_phrase
-from reports.result import Departure, PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
+from reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
 from reports.wording import run_title
 from scenarios.loaded import Loaded
 
@@ -149,15 +149,8 @@ class _Stage:
     def _told(self, walk: Walk, step: Step[State] | None) -> tuple[TraceStep, ...]:
         if step is None:
             return ()
-        return tuple(
-            TraceStep(
-                actor=each.actor,
-                summary=each.summary,
-                detail=each.detail,
-                departure=Departure(kind=each.departure[0], summary=each.departure[1]) if each.departure else None,
-            )
-            for each in tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)
-        )
+        sentences = tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)
+        return tuple(map(bare_step, sentences))
 
 
 def _open(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:
