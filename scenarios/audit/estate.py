@@ -30,7 +30,7 @@ from scenarios.manifests.documents import Document
 from scenarios.manifests.overlays import overlaid, read_overlay
 from scenarios.manifests.pools import AUTO_MODE
 from scenarios.manifests.reader import Manifests, read_manifests
-from scenarios.manifests.selectors import equal_to
+from scenarios.manifests.selectors import conditions_of, equal_to
 from scenarios.reading.report import Report
 from scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
 
@@ -129,7 +129,7 @@ class Estate:
 
     def _named_zones(self) -> set[str]:
         templates = (pool.template for pool in self.objects(NodePool))
-        conditions = [each for template in templates for each in template.requirements + equal_to(template.labels)]
+        conditions = [each for template in templates for each in conditions_of(template)]
         conditions += [each for app in self.apps for each in app.pod.node_expressions]
         return {
             zone for each in conditions if each.key == ZONE and each.operator is Operator.IN for zone in each.values
@@ -143,7 +143,7 @@ class Estate:
         return Supply(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
 
     def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
-        conditions = pool.template.requirements + equal_to(pool.template.labels)
+        conditions = conditions_of(pool.template)
         on_types = tuple(each for each in conditions if each.key in self.type_keys)
         if self._has_windows and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
             on_types += equal_to(Labels({OS: "linux"}))

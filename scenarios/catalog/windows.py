@@ -15,7 +15,7 @@ from controllers.objects.pools import NodePool
 from controllers.objects.resources import ONE, PODS, Resources
 from controllers.objects.scenario import Manifest, Put, Scenario
 from scenarios.catalog.facts import AUTO_MODE_PREFIX, KARPENTER_PREFIX, allocatable_of
-from scenarios.manifests.selectors import equal_to
+from scenarios.manifests.selectors import conditions_of
 
 _WINDOWS = "windows"
 _WINDOWS_PODS = 110 * ONE
@@ -47,7 +47,7 @@ def _from_aws(kind: InstanceType) -> bool:
 
 
 def _systems_named(pool: NodePool) -> set[str]:
-    conditions = pool.template.requirements + equal_to(pool.template.labels)
+    conditions = conditions_of(pool.template)
     return {value for each in conditions if each.key == OS and each.operator is Operator.IN for value in each.values}
 
 

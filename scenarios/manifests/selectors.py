@@ -21,6 +21,7 @@ from controllers.objects.labels import (
     Taint,
     Toleration,
 )
+from controllers.objects.pools import NodeTemplate
 from scenarios.reading.fields import Field
 from scenarios.reading.suggestions import quoted
 
@@ -107,6 +108,11 @@ def read_expressions(field: Field, operators: Collection[Operator]) -> Selector:
 
 def equal_to(labels: Labels) -> Selector:
     return tuple(Expression(key, Operator.IN, (value,)) for key, value in sorted(labels.items()))
+
+
+def conditions_of(template: NodeTemplate) -> Selector:
+    """All that a pool asks of its nodes: to Karpenter, each of its labels is one more requirement."""
+    return template.requirements + equal_to(template.labels)
 
 
 def read_label_selector(field: Field) -> Selector | None:

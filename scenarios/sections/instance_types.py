@@ -30,7 +30,7 @@ from scenarios.catalog.aws import aws_catalog, priced
 from scenarios.catalog.descriptions import read_description
 from scenarios.errors import BadInput, Problem
 from scenarios.manifests.containers import EPHEMERAL_STORAGE
-from scenarios.manifests.selectors import current_name, equal_to, read_labels
+from scenarios.manifests.selectors import conditions_of, current_name, read_labels
 from scenarios.reading.fields import Field, words
 from scenarios.reading.files import read_trees
 from scenarios.reading.report import Report
@@ -177,7 +177,7 @@ def read_zones(field: Field, objects: tuple[Manifest, ...]) -> tuple[str, ...]:
 def _node_conditions(objects: tuple[Manifest, ...]) -> Iterator[Expression]:
     for each in objects:
         if isinstance(each, NodePool):
-            yield from each.template.requirements + equal_to(each.template.labels)
+            yield from conditions_of(each.template)
         elif isinstance(each, Workload):
             pod = each.template
             for selector in (pod.node_selector, *pod.required_nodes, *(term.selector for term in pod.preferred_nodes)):

@@ -27,7 +27,7 @@ from controllers.objects.resources import spell, total
 from controllers.objects.scenario import Manifest, StartingNode
 from controllers.objects.workloads import PodSpec, Workload
 from explorer.runtime.values import FrozenMap
-from scenarios.manifests.selectors import equal_to, read_taint
+from scenarios.manifests.selectors import conditions_of, read_taint
 from scenarios.reading.fields import Field, words
 from scenarios.reading.limits import MOST_NODES
 from scenarios.reading.suggestions import quoted
@@ -147,7 +147,7 @@ class _NodeReader:
         labels = {**node.type.labels, ZONE: node.zone, CAPACITY_TYPE: node.capacity_type}
         # A key that no type has is the user's own, and the node gets whichever value its pool requires.
         decided = {key for each in self.types for key in each.labels} - set(template.labels) | set(labels)
-        for requirement in _conditions(template):
+        for requirement in conditions_of(template):
             if requirement.key in decided and not requirement.matches(labels):
                 field = item[{ZONE: "zone", CAPACITY_TYPE: "capacityType"}.get(requirement.key, "instanceType")]
                 complaint = "is not one that" if field.given else "has no value that"
@@ -168,13 +168,9 @@ class _NodeReader:
                 )
 
 
-def _conditions(template: NodeTemplate) -> Selector:
-    return template.requirements + equal_to(template.labels)
-
-
 def _first_allowed(template: NodeTemplate, key: str, values: tuple[str, ...]) -> str:
     """If the pool allows none, just the first."""
-    conditions = tuple(each for each in _conditions(template) if each.key == key)
+    conditions = tuple(each for each in conditions_of(template) if each.key == key)
     return next(chain((value for value in values if selects(conditions, {key: value})), values), "")
 
 
