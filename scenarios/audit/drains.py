@@ -17,7 +17,7 @@ from scenarios.audit.estate import Estate
 from scenarios.audit.exposure import Exposure, Guard, Layout
 from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
 from scenarios.audit.supply import Supply
-from scenarios.manifests.writer import DO_NOT_DISRUPT
+from scenarios.manifests.pods import DO_NOT_DISRUPT
 
 DRIFT_COMPLETES = "drift-completes"
 TERMINATION_COMPLETES = "termination-completes"

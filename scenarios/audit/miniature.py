@@ -30,7 +30,8 @@ from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, PodDisrupt
 from scenarios.audit.apps import apart_by, own_spreads
 from scenarios.audit.supply import Offer, Supply
 from scenarios.manifests import writer
-from scenarios.manifests.writer import DO_NOT_DISRUPT, Data, amounts, filled
+from scenarios.manifests.pods import DO_NOT_DISRUPT
+from scenarios.manifests.writer import Data, amounts, filled
 
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""

@@ -21,6 +21,7 @@ from scenarios.audit.flaws import Flaw, Path, Spot, several
 from scenarios.audit.supply import Obstacle, Supply, suits
 from scenarios.loaded import Unmodelled
 from scenarios.manifests import kinds
+from scenarios.manifests.placement import REQUIRED
 from scenarios.reading.report import Report
 
 _SCHEDULABLE = "pods-schedulable"
@@ -29,7 +30,6 @@ _OF_OTHER_NODES = (
     *("kubernetes.azure.com/", "agentpool", "cloud.google.com/", "karpenter.k8s.aws/", "topology.k8s.aws/", HOSTNAME),
 )
 """Labels that mark nodes outside Karpenter, or that a provider sets and no instance type here describes."""
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _IF_OUTSIDE = "If it runs outside Karpenter, accept this in .dovetail.yaml"
 _MOST_SIMULATED = 60
 _MOST_REASONS = 3
@@ -105,7 +105,7 @@ def _names_other_nodes(expression: Expression, estate: Estate) -> bool:
 
 def _selector_path(pod: PodSpec) -> Path:
     if pod.required_nodes and not pod.node_selector:
-        return "spec", "affinity", "nodeAffinity", _REQUIRED
+        return "spec", "affinity", "nodeAffinity", REQUIRED
     return "spec", "nodeSelector"
 
 
@@ -186,7 +186,7 @@ def _too_few_zones(estate: Estate, app: App) -> Iterator[Flaw]:
             if 0 < (found := len(values)) < app.most and not any(map(is_placeholder, values)):
                 yield Flaw(
                     _SCHEDULABLE,
-                    app.spot("spec", "affinity", "podAntiAffinity", _REQUIRED, index),
+                    app.spot("spec", "affinity", "podAntiAffinity", REQUIRED, index),
                     f"only {found} of the {app.most} replicas of {app.name} can be scheduled: each needs a value of "
                     f"{term.topology_key} to itself, and its pools have at most {found}",
                     "replace the rule with a topology spread constraint, or make it preferred",

@@ -20,8 +20,8 @@ from scenarios.manifests.selectors import (
 )
 from scenarios.reading.fields import Field, words
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _TERM_FIELDS = words("topologyKey labelSelector namespaces namespaceSelector matchLabelKeys mismatchLabelKeys")
 _SPREAD_FIELDS = words(
     "maxSkew topologyKey whenUnsatisfiable labelSelector minDomains nodeAffinityPolicy nodeTaintsPolicy matchLabelKeys"
@@ -34,13 +34,13 @@ _PER_POD_LABELS = words(
 
 def with_placement(pod: PodSpec, spec: Field, admission: Admission) -> PodSpec:
     affinity = spec["affinity"].only(("nodeAffinity", "podAffinity", "podAntiAffinity"))
-    nodes = affinity["nodeAffinity"].only((_REQUIRED, _PREFERRED))
+    nodes = affinity["nodeAffinity"].only((REQUIRED, PREFERRED))
     neighbours = _Neighbours(pod.namespace, pod.labels, admission)
     return evolve(
         pod,
         node_selector=_with_current_names(equal_to(read_labels(spec["nodeSelector"]))),
-        required_nodes=_read_required_nodes(nodes[_REQUIRED]),
-        preferred_nodes=tuple(_read_preferences(nodes[_PREFERRED])),
+        required_nodes=_read_required_nodes(nodes[REQUIRED]),
+        preferred_nodes=tuple(_read_preferences(nodes[PREFERRED])),
         affinity=tuple(neighbours.read_terms(affinity["podAffinity"])),
         anti_affinity=tuple(neighbours.read_terms(affinity["podAntiAffinity"])),
         spreads=tuple(neighbours.read_spreads(spec["topologySpreadConstraints"])),
@@ -91,10 +91,10 @@ class _Neighbours:
     admission: Admission
 
     def read_terms(self, field: Field) -> Iterator[AffinityTerm]:
-        field.only((_REQUIRED, _PREFERRED))
-        for term in field[_REQUIRED].items():
+        field.only((REQUIRED, PREFERRED))
+        for term in field[REQUIRED].items():
             yield self._read_term(term, None)
-        for item in field[_PREFERRED].items():
+        for item in field[PREFERRED].items():
             item.only(("weight", "podAffinityTerm"))
             yield self._read_term(item["podAffinityTerm"].required(), _read_weight(item))
 

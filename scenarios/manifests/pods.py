@@ -18,6 +18,9 @@ from scenarios.reading.suggestions import quoted
 from scenarios.reading.tree import Node
 from scenarios.reading.units import SpellingError, parse_duration
 
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+
 _SPEC_FIELDS = words(
     """activeDeadlineSeconds affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks
     ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets
@@ -72,10 +75,10 @@ def read_pod(
         tolerations=_read_tolerations(spec, owner),
         scheduler=_read_scheduler(inherited("schedulerName"), VOLCANO if job else DEFAULT_SCHEDULER),
         grace_seconds=spec["terminationGracePeriodSeconds"].integer(30, most=2**63 - 1),
-        deletion_cost=read_annotated_number(metadata["annotations"]["controller.kubernetes.io/pod-deletion-cost"], 0),
+        deletion_cost=read_annotated_number(metadata["annotations"][DELETION_COST], 0),
     )
     pod = _with_priority(pod, spec, inherited("priorityClassName"), admission)
-    pod = _with_protection(pod, metadata["annotations"]["karpenter.sh/do-not-disrupt"])
+    pod = _with_protection(pod, metadata["annotations"][DO_NOT_DISRUPT])
     return with_placement(pod, spec, admission)
 
 

@@ -12,7 +12,7 @@ from scenarios.manifests.pods import VOLUMES_UNMODELLED, read_annotated_number, 
 from scenarios.reading.fields import Field, words
 from scenarios.reading.limits import MOST_REPLICAS
 
-_GROUP_NAME = "scheduling.k8s.io/group-name"
+GROUP_NAME = "scheduling.k8s.io/group-name"
 _QUEUE_NAME = "scheduling.volcano.sh/queue-name"
 _MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
 _PREEMPTABLE = "volcano.sh/preemptable"
@@ -68,11 +68,11 @@ def with_group(
         return (workload,)
     _note_preemptable(template)
     annotations, owner_annotations = template["metadata"]["annotations"], top["metadata"]["annotations"]
-    if named := annotations[_GROUP_NAME].text():
+    if named := annotations[GROUP_NAME].text():
         name = qualified(document.namespace, named)
         if name in admission.pod_groups:
             return (evolve(workload, template=evolve(pod, group=name)),)
-        annotations[_GROUP_NAME].dangling("PodGroup", admission.pod_groups, "its pods are taken to form no gang")
+        annotations[GROUP_NAME].dangling("PodGroup", admission.pod_groups, "its pods are taken to form no gang")
     members = 1 if pod.owner is Owner.POD else read_annotated_number(owner_annotations[_MIN_MEMBER], 1, least=0)
     group = PodGroup(
         qualified(document.namespace, f"podgroup-{document.kind.name.lower()}-{document.identity.name}"),

@@ -24,13 +24,13 @@ from controllers.objects.workloads import (
     Workload,
 )
 from scenarios.manifests import kinds
+from scenarios.manifests.placement import PREFERRED, REQUIRED
+from scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
 from scenarios.manifests.selectors import equal_to
+from scenarios.manifests.volcano import GROUP_NAME
 
 Data = dict[str, Any]
 
-DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _BUILT_IN = {kind.name: kind for kind in kinds.KNOWN.values() if kind.built_in}
 
 
@@ -157,8 +157,8 @@ def _annotations(pod: PodSpec) -> Data:
     protection = "true" if pod.do_not_disrupt else pod.protected_seconds and _wait(pod.protected_seconds)
     notes = {
         DO_NOT_DISRUPT: protection,
-        "controller.kubernetes.io/pod-deletion-cost": pod.deletion_cost and str(pod.deletion_cost),
-        "scheduling.k8s.io/group-name": pod.group and pod.group.rpartition("/")[2],
+        DELETION_COST: pod.deletion_cost and str(pod.deletion_cost),
+        GROUP_NAME: pod.group and pod.group.rpartition("/")[2],
     }
     return {key: value for key, value in notes.items() if value}
 
@@ -182,7 +182,7 @@ def _pod_spec(pod: PodSpec, priority_class: str) -> Data:
         nodeSelector={each.key: each.values[0] for each in pod.node_selector},
         tolerations=[*map(_toleration, pod.tolerations)],
         affinity=filled(
-            nodeAffinity=filled(**{_REQUIRED: filled(nodeSelectorTerms=terms), _PREFERRED: preferences}),
+            nodeAffinity=filled(**{REQUIRED: filled(nodeSelectorTerms=terms), PREFERRED: preferences}),
             podAffinity=_affinity(pod.affinity),
             podAntiAffinity=_affinity(pod.anti_affinity),
         ),
@@ -198,7 +198,7 @@ def _toleration(each: Toleration) -> Data:
 def _affinity(terms: tuple[AffinityTerm, ...]) -> Data:
     required = [_term(each) for each in terms if each.weight is None]
     preferred = [{"weight": each.weight, "podAffinityTerm": _term(each)} for each in terms if each.weight is not None]
-    return filled(**{_REQUIRED: required, _PREFERRED: preferred})
+    return filled(**{REQUIRED: required, PREFERRED: preferred})
 
 
 def _term(term: AffinityTerm) -> Data:

@@ -25,6 +25,7 @@ from controllers.objects.scenario import (
 from scenarios.manifests import kinds
 from scenarios.manifests.documents import Document, Identity
 from scenarios.manifests.patches import patched
+from scenarios.manifests.pods import DO_NOT_DISRUPT
 from scenarios.manifests.reader import read_objects
 from scenarios.reading.fields import Field
 from scenarios.reading.suggestions import quoted, suggest
@@ -40,7 +41,6 @@ _MISHAP_TEXTS = {
     Mishap.NOT_READY: "makes {} NotReady",
     Mishap.READY: "makes {} Ready",
 }
-_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _MUTABLE_IN_A_POD = ("tolerations", "activeDeadlineSeconds")
 
 
@@ -249,7 +249,7 @@ class _EventReader:
 def _read_node_patch(field: Field, node: str) -> NodePatch:
     what = "a field of a Node that can be patched here"
     field.required().only(("metadata", "spec"), what)
-    annotation = field["metadata"].only(("annotations",), what)["annotations"][_DO_NOT_DISRUPT]
+    annotation = field["metadata"].only(("annotations",), what)["annotations"][DO_NOT_DISRUPT]
     unschedulable = field["spec"].only(("unschedulable",), what)["unschedulable"]
     # A null takes the value away, so what counts is whether the key was written.
     return NodePatch(
