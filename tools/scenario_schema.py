@@ -8,11 +8,13 @@ from typing import Any
 
 from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
 from controllers.objects.pools import Reason
-from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
+from controllers.objects.scenario import CLOUD_FAULTS
 from controllers.properties.catalog import PROPERTIES
 from explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
+from scenarios.manifests.selectors import EFFECTS
+from scenarios.sections.bounds import WRITE_VERBS, WRITTEN_KINDS
 from scenarios.sections.names import CAPACITY_TYPES
-from scenarios.sections.switches import UNMODELLED_GATES
+from scenarios.sections.switches import UNMODELLED_GATES, VOLCANO_ACTIONS
 
 Schema = dict[str, Any]
 
@@ -50,8 +52,8 @@ def _keys() -> dict[str, Schema]:
     # Unquoted, 1.10 reaches a validator as the number 1.1.
     version = {"anyOf": [_choice(VERSIONS), {"type": ["string", "number"], "pattern": rf"^v?({numbers})(\.[0-9]+)?$"}]}
     behaviors = {name: _say(switch.meaning, _choice(switch.values)) for name, switch in SWITCHES.items()}
-    actions = _list(_choice(("enqueue", "allocate", "preempt", "reclaim", "backfill")))
-    effect = _choice(("NoSchedule", "PreferNoSchedule", "NoExecute"))
+    actions = _list(_choice(VOLCANO_ACTIONS))
+    effect = _choice(EFFECTS)
     taint = _record(_words("pool", "key", "value") | {"effect": effect}, "pool", "key", "effect")
     invariant = _words("name", "expression", "message") | {"when": _choice(("always", "settled"))}
     return {
@@ -98,12 +100,12 @@ def _node() -> Schema:
 def _faults() -> dict[str, dict[str, Schema]]:
     """What each can be narrowed by."""
     write = {
-        "verb": _choice(("create", "patch", "update", "delete", "bind", "evict")),
-        "kind": _choice(("Pod", "Node", "NodeClaim", "NodePool", "PodGroup")),
+        "verb": _choice(WRITE_VERBS),
+        "kind": _choice(WRITTEN_KINDS),
         "name": _WORD,
     }
     launch = _words("pool", "instanceType", "zone") | {"capacityType": _choice(CAPACITY_TYPES)}
-    of_the_cloud = dict.fromkeys((NO_CAPACITY, LAUNCH_ERROR, NEVER_REGISTERS, NEVER_READY), launch)
+    of_the_cloud = dict.fromkeys(CLOUD_FAULTS, launch)
     return {WRITE_ERROR: write, LOST_REPLY: write, **of_the_cloud}
 
 

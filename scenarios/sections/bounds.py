@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from controllers.objects.pools import NodePool
-from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
+from controllers.objects.scenario import CLOUD_FAULTS
 from controllers.objects.workloads import Owner, PodGroup, Workload
 from explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR, Bounds, Fault
 from explorer.runtime.values import FrozenMap
@@ -11,9 +11,8 @@ from scenarios.reading.fields import Field
 from scenarios.sections.names import CAPACITY_TYPES, Names
 
 _WRITE_FAULTS = (WRITE_ERROR, LOST_REPLY)
-_CLOUD_FAULTS = (NO_CAPACITY, LAUNCH_ERROR, NEVER_REGISTERS, NEVER_READY)
-_VERBS = ("create", "patch", "update", "delete", "bind", "evict")
-_KINDS = ("Pod", "Node", "NodeClaim", "NodePool", "PodGroup")
+WRITE_VERBS = ("create", "patch", "update", "delete", "bind", "evict")
+WRITTEN_KINDS = ("Pod", "Node", "NodeClaim", "NodePool", "PodGroup")
 _MOST_DEPARTURES = 1000
 
 
@@ -23,7 +22,7 @@ def read_bounds(field: Field, names: Names) -> Bounds:
     pauses = _read_count(field[PAUSES], default.pauses, "unlimited")
     stale_reads = _read_count(field[STALE_READS], default.stale_reads, "unlimited")
     early_timers = field[EARLY_TIMERS].integer(default.early_timers, most=_MOST_DEPARTURES)
-    stated = field["faults"].only((RESTART, *_WRITE_FAULTS, *_CLOUD_FAULTS), "a fault").entries()
+    stated = field["faults"].only((RESTART, *_WRITE_FAULTS, *CLOUD_FAULTS), "a fault").entries()
     faults = tuple(fault for entry in stated if (fault := _read_fault(entry, names)).times != 0)
     enough = max(default.total, pauses or 0, stale_reads or 0, early_timers, sum(each.times or 0 for each in faults))
     return Bounds(
@@ -58,7 +57,7 @@ def _read_fault(entry: Field, names: Names) -> Fault:
 
 def read_switched_fault(field: Field, names: Names) -> Fault:
     """The fault of a `startFault` or `stopFault` event: a name, or a map of one name to what narrows it."""
-    switchable = (*_WRITE_FAULTS, *_CLOUD_FAULTS)
+    switchable = (*_WRITE_FAULTS, *CLOUD_FAULTS)
     if not field.is_map:
         return Fault(field.choice(switchable, ""), None)
     entries = field.only(switchable, "a fault that can be switched").entries()
@@ -71,7 +70,7 @@ def read_switched_fault(field: Field, names: Names) -> Fault:
 def _read_where(entry: Field, names: Names, *other_keys: str) -> FrozenMap[str, str]:
     if entry.name in _WRITE_FAULTS:
         where = _read_write(entry, names)
-    elif entry.name in _CLOUD_FAULTS:
+    elif entry.name in CLOUD_FAULTS:
         where = {
             "pool": names.pool(entry["pool"]),
             "instanceType": names.instance_type(entry["instanceType"]),
@@ -85,7 +84,7 @@ def _read_where(entry: Field, names: Names, *other_keys: str) -> FrozenMap[str, 
 
 
 def _read_write(entry: Field, names: Names) -> dict[str, str | None]:
-    verb, kind = entry["verb"].choice(_VERBS, None), entry["kind"].choice(_KINDS, None)
+    verb, kind = entry["verb"].choice(WRITE_VERBS, None), entry["kind"].choice(WRITTEN_KINDS, None)
     if verb in ("bind", "evict") and kind not in (None, "Pod"):
         entry["kind"].must_be(f"Pod for the verb {verb}")
     workloads = (each for each in names.cluster.every_object if isinstance(each, Workload))

@@ -17,7 +17,7 @@ UNMODELLED_GATES = {
     "ReservedCapacity": "no instance type has a reserved offering here",
 }
 """The model is of Karpenter with these off."""
-_VOLCANO_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
+VOLCANO_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
 
 
 def read_version(field: Field, override: str | None) -> str:
@@ -65,7 +65,7 @@ def read_feature_gates(field: Field) -> dict[str, bool]:
 def read_volcano(field: Field) -> VolcanoConfig:
     field.only(("actions", "gangProtectsVictims"))
     default = VolcanoConfig()
-    actions = tuple(item.choice(_VOLCANO_ACTIONS, "") for item in field["actions"].items())
+    actions = tuple(item.choice(VOLCANO_ACTIONS, "") for item in field["actions"].items())
     if field["actions"].given and field["actions"].sound and "allocate" not in actions:
         field["actions"].reject("lacks allocate, so Volcano would place no pod", "add it")
     return VolcanoConfig(
