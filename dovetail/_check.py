@@ -51,8 +51,10 @@ def check(
     properties = properties_for(loaded.scenario, loaded.expect_violated)
     assembled = assemble(loaded.scenario, properties)
     model, names = assembled.model, [each.check.id for each in properties]
-    evident = bool(properties) and seeds is None and not any(each.needs_search(loaded.scenario) for each in properties)
-    if evident:
+    needs_no_search = (
+        bool(properties) and seeds is None and not any(each.needs_search(loaded.scenario) for each in properties)
+    )
+    if needs_no_search:
         caps = caps or Caps()
         caps = evolve(caps, states=min(caps.states or _STATES_FOR_OUTCOMES, _STATES_FOR_OUTCOMES))
     if seeds is None:
@@ -72,7 +74,7 @@ def check(
         behaviors=loaded.switches,
         bounds=plain_bounds(loaded.scenario.bounds),
         ignored=plain_ignored(loaded.unmodelled),
-        complete=found.stopped is None or evident,
+        complete=found.stopped is None or needs_no_search,
         stats=result.Stats(
             states=found.states,
             transitions=found.transitions,
@@ -82,14 +84,14 @@ def check(
         ),
         properties=tuple(_judge(each, loaded, assembled, runtime, found) for each in properties),
         outcomes=tuple(map(plain_outcome, outcomes)),
-        actors=tuple(sorted({speaker(name) for name in _reported(found, "actor ")})),
-        faults_struck=tuple(_reported(found, "fault ")),
+        actors=tuple(sorted({speaker(name) for name in _exercised(found, "actor ")})),
+        faults_struck=tuple(_exercised(found, "fault ")),
         input=loaded.portable,
     )
     return Checked(run, found.stopped is Stop.INTERRUPT)
 
 
-def _reported(found: engine.Exploration[State], prefix: str) -> list[str]:
+def _exercised(found: engine.Exploration[State], prefix: str) -> list[str]:
     return sorted(name.removeprefix(prefix) for name in found.exercised if name.startswith(prefix))
 
 

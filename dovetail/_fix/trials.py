@@ -73,11 +73,12 @@ def alternatives(scenario: Scenario) -> list[Setting]:
         (name, value)
         for name, switch in SWITCHES.items()
         for value in switch.values
-        if value != getattr(scenario.behaviors, _ATTRIBUTES[name]) and not _idle(name, value, scenario, limited)
+        if value != getattr(scenario.behaviors, _ATTRIBUTES[name])
+        and not _changes_nothing(name, value, scenario, limited)
     ]
 
 
-def _idle(name: str, value: bool | str, scenario: Scenario, limited: set[str]) -> bool:
+def _changes_nothing(name: str, value: bool | str, scenario: Scenario, limited: set[str]) -> bool:
     """These are read in every search, and then applied to limits or mishaps that may not be there."""
     match name:
         case "limitComparison" | "softLimits":

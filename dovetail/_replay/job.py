@@ -67,7 +67,7 @@ class ReplayJob:
             behaviors=self.loaded.switches,
             input=self.loaded.portable,
             properties=tuple(
-                evolve(each, inevitable=None) if each.replay else _open(each, unsearched) for each in results
+                evolve(each, inevitable=None) if each.replay else _undecided(each, unsearched) for each in results
             ),
             complete=False,
             stats=evolve(self.saved.stats, states=0, transitions=0, seconds=0.0, departures=None),
@@ -153,7 +153,7 @@ class _Stage:
         return tuple(map(bare_step, sentences))
 
 
-def _open(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:
+def _undecided(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:
     """One run that keeps a property does not show that all do, so the verdict is never `holds`."""
     return evolve(
         saved, verdict=Verdict.INCONCLUSIVE, inevitable=None, object=None, message=message, trace=None, replay=replay
@@ -161,7 +161,7 @@ def _open(saved: PropertyResult, message: str, replay: Replay | None = None) -> 
 
 
 def _gone(saved: PropertyResult, replay: Replay) -> PropertyResult:
-    return _open(saved, f"The saved counterexample {status_phrase(replay)}: {replay.reason}", replay)
+    return _undecided(saved, f"The saved counterexample {status_phrase(replay)}: {replay.reason}", replay)
 
 
 def _unfinished(saved: PropertyResult, stop: Stop) -> PropertyResult:

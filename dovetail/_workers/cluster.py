@@ -56,8 +56,8 @@ class Cluster:
     def run_all(self, jobs: Sequence[Job[Result]], caps: Caps, show: Callable[[Status], None]) -> Batch[Result]:
         stopping = c_bool(False)
         with interrupts_raise(stopping), self._connected() as client:
-            errand = _Errand(client, self._address, jobs, evolve(caps, memory=self._memory))
-            results = errand.run(self._most_at_once or len(jobs), stopping, show)
+            dispatch = _Dispatch(client, self._address, jobs, evolve(caps, memory=self._memory))
+            results = dispatch.run(self._most_at_once or len(jobs), stopping, show)
         return Batch(results, stopping.value)
 
     @contextmanager
@@ -103,7 +103,7 @@ class Cluster:
         return max(len(workers), 1)
 
 
-class _Errand(Generic[Result]):
+class _Dispatch(Generic[Result]):
     """One batch of jobs on its way through the cluster. Dask gives a dead worker's jobs to another."""
 
     def __init__(self, client: Any, address: str, jobs: Sequence[Job[Result]], caps: Caps) -> None:
@@ -116,7 +116,7 @@ class _Errand(Generic[Result]):
         self._sent: dict[Any, int] = {}
         self._finished: SimpleQueue[Any] = SimpleQueue()
         self._turns: dict[int, Turn[Result]] = {}
-        self._staffed = time.monotonic()
+        self._last_had_workers = time.monotonic()
 
     def run(self, most_at_once: int, stopping: c_bool, show: Callable[[Status], None]) -> list[Result]:
         called = time.monotonic()
@@ -163,10 +163,10 @@ class _Errand(Generic[Result]):
         if self._client.status != "running":
             raise _lost(self._address)
         if not self._client.sync(self._client.scheduler.ncores, callback_timeout=_SILENT_SECONDS):
-            if time.monotonic() - self._staffed > _WORKERLESS_SECONDS:
+            if time.monotonic() - self._last_had_workers > _WORKERLESS_SECONDS:
                 raise _workerless(self._address)
             return False
-        self._staffed = time.monotonic()
+        self._last_had_workers = time.monotonic()
         if stop:
             self._client.run(remote.stop, self._name, on_error="ignore")
         return True

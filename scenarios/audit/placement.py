@@ -41,7 +41,7 @@ def placement_flaws(estate: Estate, behaviors: Behaviors) -> Iterator[Flaw]:
             continue
         if homes := estate.homes(app):
             if all(pool.is_dynamic for pool in homes):
-                yield from _ignored(app)
+                yield from _refused_by_karpenter(app)
             yield from _too_few_zones(estate, app)
             yield from _unmet_spread(estate, app, behaviors)
         elif _why_elsewhere(estate, app) is None:
@@ -170,7 +170,7 @@ def _greediest(app: App, missing: Sequence[str]) -> Spot:
     return app.spot("spec", *max(shares, key=shares.__getitem__), "resources")
 
 
-def _ignored(app: App) -> Iterator[Flaw]:
+def _refused_by_karpenter(app: App) -> Iterator[Flaw]:
     if reason := rejection(app.pod):
         by_selector = rejection(evolve(app.pod, required_nodes=(), preferred_nodes=()))
         spot = app.spot("spec", "nodeSelector") if by_selector else app.spot("spec", "affinity", "nodeAffinity")
@@ -198,10 +198,10 @@ def _unmet_spread(estate: Estate, app: App, behaviors: Behaviors) -> Iterator[Fl
     pod = app.pod
     spreads = [each for each in own_spreads(pod) if each.hard and each.topology_key != HOSTNAME]
     homes = estate.homes(app)
-    if not spreads or any(pool.pool.replicas is not None for pool in homes):
+    if not spreads or not all(pool.is_dynamic for pool in homes):
         return
     groups = {offer.group: offer.type for pool in homes for offer in pool.offers(pod)}
-    pools = [each.pool for each in estate.known_pools if each.pool.replicas is None]
+    pools = [each.pool for each in estate.known_pools if each.is_dynamic]
     for spread in spreads:
         alone = evolve(pod, spreads=(spread,), affinity=(), anti_affinity=(), preferred_nodes=(), host_ports=())
         usable = domains(homes, pod, spread.topology_key)

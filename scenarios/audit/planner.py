@@ -142,10 +142,13 @@ class PoolPlanner:
         # Planned nodes are charged to every other limit, so one of those can keep the count down.
         guarded = any(least[name] and limit // least[name] <= nodes for name, limit in resources.items())
         reducer = self._reducer(app)
-        story = f"{supply.name} is one node short of its limit on %s, and two nodes' worth of pods arrive."
+
+        def story(limited: str) -> str:
+            return f"{supply.name} is one node short of its limit on {limited}, and two nodes' worth of pods arrive."
+
         if (small := reducer.at_limit(pool.limits if guarded else resources)).pool.limits.keys() - {NODES}:
             checks = [_RESOURCE_LIMIT, *[_NODE_LIMIT] * guarded]
-            self._add("at-limit", story.replace("%s", ", ".join(resources)), small, checks)
+            self._add("at-limit", story(", ".join(resources)), small, checks)
         if NODES in pool.limits and not guarded:
             overrun = Flaw(
                 _NODE_LIMIT,
@@ -156,7 +159,7 @@ class PoolPlanner:
                 "a limit on cpu does count them",
             )
             small = reducer.at_limit(Resources({NODES: pool.limits[NODES]}))
-            self._add("at-limit", story.replace("%s", NODES), small, [_NODE_LIMIT], [overrun])
+            self._add("at-limit", story(NODES), small, [_NODE_LIMIT], [overrun])
 
     def _disruptions(self, app: App) -> None:
         supply, reducer = self._supply, self._reducer(app)
