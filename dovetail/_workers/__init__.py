@@ -1,1 +1,4 @@
-"""Where jobs run: `local` on this machine's cores, and `cluster` on Dask. `turns` is what the two have in common."""
+"""Where jobs run: `local` on this machine's cores, and `cluster` on Dask, whose workers run `remote`.
+
+`turns` is what the two have in common.
+"""

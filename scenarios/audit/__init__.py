@@ -1,5 +1,10 @@
 """From a team's own manifests to what is wrong with them, and to the scenarios that look for more.
 
-`estate` is the real cluster. `placement`, `capacity`, `budgets` and `traps` judge it at its real size, with no search.
-`reduction` shrinks it, `plans` makes scenarios of that, and `drains` names the field to blame if one of them fails.
+`survey` is the way in. It gives `flaws`, which the team's `settings` then rate.
+
+- The real cluster: `estate`, with its workloads in `apps` and what each pool can launch in `supply`.
+- Judged at the real size, with no search: `placement`, `capacity`, `queues` and `budgets`.
+- Made small enough to search: `exposure` says what must be kept, and `reduction` keeps that in a `miniature`.
+- Scenarios: `planner` makes `plans`, and `drains` and `traps` name the field to blame if one of them fails.
+- Helpers: `packing` for limits, `timetable` for schedules, and `user_data` for what a node class hides.
 """

@@ -1,6 +1,6 @@
 """The fields to blame if a search finds that a node cannot be taken away, or that taking it costs too much.
 
-Each of these is only a suspect. It becomes a finding when a run breaks its property.
+All but `stranded` are only suspects. One becomes a finding when a run breaks its property.
 """
 
 from __future__ import annotations
