@@ -68,14 +68,14 @@ def _bad_labels(pod: PodSpec, labels: Labels) -> str | None:
     for expression in pod.node_selector:
         if not expression.matches(labels):
             return f"unmet node selector {_in_words([expression])}"
-    if pod.required_nodes and not any(term and selects(term, labels) for term in pod.required_nodes):
+    if pod.required_nodes and not any(selects(term, labels) for term in pod.required_nodes):
         return f"unmet node affinity {' or '.join(map(_in_words, pod.required_nodes))}"
     return None
 
 
 def _in_words(term: Sequence[Expression]) -> str:
     words = [f"{each.key} {each.operator} [{', '.join(each.values)}]".removesuffix(" []") for each in term]
-    return " and ".join(words) or "(an empty term)"
+    return " and ".join(words)
 
 
 def _no_room(pod: PodSpec, neighbours: Sequence[PodSpec], allocatable: Resources) -> str | None:

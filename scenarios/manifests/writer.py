@@ -169,7 +169,8 @@ def _pod_spec(pod: PodSpec, priority_class: str) -> Data:
         filled(containerPort=each.port, hostPort=each.port, protocol=each.protocol, hostIP=each.address)
         for each in pod.host_ports
     ]
-    terms = [{"matchExpressions": _expressions(term)} for term in pod.required_nodes]
+    # A term with no expressions matches every node here, and would match none if it were written out.
+    terms = [{"matchExpressions": _expressions(term)} for term in pod.required_nodes if all(pod.required_nodes)]
     preferences = [
         {"weight": each.weight, "preference": {"matchExpressions": _expressions(each.selector)}}
         for each in pod.preferred_nodes

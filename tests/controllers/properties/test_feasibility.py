@@ -211,3 +211,14 @@ def test_a_pod_too_large_for_the_cheapest_type_of_a_static_pool_is_told_so():
     manifests = support.pool(replicas=1), support.workload()
     (found,) = support.run(support.scenario(*manifests, instanceTypes=types, check=["pods-schedulable"])).properties
     assert "a static pool launches only its cheapest type, which has no room (on small," in found.message
+
+
+@pytest.mark.parametrize(
+    ("term", "verdict"),
+    [({"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["b"]}]}, "holds"), ({}, "violated")],
+)
+def test_a_term_of_fields_alone_matches_every_node_and_an_empty_one_none(term, verdict):
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    checks = ["pods-schedulable", "placement-valid"]
+    loaded = support.scenario(support.pool(), support.workload(affinity=affinity), check=checks, bounds={"total": 0})
+    assert support.verdicts(loaded) == {"pods-schedulable": verdict, "placement-valid": "holds"}

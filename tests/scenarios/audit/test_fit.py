@@ -186,3 +186,9 @@ def test_a_node_limit_is_overrun_unless_a_cpu_limit_backs_it(audit):
 def test_soft_limits_are_exceeded(audit):
     result = audit(pool(limits={"cpu": 8}), deployment(), "--behavior", "softLimits=true")
     assert (result.code, result.only["property"]) == (1, "resources-within-limit")
+
+
+def test_a_term_of_fields_alone_matches_every_node_in_the_audit_and_in_its_scenarios(audit):
+    term = {"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["other"]}]}
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    assert audit(pool(), deployment(affinity=affinity), GUARD).findings == []
