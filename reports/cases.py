@@ -75,7 +75,7 @@ def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] |
         (run, result)
         for run in audit.runs
         for result in run.properties
-        if run.scenario == finding.scenario and result.property == finding.property and result.trace
+        if run.scenario == finding.scenario and finding.property in (result.name, result.property) and result.trace
     ]
     return max(found, key=lambda each: each[1].object == finding.object, default=None)
 

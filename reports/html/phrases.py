@@ -148,7 +148,7 @@ def _run_headline(section: Section) -> tuple[str, str]:
 def _audit_headline(audit: Audit) -> tuple[str, str]:
     counts = Counter(finding.severity for finding in audit.open_findings)
     found = " and ".join(counted(counts[severity], severity) for severity in Severity if counts[severity])
-    undecided = bool(audit.doubts) or not audit.complete
+    undecided = bool(audit.doubts)
     look = _look(failed=bool(audit.failures), undecided=undecided or bool(found))
     nothing = "No open findings" if audit.findings else "No findings"
     return look, f"{found or nothing}{', and the audit is inconclusive' if undecided else ''}"

@@ -211,3 +211,8 @@ def test_a_plot_shades_only_what_is_over_the_bound_and_breaks_where_there_is_non
 )
 def test_names_stand_out_and_articles_do_not(text, marked):
     assert "".join(f"[{piece}]" if name else piece for piece, name in phrases.named(text, {"a", "b"})) == marked
+
+
+def test_an_audit_that_ran_out_after_the_plain_runs_is_not_inconclusive():
+    audit = evolve(audit_report().audit, doubts=(), complete=False, departures=0)
+    assert "the audit is inconclusive" not in Page(Report.of_audit(audit)).text

@@ -180,3 +180,8 @@ def test_many_pools_share_their_scenarios_and_keep_their_own_findings(audit):
     assert len(result.report["runs"]) == 3
     assert [each["object"] for each in result.findings] == ["PodDisruptionBudget/app3", "PodDisruptionBudget/app9"]
     assert "a rollout of NodePool/p9" in result.findings[1]["message"]
+
+
+def test_a_finding_whose_check_has_an_id_keeps_its_trace_in_other_formats(audit, tmp_path):
+    assert audit(pool(), deployment(cpu=1), "-o", "sarif=found.sarif").only["property"] == "keeps-a-replica"
+    assert "codeFlows" in (tmp_path / "found.sarif").read_text()
