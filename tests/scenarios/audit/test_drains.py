@@ -183,5 +183,5 @@ def test_many_pools_share_their_scenarios_and_keep_their_own_findings(audit):
 
 
 def test_a_finding_whose_check_has_an_id_keeps_its_trace_in_other_formats(audit, tmp_path):
-    assert audit(pool(), deployment(cpu=1), "-o", "sarif=found.sarif").only["property"] == "keeps-a-replica"
+    assert audit(pool(), deployment(cpu=1, replicas=2), "-o", "sarif=found.sarif").only["property"] == "keeps-a-replica"
     assert "codeFlows" in (tmp_path / "found.sarif").read_text()
