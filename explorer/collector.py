@@ -16,8 +16,4 @@ def collector_off() -> Iterator[None]:
         yield
     finally:
         if was_on:
-            if not gc.get_freeze_count():
-                # This passes the new objects to the oldest generation, or the next collection would walk them all.
-                gc.freeze()
-                gc.unfreeze()
             gc.enable()
