@@ -41,7 +41,11 @@ class Runtime(System[State], Generic[C]):
         self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
-        self._too_many = [[generated(family, most) for most in each] for family, each in model.horizon.items()]
+        levels = range(max(map(len, model.horizon.values()), default=1))
+        self._too_many = [
+            frozenset(generated(family, most[min(level, len(most) - 1)]) for family, most in model.horizon.items())
+            for level in levels
+        ]
         self._allowances: dict[Table, None] = {}
         self._ampler: dict[Table, list[Table]] = {}
 
@@ -185,7 +189,7 @@ class Runtime(System[State], Generic[C]):
 
     def outgrown(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
-        names = frozenset(each[min(departures, len(each) - 1)] for each in self._too_many)
+        names = self._too_many[min(departures, len(self._too_many) - 1)]
         return not all(map(names.isdisjoint, map(_NAMES, state)))
 
     def covers(self, state: State) -> Iterable[State]:
