@@ -10,9 +10,9 @@ from attrs import fields
 
 from benchmarks.cases import Clock, Result
 from dovetail._check import check
-from explorer.runtime.model import Shortcuts
-from explorer.search.caps import Caps
-from scenarios.loader import load
+from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.search.caps import Caps
+from dovetail.scenarios.loader import load
 
 Keys = dict[str, Any]
 

@@ -67,7 +67,7 @@ def write_dump(path: Path, size: int) -> int:
 
 
 def read(path: str) -> Result:
-    from scenarios.manifests.reader import read_manifests
+    from dovetail.scenarios.manifests.reader import read_manifests
 
     clock = Clock()
     read_manifests([Path(path)])

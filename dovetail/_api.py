@@ -6,10 +6,10 @@ import os
 
 from dovetail._check import check
 from dovetail._searches import default_memory_cap
-from explorer.search.caps import Caps
-from reports.result import Run, Verdict
-from scenarios.errors import BadInput
-from scenarios.loader import load
+from dovetail.explorer.search.caps import Caps
+from dovetail.reports.result import Run, Verdict
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.loader import load
 
 __all__ = ["BadInput", "Run", "Verdict", "explore"]
 

@@ -7,26 +7,26 @@ from typing import cast
 
 from attrs import evolve, frozen
 
-from controllers.assembly.model import Assembled, assemble
-from controllers.narration.outcomes import settled_clusters
-from controllers.narration.story import tell
-from controllers.narration.teller import speaker
-from controllers.objects.kinds import Setup
-from controllers.properties.base import Property
-from controllers.properties.catalog import properties_for
-from controllers.world.script import happened
 from dovetail._plain import plain_bounds, plain_ignored, plain_outcome, plain_trace, statement_of
 from dovetail._replay.moves import Labels, moves_of
-from explorer.runtime.controllers import Actor
-from explorer.runtime.model import Shortcuts
-from explorer.runtime.simulation import simulate
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.search import engine
-from explorer.search.caps import Caps, Progress, Stop
-from reports import result
-from reports.result import PropertyResult, Run, Verdict
-from scenarios.loaded import Loaded
+from dovetail.controllers.assembly.model import Assembled, assemble
+from dovetail.controllers.narration.outcomes import settled_clusters
+from dovetail.controllers.narration.story import tell
+from dovetail.controllers.narration.teller import speaker
+from dovetail.controllers.objects.kinds import Setup
+from dovetail.controllers.properties.base import Property
+from dovetail.controllers.properties.catalog import properties_for
+from dovetail.controllers.world.script import happened
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.runtime.simulation import simulate
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search import engine
+from dovetail.explorer.search.caps import Caps, Progress, Stop
+from dovetail.reports import result
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.scenarios.loaded import Loaded
 
 MOST_OUTCOMES = 20
 # Where no verdict needs a search, one is still made for the outcomes, but only this far.

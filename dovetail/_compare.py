@@ -9,23 +9,23 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from controllers.objects.behaviors import VERSIONS
 from dovetail._exits import Exit
 from dovetail._options import CheckOptions
 from dovetail._searches import Search
 from dovetail._session import Session
 from dovetail._side_effects import checking_everything, held_against
-from reports.comparison import Axis, Column, Comparison, Effect, Table, changes_between
-from reports.console.comparison import comparison_lines
-from reports.console.diagnostics import left_out_lines
-from reports.console.screen import Screen
-from reports.report import Report
-from reports.result import Run, Verdict
-from reports.wording import title
-from scenarios.errors import BadInput, Problem
-from scenarios.finding import bundled, find_scenarios
-from scenarios.loaded import Loaded
-from scenarios.loader import load
+from dovetail.controllers.objects.behaviors import VERSIONS
+from dovetail.reports.comparison import Axis, Column, Comparison, Effect, Table, changes_between
+from dovetail.reports.console.comparison import comparison_lines
+from dovetail.reports.console.diagnostics import left_out_lines
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.report import Report
+from dovetail.reports.result import Run, Verdict
+from dovetail.reports.wording import title
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.finding import bundled, find_scenarios
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import load
 
 _RELEASED = tuple(each for each in VERSIONS if each != "latest")
 

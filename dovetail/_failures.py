@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import click
 
 from dovetail._exits import DefectError, Exit
-from reports.console.diagnostics import error_lines
-from reports.console.screen import Screen, ScreenError
-from reports.console.text import BLANK, words
-from scenarios.errors import BadInput, Problem
+from dovetail.reports.console.diagnostics import error_lines
+from dovetail.reports.console.screen import Screen, ScreenError
+from dovetail.reports.console.text import BLANK, words
+from dovetail.scenarios.errors import BadInput, Problem
 
 _TRACEBACK_SWITCH = "DOVETAIL_TRACEBACK"
 

@@ -9,17 +9,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from controllers.objects.behaviors import SWITCHES
-from controllers.properties.catalog import PROPERTIES
 from dovetail._exits import Exit
-from reports.console.screen import Screen
-from reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words
-from reports.wording import setting
-from scenarios.errors import BadInput, Problem
-from scenarios.finding import bundled
-from scenarios.loaded import Loaded
-from scenarios.loader import load, variants_of
-from scenarios.reading.suggestions import quoted, suggest
+from dovetail.controllers.objects.behaviors import SWITCHES
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words
+from dovetail.reports.wording import setting
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import load, variants_of
+from dovetail.scenarios.reading.suggestions import quoted, suggest
 
 _OPTIONS_OF_EVERY_PROPERTY = ("pool", "workload", "id")
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from dovetail._version import VERSION
-from reports.console.screen import Screen
-from reports.formats import FORMATS
-from reports.report import Report
-from scenarios.errors import BadInput, Problem
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.formats import FORMATS
+from dovetail.reports.report import Report
+from dovetail.scenarios.errors import BadInput, Problem
 
 
 @frozen

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from controllers.objects.pools import NodePool
-from controllers.objects.workloads import PodDisruptionBudget, Workload
-from reports.report import Place
-from reports.result import PropertyResult, Run, Verdict
-from scenarios.errors import BadInput
-from scenarios.manifests.documents import Document
-from scenarios.reading.fields import Field
-from scenarios.reading.report import Report
-from scenarios.sections.cluster import read_cluster
-from scenarios.sections.header import read_scenario_file
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.workloads import PodDisruptionBudget, Workload
+from dovetail.reports.report import Place
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.sections.cluster import read_cluster
+from dovetail.scenarios.sections.header import read_scenario_file
 
 _BUDGETS = ("spec", "disruption", "budgets")
 _POOL_FIELDS = {

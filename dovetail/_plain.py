@@ -7,15 +7,15 @@ from collections.abc import Iterable
 
 from attrs import asdict
 
-from controllers.narration.charts import Chart
-from controllers.narration.outcomes import Settled
-from controllers.narration.picture import Picture, redrawn
-from controllers.narration.sentence import Sentence, Written
-from controllers.narration.story import Story
-from controllers.properties.base import Property
-from explorer.runtime.bounds import Bounds
-from reports import result
-from scenarios.loaded import Unmodelled
+from dovetail.controllers.narration.charts import Chart
+from dovetail.controllers.narration.outcomes import Settled
+from dovetail.controllers.narration.picture import Picture, redrawn
+from dovetail.controllers.narration.sentence import Sentence, Written
+from dovetail.controllers.narration.story import Story
+from dovetail.controllers.properties.base import Property
+from dovetail.explorer.runtime.bounds import Bounds
+from dovetail.reports import result
+from dovetail.scenarios.loaded import Unmodelled
 
 
 def plain_trace(story: Story) -> result.Trace:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from attrs import frozen
 
-from reports.wording import counted
+from dovetail.reports.wording import counted
 
 
 @frozen

@@ -6,10 +6,10 @@ import os
 import sys
 from pathlib import Path
 
-from reports.json_reader import ReportError, read_report
-from reports.report import Report
-from scenarios.errors import BadInput, Problem
-from scenarios.reading.files import STANDARD_INPUT, decode
+from dovetail.reports.json_reader import ReportError, read_report
+from dovetail.reports.report import Report
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.reading.files import STANDARD_INPUT, decode
 
 
 def open_report(path: str | os.PathLike[str]) -> Report:

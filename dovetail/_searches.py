@@ -7,12 +7,12 @@ from typing import Generic, Protocol, TypeVar
 
 from attrs import evolve, frozen
 
-from controllers.objects.workloads import Workload
 from dovetail._check import check
-from explorer.search.caps import Caps, Progress, machine_memory
-from reports.result import Run, Verdict
-from reports.wording import title
-from scenarios.loaded import Loaded
+from dovetail.controllers.objects.workloads import Workload
+from dovetail.explorer.search.caps import Caps, Progress, machine_memory
+from dovetail.reports.result import Run, Verdict
+from dovetail.reports.wording import title
+from dovetail.scenarios.loaded import Loaded
 
 Result = TypeVar("Result", covariant=True)
 

@@ -17,13 +17,13 @@ from dovetail._places import places_of
 from dovetail._progress import progress_bar
 from dovetail._searches import Batch, Job, Result, default_memory_cap
 from dovetail._workers.local import run_all, workers_for
-from explorer.search.caps import Caps
-from reports.console.diagnostics import warning_lines
-from reports.console.screen import Screen
-from reports.report import Report
-from scenarios.errors import BadInput, Problem
-from scenarios.loaded import Loaded
-from scenarios.loader import Overrides, load, variants_of
+from dovetail.explorer.search.caps import Caps
+from dovetail.reports.console.diagnostics import warning_lines
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.report import Report
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import Overrides, load, variants_of
 
 if TYPE_CHECKING:
     from dovetail._workers.cluster import Cluster

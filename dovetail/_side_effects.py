@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from controllers.objects.scenario import Check
-from controllers.properties.catalog import properties_for
-from reports.result import Run, Verdict
-from scenarios.loaded import Loaded
+from dovetail.controllers.objects.scenario import Check
+from dovetail.controllers.properties.catalog import properties_for
+from dovetail.reports.result import Run, Verdict
+from dovetail.scenarios.loaded import Loaded
 
 
 def own_checks(loaded: Loaded) -> tuple[Check, ...]:

@@ -13,10 +13,10 @@ from dovetail._options import CheckOptions
 from dovetail._searches import Search
 from dovetail._session import Session
 from dovetail._verdicts import conclude
-from explorer.search.caps import Caps, Progress
-from reports.result import PropertyResult, Run
-from reports.wording import title
-from scenarios.loaded import Loaded
+from dovetail.explorer.search.caps import Caps, Progress
+from dovetail.reports.result import PropertyResult, Run
+from dovetail.reports.wording import title
+from dovetail.scenarios.loaded import Loaded
 
 # The runs are split the same way whatever the number of workers, so that the report is the same too.
 _MOST_JOBS = 8

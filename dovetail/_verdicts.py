@@ -8,13 +8,13 @@ from dovetail._exits import Exit
 from dovetail._options import CheckOptions
 from dovetail._searches import Search
 from dovetail._session import Session
-from reports.console.gate import gate_lines
-from reports.console.run import run_lines
-from reports.expectations import Standing, worst_standing
-from reports.report import Report
-from reports.result import Run
-from scenarios.finding import bundled, find_scenarios
-from scenarios.loaded import Loaded
+from dovetail.reports.console.gate import gate_lines
+from dovetail.reports.console.run import run_lines
+from dovetail.reports.expectations import Standing, worst_standing
+from dovetail.reports.report import Report
+from dovetail.reports.result import Run
+from dovetail.scenarios.finding import bundled, find_scenarios
+from dovetail.scenarios.loaded import Loaded
 
 _EXITS = {
     Standing.AS_EXPECTED: Exit.AS_EXPECTED,

@@ -10,13 +10,13 @@ from enum import Enum, auto
 
 from attrs import evolve, frozen
 
-from reports.comparison import Axis, Comparison
-from reports.expectations import Standing, standing_of
-from reports.findings import Audit, Finding, Severity
-from reports.fixes import FixSearch
-from reports.report import Place, Report
-from reports.result import PropertyResult, Run, Verdict
-from reports.wording import counted, run_title, settings, verdict_phrase
+from dovetail.reports.comparison import Axis, Comparison
+from dovetail.reports.expectations import Standing, standing_of
+from dovetail.reports.findings import Audit, Finding, Severity
+from dovetail.reports.fixes import FixSearch
+from dovetail.reports.report import Place, Report
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import counted, run_title, settings, verdict_phrase
 
 INCONCLUSIVE = "inconclusive"
 """Stands for the property of a doubt that is about no single one."""

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from reports.result import PropertyResult, Run, Verdict
-from reports.wording import counted, settings
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import counted, settings
 
 
 class Axis(StrEnum):

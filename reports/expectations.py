@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 
-from reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.result import PropertyResult, Run, Verdict
 
 
 class Standing(IntEnum):

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from reports.result import Ignored, Run
+from dovetail.reports.result import Ignored, Run
 
 
 class Severity(StrEnum):

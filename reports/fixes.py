@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from reports.wording import counted, listed, settings
+from dovetail.reports.wording import counted, listed, settings
 
 
 @frozen(kw_only=True)

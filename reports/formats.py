@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from reports.html import render_html
-from reports.json_report import render_json
-from reports.junit import render_junit
-from reports.markdown.page import render_markdown
-from reports.report import Report
-from reports.sarif import render_sarif
+from dovetail.reports.html import render_html
+from dovetail.reports.json_report import render_json
+from dovetail.reports.junit import render_junit
+from dovetail.reports.markdown.page import render_markdown
+from dovetail.reports.report import Report
+from dovetail.reports.sarif import render_sarif
 
 FORMATS: dict[str, Callable[[Report], str]] = {
     "json": render_json,

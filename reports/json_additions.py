@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import attrs
 
-from reports.findings import Audit
-from reports.report import Report
+from dovetail.reports.findings import Audit
+from dovetail.reports.report import Report
 
 
 def added_keys(report: Report) -> dict[str, object]:

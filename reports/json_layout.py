@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, get_type_hints
 
 import attrs
 
-from reports.comparison import Comparison
-from reports.findings import Audit, Finding
-from reports.fixes import FixSearch
-from reports.result import TraceStep
+from dovetail.reports.comparison import Comparison
+from dovetail.reports.findings import Audit, Finding
+from dovetail.reports.fixes import FixSearch
+from dovetail.reports.result import TraceStep
 
 ADDITIONS: dict[str, Any] = {
     "findings": tuple[Finding, ...],

@@ -10,11 +10,11 @@ from typing import Any, NoReturn, get_args, get_origin
 
 import attrs
 
-from reports.findings import Audit
-from reports.json_layout import ADDITIONS, keys_of
-from reports.json_report import FORMAT
-from reports.report import Report
-from reports.result import Departure, Run, Trace, TraceStep
+from dovetail.reports.findings import Audit
+from dovetail.reports.json_layout import ADDITIONS, keys_of
+from dovetail.reports.json_report import FORMAT
+from dovetail.reports.report import Report
+from dovetail.reports.result import Departure, Run, Trace, TraceStep
 
 _SAVE_AGAIN = "save the report again, with -o json=PATH"
 _SCALARS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", NoneType: "null"}

@@ -6,10 +6,10 @@ import json
 
 import attrs
 
-from reports.json_additions import added_keys
-from reports.json_layout import camel_case
-from reports.report import Report
-from reports.result import Run, TraceStep
+from dovetail.reports.json_additions import added_keys
+from dovetail.reports.json_layout import camel_case
+from dovetail.reports.report import Report
+from dovetail.reports.result import Run, TraceStep
 
 FORMAT = 1
 """Adding a key keeps the format. Give its field a default, or reports that were saved without it will not open."""

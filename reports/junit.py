@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from reports.cases import Case, Status, Suite, suites_of
-from reports.console.text import literal
-from reports.console.trace import trace_text
-from reports.report import Report
-from reports.wording import conditions, likelihood
+from dovetail.reports.cases import Case, Status, Suite, suites_of
+from dovetail.reports.console.text import literal
+from dovetail.reports.console.trace import trace_text
+from dovetail.reports.report import Report
+from dovetail.reports.wording import conditions, likelihood
 
 _PROBLEMS = {Status.FAILED: "failure", Status.UNDECIDED: "error"}
 

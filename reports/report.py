@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from attrs import field, frozen
 
-from reports.comparison import Comparison
-from reports.findings import Audit
-from reports.fixes import FixSearch
-from reports.result import Ignored, Run
+from dovetail.reports.comparison import Comparison
+from dovetail.reports.findings import Audit
+from dovetail.reports.fixes import FixSearch
+from dovetail.reports.result import Ignored, Run
 
 
 @frozen

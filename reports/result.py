@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from reports.moves import Move
+from dovetail.reports.moves import Move
 
 
 class Verdict(StrEnum):

@@ -12,12 +12,12 @@ from urllib.parse import quote
 
 from attrs import evolve
 
-from reports.cases import INCONCLUSIVE, Case, Status, Suite, suites_of
-from reports.console.text import literal
-from reports.console.trace import numbered
-from reports.report import Place, Report
-from reports.result import Ignored, Trace
-from reports.wording import conditions, departure_name, likelihood
+from dovetail.reports.cases import INCONCLUSIVE, Case, Status, Suite, suites_of
+from dovetail.reports.console.text import literal
+from dovetail.reports.console.trace import numbered
+from dovetail.reports.report import Place, Report
+from dovetail.reports.result import Ignored, Trace
+from dovetail.reports.wording import conditions, departure_name, likelihood
 
 Json = dict[str, object]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from reports.result import FaultBound, PropertyResult, Run, RunBounds, Trace, Verdict
+from dovetail.reports.result import FaultBound, PropertyResult, Run, RunBounds, Trace, Verdict
 
 _DEPARTURES = {"pause": "pause", "staleRead": "stale read", "earlyTimer": "early timer"}
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from scenarios.errors import BadInput, Problem
-from scenarios.reading.files import decode, exists, files_under, is_folder, read_bytes
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import nearest, quoted
-from scenarios.reading.syntax import parse
-from scenarios.sections.header import is_scenario
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.reading.files import decode, exists, files_under, is_folder, read_bytes
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import nearest, quoted
+from dovetail.scenarios.reading.syntax import parse
+from dovetail.scenarios.sections.header import is_scenario
 
 _BUNDLED = Path(__file__).parent / "bundled"
 _MIGHT_BE_A_SCENARIO = re.compile(r"dovetail|scenario|instanceTypes|expect", re.IGNORECASE)

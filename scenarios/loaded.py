@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.scenario import Scenario
 
 
 @frozen(kw_only=True)

@@ -7,30 +7,30 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from controllers.objects.behaviors import Behaviors, behaviors_of
-from controllers.objects.machines import InstanceType
-from controllers.objects.scenario import Scenario
-from explorer.collector import collector_off
-from scenarios.catalog.windows import with_other_pools_on_linux, with_windows
-from scenarios.errors import BadInput, Problem
-from scenarios.finding import locate
-from scenarios.loaded import Loaded
-from scenarios.manifests.reader import implied_by
-from scenarios.portable.text import portable_text
-from scenarios.reading.fields import Field
-from scenarios.reading.files import is_folder
-from scenarios.reading.report import Report
-from scenarios.reading.units import parse_time
-from scenarios.sections.bounds import read_bounds
-from scenarios.sections.checks import read_checks, read_expectations
-from scenarios.sections.cluster import Cluster, read_cluster, refuse_too_new
-from scenarios.sections.events import read_events
-from scenarios.sections.header import ScenarioFile, read_scenario_file
-from scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
-from scenarios.sections.invariants import read_invariants
-from scenarios.sections.names import Names
-from scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
-from scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
+from dovetail.controllers.objects.behaviors import Behaviors, behaviors_of
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.explorer.collector import collector_off
+from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_windows
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.finding import locate
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.manifests.reader import implied_by
+from dovetail.scenarios.portable.text import portable_text
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.files import is_folder
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.units import parse_time
+from dovetail.scenarios.sections.bounds import read_bounds
+from dovetail.scenarios.sections.checks import read_checks, read_expectations
+from dovetail.scenarios.sections.cluster import Cluster, read_cluster, refuse_too_new
+from dovetail.scenarios.sections.events import read_events
+from dovetail.scenarios.sections.header import ScenarioFile, read_scenario_file
+from dovetail.scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
+from dovetail.scenarios.sections.invariants import read_invariants
+from dovetail.scenarios.sections.names import Names
+from dovetail.scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
+from dovetail.scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
 
 
 @frozen

@@ -6,8 +6,8 @@ from pathlib import Path
 import yaml
 
 from dovetail._check import check
-from explorer.search.caps import Caps
-from scenarios.loader import load
+from dovetail.explorer.search.caps import Caps
+from dovetail.scenarios.loader import load
 
 MEDIUM = {"name": "medium", "cpu": 4, "memory": "16Gi", "price": 0.2}
 

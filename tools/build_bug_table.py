@@ -14,12 +14,12 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from controllers.objects.behaviors import VERSIONS
 from dovetail._check import check
-from explorer.search.caps import Caps
-from reports.result import Verdict
-from scenarios.loaded import Loaded
-from scenarios.loader import Overrides, load
+from dovetail.controllers.objects.behaviors import VERSIONS
+from dovetail.explorer.search.caps import Caps
+from dovetail.reports.result import Verdict
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import Overrides, load
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "bugs.md"

@@ -19,11 +19,11 @@ from statistics import median_low
 
 from attrs import astuple, fields
 
-from scenarios.catalog.descriptions import read_description
-from scenarios.catalog.facts import Facts
-from scenarios.reading.fields import Field
-from scenarios.reading.report import Report
-from scenarios.reading.syntax import parse
+from dovetail.scenarios.catalog.descriptions import read_description
+from dovetail.scenarios.catalog.facts import Facts
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.syntax import parse
 
 CATALOG = Path(__file__).parent.parent / "scenarios" / "catalog"
 

@@ -10,10 +10,10 @@ from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
-from reports.fixes import FixSearch
-from reports.json_layout import ADDITIONS, camel_case, keys_of
-from reports.json_report import FORMAT
-from reports.result import Run
+from dovetail.reports.fixes import FixSearch
+from dovetail.reports.json_layout import ADDITIONS, camel_case, keys_of
+from dovetail.reports.json_report import FORMAT
+from dovetail.reports.result import Run
 
 Schema = dict[str, Any]
 

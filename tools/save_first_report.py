@@ -11,8 +11,8 @@ from attrs import evolve
 
 import dovetail
 from dovetail._version import VERSION
-from reports.json_report import FORMAT, render_json
-from reports.report import Report
+from dovetail.reports.json_report import FORMAT, render_json
+from dovetail.reports.report import Report
 
 FILE = Path(__file__).parents[1] / "tests" / "dovetail" / "saved" / f"format-{FORMAT}.json"
 # A plain run, a pause, a dead end, a cycle with a fault, and a run with no counterexample.

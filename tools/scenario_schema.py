@@ -6,15 +6,15 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
-from controllers.objects.pools import Reason
-from controllers.objects.scenario import CLOUD_FAULTS
-from controllers.properties.catalog import PROPERTIES
-from explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
-from scenarios.manifests.selectors import EFFECTS
-from scenarios.sections.bounds import WRITE_VERBS, WRITTEN_KINDS
-from scenarios.sections.names import CAPACITY_TYPES
-from scenarios.sections.switches import UNMODELLED_GATES, VOLCANO_ACTIONS
+from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.scenario import CLOUD_FAULTS
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
+from dovetail.scenarios.manifests.selectors import EFFECTS
+from dovetail.scenarios.sections.bounds import WRITE_VERBS, WRITTEN_KINDS
+from dovetail.scenarios.sections.names import CAPACITY_TYPES
+from dovetail.scenarios.sections.switches import UNMODELLED_GATES, VOLCANO_ACTIONS
 
 Schema = dict[str, Any]
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import dovetail
-from reports.html import render_html
-from reports.report import Report
+from dovetail.reports.html import render_html
+from dovetail.reports.report import Report
 
 SCENARIO = "empty-node-race"
 IMAGE = Path(__file__).parent.parent / "docs" / "images" / "report.png"

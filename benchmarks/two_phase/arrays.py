@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from benchmarks.two_phase.rules import ABORTED, ANNOUNCED, COMMITTED, HEARD, PHASE, PREPARED, UNDECIDED, WORKING, Rules
-from explorer.search.bulk import Bulk, Integers, Mask, Move
-from explorer.search.system import Mark
+from dovetail.explorer.search.bulk import Bulk, Integers, Mask, Move
+from dovetail.explorer.search.system import Mark
 
 
 class CommitInBulk(Bulk):

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from benchmarks.cases import Clock, Result
 from benchmarks.two_phase.rules import Rules
-from explorer.search.engine import explore
-from explorer.search.system import Mark, Sign, Step, System
+from dovetail.explorer.search.engine import explore
+from dovetail.explorer.search.system import Mark, Sign, Step, System
 
 if TYPE_CHECKING:
-    from explorer.search.bulk import Bulk
+    from dovetail.explorer.search.bulk import Bulk
 
 DISAGREEMENT = Mark("agreement", Sign.BROKEN)
 

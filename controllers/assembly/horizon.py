@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from controllers.objects.pools import NodePool
-from controllers.objects.scenario import Scenario
-from controllers.objects.workloads import Workload
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.workloads import Workload
 
 # Departures under an unlimited bound are not in the total, and must not raise the horizon for ever.
 _UNCOUNTED = 2

@@ -7,25 +7,33 @@ from typing import Any
 
 from attrs import frozen
 
-from controllers.assembly.horizon import most_machines
-from controllers.assembly.start import Start
-from controllers.cluster import informers, pods, pool_state, state, stranded
-from controllers.disruption import commands, conditions, loop, queue, scale_down
-from controllers.nomination import kube_scheduler, stale_marks
-from controllers.nomination.volcano import cache as volcano_cache
-from controllers.nomination.volcano import scheduler as volcano
-from controllers.objects import kinds
-from controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
-from controllers.objects.labels import ZONE
-from controllers.objects.scenario import NodeEvent, Remove, Scenario
-from controllers.objects.workloads import VOLCANO, PodDisruptionBudget
-from controllers.properties.base import Property
-from controllers.provisioning import demand, finalization, lifecycle, pool_status, provider, provisioner, static
-from controllers.termination import evictions, nodes
-from controllers.world import machines, owners, script
-from explorer.runtime.controllers import Controller, Process
-from explorer.runtime.kinds import Kind
-from explorer.runtime.model import Model
+from dovetail.controllers.assembly.horizon import most_machines
+from dovetail.controllers.assembly.start import Start
+from dovetail.controllers.cluster import informers, pods, pool_state, state, stranded
+from dovetail.controllers.disruption import commands, conditions, loop, queue, scale_down
+from dovetail.controllers.nomination import kube_scheduler, stale_marks
+from dovetail.controllers.nomination.volcano import cache as volcano_cache
+from dovetail.controllers.nomination.volcano import scheduler as volcano
+from dovetail.controllers.objects import kinds
+from dovetail.controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
+from dovetail.controllers.objects.labels import ZONE
+from dovetail.controllers.objects.scenario import NodeEvent, Remove, Scenario
+from dovetail.controllers.objects.workloads import VOLCANO, PodDisruptionBudget
+from dovetail.controllers.properties.base import Property
+from dovetail.controllers.provisioning import (
+    demand,
+    finalization,
+    lifecycle,
+    pool_status,
+    provider,
+    provisioner,
+    static,
+)
+from dovetail.controllers.termination import evictions, nodes
+from dovetail.controllers.world import machines, owners, script
+from dovetail.explorer.runtime.controllers import Controller, Process
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.model import Model
 
 _WATCHED_BY_KARPENTER = (
     kinds.CLAIMS,

@@ -8,10 +8,10 @@ from typing import Any
 
 from attrs import evolve
 
-from controllers.cluster.state import HAS_SYNCED
-from controllers.disruption.conditions import SEEN_PODS, counts_as_event, is_consolidatable
-from controllers.nomination.volcano.cache import LINES, lines_of
-from controllers.objects.kinds import (
+from dovetail.controllers.cluster.state import HAS_SYNCED
+from dovetail.controllers.disruption.conditions import SEEN_PODS, counts_as_event, is_consolidatable
+from dovetail.controllers.nomination.volcano.cache import LINES, lines_of
+from dovetail.controllers.objects.kinds import (
     CLAIMS,
     CLOCK,
     INSTANCES,
@@ -23,17 +23,17 @@ from controllers.objects.kinds import (
     POOLS,
     REPLICA,
 )
-from controllers.objects.labels import HOSTNAME, NOT_READY, Operator
-from controllers.objects.launching import machine_of
-from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
-from controllers.objects.pools import NodeClass, NodePool
-from controllers.objects.scenario import NodeEvent, PatchNodes, Scenario, StartingNode
-from controllers.objects.workloads import Owner, Pod, PodSpec, Workload
-from controllers.provisioning.pool_status import counted_usage
-from controllers.world.owners import runs_daemon
-from controllers.world.script import SCRIPT, Cue, as_stored, pod_name
-from explorer.runtime.kinds import Kind
-from explorer.runtime.names import generated
+from dovetail.controllers.objects.labels import HOSTNAME, NOT_READY, Operator
+from dovetail.controllers.objects.launching import machine_of
+from dovetail.controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
+from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.scenario import NodeEvent, PatchNodes, Scenario, StartingNode
+from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
+from dovetail.controllers.provisioning.pool_status import counted_usage
+from dovetail.controllers.world.owners import runs_daemon
+from dovetail.controllers.world.script import SCRIPT, Cue, as_stored, pod_name
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.names import generated
 
 _UP = frozenset({Condition.LAUNCHED, Condition.REGISTERED, Condition.INITIALIZED})
 

@@ -9,17 +9,25 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from controllers.cluster import pool_state
-from controllers.cluster.pods import pods_on
-from controllers.cluster.pool_state import COUNTED, Counted
-from controllers.cluster.state import BINDINGS, HAS_SYNCED, KNOWN_CLAIMS, STATE_NODES, Binding, KnownClaim, StateNode
-from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
-from controllers.objects.machines import NodeClaim
-from controllers.objects.remarks import Says
-from explorer.runtime.controllers import Mirror, per_object, poll, singleton, timer
-from explorer.runtime.plans import Plan, Tier, remember
-from explorer.runtime.values import Bag
-from explorer.runtime.writes import Assign, Write
+from dovetail.controllers.cluster import pool_state
+from dovetail.controllers.cluster.pods import pods_on
+from dovetail.controllers.cluster.pool_state import COUNTED, Counted
+from dovetail.controllers.cluster.state import (
+    BINDINGS,
+    HAS_SYNCED,
+    KNOWN_CLAIMS,
+    STATE_NODES,
+    Binding,
+    KnownClaim,
+    StateNode,
+)
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
+from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.remarks import Says
+from dovetail.explorer.runtime.controllers import Mirror, per_object, poll, singleton, timer
+from dovetail.explorer.runtime.plans import Plan, Tier, remember
+from dovetail.explorer.runtime.values import Bag
+from dovetail.explorer.runtime.writes import Assign, Write
 
 
 def refresh_claim(view: View, name: str) -> Iterator[Write]:

@@ -7,17 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.kinds import PDBS, PODS, View
-from controllers.objects.labels import DISRUPTED, untolerated
-from controllers.objects.remarks import Says
-from controllers.objects.subresources import disruptions_allowed
-from controllers.objects.waits import tier_of
-from controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Share
-from explorer.runtime.controllers import per_object, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, remember
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign
+from dovetail.controllers.objects.kinds import PDBS, PODS, View
+from dovetail.controllers.objects.labels import DISRUPTED, untolerated
+from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.subresources import disruptions_allowed
+from dovetail.controllers.objects.waits import tier_of
+from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Share
+from dovetail.explorer.runtime.controllers import per_object, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, remember
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign
 
 OUTLIVED: Kind[bool] = Kind("outlived protection", Home.WORLD, follows=PODS)
 """Pods that are older than the duration in their `do-not-disrupt`."""

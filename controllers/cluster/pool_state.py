@@ -12,12 +12,12 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from controllers.objects.kinds import KARPENTER, View
-from controllers.objects.machines import Condition, NodeClaim
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import NODES, ONE
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.writes import Assign, Write, patch
+from dovetail.controllers.objects.kinds import KARPENTER, View
+from dovetail.controllers.objects.machines import Condition, NodeClaim
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import NODES, ONE
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.writes import Assign, Write, patch
 
 
 class Standing(StrEnum):

@@ -10,12 +10,12 @@ from typing import Literal
 
 from attrs import frozen
 
-from controllers.objects.kinds import KARPENTER, View
-from controllers.objects.machines import Condition, Machine, Node, NodeClaim
-from controllers.objects.resources import NODES, ONE, Resources, total
-from controllers.objects.workloads import PodSpec
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.values import Bag
+from dovetail.controllers.objects.kinds import KARPENTER, View
+from dovetail.controllers.objects.machines import Condition, Machine, Node, NodeClaim
+from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
+from dovetail.controllers.objects.workloads import PodSpec
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.values import Bag
 
 
 @frozen(cache_hash=True)

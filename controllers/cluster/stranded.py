@@ -10,14 +10,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.cluster.informers import refresh_claim
-from controllers.cluster.state import KNOWN_CLAIMS
-from controllers.objects.kinds import CLAIMS, KARPENTER, View
-from controllers.objects.remarks import Says
-from explorer.runtime.controllers import Mirror, per_object, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Tier, remember
-from explorer.runtime.writes import Assign, Write
+from dovetail.controllers.cluster.informers import refresh_claim
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
+from dovetail.controllers.objects.remarks import Says
+from dovetail.explorer.runtime.controllers import Mirror, per_object, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, Tier, remember
+from dovetail.explorer.runtime.writes import Assign, Write
 
 QUEUED: Kind[str] = Kind("claim to look at", Home.MEMORY, process=KARPENTER)
 

@@ -5,9 +5,9 @@ Upstream: `StateNode.Taints` in state/statenode.go, and pkg/scheduling/taints.go
 
 from __future__ import annotations
 
-from controllers.cluster.state import StateNode
-from controllers.objects.kinds import View
-from controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
+from dovetail.controllers.cluster.state import StateNode
+from dovetail.controllers.objects.kinds import View
+from dovetail.controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
 
 _EPHEMERAL = {
     (NOT_READY.key, NO_SCHEDULE),

@@ -10,12 +10,12 @@ import sys
 
 from attrs import frozen
 
-from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import COMMANDS
-from controllers.objects.cron import BadSchedule, is_open
-from controllers.objects.kinds import CLOCK, POOLS, View
-from controllers.objects.machines import Condition
-from controllers.objects.pools import Reason
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.commands import COMMANDS
+from dovetail.controllers.objects.cron import BadSchedule, is_open
+from dovetail.controllers.objects.kinds import CLOCK, POOLS, View
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.pools import Reason
 
 UNLIMITED = sys.maxsize
 

@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
-from controllers.cluster.pods import eviction_blocker, is_reschedulable, pods_on
-from controllers.cluster.state import STATE_NODES, StateNode
-from controllers.disruption.commands import COMMANDS, Member
-from controllers.objects.kinds import POOLS, View
-from controllers.objects.machines import NodeClaim
-from controllers.objects.pools import NodePool
-from controllers.objects.workloads import PodSpec
+from dovetail.controllers.cluster.pods import eviction_blocker, is_reschedulable, pods_on
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode
+from dovetail.controllers.disruption.commands import COMMANDS, Member
+from dovetail.controllers.objects.kinds import POOLS, View
+from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.workloads import PodSpec
 
 T = TypeVar("T")
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from controllers.objects.kinds import KARPENTER
-from controllers.objects.pools import Reason
-from controllers.objects.remarks import listed
-from controllers.provisioning.creation import Order
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Fact
-from explorer.runtime.values import Bag
-from explorer.runtime.writes import Write
+from dovetail.controllers.objects.kinds import KARPENTER
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.provisioning.creation import Order
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Fact
+from dovetail.explorer.runtime.values import Bag
+from dovetail.explorer.runtime.writes import Write
 
 LOOP = "disruption"
 QUEUE = "disruption queue"

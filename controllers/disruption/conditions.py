@@ -10,18 +10,18 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from controllers.fit.drift import meets_requirements
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View, claim_of
-from controllers.objects.machines import Condition, NodeClaim
-from controllers.objects.pools import NodePool, NodeTemplate
-from controllers.objects.remarks import Because
-from controllers.objects.waits import tier_of
-from controllers.objects.workloads import Pod
-from explorer.runtime.controllers import Mirror, Trigger, per_object, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Atomically, Plan, Reset, do
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, Write, patch
+from dovetail.controllers.fit.drift import meets_requirements
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View, claim_of
+from dovetail.controllers.objects.machines import Condition, NodeClaim
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.remarks import Because
+from dovetail.controllers.objects.waits import tier_of
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.controllers import Mirror, Trigger, per_object, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, do
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, Write, patch
 
 
 def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:

@@ -9,23 +9,23 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from controllers.cluster.state import STATE_NODES, synced
-from controllers.disruption import static_drift
-from controllers.disruption.budgets import UNLIMITED, allowed, bad_schedule, consumers, consuming, start_gate
-from controllers.disruption.candidates import blocker, candidates
-from controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal
-from controllers.disruption.marking import SetReason, SetTaint
-from controllers.disruption.methods import METHODS
-from controllers.disruption.start import start
-from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, View
-from controllers.objects.labels import DISRUPTED
-from controllers.objects.machines import Condition
-from controllers.objects.pools import Reason
-from controllers.objects.remarks import Says, Stalls, listed
-from controllers.provisioning.simulation import can_simulate
-from explorer.runtime.controllers import poll, singleton
-from explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
-from explorer.runtime.writes import Result
+from dovetail.controllers.cluster.state import STATE_NODES, synced
+from dovetail.controllers.disruption import static_drift
+from dovetail.controllers.disruption.budgets import UNLIMITED, allowed, bad_schedule, consumers, consuming, start_gate
+from dovetail.controllers.disruption.candidates import blocker, candidates
+from dovetail.controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal
+from dovetail.controllers.disruption.marking import SetReason, SetTaint
+from dovetail.controllers.disruption.methods import METHODS
+from dovetail.controllers.disruption.start import start
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, View
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import Says, Stalls, listed
+from dovetail.controllers.provisioning.simulation import can_simulate
+from dovetail.explorer.runtime.controllers import poll, singleton
+from dovetail.explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
+from dovetail.explorer.runtime.writes import Result
 
 
 def disrupt(view: View) -> Iterator[Plan]:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from controllers.objects.kinds import CLAIMS, NODES, View
-from controllers.objects.labels import DISRUPTED
-from controllers.objects.machines import Condition
-from explorer.runtime.plans import Plan, Stage, do
-from explorer.runtime.writes import Result, Status, patch
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, View
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition
+from dovetail.explorer.runtime.plans import Plan, Stage, do
+from dovetail.explorer.runtime.writes import Result, Status, patch
 
 
 @frozen(cache_hash=True)

@@ -13,14 +13,14 @@ from functools import partial
 
 from attrs import frozen
 
-from controllers.disruption import static_drift
-from controllers.disruption.budgets import start_gate
-from controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
-from controllers.disruption.commands import Batch, Proposal
-from controllers.disruption.rehearsal import consolidate, proposal_of, rehearse
-from controllers.objects.kinds import View
-from controllers.objects.machines import Condition
-from controllers.objects.pools import Policy, Reason
+from dovetail.controllers.disruption import static_drift
+from dovetail.controllers.disruption.budgets import start_gate
+from dovetail.controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
+from dovetail.controllers.disruption.commands import Batch, Proposal
+from dovetail.controllers.disruption.rehearsal import consolidate, proposal_of, rehearse
+from dovetail.controllers.objects.kinds import View
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.pools import Policy, Reason
 
 Options = Iterator[Proposal | None]
 

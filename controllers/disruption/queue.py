@@ -10,17 +10,17 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from controllers.cluster.pool_state import Standing, is_static, mark
-from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
-from controllers.disruption.budgets import allowed, consumers, termination_gate
-from controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
-from controllers.disruption.marking import SetReason, SetTaint
-from controllers.objects.kinds import CLAIMS, KARPENTER, View
-from controllers.objects.machines import Condition
-from controllers.objects.remarks import Says, Stalls, counted, listed
-from explorer.runtime.controllers import Trigger, per_object, poll, timer
-from explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
-from explorer.runtime.writes import Assign, Delete, Result, Write, patch
+from dovetail.controllers.cluster.pool_state import Standing, is_static, mark
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
+from dovetail.controllers.disruption.budgets import allowed, consumers, termination_gate
+from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
+from dovetail.controllers.disruption.marking import SetReason, SetTaint
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
+from dovetail.explorer.runtime.controllers import Trigger, per_object, poll, timer
+from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
+from dovetail.explorer.runtime.writes import Assign, Delete, Result, Write, patch
 
 
 def reconcile(view: View, command: Command) -> Iterator[Plan]:

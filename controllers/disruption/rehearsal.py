@@ -10,19 +10,19 @@ from fractions import Fraction
 
 from attrs import evolve
 
-from controllers.cluster.state import BINDINGS, STATE_NODES
-from controllers.disruption.candidates import Candidate, candidates, moving_cost, tiers
-from controllers.disruption.commands import Member, Proposal, nodes_of
-from controllers.fit.min_values import meets_min_values
-from controllers.fit.problem import Solution
-from controllers.objects.kinds import PODS, POOLS, View
-from controllers.objects.labels import ON_DEMAND, SPOT
-from controllers.objects.machines import InstanceType, LaunchRequest, zones_left
-from controllers.objects.pools import Policy, Reason
-from controllers.provisioning.creation import Order
-from controllers.provisioning.provider import shortages
-from controllers.provisioning.simulation import can_simulate, simulate
-from explorer.runtime.values import Bag
+from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES
+from dovetail.controllers.disruption.candidates import Candidate, candidates, moving_cost, tiers
+from dovetail.controllers.disruption.commands import Member, Proposal, nodes_of
+from dovetail.controllers.fit.min_values import meets_min_values
+from dovetail.controllers.fit.problem import Solution
+from dovetail.controllers.objects.kinds import PODS, POOLS, View
+from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
+from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
+from dovetail.controllers.objects.pools import Policy, Reason
+from dovetail.controllers.provisioning.creation import Order
+from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.provisioning.simulation import can_simulate, simulate
+from dovetail.explorer.runtime.values import Bag
 
 # Spot-to-spot needs this many cheaper types and offers no more, so that the next pass finds nothing to improve.
 _SPOT_CHOICES = 15

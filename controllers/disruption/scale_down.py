@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import groupby
 
-from controllers.cluster.pods import is_protected, pods_on
-from controllers.cluster.pool_state import Standing, counted_as, mark
-from controllers.cluster.state import STATE_NODES, StateNode
-from controllers.disruption.candidates import eviction_cost, prefixes
-from controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
-from controllers.objects.machines import Condition
-from controllers.objects.pools import NodePool
-from controllers.objects.remarks import Says, counted, listed
-from explorer.runtime.controllers import per_object
-from explorer.runtime.plans import Atomically, Plan, Together, do
-from explorer.runtime.writes import Delete
+from dovetail.controllers.cluster.pods import is_protected, pods_on
+from dovetail.controllers.cluster.pool_state import Standing, counted_as, mark
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode
+from dovetail.controllers.disruption.candidates import eviction_cost, prefixes
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Says, counted, listed
+from dovetail.explorer.runtime.controllers import per_object
+from dovetail.explorer.runtime.plans import Atomically, Plan, Together, do
+from dovetail.explorer.runtime.writes import Delete
 
 
 def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:

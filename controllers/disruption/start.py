@@ -9,16 +9,16 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from controllers.cluster.pool_state import Standing, mark
-from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import COMMANDS, Admitted, Command, Member, Proposal, StartEnded, nodes_of
-from controllers.disruption.marking import SetReason, SetTaint
-from controllers.objects.kinds import View
-from controllers.objects.remarks import Says, Stalls
-from controllers.provisioning.creation import create_claims
-from controllers.provisioning.provisioner import nominate
-from explorer.runtime.plans import Atomically, Plan, Stage, Together, do
-from explorer.runtime.writes import Assign, Result, Status, patch
+from dovetail.controllers.cluster.pool_state import Standing, mark
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.commands import COMMANDS, Admitted, Command, Member, Proposal, StartEnded, nodes_of
+from dovetail.controllers.disruption.marking import SetReason, SetTaint
+from dovetail.controllers.objects.kinds import View
+from dovetail.controllers.objects.remarks import Says, Stalls
+from dovetail.controllers.provisioning.creation import create_claims
+from dovetail.controllers.provisioning.provisioner import nominate
+from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Together, do
+from dovetail.explorer.runtime.writes import Assign, Result, Status, patch
 
 
 def start(proposal: Proposal, why: str) -> Plan:

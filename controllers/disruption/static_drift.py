@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
-from controllers.disruption.budgets import start_gate
-from controllers.disruption.candidates import Candidate, within_budgets
-from controllers.disruption.commands import Batch, Proposal
-from controllers.objects.kinds import POOLS, View
-from controllers.objects.pools import NodePool, Reason
-from controllers.provisioning.static import order_for
-from explorer.runtime.values import Bag
+from dovetail.controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
+from dovetail.controllers.disruption.budgets import start_gate
+from dovetail.controllers.disruption.candidates import Candidate, within_budgets
+from dovetail.controllers.disruption.commands import Batch, Proposal
+from dovetail.controllers.objects.kinds import POOLS, View
+from dovetail.controllers.objects.pools import NodePool, Reason
+from dovetail.controllers.provisioning.static import order_for
+from dovetail.explorer.runtime.values import Bag
 
 
 def propose(view: View, among: Sequence[Candidate]) -> Iterator[Batch | None]:

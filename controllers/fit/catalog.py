@@ -13,8 +13,8 @@ from functools import lru_cache
 from itertools import accumulate, product
 from operator import or_
 
-from controllers.fit.requirements import ANYTHING, Requirement, Requirements
-from controllers.objects.labels import (
+from dovetail.controllers.fit.requirements import ANYTHING, Requirement, Requirements
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     INSTANCE_TYPE,
@@ -26,7 +26,7 @@ from controllers.objects.labels import (
     WINDOWS_BUILD,
     ZONE,
 )
-from controllers.objects.machines import InstanceType, Shortage
+from dovetail.controllers.objects.machines import InstanceType, Shortage
 
 TypeSet = int
 """Bit `n` stands for the catalog's type `n`."""

@@ -10,15 +10,15 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 
-from controllers.fit.catalog import Catalog
-from controllers.fit.groups import Group, Rule, Tally, inverse_groups_of
-from controllers.fit.problem import Problem
-from controllers.fit.requirements import ANYTHING, Requirements, narrow, of_labels, of_selector
-from controllers.fit.shapes import Attempt, Shape
-from controllers.fit.topology import Topology
-from controllers.objects.labels import HOSTNAME, Labels, Toleration, untolerated
-from controllers.objects.pools import NodeTemplate
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.fit.catalog import Catalog
+from dovetail.controllers.fit.groups import Group, Rule, Tally, inverse_groups_of
+from dovetail.controllers.fit.problem import Problem
+from dovetail.controllers.fit.requirements import ANYTHING, Requirements, narrow, of_labels, of_selector
+from dovetail.controllers.fit.shapes import Attempt, Shape
+from dovetail.controllers.fit.topology import Topology
+from dovetail.controllers.objects.labels import HOSTNAME, Labels, Toleration, untolerated
+from dovetail.controllers.objects.pools import NodeTemplate
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 class Census:

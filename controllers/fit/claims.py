@@ -11,20 +11,20 @@ from itertools import count
 
 from attrs import evolve, frozen
 
-from controllers.fit.catalog import Catalog, TypeSet, catalog_of
-from controllers.fit.existing import Load
-from controllers.fit.groups import Group
-from controllers.fit.min_values import meets_min_values
-from controllers.fit.requirements import ANYTHING, Requirement, Requirements, conflict, narrow, of_labels
-from controllers.fit.shapes import Attempt, Shape
-from controllers.fit.templates import LIFECYCLE_LABELS, Template, template_of
-from controllers.fit.topology import Fit, Topology
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, REGION, ZONE, untolerated
-from controllers.objects.machines import InstanceType, LaunchRequest
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import Resources
-from controllers.objects.workloads import HostPort
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.fit.catalog import Catalog, TypeSet, catalog_of
+from dovetail.controllers.fit.existing import Load
+from dovetail.controllers.fit.groups import Group
+from dovetail.controllers.fit.min_values import meets_min_values
+from dovetail.controllers.fit.requirements import ANYTHING, Requirement, Requirements, conflict, narrow, of_labels
+from dovetail.controllers.fit.shapes import Attempt, Shape
+from dovetail.controllers.fit.templates import LIFECYCLE_LABELS, Template, template_of
+from dovetail.controllers.fit.topology import Fit, Topology
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, REGION, ZONE, untolerated
+from dovetail.controllers.objects.machines import InstanceType, LaunchRequest
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.workloads import HostPort
+from dovetail.explorer.runtime.values import FrozenMap
 
 MOST_TYPES = 600
 

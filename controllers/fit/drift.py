@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from controllers.fit.requirements import conflict, of_labels, of_selector
-from controllers.objects.pools import NodePool
+from dovetail.controllers.fit.requirements import conflict, of_labels, of_selector
+from dovetail.controllers.objects.pools import NodePool
 
 
 def meets_requirements(pool: NodePool, labels: Mapping[str, str]) -> bool:

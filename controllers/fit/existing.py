@@ -10,14 +10,14 @@ from functools import lru_cache
 
 from attrs import evolve, frozen
 
-from controllers.fit.preferences import strict_requirements
-from controllers.fit.problem import Target
-from controllers.fit.requirements import Requirements, conflict, narrow, of_labels
-from controllers.fit.shapes import Attempt, Shape
-from controllers.fit.topology import Fit, Topology
-from controllers.objects.labels import HOSTNAME, Taint, untolerated
-from controllers.objects.resources import Resources, total
-from controllers.objects.workloads import HostPort, PodSpec
+from dovetail.controllers.fit.preferences import strict_requirements
+from dovetail.controllers.fit.problem import Target
+from dovetail.controllers.fit.requirements import Requirements, conflict, narrow, of_labels
+from dovetail.controllers.fit.shapes import Attempt, Shape
+from dovetail.controllers.fit.topology import Fit, Topology
+from dovetail.controllers.objects.labels import HOSTNAME, Taint, untolerated
+from dovetail.controllers.objects.resources import Resources, total
+from dovetail.controllers.objects.workloads import HostPort, PodSpec
 
 Load = tuple[int, ...]
 """The pods that a pass has put in one place, each as the rank of its shape. Sorted."""

@@ -11,10 +11,10 @@ from functools import cached_property
 
 from attrs import evolve, frozen
 
-from controllers.fit.requirements import ANYTHING, Requirement, Requirements, conflict, of_selector, one_of
-from controllers.objects.labels import Selector, Taint, Toleration, selects, untolerated
-from controllers.objects.workloads import AffinityTerm, PodSpec, Spread
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.fit.requirements import ANYTHING, Requirement, Requirements, conflict, of_selector, one_of
+from dovetail.controllers.objects.labels import Selector, Taint, Toleration, selects, untolerated
+from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec, Spread
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 class Rule(StrEnum):

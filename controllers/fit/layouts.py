@@ -12,14 +12,14 @@ from itertools import accumulate, islice
 
 from attrs import frozen
 
-from controllers.fit.claims import MOST_TYPES
-from controllers.fit.existing import Load
-from controllers.fit.problem import PlannedClaim, Solution
-from controllers.fit.scheduler import Pass, Scheduler
-from controllers.fit.walk import ends
-from controllers.objects.machines import LaunchRequest
-from controllers.objects.pools import NodePool
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.fit.claims import MOST_TYPES
+from dovetail.controllers.fit.existing import Load
+from dovetail.controllers.fit.problem import PlannedClaim, Solution
+from dovetail.controllers.fit.scheduler import Pass, Scheduler
+from dovetail.controllers.fit.walk import ends
+from dovetail.controllers.objects.machines import LaunchRequest
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 @frozen(cache_hash=True)

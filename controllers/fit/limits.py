@@ -5,10 +5,10 @@ Upstream: addToNewNodeClaim, filterByRemainingResources and subtractMax in sched
 
 from __future__ import annotations
 
-from controllers.fit.catalog import TypeSet
-from controllers.fit.templates import Template
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.resources import NODES, ONE, Resources
+from dovetail.controllers.fit.catalog import TypeSet
+from dovetail.controllers.fit.templates import Template
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.resources import NODES, ONE, Resources
 
 
 def affordable(template: Template, remaining: Resources, behaviors: Behaviors) -> TypeSet | str:

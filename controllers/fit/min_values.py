@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from controllers.objects.labels import CAPACITY_TYPE, ZONE
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 
 
 def min_values_of(template: NodeTemplate) -> dict[str, int]:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from controllers.fit.requirements import Requirements, narrow, of_selector
-from controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
-from controllers.objects.workloads import AffinityTerm, PodSpec
+from dovetail.controllers.fit.requirements import Requirements, narrow, of_selector
+from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
+from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec
 
 TOLERATE_PREFERENCES = Toleration(effect=PREFER_NO_SCHEDULE)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.labels import Labels, Taint
-from controllers.objects.machines import InstanceType, LaunchRequest, Node, Shortage
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import Resources
-from controllers.objects.workloads import Pod, PodSpec
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.labels import Labels, Taint
+from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, Node, Shortage
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.workloads import Pod, PodSpec
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 @frozen(cache_hash=True, kw_only=True)

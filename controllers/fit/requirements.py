@@ -12,8 +12,8 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from controllers.objects.labels import Expression, Operator, Selector
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.objects.labels import Expression, Operator, Selector
+from dovetail.explorer.runtime.values import FrozenMap
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 

@@ -12,19 +12,19 @@ from itertools import groupby
 
 from attrs import evolve, frozen
 
-from controllers.fit.catalog import catalog_of
-from controllers.fit.census import Census
-from controllers.fit.claims import Claim, Narrowed
-from controllers.fit.existing import ExistingNode, existing_node
-from controllers.fit.limits import affordable, after_opening
-from controllers.fit.node_order import NodeOrder
-from controllers.fit.problem import Problem
-from controllers.fit.shapes import Attempt, shapes_of
-from controllers.fit.templates import Template, templates_of
-from controllers.fit.topology import Fit, Topology
-from controllers.objects.labels import HOSTNAME
-from controllers.objects.resources import Resources
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.fit.catalog import catalog_of
+from dovetail.controllers.fit.census import Census
+from dovetail.controllers.fit.claims import Claim, Narrowed
+from dovetail.controllers.fit.existing import ExistingNode, existing_node
+from dovetail.controllers.fit.limits import affordable, after_opening
+from dovetail.controllers.fit.node_order import NodeOrder
+from dovetail.controllers.fit.problem import Problem
+from dovetail.controllers.fit.shapes import Attempt, shapes_of
+from dovetail.controllers.fit.templates import Template, templates_of
+from dovetail.controllers.fit.topology import Fit, Topology
+from dovetail.controllers.objects.labels import HOSTNAME
+from dovetail.controllers.objects.resources import Resources
+from dovetail.explorer.runtime.values import FrozenMap
 
 _UNLIMITED = Resources()
 

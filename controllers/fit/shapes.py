@@ -10,14 +10,14 @@ from functools import lru_cache
 
 from attrs import field, frozen
 
-from controllers.fit.groups import Group, Rule, groups_of, inverse_groups_of
-from controllers.fit.preferences import preferred_requirements, relaxations, strict_requirements
-from controllers.fit.problem import Problem
-from controllers.fit.requirements import Requirements
-from controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
-from controllers.objects.resources import CPU, MEMORY, Resources
-from controllers.objects.workloads import HostPort, PodSpec
-from explorer.runtime.values import Bag
+from dovetail.controllers.fit.groups import Group, Rule, groups_of, inverse_groups_of
+from dovetail.controllers.fit.preferences import preferred_requirements, relaxations, strict_requirements
+from dovetail.controllers.fit.problem import Problem
+from dovetail.controllers.fit.requirements import Requirements
+from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
+from dovetail.controllers.objects.resources import CPU, MEMORY, Resources
+from dovetail.controllers.objects.workloads import HostPort, PodSpec
+from dovetail.explorer.runtime.values import Bag
 
 Replicas = tuple[str, ...]
 """The names of interchangeable pods: they have one spec, and are alike in being bound or displaced."""

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.fit.layouts import Layout, layout_of, solutions_of
-from controllers.fit.problem import Problem, Solution
-from controllers.fit.scheduler import Scheduler
-from controllers.fit.walk import ends
+from dovetail.controllers.fit.layouts import Layout, layout_of, solutions_of
+from dovetail.controllers.fit.problem import Problem, Solution
+from dovetail.controllers.fit.scheduler import Scheduler
+from dovetail.controllers.fit.walk import ends
 
 
 def solve(problem: Problem) -> tuple[Solution, ...]:

@@ -11,15 +11,15 @@ from functools import lru_cache
 
 from attrs import evolve, frozen
 
-from controllers.fit.catalog import Catalog, TypeSet
-from controllers.fit.min_values import min_values_of
-from controllers.fit.preferences import TOLERATE_PREFERENCES, strict_requirements
-from controllers.fit.requirements import Requirements, conflict, narrow, of_labels, of_selector
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.labels import INITIALIZED, NODE_POOL, REGISTERED, Taint, untolerated
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import Resources, total
-from controllers.objects.workloads import HostPort, PodSpec
+from dovetail.controllers.fit.catalog import Catalog, TypeSet
+from dovetail.controllers.fit.min_values import min_values_of
+from dovetail.controllers.fit.preferences import TOLERATE_PREFERENCES, strict_requirements
+from dovetail.controllers.fit.requirements import Requirements, conflict, narrow, of_labels, of_selector
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.labels import INITIALIZED, NODE_POOL, REGISTERED, Taint, untolerated
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import Resources, total
+from dovetail.controllers.objects.workloads import HostPort, PodSpec
 
 LIFECYCLE_LABELS = {REGISTERED: "true", INITIALIZED: "true"}
 """A node gets these later, and from v1.14 the simulation lets pods count on them."""

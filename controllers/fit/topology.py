@@ -11,11 +11,11 @@ from typing import Generic, TypeVar
 
 from attrs import frozen
 
-from controllers.fit.groups import Group, Rule, Tally
-from controllers.fit.requirements import ANYTHING, Requirements, conflict, narrow
-from controllers.fit.shapes import Attempt, Shape
-from controllers.objects.labels import HOSTNAME, Taint
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.fit.groups import Group, Rule, Tally
+from dovetail.controllers.fit.requirements import ANYTHING, Requirements, conflict, narrow
+from dovetail.controllers.fit.shapes import Attempt, Shape
+from dovetail.controllers.objects.labels import HOSTNAME, Taint
+from dovetail.explorer.runtime.values import FrozenMap
 
 T = TypeVar("T")
 

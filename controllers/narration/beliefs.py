@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from controllers.cluster.state import BINDINGS, KNOWN_CLAIMS, STATE_NODES
-from controllers.narration.charts import counted_usage, staying
-from controllers.narration.fields import NONE, Fields, differences, fields_of
-from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, View
-from controllers.objects.resources import NODES as NODE_COUNT
-from controllers.objects.resources import ONE
-from explorer.runtime.controllers import Process
-from explorer.runtime.kinds import Kind
+from dovetail.controllers.cluster.state import BINDINGS, KNOWN_CLAIMS, STATE_NODES
+from dovetail.controllers.narration.charts import counted_usage, staying
+from dovetail.controllers.narration.fields import NONE, Fields, differences, fields_of
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, View
+from dovetail.controllers.objects.resources import NODES as NODE_COUNT
+from dovetail.controllers.objects.resources import ONE
+from dovetail.explorer.runtime.controllers import Process
+from dovetail.explorer.runtime.kinds import Kind
 
 Naming = Callable[[str], str]
 Reading = dict[tuple[str, str], Fields | None]

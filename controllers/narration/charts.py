@@ -8,14 +8,14 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from controllers.cluster.state import STATE_NODES, usage
-from controllers.disruption.budgets import consumers
-from controllers.objects.kinds import CLAIMS, INSTANCES, POOLS, View
-from controllers.objects.machines import NodeClaim
-from controllers.objects.pools import Reason
-from controllers.objects.resources import NODES, ONE, Resources, total
-from controllers.properties.base import workload_pods
-from controllers.properties.budgets import budget_of, census
+from dovetail.controllers.cluster.state import STATE_NODES, usage
+from dovetail.controllers.disruption.budgets import consumers
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, POOLS, View
+from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
+from dovetail.controllers.properties.base import workload_pods
+from dovetail.controllers.properties.budgets import budget_of, census
 
 _GIB = 2**30
 

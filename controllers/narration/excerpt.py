@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from controllers.narration.sentence import Sentence
-from controllers.narration.teller import Teller
-from controllers.objects.kinds import Setup
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.search.system import Step
+from dovetail.controllers.narration.sentence import Sentence
+from dovetail.controllers.narration.teller import Teller
+from dovetail.controllers.objects.kinds import Setup
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search.system import Step
 
 
 def tell_last(

@@ -5,16 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from controllers.cluster.pool_state import COUNTED
-from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
-from controllers.disruption.commands import COMMANDS, Command, nodes_of
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODE_CLASSES, NODES, POD_GROUPS, PODS, POOLS, WORKLOADS
-from controllers.objects.machines import Instance, Node, NodeClaim
-from controllers.objects.pools import Budget, NodePool
-from controllers.objects.remarks import listed
-from controllers.objects.resources import spell
-from controllers.objects.workloads import Pod
-from explorer.runtime.kinds import Kind, Resource
+from dovetail.controllers.cluster.pool_state import COUNTED
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
+from dovetail.controllers.disruption.commands import COMMANDS, Command, nodes_of
+from dovetail.controllers.objects.kinds import (
+    CLAIMS,
+    INSTANCES,
+    NODE_CLASSES,
+    NODES,
+    POD_GROUPS,
+    PODS,
+    POOLS,
+    WORKLOADS,
+)
+from dovetail.controllers.objects.machines import Instance, Node, NodeClaim
+from dovetail.controllers.objects.pools import Budget, NodePool
+from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.objects.resources import spell
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.kinds import Kind, Resource
 
 NONE = "none"
 EXISTS = "exists"

@@ -11,10 +11,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from controllers.narration.charts import Chart, rises_towards_bound
-from controllers.narration.naming import roll_call
-from controllers.narration.phrases import NO_NODE
-from controllers.narration.sentence import Sentence
+from dovetail.controllers.narration.charts import Chart, rises_towards_bound
+from dovetail.controllers.narration.naming import roll_call
+from dovetail.controllers.narration.phrases import NO_NODE
+from dovetail.controllers.narration.sentence import Sentence
 
 
 def merged(sentences: Sequence[Sentence]) -> list[Sentence]:

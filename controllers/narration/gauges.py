@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from controllers.disruption.budgets import consumers, consuming
-from controllers.disruption.commands import GateRefused
-from controllers.objects.kinds import KARPENTER, POOLS, View
-from explorer.runtime.monitors import Record
+from dovetail.controllers.disruption.budgets import consumers, consuming
+from dovetail.controllers.disruption.commands import GateRefused
+from dovetail.controllers.objects.kinds import KARPENTER, POOLS, View
+from dovetail.explorer.runtime.monitors import Record
 
 Readings = dict[tuple[str, str], int]
 """By metric and pool."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import evolve
 
-from controllers.cluster.state import STATE_NODES, StateNode
-from controllers.objects.kinds import CLAIMS, NODES, View
-from explorer.runtime.kinds import Kind, T
-from explorer.runtime.monitors import Change
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, View
+from dovetail.explorer.runtime.kinds import Kind, T
+from dovetail.explorer.runtime.monitors import Change
 
 
 class Moment(View):

@@ -9,10 +9,10 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
-from controllers.objects.workloads import Pod
-from explorer.runtime.monitors import Change
-from explorer.runtime.names import GENERATED
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.monitors import Change
+from dovetail.explorer.runtime.names import GENERATED
 
 _MOST_LISTED = 12
 _FEW = 3

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from controllers.objects.kinds import NODES, View
-from controllers.properties.base import workload_pods
+from dovetail.controllers.objects.kinds import NODES, View
+from dovetail.controllers.properties.base import workload_pods
 
 SettledNode = tuple[str, str, str, tuple[str, ...]]
 """Its pool (empty if unmanaged), instance type and zone, and the owner of each workload pod."""

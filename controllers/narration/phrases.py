@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from controllers.cluster.pool_state import COUNTED, Counted, Standing
-from controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
-from controllers.disruption.commands import COMMANDS, Command
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS
-from controllers.objects.labels import DISRUPTED, NOT_READY
-from controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase, Shortage
-from controllers.objects.pools import NodePool
-from controllers.objects.remarks import counted, listed
-from controllers.objects.resources import spell
-from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
-from controllers.objects.subresources import Evict
-from controllers.objects.workloads import Pod, PodGroup, Unplaced
-from controllers.provisioning.provider import SOLD_OUT
-from explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.monitors import Attempt, CaughtUp, Departed
-from explorer.runtime.writes import Delete, Status
+from dovetail.controllers.cluster.pool_state import COUNTED, Counted, Standing
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
+from dovetail.controllers.disruption.commands import COMMANDS, Command
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS
+from dovetail.controllers.objects.labels import DISRUPTED, NOT_READY
+from dovetail.controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase, Shortage
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import counted, listed
+from dovetail.controllers.objects.resources import spell
+from dovetail.controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
+from dovetail.controllers.objects.subresources import Evict
+from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
+from dovetail.controllers.provisioning.provider import SOLD_OUT
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed
+from dovetail.explorer.runtime.writes import Delete, Status
 
 NO_NODE = "finds no node for "
 

@@ -7,17 +7,17 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import COMMANDS, Command, nodes_of
-from controllers.narration.fields import budget_text
-from controllers.narration.naming import Names, natural_order
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS, View
-from controllers.objects.labels import DISRUPTED
-from controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
-from controllers.objects.pools import NodePool
-from controllers.objects.remarks import listed
-from controllers.objects.resources import CPU, spell
-from controllers.objects.workloads import Pod, PodGroup, Unplaced
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.commands import COMMANDS, Command, nodes_of
+from dovetail.controllers.narration.fields import budget_text
+from dovetail.controllers.narration.naming import Names, natural_order
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS, View
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.objects.resources import CPU, spell
+from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
 
 
 class Shape(NamedTuple):

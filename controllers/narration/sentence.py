@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from attrs import define, field
 
-from controllers.narration.beliefs import Belief
-from controllers.narration.fields import Difference
-from controllers.narration.gauges import Readings
-from controllers.narration.picture import Picture
-from controllers.objects.kinds import View
+from dovetail.controllers.narration.beliefs import Belief
+from dovetail.controllers.narration.fields import Difference
+from dovetail.controllers.narration.gauges import Readings
+from dovetail.controllers.narration.picture import Picture
+from dovetail.controllers.objects.kinds import View
 
 
 class Written(NamedTuple):

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from controllers.narration import beliefs, phrases
-from controllers.narration.beliefs import Belief
-from controllers.narration.fields import differences, fields_of, is_described
-from controllers.narration.moment import Moment
-from controllers.narration.naming import Names
-from controllers.narration.phrases import Phrase
-from controllers.narration.sentence import Sentence, Written
-from controllers.objects.kinds import CLAIMS
-from controllers.objects.remarks import Because, Says, Stalls
-from controllers.provisioning.provisioner import NOMINATION_LEASE
-from controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
-from controllers.world import script
-from explorer.runtime.bounds import PAUSES, STALE_READS
-from explorer.runtime.kinds import Home
-from explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Record, Restarted
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign
+from dovetail.controllers.narration import beliefs, phrases
+from dovetail.controllers.narration.beliefs import Belief
+from dovetail.controllers.narration.fields import differences, fields_of, is_described
+from dovetail.controllers.narration.moment import Moment
+from dovetail.controllers.narration.naming import Names
+from dovetail.controllers.narration.phrases import Phrase
+from dovetail.controllers.narration.sentence import Sentence, Written
+from dovetail.controllers.objects.kinds import CLAIMS
+from dovetail.controllers.objects.remarks import Because, Says, Stalls
+from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE
+from dovetail.controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
+from dovetail.controllers.world import script
+from dovetail.explorer.runtime.bounds import PAUSES, STALE_READS
+from dovetail.explorer.runtime.kinds import Home
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Record, Restarted
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign
 
 _ROUTINE_SPEAKERS = (NOMINATION_LEASE.name, MIN_DRAIN_TIMER.name, TERMINATION.name)
 _STORES = {Home.API: "api", Home.WORLD: "cloud", Home.MEMORY: "memory"}

@@ -6,20 +6,20 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
-from controllers.narration.charts import Chart, charts_of
-from controllers.narration.folding import merged, unfold_what_matters
-from controllers.narration.picture import Picture, picture_of
-from controllers.narration.sentence import Sentence
-from controllers.narration.teller import Teller
-from controllers.objects.kinds import Setup
-from controllers.objects.remarks import Stalls
-from controllers.properties.base import Progress, Property
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.search.replay import Ending, Trace
-from explorer.search.system import Step
+from dovetail.controllers.narration.charts import Chart, charts_of
+from dovetail.controllers.narration.folding import merged, unfold_what_matters
+from dovetail.controllers.narration.picture import Picture, picture_of
+from dovetail.controllers.narration.sentence import Sentence
+from dovetail.controllers.narration.teller import Teller
+from dovetail.controllers.objects.kinds import Setup
+from dovetail.controllers.objects.remarks import Stalls
+from dovetail.controllers.properties.base import Progress, Property
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.system import Step
 
 
 @frozen

@@ -6,26 +6,26 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from controllers.disruption.commands import LOOP, QUEUE, Admitted
-from controllers.narration import beliefs
-from controllers.narration.beliefs import Belief, Reading
-from controllers.narration.gauges import Gauges, Readings
-from controllers.narration.moment import Moment
-from controllers.narration.naming import Names
-from controllers.narration.picture import picture_of
-from controllers.narration.sentence import Sentence
-from controllers.narration.steps import StepTeller
-from controllers.objects.kinds import WORKLOADS, Setup, View
-from controllers.objects.pools import Reason
-from controllers.provisioning.provisioner import PROVISIONER
-from controllers.world import owners
-from explorer.runtime.activations import INFORMER, WATCH
-from explorer.runtime.bounds import PAUSES, RESTART
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Attempt, Departed, Record
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.search.system import Step
+from dovetail.controllers.disruption.commands import LOOP, QUEUE, Admitted
+from dovetail.controllers.narration import beliefs
+from dovetail.controllers.narration.beliefs import Belief, Reading
+from dovetail.controllers.narration.gauges import Gauges, Readings
+from dovetail.controllers.narration.moment import Moment
+from dovetail.controllers.narration.naming import Names
+from dovetail.controllers.narration.picture import picture_of
+from dovetail.controllers.narration.sentence import Sentence
+from dovetail.controllers.narration.steps import StepTeller
+from dovetail.controllers.objects.kinds import WORKLOADS, Setup, View
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.provisioning.provisioner import PROVISIONER
+from dovetail.controllers.world import owners
+from dovetail.explorer.runtime.activations import INFORMER, WATCH
+from dovetail.explorer.runtime.bounds import PAUSES, RESTART
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Attempt, Departed, Record
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search.system import Step
 
 _SPEAKERS = {WATCH: "watch caches", owners.OWNERS.name: "workload owners"}
 _READERS_OF_CLUSTER_STATE = (PROVISIONER.name, LOOP, QUEUE)

@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from controllers.objects.labels import PREFER_NO_SCHEDULE, Labels, Taint, selects, untolerated
-from controllers.objects.machines import Node
-from controllers.objects.resources import PODS, spell, total
-from controllers.objects.workloads import Pod, PodSpec, Spread
+from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Labels, Taint, selects, untolerated
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.resources import PODS, spell, total
+from dovetail.controllers.objects.workloads import Pod, PodSpec, Spread
 
 Domain = tuple[str, str]
 """A topology key and one of its values."""

@@ -10,17 +10,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.nomination.filters import Cycle
-from controllers.nomination.placing import Forget, Placed
-from controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
-from controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
-from controllers.objects.remarks import Because, Says, Stalls, listed
-from controllers.objects.subresources import Bind, disruptions_allowed
-from controllers.objects.workloads import VOLCANO, Pod, Unplaced
-from explorer.runtime.controllers import Mirror, Process, per_object
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Together, do
-from explorer.runtime.writes import Assign, Delete, Write, patch
+from dovetail.controllers.nomination.filters import Cycle
+from dovetail.controllers.nomination.placing import Forget, Placed
+from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
+from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
+from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
+from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
+from dovetail.explorer.runtime.controllers import Mirror, Process, per_object
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, Together, do
+from dovetail.explorer.runtime.writes import Assign, Delete, Write, patch
 
 KUBE_SCHEDULER = "kube-scheduler"
 _REASONS_SHOWN = 4

@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import frozen
 
-from controllers.objects.kinds import View
-from explorer.runtime.kinds import Kind
-from explorer.runtime.plans import Fact, Plan, Stage, remember
-from explorer.runtime.writes import Assign, Result
+from dovetail.controllers.objects.kinds import View
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.plans import Fact, Plan, Stage, remember
+from dovetail.explorer.runtime.writes import Assign, Result
 
 
 @frozen

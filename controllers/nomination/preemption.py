@@ -13,9 +13,9 @@ from itertools import chain, combinations, product
 
 from attrs import evolve, frozen
 
-from controllers.nomination.filters import Cycle
-from controllers.objects.machines import Node
-from controllers.objects.workloads import Pod, PodDisruptionBudget
+from dovetail.controllers.nomination.filters import Cycle
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget
 
 Counts = tuple[int, ...]
 """How many pods there are of each class of look-alikes on one node."""

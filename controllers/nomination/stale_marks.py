@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.kinds import PODS, View
-from controllers.objects.remarks import Says
-from controllers.objects.workloads import Pod
-from explorer.runtime.controllers import per_object, timer
-from explorer.runtime.plans import Plan, Tier, do
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import patch
+from dovetail.controllers.objects.kinds import PODS, View
+from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.controllers import per_object, timer
+from dovetail.explorer.runtime.plans import Plan, Tier, do
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import patch
 
 
 def unmark(view: View, pod: Pod) -> Iterator[Plan]:

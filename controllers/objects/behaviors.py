@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from attrs import field, fields, frozen
 
-from explorer.runtime.values import Fixed
+from dovetail.explorer.runtime.values import Fixed
 
 VERSIONS = ("v1.8", "v1.9", "v1.10", "v1.11", "v1.12", "v1.13", "v1.14", "latest")
 """Each minor version stands for its newest patch release."""

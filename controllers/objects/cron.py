@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from controllers.objects.pools import Window
+from dovetail.controllers.objects.pools import Window
 
 _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",

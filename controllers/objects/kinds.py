@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from attrs import frozen
 
-from controllers.objects.machines import Instance, Node, NodeClaim
-from controllers.objects.pools import NodeClass, NodePool
-from controllers.objects.scenario import Scenario
-from controllers.objects.workloads import Pod, PodDisruptionBudget, PodGroup, Queue, Workload
-from explorer.runtime import view
-from explorer.runtime.kinds import Home, Kind
+from dovetail.controllers.objects.machines import Instance, Node, NodeClaim
+from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, PodGroup, Queue, Workload
+from dovetail.explorer.runtime import view
+from dovetail.explorer.runtime.kinds import Home, Kind
 
 T = TypeVar("T")
 _SAMPLED_ALTERNATIVES = 4

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from explorer.runtime.values import Fixed, FrozenMap
+from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
 Labels = FrozenMap[str, str]
 

@@ -7,12 +7,20 @@ from itertools import product
 
 from attrs import evolve
 
-from controllers.objects.kinds import INSTANCES, MACHINE, Setup
-from controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, SPOT, ZONE, Labels
-from controllers.objects.machines import Instance, InstanceType, LaunchRequest, Machine, Phase, Shortage, zones_left
-from controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
-from explorer.runtime.values import FrozenMap
-from explorer.runtime.writes import Create, Patch, Risk, create, patch
+from dovetail.controllers.objects.kinds import INSTANCES, MACHINE, Setup
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, SPOT, ZONE, Labels
+from dovetail.controllers.objects.machines import (
+    Instance,
+    InstanceType,
+    LaunchRequest,
+    Machine,
+    Phase,
+    Shortage,
+    zones_left,
+)
+from dovetail.controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.writes import Create, Patch, Risk, create, patch
 
 
 def machine_of(pool: str | None, kind: InstanceType, zone: str, capacity_type: str, custom: dict[str, str]) -> Machine:

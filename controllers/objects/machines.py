@@ -10,11 +10,11 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from controllers.objects.labels import HOSTNAME, INITIALIZED, REGISTERED, SPOT, Labels, Taint
-from controllers.objects.pools import NodeTemplate
-from controllers.objects.resources import Resources
-from explorer.runtime.kinds import Resource
-from explorer.runtime.values import Fixed, FrozenMap
+from dovetail.controllers.objects.labels import HOSTNAME, INITIALIZED, REGISTERED, SPOT, Labels, Taint
+from dovetail.controllers.objects.pools import NodeTemplate
+from dovetail.controllers.objects.resources import Resources
+from dovetail.explorer.runtime.kinds import Resource
+from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
 
 @frozen(cache_hash=True, kw_only=True)

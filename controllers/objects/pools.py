@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from controllers.objects.labels import Labels, Selector, Taint
-from controllers.objects.resources import Resources
-from controllers.objects.workloads import Share
-from explorer.runtime.kinds import Resource
-from explorer.runtime.values import Fixed
+from dovetail.controllers.objects.labels import Labels, Selector, Taint
+from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.workloads import Share
+from dovetail.explorer.runtime.kinds import Resource
+from dovetail.explorer.runtime.values import Fixed
 
 
 class Reason(StrEnum):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
-from explorer.runtime.plans import Fact
+from dovetail.explorer.runtime.plans import Fact
 
 
 @frozen

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from explorer.runtime.values import Fixed, FrozenMap
+from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
 CPU = "cpu"
 MEMORY = "memory"

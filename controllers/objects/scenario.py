@@ -10,13 +10,13 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.labels import Taint
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodeClass, NodePool, Reason, Window
-from controllers.objects.workloads import PodDisruptionBudget, PodGroup, Queue, Share, Workload
-from explorer.runtime.bounds import Bounds, Fault
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.labels import Taint
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodeClass, NodePool, Reason, Window
+from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup, Queue, Share, Workload
+from dovetail.explorer.runtime.bounds import Bounds, Fault
+from dovetail.explorer.runtime.values import FrozenMap
 
 Manifest = NodePool | NodeClass | Workload | PodDisruptionBudget | PodGroup | Queue
 

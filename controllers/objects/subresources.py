@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 
 from attrs import evolve, frozen
 
-from controllers.objects.kinds import PDBS, PODS, WORKLOADS, View
-from controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Workload
-from explorer.runtime.writes import Delete, RejectedError, Status, Write
+from dovetail.controllers.objects.kinds import PDBS, PODS, WORKLOADS, View
+from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Workload
+from dovetail.explorer.runtime.writes import Delete, RejectedError, Status, Write
 
 
 @frozen(cache_hash=True)

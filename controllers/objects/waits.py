@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.runtime.plans import Tier
+from dovetail.explorer.runtime.plans import Tier
 
 
 def tier_of(seconds: int) -> Tier:

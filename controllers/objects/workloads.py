@@ -10,10 +10,10 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from controllers.objects.labels import Labels, Selector, Toleration, selects
-from controllers.objects.resources import Resources
-from explorer.runtime.kinds import Resource
-from explorer.runtime.values import Fixed
+from dovetail.controllers.objects.labels import Labels, Selector, Toleration, selects
+from dovetail.controllers.objects.resources import Resources
+from dovetail.explorer.runtime.kinds import Resource
+from dovetail.explorer.runtime.values import Fixed
 
 DEFAULT_SCHEDULER = "default-scheduler"
 VOLCANO = "volcano"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar
 
-from controllers.objects.kinds import PODS, View
-from controllers.objects.scenario import Check, Scenario
-from controllers.objects.workloads import Pod, PodSpec
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.monitors import Breach, Monitor
-from explorer.search.system import Mark, Obligation, Sign
+from dovetail.controllers.objects.kinds import PODS, View
+from dovetail.controllers.objects.scenario import Check, Scenario
+from dovetail.controllers.objects.workloads import Pod, PodSpec
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.monitors import Breach, Monitor
+from dovetail.explorer.search.system import Mark, Obligation, Sign
 
 
 class Property(Monitor):

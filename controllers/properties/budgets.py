@@ -8,19 +8,19 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import COMMANDS, Admitted, GateRefused, nodes_of
-from controllers.objects.cron import BadSchedule, is_open
-from controllers.objects.kinds import CLAIMS, CLOCK, KARPENTER, NODES, POOLS, View
-from controllers.objects.machines import Condition
-from controllers.objects.pools import Reason
-from controllers.objects.remarks import counted, listed
-from controllers.objects.scenario import Scenario
-from controllers.properties.base import Property
-from controllers.properties.disruption import OfDisruption, deleted_by_queue
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach, Change, Judgement
-from explorer.search.system import Mark
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.commands import COMMANDS, Admitted, GateRefused, nodes_of
+from dovetail.controllers.objects.cron import BadSchedule, is_open
+from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, KARPENTER, NODES, POOLS, View
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import counted, listed
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.properties.base import Property
+from dovetail.controllers.properties.disruption import OfDisruption, deleted_by_queue
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
+from dovetail.explorer.search.system import Mark
 
 
 def budget_of(view: View, pool_name: str, size: int, reason: Reason, *, scheduled: bool = True) -> float:

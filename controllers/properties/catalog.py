@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from controllers.objects.scenario import Check, Scenario
-from controllers.properties import budgets, commands, drains, launches, limits, placement
-from controllers.properties.base import Property
-from controllers.properties.invariants import property_of
+from dovetail.controllers.objects.scenario import Check, Scenario
+from dovetail.controllers.properties import budgets, commands, drains, launches, limits, placement
+from dovetail.controllers.properties.base import Property
+from dovetail.controllers.properties.invariants import property_of
 
 _ALL: tuple[type[Property], ...] = (
     limits.NodesWithinLimit,

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from controllers.disruption.commands import COMMANDS, Command, CommandEnded, nodes_of
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, View
-from controllers.objects.labels import DISRUPTED
-from controllers.objects.machines import Condition
-from controllers.objects.remarks import listed
-from controllers.objects.scenario import Check
-from controllers.properties.base import Progress
-from controllers.properties.budgets import budget_of, census
-from controllers.properties.disruption import OfDisruption, deleted_by_queue
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach, Change, Judgement, Restarted
-from explorer.runtime.writes import Assign
+from dovetail.controllers.disruption.commands import COMMANDS, Command, CommandEnded, nodes_of
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, View
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.objects.scenario import Check
+from dovetail.controllers.properties.base import Progress
+from dovetail.controllers.properties.budgets import budget_of, census
+from dovetail.controllers.properties.disruption import OfDisruption, deleted_by_queue
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach, Change, Judgement, Restarted
+from dovetail.explorer.runtime.writes import Assign
 
 
 class ReplaceBeforeDelete(OfDisruption):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from controllers.disruption.commands import COMMANDS, QUEUE, Command
-from controllers.objects.kinds import View
-from controllers.objects.machines import NodeClaim
-from controllers.objects.scenario import Scenario
-from controllers.properties.base import Property
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Change
+from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command
+from dovetail.controllers.objects.kinds import View
+from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.properties.base import Property
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Change
 
 
 class OfDisruption(Property):

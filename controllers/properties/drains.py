@@ -4,20 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.cluster.pods import OUTLIVED
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, PDBS, PODS, WORKLOADS, View, claim_of
-from controllers.objects.labels import DISRUPTED, untolerated
-from controllers.objects.machines import Phase
-from controllers.objects.pools import Reason
-from controllers.objects.remarks import counted, listed
-from controllers.objects.scenario import Scenario
-from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
-from controllers.properties.base import Progress, Property, workload_pods
-from controllers.properties.disruption import OfDisruption, deleted_by_queue
-from controllers.termination.evictions import EVICTION_QUEUE, time_left
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach, Change, Judgement
-from explorer.search.system import Mark
+from dovetail.controllers.cluster.pods import OUTLIVED
+from dovetail.controllers.objects.kinds import (
+    CLAIMS,
+    INSTANCES,
+    KARPENTER,
+    NODES,
+    PDBS,
+    PODS,
+    WORKLOADS,
+    View,
+    claim_of,
+)
+from dovetail.controllers.objects.labels import DISRUPTED, untolerated
+from dovetail.controllers.objects.machines import Phase
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import counted, listed
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
+from dovetail.controllers.properties.base import Progress, Property, workload_pods
+from dovetail.controllers.properties.disruption import OfDisruption, deleted_by_queue
+from dovetail.controllers.termination.evictions import EVICTION_QUEUE, time_left
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
+from dovetail.explorer.search.system import Mark
 
 
 class EmptyMeansEmpty(OfDisruption):

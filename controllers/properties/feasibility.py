@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 
-from controllers.objects.labels import (
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     NODE_POOL,
@@ -27,10 +27,10 @@ from controllers.objects.labels import (
     selects,
     untolerated,
 )
-from controllers.objects.machines import InstanceType, Machine, Node
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import Resources, spell, total
-from controllers.objects.workloads import Pod, PodSpec
+from dovetail.controllers.objects.machines import InstanceType, Machine, Node
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import Resources, spell, total
+from dovetail.controllers.objects.workloads import Pod, PodSpec
 
 Placed = Sequence[tuple[Pod, Node]]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from controllers.objects.kinds import View
-from controllers.objects.scenario import Check, Invariant
-from controllers.properties.base import Progress, Property
-from controllers.properties.views import VIEWS
-from explorer.runtime.monitors import Breach
-from explorer.search.system import Mark
+from dovetail.controllers.objects.kinds import View
+from dovetail.controllers.objects.scenario import Check, Invariant
+from dovetail.controllers.properties.base import Progress, Property
+from dovetail.controllers.properties.views import VIEWS
+from dovetail.explorer.runtime.monitors import Breach
+from dovetail.explorer.search.system import Mark
 
 
 class _UsersOwn(Property):

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.cluster.state import KNOWN_CLAIMS
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
-from controllers.objects.pools import Reason
-from controllers.objects.remarks import counted, listed
-from controllers.objects.scenario import Check
-from controllers.properties.base import Progress, Property, workload_pods
-from controllers.properties.disruption import deleted_by_queue
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach, Change, Judgement
-from explorer.runtime.writes import Assign
-from explorer.search.system import Mark, Sign
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import counted, listed
+from dovetail.controllers.objects.scenario import Check
+from dovetail.controllers.properties.base import Progress, Property, workload_pods
+from dovetail.controllers.properties.disruption import deleted_by_queue
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
+from dovetail.explorer.runtime.writes import Assign
+from dovetail.explorer.search.system import Mark, Sign
 
 
 class OneInstancePerClaim(Property):

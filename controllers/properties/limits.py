@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.cluster.state import STATE_NODES
-from controllers.disruption.commands import LOOP, StartEnded
-from controllers.disruption.scale_down import SCALE_DOWN
-from controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
-from controllers.objects.machines import Condition, NodeClaim
-from controllers.objects.pools import NodePool
-from controllers.objects.remarks import counted
-from controllers.objects.resources import NODES, ONE, spell, total
-from controllers.objects.scenario import Check, Scenario
-from controllers.properties.base import Property
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach, Change, Judgement, Restarted
-from explorer.runtime.plans import Fact
-from explorer.runtime.writes import Assign
-from explorer.search.system import Mark
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.commands import LOOP, StartEnded
+from dovetail.controllers.disruption.scale_down import SCALE_DOWN
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
+from dovetail.controllers.objects.machines import Condition, NodeClaim
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.resources import NODES, ONE, spell, total
+from dovetail.controllers.objects.scenario import Check, Scenario
+from dovetail.controllers.properties.base import Property
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach, Change, Judgement, Restarted
+from dovetail.explorer.runtime.plans import Fact
+from dovetail.explorer.runtime.writes import Assign
+from dovetail.explorer.search.system import Mark
 
 
 class _Limit(Property):

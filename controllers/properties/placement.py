@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from controllers.nomination.placing import Placed
-from controllers.objects.kinds import CLAIMS, NODES, PODS, WORKLOADS, View
-from controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
-from controllers.objects.scenario import Scenario
-from controllers.objects.workloads import Pod, PodSpec
-from controllers.properties.base import Progress, Property, workload_pods
-from controllers.properties.feasibility import broken_constraint, why_not
-from controllers.properties.serving import could_serve
-from explorer.runtime.controllers import Actor
-from explorer.runtime.monitors import Breach, Change, Judgement
-from explorer.search.system import Mark
+from dovetail.controllers.nomination.placing import Placed
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, WORKLOADS, View
+from dovetail.controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.workloads import Pod, PodSpec
+from dovetail.controllers.properties.base import Progress, Property, workload_pods
+from dovetail.controllers.properties.feasibility import broken_constraint, why_not
+from dovetail.controllers.properties.serving import could_serve
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
+from dovetail.explorer.search.system import Mark
 
 
 class PodsScheduled(Progress):

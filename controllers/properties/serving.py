@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from controllers.objects.kinds import CLAIMS, NODES, POD_GROUPS, PODS, POOLS, QUEUES, WORKLOADS, View
-from controllers.objects.launching import fault_scope
-from controllers.objects.machines import Machine, Node
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import CPU, MEMORY, ONE, Resources, total
-from controllers.objects.resources import NODES as NODE_COUNT
-from controllers.objects.resources import PODS as POD_COUNT
-from controllers.objects.scenario import CLOUD_FAULTS
-from controllers.objects.workloads import Pod, PodGroup, Queue
-from controllers.properties.feasibility import broken_constraint, machines_for
-from explorer.runtime.layout import ALWAYS
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, POD_GROUPS, PODS, POOLS, QUEUES, WORKLOADS, View
+from dovetail.controllers.objects.launching import fault_scope
+from dovetail.controllers.objects.machines import Machine, Node
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, Resources, total
+from dovetail.controllers.objects.resources import NODES as NODE_COUNT
+from dovetail.controllers.objects.resources import PODS as POD_COUNT
+from dovetail.controllers.objects.scenario import CLOUD_FAULTS
+from dovetail.controllers.objects.workloads import Pod, PodGroup, Queue
+from dovetail.controllers.properties.feasibility import broken_constraint, machines_for
+from dovetail.explorer.runtime.layout import ALWAYS
 
 
 def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from attrs import frozen
 
-from controllers.disruption.commands import COMMANDS
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
-from controllers.objects.machines import Condition, Machine
-from controllers.objects.resources import CPU, MEMORY, ONE
-from explorer.runtime.kinds import Kind
+from dovetail.controllers.disruption.commands import COMMANDS
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from dovetail.controllers.objects.machines import Condition, Machine
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE
+from dovetail.explorer.runtime.kinds import Kind
 
 
 class Scalar(StrEnum):

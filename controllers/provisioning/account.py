@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from controllers.cluster.state import STATE_NODES
-from controllers.cluster.taints import lasting_taints
-from controllers.fit.problem import PlannedClaim, Solution
-from controllers.objects.kinds import PODS, POOLS, View
-from controllers.objects.labels import untolerated
-from controllers.objects.machines import Condition
-from controllers.objects.remarks import Says, Stalls, counted, listed
-from controllers.objects.resources import NODES, spell
-from controllers.provisioning.provider import shortages
-from controllers.provisioning.simulation import in_blind_window
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.cluster.taints import lasting_taints
+from dovetail.controllers.fit.problem import PlannedClaim, Solution
+from dovetail.controllers.objects.kinds import PODS, POOLS, View
+from dovetail.controllers.objects.labels import untolerated
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
+from dovetail.controllers.objects.resources import NODES, spell
+from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.provisioning.simulation import in_blind_window
 
 
 def account(view: View, solution: Solution) -> Iterator[Says]:

@@ -10,17 +10,17 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from controllers.cluster import stranded
-from controllers.cluster.pool_state import COUNTED, RESERVED, Counted, Standing, is_static, release, reserve
-from controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
-from controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
-from controllers.objects.machines import LaunchRequest, NodeClaim
-from controllers.objects.pools import NodePool, NodeTemplate
-from controllers.objects.remarks import Because, Stalls, listed
-from controllers.objects.resources import NODES, ONE, Resources, spell
-from explorer.runtime.plans import Plan, Stage, Together, do
-from explorer.runtime.values import Bag, Fixed
-from explorer.runtime.writes import Assign, Result, Status, create
+from dovetail.controllers.cluster import stranded
+from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, Counted, Standing, is_static, release, reserve
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
+from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
+from dovetail.controllers.objects.machines import LaunchRequest, NodeClaim
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.remarks import Because, Stalls, listed
+from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell
+from dovetail.explorer.runtime.plans import Plan, Stage, Together, do
+from dovetail.explorer.runtime.values import Bag, Fixed
+from dovetail.explorer.runtime.writes import Assign, Result, Status, create
 
 
 @frozen(cache_hash=True)

@@ -10,12 +10,12 @@ from collections.abc import Callable
 
 from attrs import evolve
 
-from controllers.cluster.state import BINDINGS
-from controllers.fit.problem import Problem, Solution, Target
-from controllers.objects.kinds import PODS, View
-from controllers.objects.resources import total
-from controllers.objects.workloads import Pod, PodSpec
-from controllers.provisioning.demand import policy_for
+from dovetail.controllers.cluster.state import BINDINGS
+from dovetail.controllers.fit.problem import Problem, Solution, Target
+from dovetail.controllers.objects.kinds import PODS, View
+from dovetail.controllers.objects.resources import total
+from dovetail.controllers.objects.workloads import Pod, PodSpec
+from dovetail.controllers.provisioning.demand import policy_for
 
 Solver = Callable[[Problem], tuple[Solution, ...]]
 

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.kinds import KARPENTER, PODS, View
-from controllers.objects.remarks import Says, Stalls, listed
-from controllers.objects.workloads import VOLCANO, Pod, Unplaced
-from controllers.provisioning.validation import rejection
-from explorer.runtime.controllers import Mirror, per_object, singleton, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Tier, do, remember
-from explorer.runtime.writes import Assign, Write
+from dovetail.controllers.objects.kinds import KARPENTER, PODS, View
+from dovetail.controllers.objects.remarks import Says, Stalls, listed
+from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
+from dovetail.controllers.provisioning.validation import rejection
+from dovetail.explorer.runtime.controllers import Mirror, per_object, singleton, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, Tier, do, remember
+from dovetail.explorer.runtime.writes import Assign, Write
 
 SETTLED: Kind[bool] = Kind("settled nominee", Home.MEMORY, process=KARPENTER)
 """The nominees whose wait is over. A later nomination of the same pod does not start it again."""

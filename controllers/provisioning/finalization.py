@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
-from controllers.objects.launching import terminate
-from controllers.objects.machines import Condition, NodeClaim, Phase
-from controllers.objects.remarks import Because
-from explorer.runtime.controllers import poll, singleton
-from explorer.runtime.names import Version
-from explorer.runtime.plans import Effect, Plan, Stage, Tier, Together, do
-from explorer.runtime.writes import Delete, Result, Status, patch
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
+from dovetail.controllers.objects.launching import terminate
+from dovetail.controllers.objects.machines import Condition, NodeClaim, Phase
+from dovetail.controllers.objects.remarks import Because
+from dovetail.explorer.runtime.controllers import poll, singleton
+from dovetail.explorer.runtime.names import Version
+from dovetail.explorer.runtime.plans import Effect, Plan, Stage, Tier, Together, do
+from dovetail.explorer.runtime.writes import Delete, Result, Status, patch
 
 
 def finalize(view: View, claim: NodeClaim) -> Iterator[Plan]:

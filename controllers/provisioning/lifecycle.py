@@ -10,20 +10,20 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from controllers.cluster.taints import is_ephemeral
-from controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, View
-from controllers.objects.labels import UNREGISTERED, Taint
-from controllers.objects.launching import launch, offers
-from controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
-from controllers.objects.remarks import Because, Says, Stalls, listed
-from controllers.objects.scenario import NO_CAPACITY
-from controllers.provisioning.finalization import finalize
-from controllers.provisioning.provider import note_shortage, shortages
-from explorer.runtime.controllers import Mirror, per_object, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Reset, Stage, Tier, do, remember
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, Delete, Result, Write, patch
+from dovetail.controllers.cluster.taints import is_ephemeral
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, View
+from dovetail.controllers.objects.labels import UNREGISTERED, Taint
+from dovetail.controllers.objects.launching import launch, offers
+from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
+from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.scenario import NO_CAPACITY
+from dovetail.controllers.provisioning.finalization import finalize
+from dovetail.controllers.provisioning.provider import note_shortage, shortages
+from dovetail.explorer.runtime.controllers import Mirror, per_object, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, Reset, Stage, Tier, do, remember
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, Delete, Result, Write, patch
 
 
 @frozen(cache_hash=True)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from controllers.objects.kinds import KARPENTER, NODE_CLASSES, NODES, POOLS, View
-from controllers.objects.machines import Node
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import CPU, MEMORY, Resources, total
-from explorer.runtime.controllers import per_object
-from explorer.runtime.plans import Plan, do
-from explorer.runtime.writes import patch
+from dovetail.controllers.objects.kinds import KARPENTER, NODE_CLASSES, NODES, POOLS, View
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import CPU, MEMORY, Resources, total
+from dovetail.explorer.runtime.controllers import per_object
+from dovetail.explorer.runtime.plans import Plan, do
+from dovetail.explorer.runtime.writes import patch
 
 
 def counted_usage(pool: str, nodes: Iterable[Node]) -> Resources:

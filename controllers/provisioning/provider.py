@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
-from controllers.objects.launching import fault_scope, terminate
-from controllers.objects.machines import Instance, LaunchRequest, Machine, Phase, Shortage
-from controllers.objects.remarks import Says
-from controllers.objects.scenario import NO_CAPACITY
-from explorer.runtime.controllers import per_object, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Reset, Tier, do, remember
-from explorer.runtime.writes import Assign, Delete, Write
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
+from dovetail.controllers.objects.launching import fault_scope, terminate
+from dovetail.controllers.objects.machines import Instance, LaunchRequest, Machine, Phase, Shortage
+from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.scenario import NO_CAPACITY
+from dovetail.explorer.runtime.controllers import per_object, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, Reset, Tier, do, remember
+from dovetail.explorer.runtime.writes import Assign, Delete, Write
 
 SOLD_OUT: Kind[Shortage] = Kind("sold-out offering", Home.MEMORY, process=KARPENTER)
 

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.cluster.state import STATE_NODES, StateNode, synced, unlaunched
-from controllers.fit.problem import Solution
-from controllers.objects.kinds import KARPENTER, NODES, POOLS, View
-from controllers.objects.labels import DISRUPTED
-from controllers.objects.machines import Condition
-from controllers.objects.remarks import Says, Stalls, listed
-from controllers.provisioning.account import account
-from controllers.provisioning.creation import Order, create_claims
-from controllers.provisioning.demand import pending_pods
-from controllers.provisioning.simulation import can_simulate, simulate
-from explorer.runtime.controllers import per_object, singleton, timer
-from explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
-from explorer.runtime.writes import Write, patch
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced, unlaunched
+from dovetail.controllers.fit.problem import Solution
+from dovetail.controllers.objects.kinds import KARPENTER, NODES, POOLS, View
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.remarks import Says, Stalls, listed
+from dovetail.controllers.provisioning.account import account
+from dovetail.controllers.provisioning.creation import Order, create_claims
+from dovetail.controllers.provisioning.demand import pending_pods
+from dovetail.controllers.provisioning.simulation import can_simulate, simulate
+from dovetail.explorer.runtime.controllers import per_object, singleton, timer
+from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
+from dovetail.explorer.runtime.writes import Write, patch
 
 
 def provision(view: View) -> Iterator[Plan]:

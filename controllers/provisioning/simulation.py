@@ -11,20 +11,20 @@ from functools import lru_cache
 
 from attrs import evolve
 
-from controllers.cluster.pods import needs_new_home
-from controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
-from controllers.cluster.taints import lasting_taints
-from controllers.fit.problem import Problem, Solution, Target
-from controllers.fit.solve import solutions, solve
-from controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import NODES as NODE_COUNT
-from controllers.objects.resources import ONE, Resources, total
-from controllers.objects.workloads import PodSpec
-from controllers.provisioning.credit import give_credit
-from controllers.provisioning.demand import pending_pods
-from controllers.provisioning.provider import shortages
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.cluster.pods import needs_new_home
+from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
+from dovetail.controllers.cluster.taints import lasting_taints
+from dovetail.controllers.fit.problem import Problem, Solution, Target
+from dovetail.controllers.fit.solve import solutions, solve
+from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import NODES as NODE_COUNT
+from dovetail.controllers.objects.resources import ONE, Resources, total
+from dovetail.controllers.objects.workloads import PodSpec
+from dovetail.controllers.provisioning.credit import give_credit
+from dovetail.controllers.provisioning.demand import pending_pods
+from dovetail.controllers.provisioning.provider import shortages
+from dovetail.explorer.runtime.values import FrozenMap
 
 # Many views pose one problem: they differ in what the simulation never sees.
 _solve = lru_cache(maxsize=1 << 14)(solve)

@@ -9,17 +9,17 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
-from controllers.cluster.state import HAS_SYNCED
-from controllers.fit.claims import template_request
-from controllers.objects.kinds import KARPENTER, POOLS, View
-from controllers.objects.launching import offers
-from controllers.objects.pools import NodePool
-from controllers.objects.remarks import Says, Stalls, counted, listed
-from controllers.provisioning.creation import Order, create_claims
-from controllers.provisioning.provider import shortages
-from explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
-from explorer.runtime.plans import Plan, Tier, do
+from dovetail.controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
+from dovetail.controllers.cluster.state import HAS_SYNCED
+from dovetail.controllers.fit.claims import template_request
+from dovetail.controllers.objects.kinds import KARPENTER, POOLS, View
+from dovetail.controllers.objects.launching import offers
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
+from dovetail.controllers.provisioning.creation import Order, create_claims
+from dovetail.controllers.provisioning.provider import shortages
+from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
+from dovetail.explorer.runtime.plans import Plan, Tier, do
 
 
 def order_for(view: View, pool: NodePool) -> Order:

@@ -8,8 +8,16 @@ from __future__ import annotations
 from functools import lru_cache
 from itertools import chain
 
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, ON_DEMAND, SPOT, Expression, Operator
-from controllers.objects.workloads import PodSpec
+from dovetail.controllers.objects.labels import (
+    CAPACITY_TYPE,
+    HOSTNAME,
+    NODE_POOL,
+    ON_DEMAND,
+    SPOT,
+    Expression,
+    Operator,
+)
+from dovetail.controllers.objects.workloads import PodSpec
 
 _COMPARISONS = (Operator.GT, Operator.LT, Operator.GTE, Operator.LTE)
 

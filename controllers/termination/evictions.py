@@ -9,18 +9,18 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from controllers.cluster.pods import is_drainable, is_protected, pods_on
-from controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
-from controllers.objects.machines import NodeClaim
-from controllers.objects.remarks import Because, Says, Stalls, listed
-from controllers.objects.subresources import Evict
-from controllers.objects.waits import tier_of
-from controllers.objects.workloads import Pod
-from explorer.runtime.controllers import Mirror, Trigger, per_object, poll, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, Stage, Tier, do, remember
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, Delete, Result, Status, Write
+from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
+from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.subresources import Evict
+from dovetail.controllers.objects.waits import tier_of
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.controllers import Mirror, Trigger, per_object, poll, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, Stage, Tier, do, remember
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, Delete, Result, Status, Write
 
 
 @frozen(cache_hash=True)

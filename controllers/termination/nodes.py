@@ -10,20 +10,20 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from controllers.cluster.pods import is_drainable, is_protected, pods_on
-from controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View, claim_of
-from controllers.objects.labels import DISRUPTED
-from controllers.objects.launching import terminate
-from controllers.objects.machines import Condition, Node, NodeClaim
-from controllers.objects.remarks import Because, Says, listed
-from controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
-from controllers.termination.evictions import EVICTIONS, Eviction, must_go
-from explorer.runtime.controllers import per_object, poll, timer
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.names import Version
-from explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, Delete, Result, Status, patch
+from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View, claim_of
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.launching import terminate
+from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
+from dovetail.controllers.objects.remarks import Because, Says, listed
+from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
+from dovetail.controllers.termination.evictions import EVICTIONS, Eviction, must_go
+from dovetail.explorer.runtime.controllers import per_object, poll, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.names import Version
+from dovetail.explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, Delete, Result, Status, patch
 
 LONG_DRAINING: Kind[bool] = Kind("long drain", Home.WORLD, follows=CLAIMS)
 """Claims that have been draining for `MinDrainTime`."""

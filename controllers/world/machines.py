@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
-from controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
-from controllers.objects.machines import Instance, Node, NodeClaim, Phase
-from controllers.objects.remarks import Because
-from controllers.objects.workloads import Pod
-from explorer.runtime.controllers import CONDITION, Trigger, per_object, timer
-from explorer.runtime.plans import Plan, Tier, do
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Delete, Patch, create, patch
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from dovetail.controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
+from dovetail.controllers.objects.machines import Instance, Node, NodeClaim, Phase
+from dovetail.controllers.objects.remarks import Because
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, timer
+from dovetail.explorer.runtime.plans import Plan, Tier, do
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Delete, Patch, create, patch
 
 _QUICK_SHUTDOWN_SECONDS = 5
 

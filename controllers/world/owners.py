@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from controllers.objects.kinds import CLAIMS, NODES, PODS, REPLICA, WORKLOADS, View
-from controllers.objects.labels import CORDONED, NOT_READY, PREFER_NO_SCHEDULE, Taint, selects, untolerated
-from controllers.objects.machines import Node
-from controllers.objects.remarks import Because
-from controllers.objects.resources import total
-from controllers.objects.workloads import Owner, Pod, PodSpec, Workload
-from explorer.runtime.controllers import per_object
-from explorer.runtime.plans import Plan, do
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Delete, create
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, REPLICA, WORKLOADS, View
+from dovetail.controllers.objects.labels import CORDONED, NOT_READY, PREFER_NO_SCHEDULE, Taint, selects, untolerated
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.remarks import Because
+from dovetail.controllers.objects.resources import total
+from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
+from dovetail.explorer.runtime.controllers import per_object
+from dovetail.explorer.runtime.plans import Plan, do
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Delete, create
 
 
 def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:

@@ -7,12 +7,12 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from controllers.objects import kinds
-from controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, NODES, PODS, View
-from controllers.objects.labels import CORDONED
-from controllers.objects.pools import NodeClass, NodePool
-from controllers.objects.remarks import Says
-from controllers.objects.scenario import (
+from dovetail.controllers.objects import kinds
+from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, NODES, PODS, View
+from dovetail.controllers.objects.labels import CORDONED
+from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.scenario import (
     Event,
     Finish,
     Manifest,
@@ -26,15 +26,15 @@ from controllers.objects.scenario import (
     SetClock,
     SwitchFault,
 )
-from controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, PodGroup, Queue, Workload
-from controllers.world.machines import set_readiness
-from explorer.runtime.controllers import ANYTIME, WHEN_SETTLED, Actor, Trigger, per_object
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.monitors import Change, Monitor
-from explorer.runtime.plans import Effect, Persist, Plan, Restart
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, Delete, create, patch
-from explorer.search.system import Mark, Sign
+from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, PodGroup, Queue, Workload
+from dovetail.controllers.world.machines import set_readiness
+from dovetail.explorer.runtime.controllers import ANYTIME, WHEN_SETTLED, Actor, Trigger, per_object
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.monitors import Change, Monitor
+from dovetail.explorer.runtime.plans import Effect, Persist, Plan, Restart
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, Delete, create, patch
+from dovetail.explorer.search.system import Mark, Sign
 
 
 @frozen(cache_hash=True)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from reports.findings import Finding, Severity
-from scenarios.errors import BadInput, Problem
-from scenarios.reading.fields import Field
-from scenarios.reading.files import read_trees
-from scenarios.reading.report import Report
+from dovetail.reports.findings import Finding, Severity
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.files import read_trees
+from dovetail.scenarios.reading.report import Report
 
 
 @frozen

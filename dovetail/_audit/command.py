@@ -8,7 +8,6 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from controllers.objects.behaviors import behaviors_of
 from dovetail._audit import emitting
 from dovetail._audit.baseline import Known, read_baseline
 from dovetail._audit.rounds import Searched, search_in_rounds
@@ -18,21 +17,22 @@ from dovetail._options import CheckOptions
 from dovetail._outputs import plan_outputs, refuse_to_replace
 from dovetail._plain import plain_ignored
 from dovetail._session import Session
-from reports.console.audit import audit_lines
-from reports.findings import Audit, Doubt, Reduction, Severity
-from reports.report import Report
-from reports.result import Verdict
-from reports.wording import counted
-from scenarios.audit.estate import Estate, read_estate
-from scenarios.audit.flaws import several
-from scenarios.audit.planner import Included
-from scenarios.audit.plans import MOST_DEPARTURES, Plan
-from scenarios.audit.settings import Settings, find_settings, read_settings
-from scenarios.audit.survey import read_included, survey
-from scenarios.manifests.writer import filled
-from scenarios.reading import report as reading
-from scenarios.reading.fields import Field
-from scenarios.sections.switches import read_switches
+from dovetail.controllers.objects.behaviors import behaviors_of
+from dovetail.reports.console.audit import audit_lines
+from dovetail.reports.findings import Audit, Doubt, Reduction, Severity
+from dovetail.reports.report import Report
+from dovetail.reports.result import Verdict
+from dovetail.reports.wording import counted
+from dovetail.scenarios.audit.estate import Estate, read_estate
+from dovetail.scenarios.audit.flaws import several
+from dovetail.scenarios.audit.planner import Included
+from dovetail.scenarios.audit.plans import MOST_DEPARTURES, Plan
+from dovetail.scenarios.audit.settings import Settings, find_settings, read_settings
+from dovetail.scenarios.audit.survey import read_included, survey
+from dovetail.scenarios.manifests.writer import filled
+from dovetail.scenarios.reading import report as reading
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.sections.switches import read_switches
 
 
 @frozen(kw_only=True)

@@ -9,11 +9,11 @@ from pathlib import Path
 from attrs import evolve
 
 from dovetail._exits import DefectError
-from scenarios.audit.plans import MARK, MOST_DEPARTURES, Plan
-from scenarios.errors import BadInput, Problem
-from scenarios.loaded import Loaded
-from scenarios.loader import load
-from scenarios.reading.files import exists
+from dovetail.scenarios.audit.plans import MARK, MOST_DEPARTURES, Plan
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.reading.files import exists
 
 
 def file_of(plan: Plan, folder: Path) -> Path:

@@ -12,10 +12,10 @@ from attrs import define, evolve, frozen
 
 from dovetail._searches import Search
 from dovetail._session import Session
-from explorer.search.caps import Caps, Progress
-from reports.result import Run, Verdict
-from scenarios.audit.plans import MOST_DEPARTURES, Plan
-from scenarios.loaded import Loaded
+from dovetail.explorer.search.caps import Caps, Progress
+from dovetail.reports.result import Run, Verdict
+from dovetail.scenarios.audit.plans import MOST_DEPARTURES, Plan
+from dovetail.scenarios.loaded import Loaded
 
 _DEFAULT_SECONDS = 30
 _DEFAULT_PLAIN_SECONDS = 50

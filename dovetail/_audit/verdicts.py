@@ -6,14 +6,14 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from attrs import frozen
 
-from controllers.disruption.scale_down import SCALE_DOWN
-from reports.findings import Finding, Severity
-from reports.result import PropertyResult, Run, Verdict
-from reports.wording import likelihood
-from scenarios.audit.drains import TERMINATION_COMPLETES
-from scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot, several
-from scenarios.audit.plans import Plan
-from scenarios.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
+from dovetail.controllers.disruption.scale_down import SCALE_DOWN
+from dovetail.reports.findings import Finding, Severity
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import likelihood
+from dovetail.scenarios.audit.drains import TERMINATION_COMPLETES
+from dovetail.scenarios.audit.flaws import ACCEPT_IS_USED, Flaw, Spot, several
+from dovetail.scenarios.audit.plans import Plan
+from dovetail.scenarios.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
 
 _STATIC_DRIFT_RACE = "kubernetes-sigs/karpenter#3250"
 

@@ -36,6 +36,6 @@ def command(
         raise click.UsageError("Missing argument 'SCENARIO...'.")
 
     from dovetail._compare import compare
-    from reports.comparison import Axis
+    from dovetail.reports.comparison import Axis
 
     return compare(paths, Axis(by), variants, versions, CheckOptions(karpenter=None, **options))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from controllers.objects.scenario import Check
 from dovetail._exits import Exit
 from dovetail._fix.sets import Attempt, Settings, attempts_from
 from dovetail._fix.trials import Trial, alternatives
@@ -14,16 +13,17 @@ from dovetail._options import CheckOptions
 from dovetail._searches import Search
 from dovetail._session import Session
 from dovetail._side_effects import checking, checking_everything, held_against, own_checks, violated
-from reports.comparison import Effect, changes_between, having
-from reports.console.fixes import fix_lines
-from reports.fixes import Fix, FixSearch, PartialFix, UndecidedSet
-from reports.report import Report
-from reports.result import Run, Verdict
-from reports.wording import setting
-from scenarios.errors import BadInput, Problem
-from scenarios.loaded import Loaded
-from scenarios.loader import load
-from scenarios.reading.suggestions import quoted
+from dovetail.controllers.objects.scenario import Check
+from dovetail.reports.comparison import Effect, changes_between, having
+from dovetail.reports.console.fixes import fix_lines
+from dovetail.reports.fixes import Fix, FixSearch, PartialFix, UndecidedSet
+from dovetail.reports.report import Report
+from dovetail.reports.result import Run, Verdict
+from dovetail.reports.wording import setting
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.reading.suggestions import quoted
 
 
 def fix(scenario: str, variant: str | None, properties: Sequence[str], options: CheckOptions) -> Exit:

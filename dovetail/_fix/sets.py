@@ -8,7 +8,7 @@ from attrs import frozen
 
 from dovetail._fix.trials import Setting, Tried
 from dovetail._searches import Batch
-from reports.result import Verdict
+from dovetail.reports.result import Verdict
 
 Settings = tuple[Setting, ...]
 

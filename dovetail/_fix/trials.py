@@ -11,14 +11,14 @@ from typing import cast
 
 from attrs import evolve, fields, frozen
 
-from controllers.objects.behaviors import SWITCHES, Behaviors
-from controllers.objects.resources import NODES
-from controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, RestartKarpenter, Scenario
 from dovetail._searches import Search
-from explorer.runtime.values import Fixed
-from explorer.search.caps import Caps, Progress
-from reports.result import Run
-from scenarios.loaded import Loaded
+from dovetail.controllers.objects.behaviors import SWITCHES, Behaviors
+from dovetail.controllers.objects.resources import NODES
+from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, RestartKarpenter, Scenario
+from dovetail.explorer.runtime.values import Fixed
+from dovetail.explorer.search.caps import Caps, Progress
+from dovetail.reports.result import Run
+from dovetail.scenarios.loaded import Loaded
 
 Setting = tuple[str, bool | str]
 

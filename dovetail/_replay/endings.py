@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from controllers.narration.teller import speaker
 from dovetail._replay.following import Follower, Walk
-from explorer.runtime.tables import State
-from explorer.search.cycles import Region
-from explorer.search.replay import Ending, Trace
-from explorer.search.system import Mark, Obligation, Sign, Step, System
+from dovetail.controllers.narration.teller import speaker
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search.cycles import Region
+from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
 
 class Endings:

@@ -15,11 +15,11 @@ from itertools import count
 from attrs import evolve, frozen
 
 from dovetail._replay.moves import Labels, move_of
-from explorer.runtime.bounds import EARLY_TIMERS
-from explorer.runtime.tables import State
-from explorer.runtime.writes import Status
-from explorer.search.system import Step, System
-from reports.moves import Effect, Move, Spent
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.runtime.writes import Status
+from dovetail.explorer.search.system import Step, System
+from dovetail.reports.moves import Effect, Move, Spent
 
 # Bookkeeping steps can go in many orders, and trying them all would be a search of the whole model.
 _MOST_DETOURS = 300

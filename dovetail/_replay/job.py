@@ -6,26 +6,26 @@ from collections.abc import Callable
 
 from attrs import evolve, frozen
 
-from controllers.assembly.model import assemble
-from controllers.narration.excerpt import tell_last
-from controllers.narration.story import tell
-from controllers.narration.teller import speaker
-from controllers.objects.scenario import Check
-from controllers.properties.base import Property
-from controllers.properties.catalog import PROPERTIES, properties_for
 from dovetail._plain import bare_step, plain_trace
 from dovetail._replay.endings import Endings
 from dovetail._replay.following import Follower, Walk
 from dovetail._replay.moves import Labels, moves_of
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.search import replay as search
-from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
-from explorer.search.system import Step
-from reports.console.replay import status_phrase
-from reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
-from reports.wording import run_title
-from scenarios.loaded import Loaded
+from dovetail.controllers.assembly.model import assemble
+from dovetail.controllers.narration.excerpt import tell_last
+from dovetail.controllers.narration.story import tell
+from dovetail.controllers.narration.teller import speaker
+from dovetail.controllers.objects.scenario import Check
+from dovetail.controllers.properties.base import Property
+from dovetail.controllers.properties.catalog import PROPERTIES, properties_for
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search import replay as search
+from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
+from dovetail.explorer.search.system import Step
+from dovetail.reports.console.replay import status_phrase
+from dovetail.reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
+from dovetail.reports.wording import run_title
+from dovetail.scenarios.loaded import Loaded
 
 
 @frozen

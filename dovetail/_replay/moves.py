@@ -6,19 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import astuple, evolve, frozen
 
-from controllers.narration.story import Story
-from controllers.objects.kinds import CLAIMS, INSTANCES, PODS, View
-from controllers.objects.machines import Instance, NodeClaim
-from controllers.objects.subresources import Bind
-from controllers.objects.workloads import Pod
-from explorer.runtime.kinds import Home
-from explorer.runtime.monitors import Attempt, Departed, Record
-from explorer.runtime.names import GENERATED
-from explorer.runtime.tables import State
-from explorer.runtime.values import FrozenMap
-from explorer.runtime.writes import Create
-from explorer.search.replay import Trace
-from reports.moves import Effect, Move, Spent
+from dovetail.controllers.narration.story import Story
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, PODS, View
+from dovetail.controllers.objects.machines import Instance, NodeClaim
+from dovetail.controllers.objects.subresources import Bind
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.kinds import Home
+from dovetail.explorer.runtime.monitors import Attempt, Departed, Record
+from dovetail.explorer.runtime.names import GENERATED
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.writes import Create
+from dovetail.explorer.search.replay import Trace
+from dovetail.reports.moves import Effect, Move, Spent
 
 
 @frozen(cache_hash=True)

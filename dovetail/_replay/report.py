@@ -13,14 +13,14 @@ from dovetail._outputs import plan_outputs, refuse_to_replace
 from dovetail._replay.job import ReplayJob
 from dovetail._saved import name_of, open_report
 from dovetail._session import Session
-from reports.console.replay import replay_lines
-from reports.findings import Audit, Doubt, Finding
-from reports.report import Report
-from reports.result import PropertyResult, Replayed, Run
-from reports.wording import run_title
-from scenarios.errors import BadInput, Problem
-from scenarios.loader import Overrides, check_overrides
-from scenarios.portable.reading import load_portable
+from dovetail.reports.console.replay import replay_lines
+from dovetail.reports.findings import Audit, Doubt, Finding
+from dovetail.reports.report import Report
+from dovetail.reports.result import PropertyResult, Replayed, Run
+from dovetail.reports.wording import run_title
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loader import Overrides, check_overrides
+from dovetail.scenarios.portable.reading import load_portable
 
 _SAVE_AGAIN = "check the scenario again, and save the report with -o json=PATH"
 

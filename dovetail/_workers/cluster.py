@@ -25,8 +25,8 @@ from dovetail._searches import Batch, Job, Result
 from dovetail._version import VERSION
 from dovetail._workers import remote
 from dovetail._workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first
-from explorer.search.caps import Caps
-from scenarios.errors import BadInput, Problem
+from dovetail.explorer.search.caps import Caps
+from dovetail.scenarios.errors import BadInput, Problem
 
 _CONNECT_SECONDS = 10
 # Long enough for a worker that has died to be started again, or for a first one to join.

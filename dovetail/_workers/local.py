@@ -18,7 +18,7 @@ from dovetail._exits import DefectError
 from dovetail._progress import Status
 from dovetail._searches import Batch, Job, Result
 from dovetail._workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first, take_turn
-from explorer.search.caps import Caps, Progress
+from dovetail.explorer.search.caps import Caps, Progress
 
 # A process needs about a third of this before it has searched anything.
 _LEAST_SHARE = 128 * 10**6

@@ -10,7 +10,7 @@ from distributed import get_worker
 
 from dovetail._searches import Job, Result, default_memory_cap
 from dovetail._workers.turns import Turn, take_turn
-from explorer.search.caps import Caps
+from dovetail.explorer.search.caps import Caps
 
 # Searches in one process would share its interpreter and its cap on memory, so a worker's threads take turns.
 _ONE_AT_A_TIME = threading.Lock()

@@ -14,8 +14,8 @@ from attrs import evolve, frozen
 
 from dovetail._exits import DefectError
 from dovetail._searches import Job, Result, Search
-from explorer.search.caps import Caps, Progress, Stop, StoppedError, resident_memory
-from scenarios.errors import BadInput
+from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, resident_memory
+from dovetail.scenarios.errors import BadInput
 
 REDRAW_SECONDS = 0.1
 # Wrappers such as `timeout` pass a signal on as well, so one interrupt can arrive twice.

@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from explorer.runtime.allowance import Allowance
-from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import (
+from dovetail.explorer.runtime.allowance import Allowance
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
+from dovetail.explorer.runtime.controllers import (
     ANYTIME,
     NO_TIER,
     RESUMPTION,
@@ -19,18 +19,18 @@ from explorer.runtime.controllers import (
     first_tier_held_back,
     timer,
 )
-from explorer.runtime.draft import Draft
-from explorer.runtime.executor import Executor, Task
-from explorer.runtime.kinds import Home
-from explorer.runtime.layout import DUE, HELD, TASKS, Layout
-from explorer.runtime.memo import Reads
-from explorer.runtime.model import Model
-from explorer.runtime.monitors import Departed, Entry
-from explorer.runtime.plans import Plan
-from explorer.runtime.store import Store
-from explorer.runtime.tables import Cell, State
-from explorer.runtime.view import WORLD, View
-from explorer.search.system import Mark, Sign
+from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.executor import Executor, Task
+from dovetail.explorer.runtime.kinds import Home
+from dovetail.explorer.runtime.layout import DUE, HELD, TASKS, Layout
+from dovetail.explorer.runtime.memo import Reads
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.monitors import Departed, Entry
+from dovetail.explorer.runtime.plans import Plan
+from dovetail.explorer.runtime.store import Store
+from dovetail.explorer.runtime.tables import Cell, State
+from dovetail.explorer.runtime.view import WORLD, View
+from dovetail.explorer.search.system import Mark, Sign
 
 WATCH = "watch"
 INFORMER = "informer"

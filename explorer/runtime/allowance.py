@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS, Bounds
-from explorer.runtime.draft import Draft
-from explorer.runtime.layout import ALWAYS, HELD, LEFT, TASKS
-from explorer.runtime.monitors import Departed
-from explorer.search.system import Mark, Sign
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS, Bounds
+from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.layout import ALWAYS, HELD, LEFT, TASKS
+from dovetail.explorer.runtime.monitors import Departed
+from dovetail.explorer.search.system import Mark, Sign
 
 _TOTAL = "total"
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from attrs import frozen
 
-from explorer.runtime.values import Fixed, FrozenMap
+from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
 PAUSES = "pauses"
 STALE_READS = "staleReads"

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from explorer.runtime.kinds import Kind, T
-from explorer.runtime.layout import C
-from explorer.runtime.plans import Plan, Tier
-from explorer.runtime.view import View
-from explorer.runtime.writes import Write
+from dovetail.explorer.runtime.kinds import Kind, T
+from dovetail.explorer.runtime.layout import C
+from dovetail.explorer.runtime.plans import Plan, Tier
+from dovetail.explorer.runtime.view import View
+from dovetail.explorer.runtime.writes import Write
 
 Actor = tuple[str, str]
 """A controller's name and the key that it runs for. A singleton's key is empty."""

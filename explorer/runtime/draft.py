@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, TypeVar
 
-from explorer.runtime.controllers import Actor
-from explorer.runtime.kinds import Kind
-from explorer.runtime.layout import Layout
-from explorer.runtime.memo import Place, Reads, Rows
-from explorer.runtime.monitors import Entry
-from explorer.runtime.tables import Table
-from explorer.runtime.view import View
-from explorer.search.system import Mark
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.layout import Layout
+from dovetail.explorer.runtime.memo import Place, Reads, Rows
+from dovetail.explorer.runtime.monitors import Entry
+from dovetail.explorer.runtime.tables import Table
+from dovetail.explorer.runtime.view import View
+from dovetail.explorer.search.system import Mark
 
 T = TypeVar("T")
 

@@ -8,19 +8,19 @@ from typing import Any
 
 from attrs import frozen
 
-from explorer.runtime.allowance import Allowance
-from explorer.runtime.bounds import PAUSES, RESTART
-from explorer.runtime.draft import Draft
-from explorer.runtime.layout import ALWAYS, TASKS
-from explorer.runtime.memo import Reads
-from explorer.runtime.model import Model
-from explorer.runtime.monitors import Departed
-from explorer.runtime.plans import Atomically, Effect, Persist, Plan, Restart, Sleep, Stage, Tier, Together
-from explorer.runtime.store import Store
-from explorer.runtime.tables import Where
-from explorer.runtime.values import Bag
-from explorer.runtime.view import WORLD, View
-from explorer.runtime.writes import Result, Status, Write
+from dovetail.explorer.runtime.allowance import Allowance
+from dovetail.explorer.runtime.bounds import PAUSES, RESTART
+from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.layout import ALWAYS, TASKS
+from dovetail.explorer.runtime.memo import Reads
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.monitors import Departed
+from dovetail.explorer.runtime.plans import Atomically, Effect, Persist, Plan, Restart, Sleep, Stage, Tier, Together
+from dovetail.explorer.runtime.store import Store
+from dovetail.explorer.runtime.tables import Where
+from dovetail.explorer.runtime.values import Bag
+from dovetail.explorer.runtime.view import WORLD, View
+from dovetail.explorer.runtime.writes import Result, Status, Write
 
 _OK = Result()
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from attrs import field, frozen
 
-from explorer.runtime.values import Fixed
+from dovetail.explorer.runtime.values import Fixed
 
 T = TypeVar("T", bound=Hashable)
 

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterable, Mapping
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.memo import Memo
-from explorer.runtime.names import Version, mentions
-from explorer.runtime.tables import State, Table, Tables
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.memo import Memo
+from dovetail.explorer.runtime.names import Version, mentions
+from dovetail.explorer.runtime.tables import State, Table, Tables
 
 C = TypeVar("C")
 _NAMES = attrgetter("names")

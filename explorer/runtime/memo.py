@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any, TypeVar
 
-from explorer.runtime.tables import Table, Where
+from dovetail.explorer.runtime.tables import Table, Where
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")

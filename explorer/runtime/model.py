@@ -7,12 +7,12 @@ from typing import Any, Generic
 
 from attrs import frozen
 
-from explorer.runtime.bounds import Bounds
-from explorer.runtime.controllers import Controller, Process
-from explorer.runtime.kinds import Kind
-from explorer.runtime.layout import C
-from explorer.runtime.monitors import Monitor
-from explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.bounds import Bounds
+from dovetail.explorer.runtime.controllers import Controller, Process
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.layout import C
+from dovetail.explorer.runtime.monitors import Monitor
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 @frozen(kw_only=True, eq=False)

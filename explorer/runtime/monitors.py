@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 from attrs import frozen
 
-from explorer.runtime.controllers import Actor
-from explorer.runtime.kinds import Kind
-from explorer.runtime.plans import Fact
-from explorer.runtime.view import View
-from explorer.runtime.writes import Result, Write
-from explorer.search.system import Mark, Obligation
+from dovetail.explorer.runtime.controllers import Actor
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.plans import Fact
+from dovetail.explorer.runtime.view import View
+from dovetail.explorer.runtime.writes import Result, Write
+from dovetail.explorer.search.system import Mark, Obligation
 
 
 @frozen

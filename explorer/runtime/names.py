@@ -9,8 +9,8 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from explorer.runtime.kinds import Kind
-from explorer.runtime.values import Bag, Fixed
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.values import Bag, Fixed
 
 GENERATED = re.compile(r"<([a-z]+) ([0-9]+)>")
 

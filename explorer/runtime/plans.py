@@ -9,10 +9,10 @@ from typing import Any
 
 from attrs import field, frozen
 
-from explorer.runtime.bounds import Fault
-from explorer.runtime.values import Bag
-from explorer.runtime.view import View
-from explorer.runtime.writes import Result, Write
+from dovetail.explorer.runtime.bounds import Fault
+from dovetail.explorer.runtime.values import Bag
+from dovetail.explorer.runtime.view import View
+from dovetail.explorer.runtime.writes import Result, Write
 
 
 class Tier(IntEnum):

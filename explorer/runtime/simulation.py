@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any
 
-from explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.runtime.walks import Move, Walk
-from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
-from explorer.search.engine import Exploration, Finding, Verdict
-from explorer.search.replay import Ending, Trace
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.runtime.walks import Move, Walk
+from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
+from dovetail.explorer.search.engine import Exploration, Finding, Verdict
+from dovetail.explorer.search.replay import Ending, Trace
 
 # A run that has not come to rest after this many steps for each row at the start is given up.
 _STEPS_PER_ROW = 40

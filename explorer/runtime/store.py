@@ -8,19 +8,19 @@ from typing import Any
 
 from attrs import evolve
 
-from explorer.runtime.allowance import Allowance
-from explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERROR
-from explorer.runtime.controllers import Mirror, Process
-from explorer.runtime.draft import Draft
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
-from explorer.runtime.model import Model
-from explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
-from explorer.runtime.names import Version, generated, substitute
-from explorer.runtime.plans import Fact, Reset
-from explorer.runtime.view import JUDGE, WORLD
-from explorer.runtime.writes import Create, RejectedError, Result, Status, Write
-from explorer.search.system import Mark, Sign
+from dovetail.explorer.runtime.allowance import Allowance
+from dovetail.explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERROR
+from dovetail.explorer.runtime.controllers import Mirror, Process
+from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
+from dovetail.explorer.runtime.names import Version, generated, substitute
+from dovetail.explorer.runtime.plans import Fact, Reset
+from dovetail.explorer.runtime.view import JUDGE, WORLD
+from dovetail.explorer.runtime.writes import Create, RejectedError, Result, Status, Write
+from dovetail.explorer.search.system import Mark, Sign
 
 
 class Store:

@@ -2,7 +2,7 @@
 
 This is sound because no controller or property depends on how generated names sort: each returns every alternative
 instead. Then any renumbering maps runs to runs, so the order chosen here affects only how many states merge. Fairness
-is not judged on renumbered states; see `explorer.search.cycles`.
+is not judged on renumbered states; see `dovetail.explorer.search.cycles`.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from hashlib import blake2b
 from operator import eq, getitem
 from typing import Any, Generic, TypeVar
 
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.names import GENERATED, generated, substitute
-from explorer.runtime.tables import Cell, State, Table, Tables
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.names import GENERATED, generated, substitute
+from dovetail.explorer.runtime.tables import Cell, State, Table, Tables
 
 K = TypeVar("K")
 V = TypeVar("V")

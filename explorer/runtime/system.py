@@ -7,22 +7,22 @@ from copy import copy
 from operator import attrgetter
 from typing import Generic
 
-from explorer.runtime.activations import Activation, Activations, Outcome
-from explorer.runtime.allowance import Allowance
-from explorer.runtime.bounds import RESTART
-from explorer.runtime.controllers import Actor, Cause
-from explorer.runtime.draft import Draft
-from explorer.runtime.layout import ALWAYS, DUE, LEFT, C, Layout
-from explorer.runtime.memo import Memo, Reads
-from explorer.runtime.model import Model, Shortcuts
-from explorer.runtime.monitors import Breach, Monitor, Record
-from explorer.runtime.names import generated
-from explorer.runtime.symmetry import Symmetry
-from explorer.runtime.tables import State, Table, Tables
-from explorer.runtime.timers import due_timers
-from explorer.runtime.view import JUDGE, View
-from explorer.runtime.walker import Walker
-from explorer.search.system import Mark, Obligation, Sign, Step, System
+from dovetail.explorer.runtime.activations import Activation, Activations, Outcome
+from dovetail.explorer.runtime.allowance import Allowance
+from dovetail.explorer.runtime.bounds import RESTART
+from dovetail.explorer.runtime.controllers import Actor, Cause
+from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.layout import ALWAYS, DUE, LEFT, C, Layout
+from dovetail.explorer.runtime.memo import Memo, Reads
+from dovetail.explorer.runtime.model import Model, Shortcuts
+from dovetail.explorer.runtime.monitors import Breach, Monitor, Record
+from dovetail.explorer.runtime.names import generated
+from dovetail.explorer.runtime.symmetry import Symmetry
+from dovetail.explorer.runtime.tables import State, Table, Tables
+from dovetail.explorer.runtime.timers import due_timers
+from dovetail.explorer.runtime.view import JUDGE, View
+from dovetail.explorer.runtime.walker import Walker
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
 _NAMES = attrgetter("names")
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from explorer.runtime.names import mentions
+from dovetail.explorer.runtime.names import mentions
 
 _KEY = attrgetter("key")
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from explorer.runtime.activations import Activation
-from explorer.runtime.controllers import NO_TIER, Actor
+from dovetail.explorer.runtime.activations import Activation
+from dovetail.explorer.runtime.controllers import NO_TIER, Actor
 
 
 def due_timers(

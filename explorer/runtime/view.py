@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
-from explorer.runtime.kinds import Home, Kind, T
-from explorer.runtime.layout import C, Layout
-from explorer.runtime.memo import Reads, Rows
-from explorer.runtime.names import Version
-from explorer.runtime.tables import Table
+from dovetail.explorer.runtime.kinds import Home, Kind, T
+from dovetail.explorer.runtime.layout import C, Layout
+from dovetail.explorer.runtime.memo import Reads, Rows
+from dovetail.explorer.runtime.names import Version
+from dovetail.explorer.runtime.tables import Table
 
 R = TypeVar("R")
 Arguments = TypeVarTuple("Arguments")

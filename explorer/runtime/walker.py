@@ -10,20 +10,20 @@ from collections.abc import Iterable, Iterator
 from random import Random
 from typing import Any
 
-from explorer.runtime.activations import Activations, Opening, acted
-from explorer.runtime.allowance import Allowance
-from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, Trigger, first_tier_held_back
-from explorer.runtime.draft import Dice, Draft
-from explorer.runtime.kinds import Home
-from explorer.runtime.layout import DUE, TASKS, Layout
-from explorer.runtime.memo import Reads
-from explorer.runtime.model import Model
-from explorer.runtime.monitors import Departed, Record
-from explorer.runtime.plans import Tier
-from explorer.runtime.tables import State, Table
-from explorer.runtime.view import View
-from explorer.search.system import Step
+from dovetail.explorer.runtime.activations import Activations, Opening, acted
+from dovetail.explorer.runtime.allowance import Allowance
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
+from dovetail.explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, Trigger, first_tier_held_back
+from dovetail.explorer.runtime.draft import Dice, Draft
+from dovetail.explorer.runtime.kinds import Home
+from dovetail.explorer.runtime.layout import DUE, TASKS, Layout
+from dovetail.explorer.runtime.memo import Reads
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.monitors import Departed, Record
+from dovetail.explorer.runtime.plans import Tier
+from dovetail.explorer.runtime.tables import State, Table
+from dovetail.explorer.runtime.view import View
+from dovetail.explorer.search.system import Step
 
 
 class Walker:

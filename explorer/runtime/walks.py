@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterable, Mapping
 from random import Random
 from typing import Any, NamedTuple
 
-from explorer.runtime.activations import Opening
-from explorer.runtime.bounds import EARLY_TIMERS, RESTART
-from explorer.runtime.controllers import Actor, Cause
-from explorer.runtime.draft import Dice
-from explorer.runtime.monitors import Attempt
-from explorer.runtime.system import Runtime
-from explorer.runtime.tables import State
-from explorer.runtime.values import FrozenMap
-from explorer.runtime.walker import Walker
-from explorer.search.replay import Ending, Trace
-from explorer.search.system import Mark, Obligation, Sign, Step
+from dovetail.explorer.runtime.activations import Opening
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
+from dovetail.explorer.runtime.controllers import Actor, Cause
+from dovetail.explorer.runtime.draft import Dice
+from dovetail.explorer.runtime.monitors import Attempt
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.walker import Walker
+from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step
 
 # Races are between a write and what comes just after it, so a step near a recent write departs more readily.
 _RECENT_WRITES = 6

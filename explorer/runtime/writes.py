@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 
 from attrs import evolve, field, frozen
 
-from explorer.runtime.kinds import Kind, Resource, T
-from explorer.runtime.names import Version
-from explorer.runtime.values import FrozenMap
-from explorer.runtime.view import View
+from dovetail.explorer.runtime.kinds import Kind, Resource, T
+from dovetail.explorer.runtime.names import Version
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.view import View
 
 
 class Status(StrEnum):

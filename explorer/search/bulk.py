@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from explorer.search.graph import Graph
-from explorer.search.replay import Ending
-from explorer.search.system import Mark
+from dovetail.explorer.search.graph import Graph
+from dovetail.explorer.search.replay import Ending
+from dovetail.explorer.search.system import Mark
 
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -14,8 +14,8 @@ from typing import Generic
 
 from attrs import frozen
 
-from explorer.search.components import cyclic_components
-from explorer.search.system import Mark, Obligation, S, Sign, Step, System
+from dovetail.explorer.search.components import cyclic_components
+from dovetail.explorer.search.system import Mark, Obligation, S, Sign, Step, System
 
 Edge = tuple[int, Step[int]]
 

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Generic, cast
 
 from attrs import frozen
 
-from explorer.collector import collector_off
-from explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
-from explorer.search.evidence import Evidence
-from explorer.search.graph import Graph
-from explorer.search.inevitable import is_inevitable
-from explorer.search.replay import Ending, Trace, replay
-from explorer.search.system import Mark, S, Sign, System
+from dovetail.explorer.collector import collector_off
+from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
+from dovetail.explorer.search.evidence import Evidence
+from dovetail.explorer.search.graph import Graph
+from dovetail.explorer.search.inevitable import is_inevitable
+from dovetail.explorer.search.replay import Ending, Trace, replay
+from dovetail.explorer.search.system import Mark, S, Sign, System
 
 if TYPE_CHECKING:
-    from explorer.search.bulk import BulkGraph
+    from dovetail.explorer.search.bulk import BulkGraph
 
 
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
@@ -88,7 +88,7 @@ def _bulk_graph(system: System[S]) -> BulkGraph | None:
     bulk = system.bulk()
     if bulk is None:
         return None
-    from explorer.search.bulk import BulkGraph
+    from dovetail.explorer.search.bulk import BulkGraph
 
     return BulkGraph(bulk, edges=system.cycles_matter)
 

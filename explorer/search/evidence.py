@@ -8,11 +8,11 @@ from typing import Generic
 
 from attrs import evolve
 
-from explorer.search.components import cyclic_components
-from explorer.search.cycles import FIRST_UNFOLDING, Region, shapes_of
-from explorer.search.graph import Graph
-from explorer.search.replay import Cost, Ending, Witness
-from explorer.search.system import Mark, S, Sign, System
+from dovetail.explorer.search.components import cyclic_components
+from dovetail.explorer.search.cycles import FIRST_UNFOLDING, Region, shapes_of
+from dovetail.explorer.search.graph import Graph
+from dovetail.explorer.search.replay import Cost, Ending, Witness
+from dovetail.explorer.search.system import Mark, S, Sign, System
 
 # A glimpse starts with this many states of the graph, and doubles that each time.
 _FIRST_PART = 64

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, MutableSequence, Sequence
 from typing import Generic
 
-from explorer.search.system import S
+from dovetail.explorer.search.system import S
 
 
 class Graph(Generic[S]):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from explorer.search.components import cyclic_components
-from explorer.search.cycles import Region, shapes_of
-from explorer.search.graph import Graph
-from explorer.search.system import Mark, S, Sign, System
+from dovetail.explorer.search.components import cyclic_components
+from dovetail.explorer.search.cycles import Region, shapes_of
+from dovetail.explorer.search.graph import Graph
+from dovetail.explorer.search.system import Mark, S, Sign, System
 
 
 def is_inevitable(system: System[S], graph: Graph[S], name: str, tick: Callable[[], None]) -> bool:

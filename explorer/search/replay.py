@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple
 
 from attrs import frozen
 
-from explorer.search.cycles import FIRST_UNFOLDING, Cycle, Region
-from explorer.search.system import Mark, Obligation, S, Sign, Step, System
+from dovetail.explorer.search.cycles import FIRST_UNFOLDING, Cycle, Region
+from dovetail.explorer.search.system import Mark, Obligation, S, Sign, Step, System
 
 
 class ReplayError(Exception):

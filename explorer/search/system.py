@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
-    from explorer.search.bulk import Bulk
+    from dovetail.explorer.search.bulk import Bulk
 
 S = TypeVar("S", bound=Hashable)
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.text import BLANK, dotted, hanging, hint, pointer, words
-from reports.console.trace import trace_lines
-from reports.findings import Audit, Doubt, Finding, Severity
-from reports.result import Ignored
-from reports.wording import counted, duration, likelihood, listed
+from dovetail.reports.console.text import BLANK, dotted, hanging, hint, pointer, words
+from dovetail.reports.console.trace import trace_lines
+from dovetail.reports.findings import Audit, Doubt, Finding, Severity
+from dovetail.reports.result import Ignored
+from dovetail.reports.wording import counted, duration, likelihood, listed
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _MOST_LISTED = 4

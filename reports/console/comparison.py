@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
-from reports.console.gate import bounds_legend, bounds_notes
-from reports.console.run import MARKS, evidence_lines
-from reports.console.text import BLANK, GAP, columns, hanging, hint, words
-from reports.result import PropertyResult, Run, Verdict
-from reports.wording import bare_verdict, bounds_phrase, conditions, run_title
+from dovetail.reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
+from dovetail.reports.console.gate import bounds_legend, bounds_notes
+from dovetail.reports.console.run import MARKS, evidence_lines
+from dovetail.reports.console.text import BLANK, GAP, columns, hanging, hint, words
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import bare_verdict, bounds_phrase, conditions, run_title
 
 _EFFECTS = {Effect.BREAKS: ("✗", "red"), Effect.UNDECIDED: ("?", "yellow"), Effect.MENDS: ("✓", "green")}
 _KEY = "✓ holds   (✓) holds, not exercised   ✗ violated   ? inconclusive   - not checked"

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.text import BLANK, hanging, hint, pointer, words
-from reports.result import Run
-from reports.wording import listed
+from dovetail.reports.console.text import BLANK, hanging, hint, pointer, words
+from dovetail.reports.result import Run
+from dovetail.reports.wording import listed
 
 
 def error_lines(

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.run import evidence_lines
-from reports.console.text import BLANK, columns, dotted, hanging, hint, words
-from reports.fixes import Fix, FixSearch
-from reports.result import Run
-from reports.wording import conditions, run_title, settings
+from dovetail.reports.console.run import evidence_lines
+from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, words
+from dovetail.reports.fixes import Fix, FixSearch
+from dovetail.reports.result import Run
+from dovetail.reports.wording import conditions, run_title, settings
 
 
 def fix_lines(found: FixSearch, runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.run import evidence_lines
-from reports.console.text import BLANK, columns, hanging, words
-from reports.expectations import Standing, standing_of, worst_standing
-from reports.result import Run, Verdict
-from reports.wording import bounds_phrase, counted, duration, run_title, verdict_phrase
+from dovetail.reports.console.run import evidence_lines
+from dovetail.reports.console.text import BLANK, columns, hanging, words
+from dovetail.reports.expectations import Standing, standing_of, worst_standing
+from dovetail.reports.result import Run, Verdict
+from dovetail.reports.wording import bounds_phrase, counted, duration, run_title, verdict_phrase
 
 MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
 _SCREENFUL = 24

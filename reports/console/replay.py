@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 from rich.text import Text
 
-from reports.console.text import BLANK, GAP, columns, dotted, hanging, hint, words
-from reports.console.trace import trace_lines
-from reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep
-from reports.wording import conditions, counted, departure_name, run_title
+from dovetail.reports.console.text import BLANK, GAP, columns, dotted, hanging, hint, words
+from dovetail.reports.console.trace import trace_lines
+from dovetail.reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep
+from dovetail.reports.wording import conditions, counted, departure_name, run_title
 
 # A mark, its colour, and the words for one counterexample and for several.
 _LOOKS = {

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from rich.text import Text
 
-from reports.console.text import BLANK, columns, dotted, hanging, hint, words
-from reports.console.trace import folds_steps, trace_lines
-from reports.expectations import Standing, standing_of
-from reports.result import PropertyResult, Run, Trace, Verdict
-from reports.wording import conditions, effort, likelihood, run_title, verdict_phrase
+from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, words
+from dovetail.reports.console.trace import folds_steps, trace_lines
+from dovetail.reports.expectations import Standing, standing_of
+from dovetail.reports.result import PropertyResult, Run, Trace, Verdict
+from dovetail.reports.wording import conditions, effort, likelihood, run_title, verdict_phrase
 
 MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
 

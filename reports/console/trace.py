@@ -8,9 +8,9 @@ from itertools import groupby
 from attrs import evolve
 from rich.text import Text
 
-from reports.console.text import GAP, hanging, padded, words
-from reports.result import Gauge, Trace, TraceStep
-from reports.wording import counted, departure_name
+from dovetail.reports.console.text import GAP, hanging, padded, words
+from dovetail.reports.result import Gauge, Trace, TraceStep
+from dovetail.reports.wording import counted, departure_name
 
 _CYCLE = "magenta"
 _DEPARTURE = "yellow"

@@ -4,6 +4,6 @@
 `sequence`, `cluster` and `plots` lay out the three pictures of a trace.
 """
 
-from reports.html.page import render_html
+from dovetail.reports.html.page import render_html
 
 __all__ = ["render_html"]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from attrs import define, field
 
-from reports.result import ClusterObject, Trace
+from dovetail.reports.result import ClusterObject, Trace
 
 GONE = "gone"
 _TONES = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from reports.html.sequence import Chart, Row
-from reports.result import TraceStep
+from dovetail.reports.html.sequence import Chart, Row
+from dovetail.reports.result import TraceStep
 
 _SHORT = 8
 """A trace with fewer open steps is its own summary."""

@@ -12,12 +12,12 @@ from pathlib import PurePath
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from reports import wording
-from reports.cases import reach
-from reports.console.text import words
-from reports.html import cluster, gist, phrases, plots, sequence
-from reports.html.sections import is_plain, link_to_evidence, sections_of
-from reports.report import Report
+from dovetail.reports import wording
+from dovetail.reports.cases import reach
+from dovetail.reports.console.text import words
+from dovetail.reports.html import cluster, gist, phrases, plots, sequence
+from dovetail.reports.html.sections import is_plain, link_to_evidence, sections_of
+from dovetail.reports.report import Report
 
 _STYLES = ("page.css", "sequence.css", "inspector.css")
 

@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from reports.comparison import Axis, Effect
-from reports.console.gate import tally
-from reports.expectations import Standing, worst_standing
-from reports.findings import Audit, Severity
-from reports.html.sections import Section
-from reports.report import Report
-from reports.result import Belief, ClusterObject, Trace, Verdict
-from reports.wording import counted, listed
+from dovetail.reports.comparison import Axis, Effect
+from dovetail.reports.console.gate import tally
+from dovetail.reports.expectations import Standing, worst_standing
+from dovetail.reports.findings import Audit, Severity
+from dovetail.reports.html.sections import Section
+from dovetail.reports.report import Report
+from dovetail.reports.result import Belief, ClusterObject, Trace, Verdict
+from dovetail.reports.wording import counted, listed
 
 _SOURCES = {
     "cache": "{}'s watch cache is behind",

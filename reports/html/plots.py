@@ -6,7 +6,7 @@ from itertools import groupby
 
 from attrs import frozen
 
-from reports.result import Chart, Series
+from dovetail.reports.result import Chart, Series
 
 WIDTH, HEIGHT = 400, 112
 LEFT, TOP, BOTTOM = 30, 8, 92

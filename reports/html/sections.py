@@ -8,14 +8,14 @@ from itertools import count
 
 from attrs import define, field, frozen
 
-from reports.cases import evidence_for
-from reports.comparison import Axis, Comparison, Effect, having
-from reports.console.replay import status_phrase
-from reports.expectations import Standing, standing_of, worst_standing
-from reports.findings import Audit, Finding
-from reports.report import Report
-from reports.result import PropertyResult, Run, Verdict
-from reports.wording import bare_verdict, run_title, settings, verdict_phrase
+from dovetail.reports.cases import evidence_for
+from dovetail.reports.comparison import Axis, Comparison, Effect, having
+from dovetail.reports.console.replay import status_phrase
+from dovetail.reports.expectations import Standing, standing_of, worst_standing
+from dovetail.reports.findings import Audit, Finding
+from dovetail.reports.report import Report
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import bare_verdict, run_title, settings, verdict_phrase
 
 _WORST_FIRST = (Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS)
 

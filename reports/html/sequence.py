@@ -7,8 +7,8 @@ from itertools import groupby
 
 from attrs import frozen
 
-from reports.console.trace import numbered
-from reports.result import Belief, Trace, TraceStep, Write
+from dovetail.reports.console.trace import numbered
+from dovetail.reports.result import Belief, Trace, TraceStep, Write
 
 _KARPENTER = "Karpenter"
 _STORES = {"memory": "memory", "api": "API server", "cloud": "cloud"}

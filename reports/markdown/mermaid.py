@@ -6,10 +6,10 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from reports.console.text import literal
-from reports.console.trace import Numbered, numbered
-from reports.result import Trace
-from reports.wording import departure_name
+from dovetail.reports.console.text import literal
+from dovetail.reports.console.trace import Numbered, numbered
+from dovetail.reports.result import Trace
+from dovetail.reports.wording import departure_name
 
 _STORES = {"api": "API server", "cloud": "cloud provider"}
 _LINE = 40

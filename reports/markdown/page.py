@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from reports.cases import evidence_for, reach
-from reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
-from reports.console.gate import MARKS, tally, verdicts_cell
-from reports.console.trace import trace_text
-from reports.expectations import Standing, standing_of, worst_standing
-from reports.findings import Audit, Finding, Severity
-from reports.fixes import FixSearch
-from reports.markdown.mermaid import chart_lines
-from reports.markdown.text import bullets, collapsed, escaped, fenced, table
-from reports.report import Place, Report
-from reports.result import PropertyResult, Run, Verdict
-from reports.wording import (
+from dovetail.reports.cases import evidence_for, reach
+from dovetail.reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
+from dovetail.reports.console.gate import MARKS, tally, verdicts_cell
+from dovetail.reports.console.trace import trace_text
+from dovetail.reports.expectations import Standing, standing_of, worst_standing
+from dovetail.reports.findings import Audit, Finding, Severity
+from dovetail.reports.fixes import FixSearch
+from dovetail.reports.markdown.mermaid import chart_lines
+from dovetail.reports.markdown.text import bullets, collapsed, escaped, fenced, table
+from dovetail.reports.report import Place, Report
+from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import (
     bare_verdict,
     conditions,
     counted,

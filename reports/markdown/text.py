@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from reports.console.text import literal
+from dovetail.reports.console.text import literal
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~$&#!{}]|^[-+=]")
 _NUMBERED_ITEM = re.compile(r"^([0-9]+)([.)])(?= |$)")

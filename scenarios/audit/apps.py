@@ -7,16 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import HOSTNAME, selects
-from controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Spread, Workload
-from scenarios.audit.flaws import Path, Spot
-from scenarios.manifests import kinds
-from scenarios.manifests.autoscalers import Autoscaler
-from scenarios.manifests.documents import Document
-from scenarios.manifests.reader import Manifests
-from scenarios.reading.fields import Field
-from scenarios.reading.report import Report
-from scenarios.reading.tree import Node
+from dovetail.controllers.objects.labels import HOSTNAME, selects
+from dovetail.controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Spread, Workload
+from dovetail.scenarios.audit.flaws import Path, Spot
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.autoscalers import Autoscaler
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.reader import Manifests
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.tree import Node
 
 _JOB_PATHS: dict[kinds.Kind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from controllers.disruption.budgets import UNLIMITED
-from controllers.objects.cron import BadSchedule, parse_schedule
-from controllers.objects.pools import Budget, NodePool, Policy, Reason
-from controllers.objects.resources import NODES, ONE
-from scenarios.audit.flaws import BUDGET_APPLIES, BUDGET_OPENS, Flaw, several
-from scenarios.audit.supply import Supply
-from scenarios.audit.timetable import first_gap
+from dovetail.controllers.disruption.budgets import UNLIMITED
+from dovetail.controllers.objects.cron import BadSchedule, parse_schedule
+from dovetail.controllers.objects.pools import Budget, NodePool, Policy, Reason
+from dovetail.controllers.objects.resources import NODES, ONE
+from dovetail.scenarios.audit.flaws import BUDGET_APPLIES, BUDGET_OPENS, Flaw, several
+from dovetail.scenarios.audit.supply import Supply
+from dovetail.scenarios.audit.timetable import first_gap
 
 _LOSSES = {
     Reason.DRIFTED: "replaced when it drifts",

@@ -6,18 +6,18 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from controllers.objects.labels import HOSTNAME
-from controllers.objects.remarks import counted
-from controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources, spell
-from scenarios.audit.apps import App, own_spreads
-from scenarios.audit.drains import DRIFT_COMPLETES
-from scenarios.audit.estate import Estate
-from scenarios.audit.flaws import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Flaw, Spot, several
-from scenarios.audit.packing import most_nodes, most_pods, per_node
-from scenarios.audit.placement import domains
-from scenarios.audit.supply import Offer, Supply
-from scenarios.manifests.containers import EPHEMERAL_STORAGE
-from scenarios.reading.suggestions import nearest
+from dovetail.controllers.objects.labels import HOSTNAME
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources, spell
+from dovetail.scenarios.audit.apps import App, own_spreads
+from dovetail.scenarios.audit.drains import DRIFT_COMPLETES
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.flaws import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Flaw, Spot, several
+from dovetail.scenarios.audit.packing import most_nodes, most_pods, per_node
+from dovetail.scenarios.audit.placement import domains
+from dovetail.scenarios.audit.supply import Offer, Supply
+from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
+from dovetail.scenarios.reading.suggestions import nearest
 
 _GIB = 2**30 * ONE
 _FEWEST_ZONES = 2

@@ -9,15 +9,15 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from controllers.objects.labels import DISRUPTED, HOSTNAME
-from controllers.objects.remarks import counted
-from controllers.objects.resources import NODES, ONE
-from scenarios.audit.apps import App, own_affinity
-from scenarios.audit.estate import Estate
-from scenarios.audit.exposure import Exposure, Guard, Layout
-from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
-from scenarios.audit.supply import Supply
-from scenarios.manifests.pods import DO_NOT_DISRUPT
+from dovetail.controllers.objects.labels import DISRUPTED, HOSTNAME
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.resources import NODES, ONE
+from dovetail.scenarios.audit.apps import App, own_affinity
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.exposure import Exposure, Guard, Layout
+from dovetail.scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
+from dovetail.scenarios.audit.supply import Supply
+from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 
 DRIFT_COMPLETES = "drift-completes"
 TERMINATION_COMPLETES = "termination-completes"

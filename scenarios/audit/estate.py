@@ -10,29 +10,29 @@ from typing import TypeVar
 
 from attrs import evolve
 
-from controllers.fit.min_values import meets_min_values
-from controllers.objects.labels import OS, ZONE, Labels, Operator, selects
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import CPU, ONE, PODS, Resources
-from controllers.objects.scenario import Manifest
-from controllers.objects.workloads import PodDisruptionBudget, PodGroup
-from scenarios.audit.apps import App, apps_of, is_placeholder
-from scenarios.audit.flaws import Spot, Unknown
-from scenarios.audit.supply import Supply
-from scenarios.audit.user_data import hidden_cpu
-from scenarios.catalog.aws import aws_catalog
-from scenarios.catalog.windows import with_windows
-from scenarios.loaded import Unmodelled
-from scenarios.manifests import kinds
-from scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
-from scenarios.manifests.documents import Document
-from scenarios.manifests.overlays import overlaid, read_overlay
-from scenarios.manifests.pools import AUTO_MODE
-from scenarios.manifests.reader import Manifests, read_manifests
-from scenarios.manifests.selectors import conditions_of, equal_to
-from scenarios.reading.report import Report
-from scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
+from dovetail.controllers.fit.min_values import meets_min_values
+from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import CPU, ONE, PODS, Resources
+from dovetail.controllers.objects.scenario import Manifest
+from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup
+from dovetail.scenarios.audit.apps import App, apps_of, is_placeholder
+from dovetail.scenarios.audit.flaws import Spot, Unknown
+from dovetail.scenarios.audit.supply import Supply
+from dovetail.scenarios.audit.user_data import hidden_cpu
+from dovetail.scenarios.catalog.aws import aws_catalog
+from dovetail.scenarios.catalog.windows import with_windows
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
+from dovetail.scenarios.manifests.pools import AUTO_MODE
+from dovetail.scenarios.manifests.reader import Manifests, read_manifests
+from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
 
 M = TypeVar("M", bound=Manifest)
 

@@ -7,13 +7,13 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
-from controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
-from scenarios.audit.apps import App, is_placeholder, own_spreads
-from scenarios.audit.estate import Estate
-from scenarios.audit.packing import nodes_in_one_pass, per_node, within
-from scenarios.audit.placement import domains
-from scenarios.audit.supply import Offer, Supply
+from dovetail.controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
+from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
+from dovetail.scenarios.audit.apps import App, is_placeholder, own_spreads
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.packing import nodes_in_one_pass, per_node, within
+from dovetail.scenarios.audit.placement import domains
+from dovetail.scenarios.audit.supply import Offer, Supply
 
 _UNKNOWN_SIZE = 2
 """A manifest with no replicas is scaled by something else, to a size that it does not tell."""

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 
 from attrs import field, frozen
 
-from controllers.properties.catalog import PROPERTIES
-from scenarios.manifests.documents import Document
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.scenarios.manifests.documents import Document
 
 FITS_WITHIN_LIMITS = "fits-within-limits"
 BUDGET_OPENS = "budget-opens"

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import (
+from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     DISRUPTED,
     HOSTNAME,
@@ -22,16 +22,23 @@ from controllers.objects.labels import (
     Taint,
     untolerated,
 )
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import Budget, NodePool
-from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
-from controllers.objects.waits import tier_of
-from controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, PodDisruptionBudget, PodGroup, PodSpec, Workload
-from scenarios.audit.apps import apart_by, own_spreads
-from scenarios.audit.supply import Offer, Supply
-from scenarios.manifests import writer
-from scenarios.manifests.pods import DO_NOT_DISRUPT
-from scenarios.manifests.writer import Data, amounts, filled
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import Budget, NodePool
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
+from dovetail.controllers.objects.waits import tier_of
+from dovetail.controllers.objects.workloads import (
+    CRITICAL_PRIORITIES,
+    Owner,
+    PodDisruptionBudget,
+    PodGroup,
+    PodSpec,
+    Workload,
+)
+from dovetail.scenarios.audit.apps import apart_by, own_spreads
+from dovetail.scenarios.audit.supply import Offer, Supply
+from dovetail.scenarios.manifests import writer
+from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
+from dovetail.scenarios.manifests.writer import Data, amounts, filled
 
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from controllers.objects.resources import NODES, Resources
-from controllers.objects.workloads import PodSpec
-from scenarios.audit.apps import needs_own_node
-from scenarios.audit.supply import Offer
+from dovetail.controllers.objects.resources import NODES, Resources
+from dovetail.controllers.objects.workloads import PodSpec
+from dovetail.scenarios.audit.apps import needs_own_node
+from dovetail.scenarios.audit.supply import Offer
 
 _MOST_STEPS = 20_000
 """After this many, the search for the best mix of types gives way to a bound that allows fractions of a node."""

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from controllers.fit.problem import Problem
-from controllers.fit.solve import solutions
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
-from controllers.objects.pools import NodePool
-from controllers.objects.remarks import counted
-from controllers.objects.workloads import Pod, PodSpec
-from controllers.provisioning.validation import rejection
-from explorer.runtime.values import FrozenMap
-from scenarios.audit.apps import App, is_placeholder, own_spreads
-from scenarios.audit.estate import Estate
-from scenarios.audit.flaws import Flaw, Path, Spot, several
-from scenarios.audit.supply import Obstacle, Supply, suits
-from scenarios.loaded import Unmodelled
-from scenarios.manifests import kinds
-from scenarios.manifests.placement import REQUIRED
-from scenarios.reading.report import Report
+from dovetail.controllers.fit.problem import Problem
+from dovetail.controllers.fit.solve import solutions
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.workloads import Pod, PodSpec
+from dovetail.controllers.provisioning.validation import rejection
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.scenarios.audit.apps import App, is_placeholder, own_spreads
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.flaws import Flaw, Path, Spot, several
+from dovetail.scenarios.audit.supply import Obstacle, Supply, suits
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.placement import REQUIRED
+from dovetail.scenarios.reading.report import Report
 
 _SCHEDULABLE = "pods-schedulable"
 _OF_OTHER_NODES = (

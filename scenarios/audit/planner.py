@@ -6,25 +6,25 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.disruption.budgets import UNLIMITED
-from controllers.objects.labels import Labels, Toleration
-from controllers.objects.pools import Reason
-from controllers.objects.remarks import counted
-from controllers.objects.resources import NODES, ONE, PODS, Resources
-from controllers.objects.workloads import Owner, PodSpec, Workload
-from scenarios.audit import drains, traps
-from scenarios.audit.apps import App
-from scenarios.audit.budgets import reasons_of
-from scenarios.audit.drains import DRIFT_COMPLETES, MIN_AVAILABLE, TERMINATION_COMPLETES
-from scenarios.audit.estate import Estate
-from scenarios.audit.exposure import Exposure
-from scenarios.audit.flaws import KEEPS_A_REPLICA, SURPLUS, Flaw
-from scenarios.audit.miniature import Miniature, Node, node_name, reference
-from scenarios.audit.packing import within
-from scenarios.audit.plans import Plans
-from scenarios.audit.reduction import Reducer, Shape
-from scenarios.audit.supply import Supply
-from scenarios.manifests.writer import Data
+from dovetail.controllers.disruption.budgets import UNLIMITED
+from dovetail.controllers.objects.labels import Labels, Toleration
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.resources import NODES, ONE, PODS, Resources
+from dovetail.controllers.objects.workloads import Owner, PodSpec, Workload
+from dovetail.scenarios.audit import drains, traps
+from dovetail.scenarios.audit.apps import App
+from dovetail.scenarios.audit.budgets import reasons_of
+from dovetail.scenarios.audit.drains import DRIFT_COMPLETES, MIN_AVAILABLE, TERMINATION_COMPLETES
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.exposure import Exposure
+from dovetail.scenarios.audit.flaws import KEEPS_A_REPLICA, SURPLUS, Flaw
+from dovetail.scenarios.audit.miniature import Miniature, Node, node_name, reference
+from dovetail.scenarios.audit.packing import within
+from dovetail.scenarios.audit.plans import Plans
+from dovetail.scenarios.audit.reduction import Reducer, Shape
+from dovetail.scenarios.audit.supply import Supply
+from dovetail.scenarios.manifests.writer import Data
 
 SCENARIOS = ("fit", "scale-up", "at-limit", "drift", "consolidate", "expire", "interrupt")
 

@@ -8,10 +8,10 @@ from collections.abc import Hashable, Mapping, Sequence
 import yaml
 from attrs import define, evolve, field
 
-from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
-from scenarios.audit.miniature import Miniature
-from scenarios.audit.supply import Supply
-from scenarios.manifests.writer import Data, filled
+from dovetail.scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, Spot, several
+from dovetail.scenarios.audit.miniature import Miniature
+from dovetail.scenarios.audit.supply import Supply
+from dovetail.scenarios.manifests.writer import Data, filled
 
 MOST_DEPARTURES = 2
 MARK = "# Written by `dovetail audit --emit`.\n"

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from controllers.objects.resources import Resources, spell, total
-from controllers.objects.workloads import Queue
-from scenarios.audit.apps import App
-from scenarios.audit.estate import Estate
-from scenarios.audit.flaws import FITS_WITHIN_LIMITS, SURPLUS, Flaw, several
+from dovetail.controllers.objects.resources import Resources, spell, total
+from dovetail.controllers.objects.workloads import Queue
+from dovetail.scenarios.audit.apps import App
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.flaws import FITS_WITHIN_LIMITS, SURPLUS, Flaw, several
 
 _GATE = "scheduling.volcano.sh/queue-allocation-gate"
 _IDLE = ". Karpenter still launches nodes for the pods that wait, and they stay idle"

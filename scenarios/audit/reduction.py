@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from controllers.disruption.budgets import UNLIMITED
-from controllers.objects.labels import HOSTNAME
-from controllers.objects.pools import Budget, Reason
-from controllers.objects.remarks import counted
-from controllers.objects.resources import ONE, PODS, Resources
-from controllers.objects.workloads import (
+from dovetail.controllers.disruption.budgets import UNLIMITED
+from dovetail.controllers.objects.labels import HOSTNAME
+from dovetail.controllers.objects.pools import Budget, Reason
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.resources import ONE, PODS, Resources
+from dovetail.controllers.objects.workloads import (
     DEFAULT_SCHEDULER,
     Owner,
     PodDisruptionBudget,
@@ -25,14 +25,14 @@ from controllers.objects.workloads import (
     Share,
     Workload,
 )
-from scenarios.audit.apps import App, apart_by, own_affinity
-from scenarios.audit.budgets import most_allowed, most_together, reasons_of
-from scenarios.audit.drains import blockers_of
-from scenarios.audit.estate import Estate
-from scenarios.audit.exposure import Exposure, Guard, usable_offers
-from scenarios.audit.miniature import Miniature, Node, reduced_pool, reduced_workload, sites_for, slotted
-from scenarios.audit.packing import per_node
-from scenarios.audit.supply import Offer, Supply, suits
+from dovetail.scenarios.audit.apps import App, apart_by, own_affinity
+from dovetail.scenarios.audit.budgets import most_allowed, most_together, reasons_of
+from dovetail.scenarios.audit.drains import blockers_of
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.exposure import Exposure, Guard, usable_offers
+from dovetail.scenarios.audit.miniature import Miniature, Node, reduced_pool, reduced_workload, sites_for, slotted
+from dovetail.scenarios.audit.packing import per_node
+from dovetail.scenarios.audit.supply import Offer, Supply, suits
 
 
 @frozen

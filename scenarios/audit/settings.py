@@ -7,13 +7,13 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from scenarios.audit.flaws import Flaw, every_property
-from scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
-from scenarios.reading.fields import Field
-from scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
-from scenarios.reading.report import Report
-from scenarios.sections.cluster import matching
-from scenarios.sections.switches import read_version
+from dovetail.scenarios.audit.flaws import Flaw, every_property
+from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.sections.cluster import matching
+from dovetail.scenarios.sections.switches import read_version
 
 FILE_NAME = ".dovetail.yaml"
 ERROR, WARNING, OFF = "error", "warning", "off"

@@ -11,8 +11,8 @@ from enum import IntEnum
 
 from attrs import evolve, frozen
 
-from controllers.fit.min_values import meets_min_values
-from controllers.objects.labels import (
+from dovetail.controllers.fit.min_values import meets_min_values
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     OS,
@@ -24,15 +24,15 @@ from controllers.objects.labels import (
     selects,
     untolerated,
 )
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import NODES, ONE, Resources, spell, total
-from controllers.objects.workloads import Owner, PodSpec
-from controllers.properties.feasibility import machines_for, why_not
-from scenarios.audit.apps import apart_by
-from scenarios.audit.flaws import Spot
-from scenarios.manifests import kinds
-from scenarios.manifests.documents import Document
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell, total
+from dovetail.controllers.objects.workloads import Owner, PodSpec
+from dovetail.controllers.properties.feasibility import machines_for, why_not
+from dovetail.scenarios.audit.apps import apart_by
+from dovetail.scenarios.audit.flaws import Spot
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document
 
 ANY_POD = PodSpec(workload="", owner=Owner.POD, requests=Resources())
 _PRICE_ERROR = 1.1

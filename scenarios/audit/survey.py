@@ -6,23 +6,23 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
-from controllers.objects.behaviors import Behaviors
-from controllers.properties.catalog import PROPERTIES
-from scenarios.audit.budgets import budget_flaws
-from scenarios.audit.capacity import capacity_flaws
-from scenarios.audit.drains import DRIFT_COMPLETES
-from scenarios.audit.estate import Estate
-from scenarios.audit.exposure import Exposure
-from scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, every_property
-from scenarios.audit.placement import passed_over, placement_flaws
-from scenarios.audit.planner import SCENARIOS, Included, PoolPlanner
-from scenarios.audit.plans import Plan, Plans
-from scenarios.audit.queues import queue_flaws
-from scenarios.errors import BadInput, Problem
-from scenarios.loaded import Unmodelled
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import nearest, quoted
-from scenarios.sections.cluster import refuse_too_new
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.scenarios.audit.budgets import budget_flaws
+from dovetail.scenarios.audit.capacity import capacity_flaws
+from dovetail.scenarios.audit.drains import DRIFT_COMPLETES
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.exposure import Exposure
+from dovetail.scenarios.audit.flaws import KEEPS_A_REPLICA, Flaw, every_property
+from dovetail.scenarios.audit.placement import passed_over, placement_flaws
+from dovetail.scenarios.audit.planner import SCENARIOS, Included, PoolPlanner
+from dovetail.scenarios.audit.plans import Plan, Plans
+from dovetail.scenarios.audit.queues import queue_flaws
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import nearest, quoted
+from dovetail.scenarios.sections.cluster import refuse_too_new
 
 _NEED_OPTIONS = ("settles-at", "no-disruption")
 

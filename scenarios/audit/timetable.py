@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from controllers.objects.cron import parse_schedule
-from controllers.objects.pools import Window
+from dovetail.controllers.objects.cron import parse_schedule
+from dovetail.controllers.objects.pools import Window
 
 _START = datetime(2024, 1, 1, tzinfo=UTC)
 _DAYS = 4 * 365 + 1

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
-from controllers.objects.resources import CPU, spell
-from scenarios.audit.apps import App, own_spreads
-from scenarios.audit.estate import Estate
-from scenarios.audit.exposure import Exposure, usable_offers
-from scenarios.audit.flaws import SURPLUS, Flaw, Spot
-from scenarios.audit.packing import per_node
-from scenarios.audit.supply import Supply
-from scenarios.audit.user_data import hidden_cpu, registered_taints
-from scenarios.manifests import kinds
-from scenarios.manifests.documents import Document
+from dovetail.controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
+from dovetail.controllers.objects.resources import CPU, spell
+from dovetail.scenarios.audit.apps import App, own_spreads
+from dovetail.scenarios.audit.estate import Estate
+from dovetail.scenarios.audit.exposure import Exposure, usable_offers
+from dovetail.scenarios.audit.flaws import SURPLUS, Flaw, Spot
+from dovetail.scenarios.audit.packing import per_node
+from dovetail.scenarios.audit.supply import Supply
+from dovetail.scenarios.audit.user_data import hidden_cpu, registered_taints
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document
 
 _CONFIG_MAP = kinds.kind_of("", "ConfigMap")
 _CILIUM_TAINT = "node.cilium.io/agent-not-ready"

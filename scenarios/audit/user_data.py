@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from controllers.objects.labels import Taint
-from scenarios.manifests.documents import Document
-from scenarios.reading.units import SpellingError, parse_quantity
+from dovetail.controllers.objects.labels import Taint
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.reading.units import SpellingError, parse_quantity
 
 _EFFECT = r"(NoSchedule|NoExecute)\b"
 _KEY = r"([A-Za-z0-9][-A-Za-z0-9_./]{0,316})"

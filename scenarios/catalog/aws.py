@@ -12,8 +12,8 @@ from functools import cache
 from importlib.resources import files
 from typing import get_type_hints
 
-from controllers.objects.machines import InstanceType
-from scenarios.catalog.facts import Facts, category_and_generation, instance_type_of
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.scenarios.catalog.facts import Facts, category_and_generation, instance_type_of
 
 
 @cache
@@ -46,4 +46,4 @@ def _rates() -> dict[str, int]:
 
 
 def _table(name: str) -> list[dict[str, str]]:
-    return list(csv.DictReader(files("scenarios.catalog").joinpath(name).read_text("utf-8").splitlines()))
+    return list(csv.DictReader(files("dovetail.scenarios.catalog").joinpath(name).read_text("utf-8").splitlines()))

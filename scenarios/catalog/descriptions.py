@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from scenarios.catalog.facts import Facts
-from scenarios.reading.fields import Field
+from dovetail.scenarios.catalog.facts import Facts
+from dovetail.scenarios.reading.fields import Field
 
 _ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 _WHOLE_OUTPUT = "save the output of `aws ec2 describe-instance-types` whole, without --query"

@@ -10,9 +10,9 @@ import re
 
 from attrs import frozen
 
-from controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Labels
-from controllers.objects.machines import InstanceType
-from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
+from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Labels
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
 
 KARPENTER_PREFIX = "karpenter.k8s.aws/instance-"
 AUTO_MODE_PREFIX = "eks.amazonaws.com/instance-"

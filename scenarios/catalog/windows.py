@@ -9,13 +9,13 @@ from typing import TypeGuard
 
 from attrs import evolve
 
-from controllers.objects.labels import ARCH, OS, Expression, Labels, Operator
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import ONE, PODS, Resources
-from controllers.objects.scenario import Manifest, Put, Scenario
-from scenarios.catalog.facts import AUTO_MODE_PREFIX, KARPENTER_PREFIX, allocatable_of
-from scenarios.manifests.selectors import conditions_of
+from dovetail.controllers.objects.labels import ARCH, OS, Expression, Labels, Operator
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import ONE, PODS, Resources
+from dovetail.controllers.objects.scenario import Manifest, Put, Scenario
+from dovetail.scenarios.catalog.facts import AUTO_MODE_PREFIX, KARPENTER_PREFIX, allocatable_of
+from dovetail.scenarios.manifests.selectors import conditions_of
 
 _WINDOWS = "windows"
 _WINDOWS_PODS = 110 * ONE

@@ -15,9 +15,9 @@ from functools import reduce
 
 from attrs import frozen
 
-from controllers.properties.views import VIEWS, ListOf, MapOf, Naming, Scalar
-from scenarios.invariants.syntax import Call, Constant, ListLiteral, Loop, MapLiteral, Select, Term, Variable
-from scenarios.reading.suggestions import quoted, suggest
+from dovetail.controllers.properties.views import VIEWS, ListOf, MapOf, Naming, Scalar
+from dovetail.scenarios.invariants.syntax import Call, Constant, ListLiteral, Loop, MapLiteral, Select, Term, Variable
+from dovetail.scenarios.reading.suggestions import quoted, suggest
 
 
 class ExpressionError(Exception):

@@ -11,11 +11,11 @@ from typing import Any
 
 from attrs import frozen
 
-from controllers.properties.views import VIEWS
-from scenarios.errors import BadInput, Problem
-from scenarios.invariants.analysis import Analysis, ExpressionError
-from scenarios.invariants.syntax import tree_of
-from scenarios.reading.suggestions import printable, quoted, suggest
+from dovetail.controllers.properties.views import VIEWS
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.invariants.analysis import Analysis, ExpressionError
+from dovetail.scenarios.invariants.syntax import tree_of
+from dovetail.scenarios.reading.suggestions import printable, quoted, suggest
 
 _STATUS = re.compile(r"^[A-Z_]+: (ERROR: <input>:-?\d+:-?\d+: )?| \(in container ''\)| \[[A-Z_]+\]$")
 _POSITION = re.compile(r"<input>:(\d+):(\d+)")

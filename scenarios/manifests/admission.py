@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
-from controllers.objects.labels import Labels, Selector, selects
-from controllers.objects.workloads import CRITICAL_PRIORITIES
-from scenarios.manifests import kinds
-from scenarios.manifests.documents import DEFAULT_NAMESPACE, Document
-from scenarios.manifests.selectors import read_labels
-from scenarios.reading.fields import LARGEST_INT32, Field, words
-from scenarios.reading.report import Report
+from dovetail.controllers.objects.labels import Labels, Selector, selects
+from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document
+from dovetail.scenarios.manifests.selectors import read_labels
+from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
+from dovetail.scenarios.reading.report import Report
 
 DEFAULT_QUEUE = "default"
 PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from scenarios.manifests import kinds
-from scenarios.manifests.documents import Document, qualified
-from scenarios.reading.limits import MOST_REPLICAS
-from scenarios.reading.report import Report
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document, qualified
+from dovetail.scenarios.reading.limits import MOST_REPLICAS
+from dovetail.scenarios.reading.report import Report
 
 SCALED_OBJECT = kinds.kind_of("keda.sh", "ScaledObject")
 _KEDA_DEFAULT_MOST = 100

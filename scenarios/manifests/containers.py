@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
-from controllers.objects.workloads import HostPort
-from scenarios.reading.fields import Field, words
-from scenarios.reading.suggestions import nearest
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
+from dovetail.controllers.objects.workloads import HostPort
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.suggestions import nearest
 
 EPHEMERAL_STORAGE = "ephemeral-storage"
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
-from scenarios.errors import Problem
-from scenarios.manifests.kinds import KNOWN, Kind, is_relevant, kind_of
-from scenarios.reading.fields import Field, words
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import nearest, printable, quoted
-from scenarios.reading.syntax import Tree
-from scenarios.reading.tree import Node
+from dovetail.scenarios.errors import Problem
+from dovetail.scenarios.manifests.kinds import KNOWN, Kind, is_relevant, kind_of
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import nearest, printable, quoted
+from dovetail.scenarios.reading.syntax import Tree
+from dovetail.scenarios.reading.tree import Node
 
 DEFAULT_NAMESPACE = "default"
 

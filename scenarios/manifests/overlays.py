@@ -12,15 +12,24 @@ from fractions import Fraction
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, ON_DEMAND, SPOT, ZONE, Operator, Selector, selects
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import CPU, MEMORY, PODS, Resources
-from scenarios.manifests.containers import EPHEMERAL_STORAGE
-from scenarios.manifests.documents import Document
-from scenarios.manifests.selectors import EXPRESSION_FIELDS, current_name, read_expression
-from scenarios.reading.report import Report
-from scenarios.reading.units import SpellingError
+from dovetail.controllers.objects.labels import (
+    CAPACITY_TYPE,
+    NODE_POOL,
+    ON_DEMAND,
+    SPOT,
+    ZONE,
+    Operator,
+    Selector,
+    selects,
+)
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import CPU, MEMORY, PODS, Resources
+from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.selectors import EXPRESSION_FIELDS, current_name, read_expression
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.units import SpellingError
 
 _NUMBER = r"[0-9]{0,12}\.?[0-9]{1,30}"
 

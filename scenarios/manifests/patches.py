@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from attrs import evolve, frozen
 
-from scenarios.manifests.documents import Document
-from scenarios.manifests.kinds import DISRUPTION_BUDGET
-from scenarios.reading.fields import Field
-from scenarios.reading.tree import Node
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.kinds import DISRUPTION_BUDGET
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.tree import Node
 
 # The lists that a strategic merge joins item by item, and the field that identifies an item. Every other list is
 # replaced, tolerations and affinity terms among them.

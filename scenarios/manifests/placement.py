@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import HOSTNAME, Expression, Labels, Operator, Selector
-from controllers.objects.workloads import AffinityTerm, PodSpec, Preference, Spread
-from scenarios.manifests.admission import Admission
-from scenarios.manifests.selectors import (
+from dovetail.controllers.objects.labels import HOSTNAME, Expression, Labels, Operator, Selector
+from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec, Preference, Spread
+from dovetail.scenarios.manifests.admission import Admission
+from dovetail.scenarios.manifests.selectors import (
     NODE_OPERATORS,
     current_name,
     equal_to,
@@ -18,7 +18,7 @@ from scenarios.manifests.selectors import (
     read_label_selector,
     read_labels,
 )
-from scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.fields import Field, words
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 
 from attrs import evolve
 
-from controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, Labels, Toleration
-from controllers.objects.workloads import DEFAULT_SCHEDULER, VOLCANO, Owner, PodSpec
-from scenarios.manifests.admission import PREEMPTION_POLICIES, Admission
-from scenarios.manifests.containers import read_host_ports, read_requests
-from scenarios.manifests.documents import METADATA_FIELDS
-from scenarios.manifests.placement import with_placement
-from scenarios.manifests.selectors import read_labels, read_toleration
-from scenarios.reading.fields import LARGEST_INT32, Field, words
-from scenarios.reading.suggestions import quoted
-from scenarios.reading.tree import Node
-from scenarios.reading.units import SpellingError, parse_duration
+from dovetail.controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, Labels, Toleration
+from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, VOLCANO, Owner, PodSpec
+from dovetail.scenarios.manifests.admission import PREEMPTION_POLICIES, Admission
+from dovetail.scenarios.manifests.containers import read_host_ports, read_requests
+from dovetail.scenarios.manifests.documents import METADATA_FIELDS
+from dovetail.scenarios.manifests.placement import with_placement
+from dovetail.scenarios.manifests.selectors import read_labels, read_toleration
+from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
+from dovetail.scenarios.reading.suggestions import quoted
+from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.units import SpellingError, parse_duration
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"

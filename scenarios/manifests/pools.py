@@ -9,7 +9,7 @@ import re
 
 from attrs import evolve
 
-from controllers.objects.labels import (
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     HOSTNAME,
@@ -22,19 +22,19 @@ from controllers.objects.labels import (
     Selector,
     Taint,
 )
-from controllers.objects.pools import Budget, NodeClass, NodePool, NodeTemplate, Policy, Reason, Window
-from controllers.objects.workloads import Share
-from scenarios.manifests.documents import Document
-from scenarios.manifests.selectors import (
+from dovetail.controllers.objects.pools import Budget, NodeClass, NodePool, NodeTemplate, Policy, Reason, Window
+from dovetail.controllers.objects.workloads import Share
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.selectors import (
     EXPRESSION_FIELDS,
     current_name,
     read_expression,
     read_labels,
     read_taint,
 )
-from scenarios.reading.fields import Field, words
-from scenarios.reading.limits import MOST_REPLICAS
-from scenarios.reading.units import SpellingError, parse_duration
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.limits import MOST_REPLICAS
+from dovetail.scenarios.reading.units import SpellingError, parse_duration
 
 _TEMPLATE_FIELDS = words("requirements taints startupTaints nodeClassRef")
 _DISRUPTION_FIELDS = words("consolidationPolicy consolidateAfter budgets")

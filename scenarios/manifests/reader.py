@@ -8,19 +8,19 @@ from pathlib import Path
 
 from attrs import frozen
 
-from controllers.objects.pools import NodeClass, NodePool
-from controllers.objects.scenario import Manifest
-from controllers.objects.workloads import PodGroup, Queue
-from explorer.collector import collector_off
-from scenarios.errors import Problem
-from scenarios.loaded import Unmodelled
-from scenarios.manifests import kinds, pools, volcano, workloads
-from scenarios.manifests.admission import DEFAULT_QUEUE, Admission, read_admission
-from scenarios.manifests.documents import METADATA_FIELDS, Document, Identity, by_identity
-from scenarios.manifests.sources import gather
-from scenarios.reading.fields import Field
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import printable
+from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.scenario import Manifest
+from dovetail.controllers.objects.workloads import PodGroup, Queue
+from dovetail.explorer.collector import collector_off
+from dovetail.scenarios.errors import Problem
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests import kinds, pools, volcano, workloads
+from dovetail.scenarios.manifests.admission import DEFAULT_QUEUE, Admission, read_admission
+from dovetail.scenarios.manifests.documents import METADATA_FIELDS, Document, Identity, by_identity
+from dovetail.scenarios.manifests.sources import gather
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import printable
 
 _NOT_A_STARTING_NODE = "it is not part of the cluster: a scenario lists its starting nodes under `nodes`"
 _UNMODELLED_KINDS = {

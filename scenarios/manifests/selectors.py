@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from controllers.objects.labels import (
+from dovetail.controllers.objects.labels import (
     ARCH,
     INSTANCE_TYPE,
     NO_EXECUTE,
@@ -21,9 +21,9 @@ from controllers.objects.labels import (
     Taint,
     Toleration,
 )
-from controllers.objects.pools import NodeTemplate
-from scenarios.reading.fields import Field
-from scenarios.reading.suggestions import quoted
+from dovetail.controllers.objects.pools import NodeTemplate
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.suggestions import quoted
 
 EFFECTS = (NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE)
 

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from scenarios.errors import BadInput, Problem
-from scenarios.manifests.documents import Document, documents_in
-from scenarios.reading.files import files_under, is_folder, read_trees
-from scenarios.reading.report import Report
-from scenarios.reading.syntax import Tree
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.manifests.documents import Document, documents_in
+from dovetail.scenarios.reading.files import files_under, is_folder, read_trees
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.syntax import Tree
 
 _KUSTOMIZE = ("a kustomization", "kubectl kustomize")
 _NEEDS_RENDERING = {

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from attrs import evolve, frozen
 
-from controllers.objects.resources import Resources, total
-from controllers.objects.workloads import VOLCANO, Owner, PodGroup, Queue, Workload
-from scenarios.manifests.admission import Admission
-from scenarios.manifests.documents import Document, qualified, read_name
-from scenarios.manifests.pods import VOLUMES_UNMODELLED, read_annotated_number, read_pod
-from scenarios.reading.fields import Field, words
-from scenarios.reading.limits import MOST_REPLICAS
+from dovetail.controllers.objects.resources import Resources, total
+from dovetail.controllers.objects.workloads import VOLCANO, Owner, PodGroup, Queue, Workload
+from dovetail.scenarios.manifests.admission import Admission
+from dovetail.scenarios.manifests.documents import Document, qualified, read_name
+from dovetail.scenarios.manifests.pods import VOLUMES_UNMODELLED, read_annotated_number, read_pod
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.limits import MOST_REPLICAS
 
 GROUP_NAME = "scheduling.k8s.io/group-name"
 _QUEUE_NAME = "scheduling.volcano.sh/queue-name"

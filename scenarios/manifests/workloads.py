@@ -6,15 +6,15 @@ import hashlib
 import json
 import re
 
-from controllers.objects.labels import selects
-from controllers.objects.workloads import Owner, PodDisruptionBudget, Share, Workload
-from scenarios.manifests import kinds
-from scenarios.manifests.admission import Admission
-from scenarios.manifests.documents import Document
-from scenarios.manifests.pods import VOLUMES_UNMODELLED, read_pod
-from scenarios.manifests.selectors import equal_to, read_label_selector, read_labels
-from scenarios.reading.fields import Field, words
-from scenarios.reading.limits import MOST_REPLICAS
+from dovetail.controllers.objects.labels import selects
+from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, Share, Workload
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.admission import Admission
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.pods import VOLUMES_UNMODELLED, read_pod
+from dovetail.scenarios.manifests.selectors import equal_to, read_label_selector, read_labels
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.limits import MOST_REPLICAS
 
 OWNERS = {
     kinds.POD: Owner.POD,

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from controllers.objects.labels import Expression, Selector, Taint, Toleration
-from controllers.objects.pools import Budget, NodePool
-from controllers.objects.resources import PODS, spell
-from controllers.objects.workloads import (
+from dovetail.controllers.objects.labels import Expression, Selector, Taint, Toleration
+from dovetail.controllers.objects.pools import Budget, NodePool
+from dovetail.controllers.objects.resources import PODS, spell
+from dovetail.controllers.objects.workloads import (
     CRITICAL_PRIORITIES,
     DEFAULT_SCHEDULER,
     AffinityTerm,
@@ -23,11 +23,11 @@ from controllers.objects.workloads import (
     Spread,
     Workload,
 )
-from scenarios.manifests import kinds
-from scenarios.manifests.placement import PREFERRED, REQUIRED
-from scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
-from scenarios.manifests.selectors import equal_to
-from scenarios.manifests.volcano import GROUP_NAME
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.placement import PREFERRED, REQUIRED
+from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
+from dovetail.scenarios.manifests.selectors import equal_to
+from dovetail.scenarios.manifests.volcano import GROUP_NAME
 
 Data = dict[str, Any]
 

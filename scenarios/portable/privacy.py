@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Collection
 
-from scenarios.manifests.kinds import Kind
-from scenarios.reading.fields import words
-from scenarios.reading.tree import Node
+from dovetail.scenarios.manifests.kinds import Kind
+from dovetail.scenarios.reading.fields import words
+from dovetail.scenarios.reading.tree import Node
 
 _KEPT_AT_THE_TOP = words("apiVersion kind metadata spec value globalDefault preemptionPolicy")
 _KEPT_IN_A_NODE_CLASS = words("apiVersion kind metadata status")

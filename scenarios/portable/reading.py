@@ -7,10 +7,10 @@ from pathlib import Path
 
 from attrs import evolve
 
-from scenarios.errors import BadInput, Problem
-from scenarios.loaded import Loaded
-from scenarios.loader import Overrides, load
-from scenarios.reading.files import read_trees
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import Overrides, load
+from dovetail.scenarios.reading.files import read_trees
 
 
 def load_portable(text: str, name: str, overrides: Overrides) -> Loaded:

@@ -8,14 +8,14 @@ from typing import Any
 
 import yaml
 
-from controllers.objects.machines import InstanceType
-from controllers.objects.resources import CPU, MEMORY, ONE, Resources
-from scenarios.manifests import kinds
-from scenarios.manifests.documents import Document
-from scenarios.portable.privacy import Censor
-from scenarios.reading.fields import Field, words
-from scenarios.reading.tree import Node
-from scenarios.sections.cluster import Cluster, matching
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, Resources
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.portable.privacy import Censor
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.sections.cluster import Cluster, matching
 
 _Dumper = getattr(yaml, "CDumper", yaml.Dumper)
 _WORKED_IN = words("manifests patches replicas variants")

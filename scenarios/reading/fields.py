@@ -9,13 +9,13 @@ from typing import Self, TypeVar
 
 from attrs import define
 
-from controllers.objects.resources import Resources
-from scenarios.errors import Problem
-from scenarios.loaded import Unmodelled
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import nearest, printable, quoted, suggest
-from scenarios.reading.tree import Node
-from scenarios.reading.units import SpellingError, parse_quantity
+from dovetail.controllers.objects.resources import Resources
+from dovetail.scenarios.errors import Problem
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import nearest, printable, quoted, suggest
+from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.units import SpellingError, parse_quantity
 
 T = TypeVar("T")
 D = TypeVar("D")

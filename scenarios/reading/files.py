@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from scenarios.errors import BadInput, Problem
-from scenarios.reading.limits import MOST_BYTES
-from scenarios.reading.syntax import Tree, parse
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.reading.limits import MOST_BYTES
+from dovetail.scenarios.reading.syntax import Tree, parse
 
 STANDARD_INPUT = Path("-")
 SUFFIXES = (".yaml", ".yml", ".json")

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from scenarios.errors import BadInput, Problem
-from scenarios.loaded import Unmodelled
-from scenarios.reading.limits import MOST_PROBLEMS
-from scenarios.reading.tree import Node
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.reading.limits import MOST_PROBLEMS
+from dovetail.scenarios.reading.tree import Node
 
 
 class Report:

@@ -14,10 +14,10 @@ from typing import Any
 import yaml
 from attrs import define, frozen
 
-from explorer.collector import collector_off
-from scenarios.errors import BadInput, Problem
-from scenarios.reading.limits import DEEPEST_NESTING, MOST_ALIASED_VALUES, MOST_VALUES
-from scenarios.reading.tree import Node
+from dovetail.explorer.collector import collector_off
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.reading.limits import DEEPEST_NESTING, MOST_ALIASED_VALUES, MOST_VALUES
+from dovetail.scenarios.reading.tree import Node
 
 RENDER_CHART = "render the chart first: helm template CHART > rendered.yaml"
 

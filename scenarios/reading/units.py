@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from functools import lru_cache
 
-from controllers.objects.resources import ONE
+from dovetail.controllers.objects.resources import ONE
 
 _DECIMAL = r"[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40}"
 _SCALES: dict[str, Fraction] = {

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from controllers.objects.pools import NodePool
-from controllers.objects.scenario import CLOUD_FAULTS
-from controllers.objects.workloads import Owner, PodGroup, Workload
-from explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR, Bounds, Fault
-from explorer.runtime.values import FrozenMap
-from scenarios.reading.fields import Field
-from scenarios.sections.names import CAPACITY_TYPES, Names
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.scenario import CLOUD_FAULTS
+from dovetail.controllers.objects.workloads import Owner, PodGroup, Workload
+from dovetail.explorer.runtime.bounds import (
+    EARLY_TIMERS,
+    LOST_REPLY,
+    PAUSES,
+    RESTART,
+    STALE_READS,
+    WRITE_ERROR,
+    Bounds,
+    Fault,
+)
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
 
 _WRITE_FAULTS = (WRITE_ERROR, LOST_REPLY)
 WRITE_VERBS = ("create", "patch", "update", "delete", "bind", "evict")

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from controllers.objects.cron import BadSchedule, parse_schedule
-from controllers.objects.pools import NodePool, Window
-from controllers.objects.resources import CPU, MEMORY, PODS
-from controllers.objects.scenario import Check
-from controllers.properties.catalog import PROPERTIES
-from explorer.runtime.values import FrozenMap
-from scenarios.manifests.pools import read_reasons, read_window
-from scenarios.manifests.workloads import read_share
-from scenarios.reading.fields import Field
-from scenarios.reading.suggestions import quoted, suggest
-from scenarios.sections.names import Names
+from dovetail.controllers.objects.cron import BadSchedule, parse_schedule
+from dovetail.controllers.objects.pools import NodePool, Window
+from dovetail.controllers.objects.resources import CPU, MEMORY, PODS
+from dovetail.controllers.objects.scenario import Check
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.scenarios.manifests.pools import read_reasons, read_window
+from dovetail.scenarios.manifests.workloads import read_share
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.suggestions import quoted, suggest
+from dovetail.scenarios.sections.names import Names
 
 _COMMON_OPTIONS = frozenset(("pool", "workload", "id"))
 

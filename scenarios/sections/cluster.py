@@ -8,23 +8,23 @@ from pathlib import Path
 
 from attrs import frozen
 
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.pools import NodePool, Policy
-from controllers.objects.scenario import Manifest
-from scenarios.manifests import kinds
-from scenarios.manifests.admission import Admission, read_admission
-from scenarios.manifests.documents import Document, Identity, by_identity, documents_in
-from scenarios.manifests.patches import patched
-from scenarios.manifests.reader import read_all
-from scenarios.manifests.sources import gather
-from scenarios.reading.fields import Field
-from scenarios.reading.files import SUFFIXES, exists, is_folder
-from scenarios.reading.limits import MOST_REPLICAS
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import quoted, suggest
-from scenarios.reading.tree import Node
-from scenarios.sections.header import ScenarioFile
-from scenarios.sections.implied import implied_documents
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.pools import NodePool, Policy
+from dovetail.controllers.objects.scenario import Manifest
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.admission import Admission, read_admission
+from dovetail.scenarios.manifests.documents import Document, Identity, by_identity, documents_in
+from dovetail.scenarios.manifests.patches import patched
+from dovetail.scenarios.manifests.reader import read_all
+from dovetail.scenarios.manifests.sources import gather
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.files import SUFFIXES, exists, is_folder
+from dovetail.scenarios.reading.limits import MOST_REPLICAS
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import quoted, suggest
+from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.sections.header import ScenarioFile
+from dovetail.scenarios.sections.implied import implied_documents
 
 _HAVE_REPLICAS = (
     *(kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET),

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from controllers.objects.behaviors import Behaviors
-from controllers.objects.pools import NodePool
-from controllers.objects.scenario import (
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.scenario import (
     Event,
     Finish,
     Manifest,
@@ -22,17 +22,17 @@ from controllers.objects.scenario import (
     SetClock,
     SwitchFault,
 )
-from scenarios.manifests import kinds
-from scenarios.manifests.documents import Document, Identity
-from scenarios.manifests.patches import patched
-from scenarios.manifests.pods import DO_NOT_DISRUPT
-from scenarios.manifests.reader import read_objects
-from scenarios.reading.fields import Field
-from scenarios.reading.suggestions import quoted, suggest
-from scenarios.reading.units import parse_time
-from scenarios.sections.bounds import read_switched_fault
-from scenarios.sections.cluster import find, refuse_too_new, scaled
-from scenarios.sections.names import Names
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document, Identity
+from dovetail.scenarios.manifests.patches import patched
+from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
+from dovetail.scenarios.manifests.reader import read_objects
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.suggestions import quoted, suggest
+from dovetail.scenarios.reading.units import parse_time
+from dovetail.scenarios.sections.bounds import read_switched_fault
+from dovetail.scenarios.sections.cluster import find, refuse_too_new, scaled
+from dovetail.scenarios.sections.names import Names
 
 _MISHAP_TEXTS = {
     Mishap.DRIFT: "drifts {}",

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from attrs import frozen
 
-from scenarios.errors import BadInput, Problem
-from scenarios.reading.fields import Field, words
-from scenarios.reading.files import read_trees
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import quoted, suggest
-from scenarios.reading.syntax import Tree
-from scenarios.reading.tree import Node
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.files import read_trees
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import quoted, suggest
+from dovetail.scenarios.reading.syntax import Tree
+from dovetail.scenarios.reading.tree import Node
 
 _VARIANT_KEYS = words(
     """name description source karpenter behaviors featureGates volcano manifests patches replicas instanceTypes zones

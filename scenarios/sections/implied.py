@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from scenarios.manifests import kinds
-from scenarios.manifests.admission import DEFAULT_QUEUE
-from scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
-from scenarios.reading.fields import Field
-from scenarios.reading.tree import Node
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.admission import DEFAULT_QUEUE
+from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.tree import Node
 
 
 def implied_documents(top: Field, documents: Mapping[Identity, Document]) -> dict[Identity, Document]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from controllers.objects.labels import (
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     HOSTNAME,
@@ -21,21 +21,21 @@ from controllers.objects.labels import (
     Labels,
     Operator,
 )
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool
-from controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
-from controllers.objects.scenario import Manifest
-from controllers.objects.workloads import Workload
-from scenarios.catalog.aws import aws_catalog, priced
-from scenarios.catalog.descriptions import read_description
-from scenarios.errors import BadInput, Problem
-from scenarios.manifests.containers import EPHEMERAL_STORAGE
-from scenarios.manifests.selectors import conditions_of, current_name, read_labels
-from scenarios.reading.fields import Field, words
-from scenarios.reading.files import read_trees
-from scenarios.reading.report import Report
-from scenarios.reading.suggestions import quoted
-from scenarios.reading.units import SpellingError
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
+from dovetail.controllers.objects.scenario import Manifest
+from dovetail.controllers.objects.workloads import Workload
+from dovetail.scenarios.catalog.aws import aws_catalog, priced
+from dovetail.scenarios.catalog.descriptions import read_description
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
+from dovetail.scenarios.manifests.selectors import conditions_of, current_name, read_labels
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.files import read_trees
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import quoted
+from dovetail.scenarios.reading.units import SpellingError
 
 DEFAULT_ZONES = ("a", "b", "c")
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from controllers.objects.machines import Phase
-from controllers.objects.pools import NodePool, Reason
-from controllers.objects.scenario import Invariant
-from controllers.objects.workloads import Workload
-from controllers.properties.catalog import PROPERTIES
-from controllers.properties.views import Naming
-from explorer.runtime.values import FrozenMap
-from scenarios.invariants.analysis import Analysis, ExpressionError
-from scenarios.invariants.program import Program, analyse
-from scenarios.reading.fields import Field
-from scenarios.reading.suggestions import quoted, suggest
-from scenarios.sections.names import CAPACITY_TYPES, Names
+from dovetail.controllers.objects.machines import Phase
+from dovetail.controllers.objects.pools import NodePool, Reason
+from dovetail.controllers.objects.scenario import Invariant
+from dovetail.controllers.objects.workloads import Workload
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.controllers.properties.views import Naming
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.scenarios.invariants.analysis import Analysis, ExpressionError
+from dovetail.scenarios.invariants.program import Program, analyse
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.suggestions import quoted, suggest
+from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
 
 
 def read_invariants(field: Field, names: Names) -> tuple[Invariant, ...]:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from attrs import evolve, frozen
 
-from controllers.objects.labels import (
+from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     HOSTNAME,
     NODE_POOL,
@@ -21,18 +21,18 @@ from controllers.objects.labels import (
     selects,
     untolerated,
 )
-from controllers.objects.machines import InstanceType
-from controllers.objects.pools import NodePool, NodeTemplate
-from controllers.objects.resources import spell, total
-from controllers.objects.scenario import Manifest, StartingNode
-from controllers.objects.workloads import PodSpec, Workload
-from explorer.runtime.values import FrozenMap
-from scenarios.manifests.selectors import conditions_of, read_taint
-from scenarios.reading.fields import Field, words
-from scenarios.reading.limits import MOST_NODES
-from scenarios.reading.suggestions import quoted
-from scenarios.sections.instance_types import read_identifier
-from scenarios.sections.names import CAPACITY_TYPES, Names
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.resources import spell, total
+from dovetail.controllers.objects.scenario import Manifest, StartingNode
+from dovetail.controllers.objects.workloads import PodSpec, Workload
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.scenarios.manifests.selectors import conditions_of, read_taint
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.limits import MOST_NODES
+from dovetail.scenarios.reading.suggestions import quoted
+from dovetail.scenarios.sections.instance_types import read_identifier
+from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
 
 _FIELDS = words("name instanceType pool zone capacityType pods drifted ready count")
 _NOT_YET = "an `apply` event creates it later, so it is not there at the start"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, RELEASES, SWITCHES, VERSIONS
-from controllers.objects.scenario import VolcanoConfig
-from scenarios.reading.fields import Field
-from scenarios.reading.units import SpellingError
+from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, RELEASES, SWITCHES, VERSIONS
+from dovetail.controllers.objects.scenario import VolcanoConfig
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.units import SpellingError
 
 UNMODELLED_GATES = {
     "CapacityBuffer": "no capacity is held for a CapacityBuffer here",

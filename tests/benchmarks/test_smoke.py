@@ -10,8 +10,8 @@ import pytest
 from benchmarks import clusters
 from benchmarks.cases import Bench
 from benchmarks.two_phase import peers
-from controllers.objects.workloads import Workload
-from scenarios.loader import load
+from dovetail.controllers.objects.workloads import Workload
+from dovetail.scenarios.loader import load
 
 ROOT = Path(__file__).parents[2]
 

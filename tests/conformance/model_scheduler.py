@@ -2,11 +2,11 @@
 
 from attrs import frozen
 
-from controllers.objects.labels import HOSTNAME, ON_DEMAND, Labels, Taint
-from controllers.objects.machines import InstanceType, Machine, Node
-from controllers.objects.resources import Resources
-from controllers.objects.workloads import Pod, Workload
-from scenarios.reading.units import parse_quantity
+from dovetail.controllers.objects.labels import HOSTNAME, ON_DEMAND, Labels, Taint
+from dovetail.controllers.objects.machines import InstanceType, Machine, Node
+from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.workloads import Pod, Workload
+from dovetail.scenarios.reading.units import parse_quantity
 from tests.conformance.placements import SURROUNDINGS
 from tests.conformance.sampling import read
 from tests.controllers.nomination.filtering import feasible_nodes

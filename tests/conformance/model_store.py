@@ -6,21 +6,21 @@ describes, so a lock goes out of date as it does in a search: in a paused reconc
 
 from functools import partial
 
-from controllers.objects import subresources
-from controllers.objects.kinds import CLAIMS, MACHINE, NODES, PDBS, PODS, WORKLOADS, Setup
-from controllers.objects.labels import NO_SCHEDULE, Taint
-from controllers.objects.machines import Condition, Node, NodeClaim
-from controllers.objects.pools import NodeTemplate
-from controllers.objects.workloads import Pod, PodDisruptionBudget, Workload
-from explorer.runtime import writes
-from explorer.runtime.activations import WATCH
-from explorer.runtime.bounds import PAUSES, STALE_READS, Bounds
-from explorer.runtime.controllers import Process, singleton
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.model import Model, Shortcuts
-from explorer.runtime.monitors import Attempt, Departed
-from explorer.runtime.plans import Plan
-from explorer.runtime.system import Runtime
+from dovetail.controllers.objects import subresources
+from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES, PDBS, PODS, WORKLOADS, Setup
+from dovetail.controllers.objects.labels import NO_SCHEDULE, Taint
+from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
+from dovetail.controllers.objects.pools import NodeTemplate
+from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, Workload
+from dovetail.explorer.runtime import writes
+from dovetail.explorer.runtime.activations import WATCH
+from dovetail.explorer.runtime.bounds import PAUSES, STALE_READS, Bounds
+from dovetail.explorer.runtime.controllers import Process, singleton
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.model import Model, Shortcuts
+from dovetail.explorer.runtime.monitors import Attempt, Departed
+from dovetail.explorer.runtime.plans import Plan
+from dovetail.explorer.runtime.system import Runtime
 from tests.conformance import requests
 from tests.conformance.requests import CLAIM, FIELDS, GENERATED, NODE, POD, Answer, Lock, name_of
 from tests.conformance.sampling import read

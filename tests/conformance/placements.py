@@ -3,7 +3,7 @@
 from attrs import frozen
 from hypothesis import strategies as st
 
-from controllers.objects.labels import HOSTNAME, ZONE
+from dovetail.controllers.objects.labels import HOSTNAME, ZONE
 from tests.conformance.api import manifest
 from tests.conformance.sampling import some
 

@@ -3,8 +3,8 @@
 import pytest
 from attrs import evolve
 
-from controllers.objects.labels import NO_SCHEDULE, Taint
-from controllers.objects.resources import PODS, Resources
+from dovetail.controllers.objects.labels import NO_SCHEDULE, Taint
+from dovetail.controllers.objects.resources import PODS, Resources
 from tests.conformance.listening import addresses_listened_on
 from tests.conformance.model_scheduler import cluster_of
 from tests.conformance.placements import FINE_POINTS, GPU, Occupant, Placement, container, node, placements, pod

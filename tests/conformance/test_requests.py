@@ -3,11 +3,11 @@
 import pytest
 from attrs import evolve
 
-from controllers.objects import subresources
-from controllers.objects.workloads import Share
-from explorer.runtime import store, writes
-from explorer.runtime.names import Version
-from explorer.runtime.view import View
+from dovetail.controllers.objects import subresources
+from dovetail.controllers.objects.workloads import Share
+from dovetail.explorer.runtime import store, writes
+from dovetail.explorer.runtime.names import Version
+from dovetail.explorer.runtime.view import View
 from tests import support
 from tests.conformance import model_store, sequences
 from tests.conformance.listening import addresses_listened_on

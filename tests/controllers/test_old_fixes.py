@@ -2,11 +2,11 @@
 
 from attrs import evolve
 
-from controllers.disruption import loop, start
-from controllers.disruption.methods import METHODS
-from controllers.objects.pools import Reason
-from controllers.provisioning import creation, static
-from explorer.runtime.plans import Plan
+from dovetail.controllers.disruption import loop, start
+from dovetail.controllers.disruption.methods import METHODS
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.provisioning import creation, static
+from dovetail.explorer.runtime.plans import Plan
 from tests.controllers.clusters import DRIFTED, judged
 from tests.support import node, pool, story, workload
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from controllers.objects.behaviors import VERSIONS
-from scenarios.finding import bundled
-from scenarios.loader import load, variants_of
+from dovetail.controllers.objects.behaviors import VERSIONS
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load, variants_of
 from tools.build_bug_table import BUGS, PAGE, README, measure, spell_versions, with_table
 
 

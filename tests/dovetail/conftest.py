@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from dovetail._cli import main
-from scenarios.finding import bundled
+from dovetail.scenarios.finding import bundled
 
 
 class Result(NamedTuple):

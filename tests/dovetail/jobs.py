@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from explorer.search.caps import Progress, StoppedError, resident_memory
+from dovetail.explorer.search.caps import Progress, StoppedError, resident_memory
 
 ENDLESS = {
     "replicas": {"Deployment/web": 12},

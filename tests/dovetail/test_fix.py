@@ -6,13 +6,13 @@ from itertools import product
 import pytest
 from attrs import evolve
 
-from controllers.objects.behaviors import SWITCHES
 from dovetail import _searches
 from dovetail._check import check
 from dovetail._fix.trials import alternatives
-from reports.result import Verdict
-from reports.wording import setting
-from scenarios.loader import Overrides, load
+from dovetail.controllers.objects.behaviors import SWITCHES
+from dovetail.reports.result import Verdict
+from dovetail.reports.wording import setting
+from dovetail.scenarios.loader import Overrides, load
 
 
 def fixed(dovetail, *arguments):

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from reports.formats import FORMATS
+from dovetail.reports.formats import FORMATS
 from tests.reports.readers import charts_in, junit_outcomes, place_in, sarif_run
 
 RESERVED = ("--behavior", "claimCreation=reserved")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dovetail._outputs import plan_outputs
-from scenarios.errors import BadInput
+from dovetail.scenarios.errors import BadInput
 from tests.reports.samples import holding, report_of, run_of
 
 REPORT = report_of(run_of(holding()))

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dovetail._places import places_of
-from reports.result import Verdict
+from dovetail.reports.result import Verdict
 from tests.reports.readers import place_in, sarif_run
 from tests.reports.samples import holding, inconclusive, run_of, violated
 

@@ -22,7 +22,7 @@ def test_an_interrupt_reaches_the_caller(scenario, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("explorer.search.caps.Watchdog.__call__", interrupt)
+    monkeypatch.setattr("dovetail.explorer.search.caps.Watchdog.__call__", interrupt)
     with pytest.raises(KeyboardInterrupt):
         dovetail.explore(scenario())
 

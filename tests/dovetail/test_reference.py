@@ -1,7 +1,7 @@
-from controllers.objects.behaviors import SWITCHES
-from controllers.properties.catalog import PROPERTIES
 from dovetail import _manual
-from scenarios.finding import bundled
+from dovetail.controllers.objects.behaviors import SWITCHES
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.scenarios.finding import bundled
 
 
 def test_everything_is_listed_and_can_be_explained(dovetail):

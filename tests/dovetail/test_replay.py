@@ -8,13 +8,13 @@ import yaml
 from attrs import evolve
 
 from dovetail._check import check
-from reports.findings import Audit, Finding, Severity
-from reports.formats import FORMATS
-from reports.json_reader import read_report
-from reports.json_report import render_json
-from reports.report import Report
-from scenarios.finding import bundled
-from scenarios.loader import load, variants_of
+from dovetail.reports.findings import Audit, Finding, Severity
+from dovetail.reports.formats import FORMATS
+from dovetail.reports.json_reader import read_report
+from dovetail.reports.json_report import render_json
+from dovetail.reports.report import Report
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load, variants_of
 from tests.support import pdb, pool, workload
 from tests.tools.test_schemas import closed_validator, validator
 
@@ -140,7 +140,7 @@ def test_moves_depend_on_no_wording_and_no_generated_name(replay, monkeypatch):
     assert "<" not in json.dumps(trace["moves"])
     for step in trace["steps"]:
         step |= {"actor": "someone", "summary": "does something"}
-    for module in ("controllers.assembly.start", "explorer.runtime.store"):
+    for module in ("dovetail.controllers.assembly.start", "dovetail.explorer.runtime.store"):
         monkeypatch.setattr(f"{module}.generated", lambda family, index: f"<{family} {50 - index}>")
     assert replay(report).code == 0
 

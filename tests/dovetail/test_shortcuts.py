@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dovetail._check import check
-from explorer.runtime.model import Shortcuts
-from explorer.search.caps import Caps
-from scenarios.finding import bundled
-from scenarios.loader import load, variants_of
+from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.search.caps import Caps
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load, variants_of
 from tests.support import node, pdb, pool, scenario, workload
 
 EVERY_RUN = [(name, variant) for name in bundled() for variant in (None, *variants_of(name))]

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from dovetail._check import check
-from scenarios.loader import load
+from dovetail.scenarios.loader import load
 from tests.support import MEDIUM, pool, scenario, workload
 
 

@@ -12,8 +12,8 @@ from dovetail._searches import Search
 from dovetail._workers import local
 from dovetail._workers.local import run_all, workers_for
 from dovetail._workers.turns import longest_first
-from explorer.search.caps import Caps
-from scenarios.loader import load
+from dovetail.explorer.search.caps import Caps
+from dovetail.scenarios.loader import load
 from tests.dovetail.jobs import ENDLESS, Glutton
 
 COMMAND = [sys.executable, "-m", "dovetail"]
@@ -59,7 +59,7 @@ def test_at_the_memory_cap_a_search_stops_by_itself_with_what_it_has_shown(scena
     small = {"replicas": {"Deployment/web": 2}, "bounds": {"total": 1}, "expect": keys["expect"]}
     bounds = {"pauses": 4, "staleReads": 4, "faults": {"writeError": 3}}
     path = scenario(**keys, replicas={"Deployment/web": 4}, bounds=bounds, variants={"small": small})
-    size = "import dovetail._verdicts, explorer.search.caps as caps; print(caps.resident_memory())"
+    size = "import dovetail._verdicts, dovetail.explorer.search.caps as caps; print(caps.resident_memory())"
     at_rest = int(subprocess.run([sys.executable, "-c", size], capture_output=True, check=True).stdout)
 
     code, (capped, later) = command("gate", path, "--max-memory", str(at_rest + 25 * MB))

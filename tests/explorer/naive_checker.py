@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cache
 
-from explorer.search.replay import Ending, Trace
-from explorer.search.system import Mark, Sign, System
+from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.system import Mark, Sign, System
 
 
 class NaiveChecker:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from explorer.search.system import Mark, Obligation, Sign, Step, System
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
 
 def _with(items, index, value):

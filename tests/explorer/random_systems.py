@@ -6,7 +6,7 @@ from random import Random
 
 from attrs import evolve, frozen
 
-from explorer.search.system import Mark, Obligation, Sign, Step, System
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
 PROPERTIES = ("safe", "live", "calm")
 

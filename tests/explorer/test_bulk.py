@@ -7,10 +7,10 @@ import pytest
 from attrs import evolve, frozen
 
 from benchmarks.two_phase.ours import Commit
-from explorer.search import bulk, engine
-from explorer.search.bulk import Bulk, Move
-from explorer.search.caps import Caps
-from explorer.search.system import Mark, Sign, Step, System
+from dovetail.explorer.search import bulk, engine
+from dovetail.explorer.search.bulk import Bulk, Move
+from dovetail.explorer.search.caps import Caps
+from dovetail.explorer.search.system import Mark, Sign, Step, System
 from tests.explorer.random_systems import PROPERTIES, Place, random_places
 
 # Far apart, so that states use all 63 bits and collide in the hash table.

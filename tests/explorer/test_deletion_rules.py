@@ -2,8 +2,8 @@
 
 import pytest
 
-from explorer.runtime.kinds import Home, Kind, Resource
-from explorer.runtime.writes import Delete, RejectedError, Status, patch
+from dovetail.explorer.runtime.kinds import Home, Kind, Resource
+from dovetail.explorer.runtime.writes import Delete, RejectedError, Status, patch
 
 THINGS = Kind("Thing", Home.API)
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from explorer.search.engine import explore
-from explorer.search.replay import Ending
+from dovetail.explorer.search.engine import explore
+from dovetail.explorer.search.replay import Ending
 from tests.explorer.oracle_models import (
     Allocator,
     CoffeeCan,

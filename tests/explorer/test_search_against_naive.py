@@ -5,8 +5,8 @@ from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from explorer.search.caps import Caps
-from explorer.search.engine import explore
+from dovetail.explorer.search.caps import Caps
+from dovetail.explorer.search.engine import explore
 from tests.explorer.naive_checker import NaiveChecker
 from tests.explorer.random_systems import PROPERTIES, Walk, random_crowd, random_places
 

@@ -6,11 +6,11 @@ from itertools import count
 import pytest
 from attrs import frozen
 
-from explorer.search import caps
-from explorer.search.caps import Caps, Stop
-from explorer.search.engine import explore
-from explorer.search.replay import Ending, ReplayError
-from explorer.search.system import Mark, Obligation, Sign, Step, System
+from dovetail.explorer.search import caps
+from dovetail.explorer.search.caps import Caps, Stop
+from dovetail.explorer.search.engine import explore
+from dovetail.explorer.search.replay import Ending, ReplayError
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 from tests.explorer.random_systems import Place, Walk
 
 

@@ -5,9 +5,9 @@ from random import Random
 import pytest
 from attrs import evolve, frozen
 
-from explorer.search import engine, evidence, replay
-from explorer.search.caps import Stop
-from explorer.search.engine import explore
+from dovetail.explorer.search import engine, evidence, replay
+from dovetail.explorer.search.caps import Stop
+from dovetail.explorer.search.engine import explore
 from tests.explorer.naive_checker import NaiveChecker
 from tests.explorer.random_systems import PROPERTIES, Walk, random_crowd, random_places
 from tests.explorer.test_search_against_naive import assert_agreement, cost_of

@@ -2,8 +2,8 @@
 
 from attrs import evolve
 
-from reports.report import Report
-from reports.result import PropertyResult, Run, RunBounds, Stats, Trace, TraceStep, Verdict
+from dovetail.reports.report import Report
+from dovetail.reports.result import PropertyResult, Run, RunBounds, Stats, Trace, TraceStep, Verdict
 
 BOUNDS = RunBounds(pauses=1, stale_reads=1, lag=2, early_timers=0, faults=(), total=2)
 STEPS = (

@@ -4,13 +4,13 @@ from xml.etree import ElementTree
 import pytest
 from attrs import evolve
 
-from reports.findings import Audit, Doubt, Finding, Severity
-from reports.junit import render_junit
-from reports.markdown.page import render_markdown
-from reports.markdown.text import escaped
-from reports.report import Place, Report
-from reports.result import Departure, Ignored, Trace, TraceStep, Verdict, Write
-from reports.sarif import render_sarif
+from dovetail.reports.findings import Audit, Doubt, Finding, Severity
+from dovetail.reports.junit import render_junit
+from dovetail.reports.markdown.page import render_markdown
+from dovetail.reports.markdown.text import escaped
+from dovetail.reports.report import Place, Report
+from dovetail.reports.result import Departure, Ignored, Trace, TraceStep, Verdict, Write
+from dovetail.reports.sarif import render_sarif
 from tests.reports.readers import charts_in, junit_outcomes, markdown_tokens, place_in, sarif_run
 from tests.reports.samples import holding, inconclusive, report_of, run_of, violated
 

@@ -3,12 +3,12 @@ import os
 
 import pytest
 
-from reports.console.diagnostics import error_lines, warning_lines
-from reports.console.gate import gate_lines
-from reports.console.run import run_lines
-from reports.console.screen import Screen
-from reports.console.trace import trace_lines
-from reports.result import Departure, Gauge, Ignored, Stats, Trace, TraceStep, Verdict
+from dovetail.reports.console.diagnostics import error_lines, warning_lines
+from dovetail.reports.console.gate import gate_lines
+from dovetail.reports.console.run import run_lines
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.console.trace import trace_lines
+from dovetail.reports.result import Departure, Gauge, Ignored, Stats, Trace, TraceStep, Verdict
 from tests.reports.samples import STEPS, holding, inconclusive, run_of, text_of, violated
 
 PAUSE = Departure(kind="pause", summary="it stops after its reads")

@@ -2,13 +2,23 @@ import json
 
 import pytest
 
-from reports.comparison import Axis, Change, Column, Comparison, Effect, Table
-from reports.findings import Audit, Doubt, Finding, Reduction, Severity
-from reports.fixes import Fix, FixSearch
-from reports.json_reader import ReportError, read_report
-from reports.json_report import render_json
-from reports.report import Report
-from reports.result import Departure, FaultBound, Gauge, Ignored, Outcome, RunBounds, SettledNode, Trace, TraceStep
+from dovetail.reports.comparison import Axis, Change, Column, Comparison, Effect, Table
+from dovetail.reports.findings import Audit, Doubt, Finding, Reduction, Severity
+from dovetail.reports.fixes import Fix, FixSearch
+from dovetail.reports.json_reader import ReportError, read_report
+from dovetail.reports.json_report import render_json
+from dovetail.reports.report import Report
+from dovetail.reports.result import (
+    Departure,
+    FaultBound,
+    Gauge,
+    Ignored,
+    Outcome,
+    RunBounds,
+    SettledNode,
+    Trace,
+    TraceStep,
+)
 from tests.reports.samples import holding, inconclusive, run_of, violated
 
 IGNORED = Ignored(file="a.yaml", line=3, object="Pod/db", field="spec.volumes", message="not modelled")

@@ -1,7 +1,7 @@
 import json
 
-from reports.json_report import render_json
-from reports.result import Departure, Gauge, Outcome, SettledNode, Trace, TraceStep
+from dovetail.reports.json_report import render_json
+from dovetail.reports.result import Departure, Gauge, Outcome, SettledNode, Trace, TraceStep
 from tests.reports.samples import report_of, run_of, violated
 
 

@@ -1,9 +1,9 @@
 import pytest
 from attrs import evolve
 
-from reports.expectations import Standing, worst_standing
-from reports.result import Departure, FaultBound, Trace, TraceStep, Verdict
-from reports.wording import bounds_phrase, likelihood
+from dovetail.reports.expectations import Standing, worst_standing
+from dovetail.reports.result import Departure, FaultBound, Trace, TraceStep, Verdict
+from dovetail.reports.wording import bounds_phrase, likelihood
 from tests.reports.samples import BOUNDS, holding, inconclusive, run_of, violated
 
 PLAIN = evolve(BOUNDS, pauses=0, stale_reads=0)

@@ -6,9 +6,9 @@ from textwrap import dedent
 import pytest
 import yaml
 
-from scenarios.errors import BadInput
-from scenarios.loader import load
-from scenarios.manifests.reader import read_manifests
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.manifests.reader import read_manifests
 
 HEADER = "apiVersion: dovetail/v1\nkind: Scenario\n"
 TYPES = "instanceTypes: [{name: medium, cpu: 4, memory: 16Gi, price: 0.2}]\n"

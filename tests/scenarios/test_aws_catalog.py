@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from controllers.objects.labels import ARCH, OS, REGION
-from scenarios.catalog.aws import aws_catalog
-from scenarios.catalog.facts import MIB
-from scenarios.loader import Overrides
+from dovetail.controllers.objects.labels import ARCH, OS, REGION
+from dovetail.scenarios.catalog.aws import aws_catalog
+from dovetail.scenarios.catalog.facts import MIB
+from dovetail.scenarios.loader import Overrides
 from tests.support import node, pod, pool, run, scenario, workload
 
 TYPES = {each.name: each for each in aws_catalog()}

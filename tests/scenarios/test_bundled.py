@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from scenarios.finding import bundled
-from scenarios.loader import load, variants_of
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load, variants_of
 from tests.support import run
 
 FILES = {**bundled(), "example": Path(__file__).parents[2] / "examples" / "rollout.yaml"}

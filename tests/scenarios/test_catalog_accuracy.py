@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from controllers.objects.labels import ARCH
-from controllers.objects.resources import Resources
-from scenarios.catalog.aws import aws_catalog
-from scenarios.catalog.facts import KARPENTER_PREFIX, MIB
-from scenarios.reading.units import parse_quantity
+from dovetail.controllers.objects.labels import ARCH
+from dovetail.controllers.objects.resources import Resources
+from dovetail.scenarios.catalog.aws import aws_catalog
+from dovetail.scenarios.catalog.facts import KARPENTER_PREFIX, MIB
+from dovetail.scenarios.reading.units import parse_quantity
 
 TABLE = Path(__file__).parents[3] / "shared" / "data" / "aws-instance-types.csv"
 

@@ -5,8 +5,8 @@ from croniter import croniter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controllers.objects.cron import BadSchedule, is_open, parse_schedule
-from controllers.objects.pools import Window
+from dovetail.controllers.objects.cron import BadSchedule, is_open, parse_schedule
+from dovetail.controllers.objects.pools import Window
 
 MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
 HOUR = 3600

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from controllers.objects.scenario import Finish, Mishap, NodeEvent, RestartKarpenter, SetClock, SwitchFault
-from controllers.objects.workloads import Queue
-from explorer.runtime.bounds import Fault
+from dovetail.controllers.objects.scenario import Finish, Mishap, NodeEvent, RestartKarpenter, SetClock, SwitchFault
+from dovetail.controllers.objects.workloads import Queue
+from dovetail.explorer.runtime.bounds import Fault
 
 NODES = "nodes: [{name: a, pool: default, instanceType: medium}, {name: own, instanceType: medium}]\n"
 

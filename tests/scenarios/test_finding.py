@@ -1,8 +1,8 @@
 import pytest
 
-from scenarios.errors import BadInput
-from scenarios.finding import bundled, find_scenarios
-from scenarios.loader import load
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.finding import bundled, find_scenarios
+from dovetail.scenarios.loader import load
 
 
 def test_scenarios_are_found_once_each_and_other_files_are_passed_over(folder, make):

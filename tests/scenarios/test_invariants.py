@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from controllers.properties.views import VIEWS
-from scenarios.errors import BadInput
+from dovetail.controllers.properties.views import VIEWS
+from dovetail.scenarios.errors import BadInput
 from tests.support import node, pod, pool, run, scenario, verdicts, workload
 
 pytest.importorskip("cel_expr_python")

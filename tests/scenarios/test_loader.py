@@ -3,15 +3,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from controllers.objects.behaviors import behaviors_of
-from controllers.objects.labels import Taint
-from controllers.objects.pools import NodePool, Reason, Window
-from controllers.objects.scenario import Check, VolcanoConfig
-from controllers.objects.workloads import Share
-from explorer.runtime.bounds import Bounds, Fault
-from scenarios.errors import BadInput
-from scenarios.finding import bundled
-from scenarios.loader import Overrides, load, variants_of
+from dovetail.controllers.objects.behaviors import behaviors_of
+from dovetail.controllers.objects.labels import Taint
+from dovetail.controllers.objects.pools import NodePool, Reason, Window
+from dovetail.controllers.objects.scenario import Check, VolcanoConfig
+from dovetail.controllers.objects.workloads import Share
+from dovetail.explorer.runtime.bounds import Bounds, Fault
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import Overrides, load, variants_of
 
 
 @pytest.mark.parametrize("name", bundled())

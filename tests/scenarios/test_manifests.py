@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from scenarios.errors import BadInput
-from scenarios.manifests.reader import read_manifests
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.manifests.reader import read_manifests
 
 CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
 

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controllers.objects.cron import BadSchedule, parse_schedule
-from controllers.objects.labels import selects
-from scenarios.errors import BadInput
-from scenarios.loader import load
-from scenarios.manifests.reader import read_manifests
-from scenarios.manifests.selectors import read_label_selector
-from scenarios.reading.fields import Field
-from scenarios.reading.report import Report
-from scenarios.reading.syntax import parse
-from scenarios.reading.units import SpellingError, parse_duration, parse_quantity, parse_time
+from dovetail.controllers.objects.cron import BadSchedule, parse_schedule
+from dovetail.controllers.objects.labels import selects
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.manifests.reader import read_manifests
+from dovetail.scenarios.manifests.selectors import read_label_selector
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.syntax import parse
+from dovetail.scenarios.reading.units import SpellingError, parse_duration, parse_quantity, parse_time
 
 # Its suffix keeps `dovetail gate` from finding it.
 EVERYTHING = Path(__file__).with_name("everything.yaml.txt")

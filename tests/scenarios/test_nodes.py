@@ -1,6 +1,6 @@
 import pytest
 
-from controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, ZONE
+from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, ZONE
 
 SPOT_IN_B = f"""
     requirements:

@@ -1,6 +1,6 @@
 import pytest
 
-from controllers.objects.labels import Toleration
+from dovetail.controllers.objects.labels import Toleration
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from controllers.objects.labels import ARCH, CAPACITY_TYPE, ZONE, Expression, Operator, Taint
-from controllers.objects.pools import Budget, NodeClass, NodePool, Policy, Reason, Window
-from controllers.objects.workloads import Share
+from dovetail.controllers.objects.labels import ARCH, CAPACITY_TYPE, ZONE, Expression, Operator, Taint
+from dovetail.controllers.objects.pools import Budget, NodeClass, NodePool, Policy, Reason, Window
+from dovetail.controllers.objects.workloads import Share
 
 
 def test_a_bare_pool_has_the_api_servers_defaults_and_a_ready_class(folder, make):

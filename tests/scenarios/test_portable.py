@@ -4,12 +4,12 @@ import pytest
 import yaml
 from attrs import evolve
 
-from controllers.objects.pools import NodePool
-from scenarios.catalog.aws import aws_catalog
-from scenarios.errors import BadInput
-from scenarios.finding import bundled
-from scenarios.loader import Overrides, load, variants_of
-from scenarios.portable.reading import load_portable
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.scenarios.catalog.aws import aws_catalog
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import Overrides, load, variants_of
+from dovetail.scenarios.portable.reading import load_portable
 from tests.support import pod, pool, scenario, workload
 
 EVERYTHING = Path(__file__).with_name("everything.yaml.txt")
@@ -82,7 +82,7 @@ def test_other_files_and_the_command_line_are_worked_in(tmp_path):
 
 def test_instance_types_as_aws_describes_them_survive(monkeypatch):
     sample = aws_catalog()[::20]
-    monkeypatch.setattr("scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
+    monkeypatch.setattr("dovetail.scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
     read = again(load("soft-limit-zero", overrides=Overrides(instance_types=Path("described.json"))))
     assert [(each, each.labels) for each in read.scenario.instance_types] == [(each, each.labels) for each in sample]
 
@@ -154,7 +154,7 @@ def test_a_saved_scenario_cannot_make_us_read_files():
 @pytest.mark.parametrize("from_a_file", [False, True])
 def test_the_windows_copies_of_instance_types_are_made_again_and_not_written(monkeypatch, tmp_path, from_a_file):
     sample = aws_catalog()[::20]
-    monkeypatch.setattr("scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
+    monkeypatch.setattr("dovetail.scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
     windows = pool()
     windows["spec"]["template"]["spec"]["requirements"] = [
         {"key": "kubernetes.io/os", "operator": "In", "values": ["windows"]}

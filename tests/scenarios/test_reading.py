@@ -6,11 +6,11 @@ import pytest
 import yaml
 from attrs import evolve
 
-from scenarios.errors import BadInput, Problem
-from scenarios.loader import load
-from scenarios.reading import files, syntax
-from scenarios.reading.syntax import parse
-from scenarios.reading.units import SpellingError, parse_duration, parse_quantity
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.reading import files, syntax
+from dovetail.scenarios.reading.syntax import parse
+from dovetail.scenarios.reading.units import SpellingError, parse_duration, parse_quantity
 
 
 def data(text):

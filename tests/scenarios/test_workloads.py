@@ -1,7 +1,25 @@
 import pytest
 
-from controllers.objects.labels import ARCH, NOT_READY, Expression, Operator, Taint, Toleration, selects, untolerated
-from controllers.objects.workloads import AffinityTerm, HostPort, Owner, PodGroup, Preference, Queue, Share, Spread
+from dovetail.controllers.objects.labels import (
+    ARCH,
+    NOT_READY,
+    Expression,
+    Operator,
+    Taint,
+    Toleration,
+    selects,
+    untolerated,
+)
+from dovetail.controllers.objects.workloads import (
+    AffinityTerm,
+    HostPort,
+    Owner,
+    PodGroup,
+    Preference,
+    Queue,
+    Share,
+    Spread,
+)
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

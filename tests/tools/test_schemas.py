@@ -7,14 +7,14 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from controllers.objects.behaviors import SWITCHES
-from controllers.properties.catalog import PROPERTIES
-from reports.json_report import render_json
-from reports.report import Report
-from scenarios.errors import BadInput
-from scenarios.finding import bundled
-from scenarios.loader import load
-from scenarios.reading.fields import Field
+from dovetail.controllers.objects.behaviors import SWITCHES
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.reports.json_report import render_json
+from dovetail.reports.report import Report
+from dovetail.scenarios.errors import BadInput
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.reading.fields import Field
 from tests.reports.test_json_reader import AUDIT, COMPARED, FIXED
 from tests.support import MEDIUM, node, pool, scenario
 from tools.build_schemas import FOLDER, schema_files

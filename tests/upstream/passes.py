@@ -9,14 +9,14 @@ from itertools import islice
 
 from attrs import evolve
 
-from controllers.assembly.model import assemble
-from controllers.fit.solve import solutions
-from controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, WORKLOADS
-from controllers.objects.launching import offers
-from controllers.objects.machines import Condition, Node, NodeClaim
-from controllers.objects.workloads import Pod, Unplaced
-from controllers.provisioning.simulation import can_simulate, pose
-from explorer.runtime.system import Runtime
+from dovetail.controllers.assembly.model import assemble
+from dovetail.controllers.fit.solve import solutions
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, WORKLOADS
+from dovetail.controllers.objects.launching import offers
+from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
+from dovetail.controllers.objects.workloads import Pod, Unplaced
+from dovetail.controllers.provisioning.simulation import can_simulate, pose
+from dovetail.explorer.runtime.system import Runtime
 from tests.upstream.cases import label, scenario
 
 # Upstream's assertions hold whatever its arbitrary choices are. This many outcomes of each pass are followed.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from controllers.nomination.volcano.enqueue import objection
-from controllers.nomination.volcano.preempt import ineligibility
-from controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from controllers.objects.remarks import Says, Stalls, counted, listed
-from controllers.objects.workloads import Pod, PodGroup
+from dovetail.controllers.nomination.volcano.enqueue import objection
+from dovetail.controllers.nomination.volcano.preempt import ineligibility
+from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
+from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
+from dovetail.controllers.objects.workloads import Pod, PodGroup
 
 
 def account(session: Session, group: PodGroup) -> Iterator[Says]:

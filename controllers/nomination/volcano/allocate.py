@@ -10,11 +10,11 @@ from functools import partial
 
 from attrs import evolve
 
-from controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from controllers.nomination.volcano.turns import Agenda, Progress, advance, next_jobs, work_through
-from controllers.objects.machines import Node
-from controllers.objects.workloads import Pod, PodGroup
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
+from dovetail.controllers.nomination.volcano.turns import Agenda, Progress, advance, next_jobs, work_through
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.workloads import Pod, PodGroup
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 def allocate(session: Session) -> list[Session]:

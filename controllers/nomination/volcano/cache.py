@@ -9,15 +9,15 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
-from controllers.nomination.placing import Forget
-from controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
-from controllers.objects.remarks import Says
-from controllers.objects.subresources import Bind
-from controllers.objects.workloads import Pod
-from explorer.runtime.controllers import Mirror, Process, per_object
-from explorer.runtime.kinds import Home, Kind
-from explorer.runtime.plans import Plan, remember
-from explorer.runtime.writes import Assign, Delete, Write, patch
+from dovetail.controllers.nomination.placing import Forget
+from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
+from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.subresources import Bind
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.controllers import Mirror, Process, per_object
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, remember
+from dovetail.explorer.runtime.writes import Assign, Delete, Write, patch
 
 NAME = "Volcano"
 

@@ -10,11 +10,11 @@ from fractions import Fraction
 
 from attrs import evolve
 
-from controllers.nomination.volcano.session import Session
-from controllers.nomination.volcano.shares import ceiling
-from controllers.nomination.volcano.turns import Agenda, Progress, next_jobs, work_through
-from controllers.objects.resources import Resources, spell, total
-from controllers.objects.workloads import PodGroup
+from dovetail.controllers.nomination.volcano.session import Session
+from dovetail.controllers.nomination.volcano.shares import ceiling
+from dovetail.controllers.nomination.volcano.turns import Agenda, Progress, next_jobs, work_through
+from dovetail.controllers.objects.resources import Resources, spell, total
+from dovetail.controllers.objects.workloads import PodGroup
 
 _OVERCOMMIT = Fraction(6, 5)
 

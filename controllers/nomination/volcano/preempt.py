@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from controllers.nomination.volcano import victims
-from controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from controllers.nomination.volcano.turns import Agenda, Progress, advance, least, next_jobs, work_through
-from controllers.objects.machines import Node
-from controllers.objects.workloads import Pod, PodGroup
+from dovetail.controllers.nomination.volcano import victims
+from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
+from dovetail.controllers.nomination.volcano.turns import Agenda, Progress, advance, least, next_jobs, work_through
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.workloads import Pod, PodGroup
 
 MakeRoom = Callable[[Session, Pod], Iterable[Session]]
 """Every way to pipeline a task. There is none if it cannot be done."""

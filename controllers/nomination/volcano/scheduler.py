@@ -7,19 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 
-from controllers.nomination.placing import Placed
-from controllers.nomination.volcano import cache
-from controllers.nomination.volcano.account import account
-from controllers.nomination.volcano.allocate import allocate, backfill
-from controllers.nomination.volcano.cache import BINDING, LINES, NAME, RELEASING, Call
-from controllers.nomination.volcano.enqueue import enqueue
-from controllers.nomination.volcano.preempt import preempt, reclaim
-from controllers.nomination.volcano.session import Session, Snapshot, Status
-from controllers.objects.kinds import POD_GROUPS, PODS, View
-from controllers.objects.workloads import Pod, Unplaced
-from explorer.runtime.controllers import poll, singleton
-from explorer.runtime.plans import Fact, Plan, Tier, Together, do
-from explorer.runtime.writes import Assign, Write, patch
+from dovetail.controllers.nomination.placing import Placed
+from dovetail.controllers.nomination.volcano import cache
+from dovetail.controllers.nomination.volcano.account import account
+from dovetail.controllers.nomination.volcano.allocate import allocate, backfill
+from dovetail.controllers.nomination.volcano.cache import BINDING, LINES, NAME, RELEASING, Call
+from dovetail.controllers.nomination.volcano.enqueue import enqueue
+from dovetail.controllers.nomination.volcano.preempt import preempt, reclaim
+from dovetail.controllers.nomination.volcano.session import Session, Snapshot, Status
+from dovetail.controllers.objects.kinds import POD_GROUPS, PODS, View
+from dovetail.controllers.objects.workloads import Pod, Unplaced
+from dovetail.explorer.runtime.controllers import poll, singleton
+from dovetail.explorer.runtime.plans import Fact, Plan, Tier, Together, do
+from dovetail.explorer.runtime.writes import Assign, Write, patch
 
 _ACTIONS: dict[str, Callable[[Session], list[Session]]] = {
     "enqueue": enqueue,

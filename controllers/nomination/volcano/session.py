@@ -13,15 +13,15 @@ from enum import Enum, auto
 
 from attrs import evolve, field, frozen
 
-from controllers.nomination.filters import Cycle
-from controllers.nomination.volcano import shares
-from controllers.nomination.volcano.cache import BINDING, LINES, RELEASING, waits
-from controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
-from controllers.objects.machines import Node
-from controllers.objects.resources import PODS as POD_COUNT
-from controllers.objects.resources import Resources, total
-from controllers.objects.workloads import Pod, PodGroup
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.nomination.filters import Cycle
+from dovetail.controllers.nomination.volcano import shares
+from dovetail.controllers.nomination.volcano.cache import BINDING, LINES, RELEASING, waits
+from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.resources import PODS as POD_COUNT
+from dovetail.controllers.objects.resources import Resources, total
+from dovetail.controllers.objects.workloads import Pod, PodGroup
+from dovetail.explorer.runtime.values import FrozenMap
 
 
 class Snapshot:

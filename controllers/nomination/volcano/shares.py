@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 
-from controllers.objects.resources import CPU, MEMORY, Resources
-from controllers.objects.workloads import Queue
+from dovetail.controllers.objects.resources import CPU, MEMORY, Resources
+from dovetail.controllers.objects.workloads import Queue
 
 Deserved = Mapping[str, Fraction]
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, product
 
-from controllers.nomination.volcano.session import Session
-from controllers.nomination.volcano.shares import within
-from controllers.objects.resources import total
-from controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
+from dovetail.controllers.nomination.volcano.session import Session
+from dovetail.controllers.nomination.volcano.shares import within
+from dovetail.controllers.objects.resources import total
+from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
 
 Victims = frozenset[str]
 

@@ -1,4 +1,4 @@
-from controllers.objects.kinds import Setup
+from dovetail.controllers.objects.kinds import Setup
 from tests.support import pool, scenario
 
 

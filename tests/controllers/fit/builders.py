@@ -2,9 +2,9 @@
 
 from attrs import evolve
 
-from controllers.fit.problem import Problem, Target
-from controllers.objects.behaviors import behaviors_of
-from controllers.objects.labels import (
+from dovetail.controllers.fit.problem import Problem, Target
+from dovetail.controllers.objects.behaviors import behaviors_of
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     INSTANCE_TYPE,
@@ -16,11 +16,11 @@ from controllers.objects.labels import (
     Operator,
     Taint,
 )
-from controllers.objects.machines import InstanceType, Machine, Node
-from controllers.objects.pools import NodePool, NodeTemplate
-from controllers.objects.resources import ONE, Resources
-from controllers.objects.workloads import AffinityTerm, Owner, Pod, PodSpec, Spread
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.objects.machines import InstanceType, Machine, Node
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.resources import ONE, Resources
+from dovetail.controllers.objects.workloads import AffinityTerm, Owner, Pod, PodSpec, Spread
+from dovetail.explorer.runtime.values import FrozenMap
 
 DEDICATED = Taint("dedicated", NO_SCHEDULE)
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controllers.fit.drift import meets_requirements
-from controllers.fit.requirements import conflict, of_labels, of_selector
-from controllers.objects.labels import ZONE, selects
+from dovetail.controllers.fit.drift import meets_requirements
+from dovetail.controllers.fit.requirements import conflict, of_labels, of_selector
+from dovetail.controllers.objects.labels import ZONE, selects
 from tests.controllers.fit.builders import pool, where
 
 VALUES = ["1", "2", "3", "x"]

@@ -12,12 +12,12 @@ from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controllers.fit.node_order import NodeOrder
-from controllers.fit.scheduler import Queue, Scheduler
-from controllers.fit.solve import solutions, solve
-from controllers.fit.walk import ends
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, ZONE, Toleration
-from controllers.objects.workloads import HostPort, Preference
+from dovetail.controllers.fit.node_order import NodeOrder
+from dovetail.controllers.fit.scheduler import Queue, Scheduler
+from dovetail.controllers.fit.solve import solutions, solve
+from dovetail.controllers.fit.walk import ends
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, ZONE, Toleration
+from dovetail.controllers.objects.workloads import HostPort, Preference
 from tests.controllers.fit.builders import (
     DEDICATED,
     LARGE,
@@ -178,7 +178,7 @@ def test_solutions_do_not_depend_on_names_or_on_the_order_of_the_input(whole, da
 def test_the_output_does_not_depend_on_the_hash_seed():
     script = """
 from tests.controllers.fit.builders import *
-from controllers.fit.solve import solve
+from dovetail.controllers.fit.solve import solve
 pods = replicas(spec(spreads=spread()), 3) + replicas(spec("db", affinity=term(ZONE, "db")), 2) + replicas(spec("api"))
 print(solve(problem(pods, [target("n0", kind=SMALL), target("n1", "b", SMALL)], zones=("a", "b", "c"))))
 """

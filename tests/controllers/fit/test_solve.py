@@ -2,9 +2,9 @@
 
 import pytest
 
-from controllers.fit.min_values import meets_min_values, types_needed
-from controllers.fit.solve import solve
-from controllers.objects.labels import (
+from dovetail.controllers.fit.min_values import meets_min_values, types_needed
+from dovetail.controllers.fit.solve import solve
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     HOSTNAME,
@@ -15,7 +15,7 @@ from controllers.objects.labels import (
     Taint,
     Toleration,
 )
-from controllers.objects.workloads import HostPort, Preference
+from dovetail.controllers.objects.workloads import HostPort, Preference
 from tests.controllers.fit.builders import (
     DEDICATED,
     LARGE,

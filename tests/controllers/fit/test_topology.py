@@ -1,8 +1,8 @@
 """Spread, affinity and anti-affinity in Karpenter's simulation."""
 
-from controllers.fit.solve import solve
-from controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, ZONE
-from controllers.objects.workloads import Spread
+from dovetail.controllers.fit.solve import solve
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, ZONE
+from dovetail.controllers.objects.workloads import Spread
 from tests.controllers.fit.builders import (
     DEDICATED,
     amounts,

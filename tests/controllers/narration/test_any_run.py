@@ -6,15 +6,15 @@ import re
 import pytest
 from attrs import evolve
 
-from controllers.assembly.model import assemble
-from controllers.narration.charts import charts_of
-from controllers.narration.teller import Teller
-from controllers.properties.catalog import properties_for
-from explorer.runtime.bounds import Bounds, Fault
-from explorer.runtime.names import GENERATED
-from explorer.runtime.system import Runtime
-from scenarios.finding import bundled
-from scenarios.loader import load
+from dovetail.controllers.assembly.model import assemble
+from dovetail.controllers.narration.charts import charts_of
+from dovetail.controllers.narration.teller import Teller
+from dovetail.controllers.properties.catalog import properties_for
+from dovetail.explorer.runtime.bounds import Bounds, Fault
+from dovetail.explorer.runtime.names import GENERATED
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load
 
 FAULTS = tuple(Fault(name, times=1) for name in ("restart", "writeError", "lostReply", "noCapacity", "launchError"))
 BOUNDS = Bounds(pauses=2, stale_reads=3, early_timers=1, faults=FAULTS, total=8)

@@ -4,11 +4,11 @@ from functools import cache
 
 import pytest
 
-from controllers.narration.fields import differences
-from controllers.narration.naming import Names
-from controllers.objects.kinds import NODES, PODS
-from scenarios.finding import bundled
-from scenarios.loader import load
+from dovetail.controllers.narration.fields import differences
+from dovetail.controllers.narration.naming import Names
+from dovetail.controllers.objects.kinds import NODES, PODS
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load
 from tests.support import node, pool, run, scenario, story, workload
 
 

@@ -1,6 +1,6 @@
 """Asking kube-scheduler's filters about one pod."""
 
-from controllers.nomination.filters import Cycle
+from dovetail.controllers.nomination.filters import Cycle
 
 
 def refusal(pod, node, nodes, pods):

@@ -3,9 +3,17 @@ import json
 import pytest
 from attrs import evolve
 
-from controllers.objects.labels import HOSTNAME, NO_EXECUTE, PREFER_NO_SCHEDULE, ZONE, Labels, Taint, Toleration
-from controllers.objects.workloads import AffinityTerm, HostPort, Pod, Preference, Spread
-from scenarios.manifests.reader import read_manifests
+from dovetail.controllers.objects.labels import (
+    HOSTNAME,
+    NO_EXECUTE,
+    PREFER_NO_SCHEDULE,
+    ZONE,
+    Labels,
+    Taint,
+    Toleration,
+)
+from dovetail.controllers.objects.workloads import AffinityTerm, HostPort, Pod, Preference, Spread
+from dovetail.scenarios.manifests.reader import read_manifests
 from tests import support
 from tests.controllers.fit.builders import DEDICATED, LARGE, amounts, instance_type, node, spec, spread, term, where
 from tests.controllers.nomination.filtering import feasible_nodes, refusal

@@ -2,9 +2,9 @@
 
 import pytest
 
-from controllers.nomination import kube_scheduler
-from controllers.nomination.volcano.session import Session
-from scenarios.loader import load
+from dovetail.controllers.nomination import kube_scheduler
+from dovetail.controllers.nomination.volcano.session import Session
+from dovetail.scenarios.loader import load
 from tests.controllers.nomination.volcano_manifests import GANG, cluster, endings
 from tests.support import node, pod, pool, run, scenario, story, verdicts, workload
 

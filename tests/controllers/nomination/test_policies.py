@@ -3,12 +3,12 @@
 import pytest
 from attrs import evolve
 
-from controllers.cluster.state import BINDINGS
-from controllers.nomination.volcano import preempt, scheduler
-from controllers.objects.kinds import PODS
-from controllers.objects.workloads import Unplaced
-from controllers.provisioning import credit, demand
-from explorer.runtime.values import FrozenMap
+from dovetail.controllers.cluster.state import BINDINGS
+from dovetail.controllers.nomination.volcano import preempt, scheduler
+from dovetail.controllers.objects.kinds import PODS
+from dovetail.controllers.objects.workloads import Unplaced
+from dovetail.controllers.provisioning import credit, demand
+from dovetail.explorer.runtime.values import FrozenMap
 from tests.controllers.nomination.volcano_manifests import (
     GANG,
     PREEMPT,

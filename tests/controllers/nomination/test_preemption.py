@@ -1,9 +1,9 @@
 import pytest
 from attrs import evolve
 
-from controllers.nomination.preemption import may_preempt, outranked_nominees, preemptions
-from controllers.objects.labels import ZONE
-from controllers.objects.workloads import Pod, PodDisruptionBudget
+from dovetail.controllers.nomination.preemption import may_preempt, outranked_nominees, preemptions
+from dovetail.controllers.objects.labels import ZONE
+from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget
 from tests.controllers.fit.builders import DEDICATED, node, spec, term, where
 
 N1, N2 = node("n1"), node("n2")

@@ -3,8 +3,8 @@ from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controllers.fit.solve import solve
-from controllers.objects.labels import (
+from dovetail.controllers.fit.solve import solve
+from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     HOSTNAME,
@@ -17,8 +17,8 @@ from controllers.objects.labels import (
     Taint,
     Toleration,
 )
-from controllers.objects.workloads import HostPort, Pod, Spread
-from controllers.properties.feasibility import broken_constraint, machines_for, why_not
+from dovetail.controllers.objects.workloads import HostPort, Pod, Spread
+from dovetail.controllers.properties.feasibility import broken_constraint, machines_for, why_not
 from tests import support
 from tests.controllers.fit.builders import (
     DEDICATED,

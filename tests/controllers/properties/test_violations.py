@@ -3,11 +3,11 @@
 import pytest
 from attrs import evolve
 
-from controllers.disruption import methods, queue
-from controllers.objects.launching import offers
-from controllers.properties.catalog import PROPERTIES
-from controllers.provisioning import lifecycle
-from controllers.termination import nodes as termination
+from dovetail.controllers.disruption import methods, queue
+from dovetail.controllers.objects.launching import offers
+from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.controllers.provisioning import lifecycle
+from dovetail.controllers.termination import nodes as termination
 from tests.controllers.clusters import (
     DRIFTED,
     EAGER,

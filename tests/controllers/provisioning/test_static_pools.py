@@ -1,6 +1,6 @@
 import pytest
 
-from scenarios.loader import load
+from dovetail.scenarios.loader import load
 from tests.controllers.clusters import PROTECTED, SIZES, WEB, broken, disrupts, ends, judged, only, settled, told
 from tests.support import node, pod, pool, run, story, workload
 

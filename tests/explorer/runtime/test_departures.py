@@ -1,13 +1,13 @@
 import pytest
 from attrs import frozen
 
-from explorer.runtime.bounds import Fault
-from explorer.runtime.controllers import Mirror, per_object, singleton
-from explorer.runtime.model import Shortcuts
-from explorer.runtime.plans import Stage, Together, do, remember
-from explorer.runtime.values import FrozenMap
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, create, patch
+from dovetail.explorer.runtime.bounds import Fault
+from dovetail.explorer.runtime.controllers import Mirror, per_object, singleton
+from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.runtime.plans import Stage, Together, do, remember
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, create, patch
 from tests.explorer.runtime.toys import APP, BOXES, MEMORY, OUTSIDE, Box, endings, toy
 
 

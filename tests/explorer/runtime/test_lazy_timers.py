@@ -2,13 +2,13 @@
 
 from random import Random
 
-from explorer.runtime.bounds import Fault
-from explorer.runtime.controllers import ANYTIME, CONDITION, WHEN_SETTLED, poll, singleton, timer
-from explorer.runtime.model import Shortcuts
-from explorer.runtime.plans import Plan, Reset, Sleep, Tier, do
-from explorer.runtime.system import Runtime
-from explorer.runtime.values import FrozenMap
-from explorer.runtime.writes import Assign, patch
+from dovetail.explorer.runtime.bounds import Fault
+from dovetail.explorer.runtime.controllers import ANYTIME, CONDITION, WHEN_SETTLED, poll, singleton, timer
+from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.runtime.plans import Plan, Reset, Sleep, Tier, do
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.writes import Assign, patch
 from tests.explorer.runtime.toys import APP, BOXES, OUTSIDE, Box, reachable, toy
 
 WAITS = [tier for tier in Tier if tier]

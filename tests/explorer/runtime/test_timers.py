@@ -1,12 +1,12 @@
 import pytest
 
-from explorer.runtime.controllers import ANYTIME, CONDITION, WHEN_SETTLED, poll, singleton, timer
-from explorer.runtime.monitors import Breach, Monitor
-from explorer.runtime.plans import Plan, Reset, Sleep, Tier, do, remember
-from explorer.runtime.simulation import simulate
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign
-from explorer.search.engine import Verdict, explore
+from dovetail.explorer.runtime.controllers import ANYTIME, CONDITION, WHEN_SETTLED, poll, singleton, timer
+from dovetail.explorer.runtime.monitors import Breach, Monitor
+from dovetail.explorer.runtime.plans import Plan, Reset, Sleep, Tier, do, remember
+from dovetail.explorer.runtime.simulation import simulate
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign
+from dovetail.explorer.search.engine import Verdict, explore
 from tests.explorer.runtime.toys import APP, MEMORY, OUTSIDE, Box, endings, toy
 
 

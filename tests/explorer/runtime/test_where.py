@@ -3,11 +3,11 @@
 import pytest
 from attrs import frozen
 
-from explorer.runtime.controllers import ANYTIME, singleton
-from explorer.runtime.model import Shortcuts
-from explorer.runtime.plans import Stage, Together, do, remember
-from explorer.runtime.view import WORLD
-from explorer.runtime.writes import Assign, Delete, create, patch
+from dovetail.explorer.runtime.controllers import ANYTIME, singleton
+from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.runtime.plans import Stage, Together, do, remember
+from dovetail.explorer.runtime.view import WORLD
+from dovetail.explorer.runtime.writes import Assign, Delete, create, patch
 from tests.explorer.runtime.toys import APP, BOXES, MEMORY, OUTSIDE, Box, endings, reachable, toy
 
 SCRIPT = (

@@ -2,12 +2,12 @@
 
 from attrs import frozen
 
-from explorer.runtime.bounds import Bounds
-from explorer.runtime.controllers import Process
-from explorer.runtime.kinds import Home, Kind, Resource
-from explorer.runtime.model import Model
-from explorer.runtime.system import Runtime
-from explorer.search.engine import explore
+from dovetail.explorer.runtime.bounds import Bounds
+from dovetail.explorer.runtime.controllers import Process
+from dovetail.explorer.runtime.kinds import Home, Kind, Resource
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.search.engine import explore
 
 APP = "app"
 

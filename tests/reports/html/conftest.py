@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from reports.html import render_html
+from dovetail.reports.html import render_html
 
 WIDE = {"width": 1360, "height": 900}
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -4,11 +4,11 @@ from functools import cache
 
 import attrs
 
-from reports.findings import Audit, Doubt, Finding, Reduction, Severity
-from reports.report import Report
-from reports.result import Ignored
-from scenarios.finding import bundled
-from scenarios.loader import load
+from dovetail.reports.findings import Audit, Doubt, Finding, Reduction, Severity
+from dovetail.reports.report import Report
+from dovetail.reports.result import Ignored
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load
 from tests.support import run
 
 HOSTILE = "\"'><img src=x onerror=alert(1)></script></title><!--{{7*7}}\x1b[31m\x00\u202e\udcff"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reports.report import Report
+from dovetail.reports.report import Report
 from tests.reports.html.examples import AS_SHOWN, audit_report, poisoned, report_on, searched
 
 PHONE = {"width": 360, "height": 740}

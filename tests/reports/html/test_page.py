@@ -6,13 +6,13 @@ from html.parser import HTMLParser
 import pytest
 from attrs import evolve
 
-from reports.comparison import Axis, Change, Column, Comparison, Effect, Table
-from reports.fixes import Fix, FixSearch
-from reports.html import cluster, gist, phrases, plots, render_html, sequence
-from reports.json_reader import read_report
-from reports.json_report import render_json
-from reports.report import Report
-from reports.result import Chart, FaultBound, Replay, Replayed, Series, Trace, TraceStep, Verdict
+from dovetail.reports.comparison import Axis, Change, Column, Comparison, Effect, Table
+from dovetail.reports.fixes import Fix, FixSearch
+from dovetail.reports.html import cluster, gist, phrases, plots, render_html, sequence
+from dovetail.reports.json_reader import read_report
+from dovetail.reports.json_report import render_json
+from dovetail.reports.report import Report
+from dovetail.reports.result import Chart, FaultBound, Replay, Replayed, Series, Trace, TraceStep, Verdict
 from tests.reports.html.examples import AS_SHOWN, audit_report, poisoned, report_on, searched
 from tests.reports.samples import BOUNDS, STEPS, holding, inconclusive, report_of, run_of, violated
 

@@ -1,8 +1,8 @@
 import pytest
 
-from controllers.objects.pools import Budget, NodePool, Reason
-from controllers.objects.workloads import Share
-from scenarios.audit.budgets import most_together
+from dovetail.controllers.objects.pools import Budget, NodePool, Reason
+from dovetail.controllers.objects.workloads import Share
+from dovetail.scenarios.audit.budgets import most_together
 from tests.audited import pool
 
 BUDGETS = "spec.disruption.budgets"

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from dovetail._check import check
-from explorer.search.caps import Caps
-from scenarios.loader import load
+from dovetail.explorer.search.caps import Caps
+from dovetail.scenarios.loader import load
 from tests.audited import HOSTNAME, PINNED, PROTECTED, ZONE, apart, deployment, one_of, pdb, pool, spread
 
 ZONES = ["a", "b"]
