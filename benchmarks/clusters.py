@@ -9,7 +9,7 @@ import yaml
 from attrs import fields
 
 from benchmarks.cases import Clock, Result
-from dovetail._check import check
+from dovetail.checking.check import check
 from dovetail.explorer.runtime.model import Shortcuts
 from dovetail.explorer.search.caps import Caps
 from dovetail.scenarios.loader import load

@@ -31,7 +31,7 @@ with LocalCluster(
 ) as cluster:
     with Client(cluster) as client:
         for run in (client.run, client.run_on_scheduler):
-            run(lambda: bool(__import__("dovetail._workers.remote")))
+            run(lambda: bool(__import__("dovetail.checking.workers.remote")))
     print(cluster.scheduler_address, flush=True)
     sys.stdin.read()
 """

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from dovetail._check import check
-from dovetail._searches import default_memory_cap
+from dovetail.checking.check import check
+from dovetail.checking.jobs import default_memory_cap
 from dovetail.explorer.search.caps import Caps
 from dovetail.reports.result import Run, Verdict
 from dovetail.scenarios.errors import BadInput

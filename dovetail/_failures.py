@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import click
 
-from dovetail._exits import DefectError, Exit
+from dovetail.checking.exits import DefectError, Exit
 from dovetail.reports.console.diagnostics import error_lines
 from dovetail.reports.console.screen import Screen, ScreenError
 from dovetail.reports.console.text import BLANK, words

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from dovetail._exits import Exit
+from dovetail.checking.exits import Exit
 from dovetail.controllers.objects.behaviors import SWITCHES
-from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import PROPERTIES
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words
 from dovetail.reports.wording import setting

@@ -1,27 +1,14 @@
-"""The options of every command that checks scenarios. `--help` loads this, so it imports nothing heavy."""
+"""The flags of every command that checks scenarios. `--help` loads this, so it imports nothing heavy."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-class CheckOptions(NamedTuple):
-    karpenter: str | None
-    behaviors: tuple[tuple[str, str], ...]
-    instance_types: str | None
-    max_states: int | None
-    max_time: float | None
-    max_memory: int | None
-    workers: int | None
-    outputs: tuple[str, ...]
-    all_steps: bool
-    scheduler: str | None = None
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -103,7 +103,7 @@ def audit(tmp_path, capsys, monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)
 
     def run(*given, departures=0):
-        monkeypatch.setattr("dovetail._audit.rounds.MOST_DEPARTURES", departures)
+        monkeypatch.setattr("dovetail.audit.rounds.MOST_DEPARTURES", departures)
         arguments = [str(each) for each in given if not isinstance(each, dict)]
         if documents := [each for each in given if isinstance(each, dict)]:
             (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))

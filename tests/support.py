@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from dovetail._check import check
+from dovetail.checking.check import check
 from dovetail.explorer.search.caps import Caps
 from dovetail.scenarios.loader import load
 

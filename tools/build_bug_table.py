@@ -14,7 +14,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from dovetail._check import check
+from dovetail.checking.check import check
 from dovetail.controllers.objects.behaviors import VERSIONS
 from dovetail.explorer.search.caps import Caps
 from dovetail.reports.result import Verdict

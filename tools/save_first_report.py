@@ -14,7 +14,7 @@ from dovetail._version import VERSION
 from dovetail.reports.json_report import FORMAT, render_json
 from dovetail.reports.report import Report
 
-FILE = Path(__file__).parents[1] / "tests" / "dovetail" / "saved" / f"format-{FORMAT}.json"
+FILE = Path(__file__).parents[1] / "tests" / "checking" / "saved" / f"format-{FORMAT}.json"
 # A plain run, a pause, a dead end, a cycle with a fault, and a run with no counterexample.
 _RUNS = (
     ("node-limit-batch", None),

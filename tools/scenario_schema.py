@@ -9,8 +9,8 @@ from typing import Any
 from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
-from dovetail.controllers.properties.catalog import PROPERTIES
 from dovetail.explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
+from dovetail.properties.catalog import PROPERTIES
 from dovetail.scenarios.manifests.selectors import EFFECTS
 from dovetail.scenarios.sections.bounds import WRITE_VERBS, WRITTEN_KINDS
 from dovetail.scenarios.sections.names import CAPACITY_TYPES

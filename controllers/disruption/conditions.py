@@ -10,13 +10,13 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.controllers.fit.drift import meets_requirements
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View, claim_of
 from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
+from dovetail.controllers.scheduling.drift import meets_requirements
 from dovetail.explorer.runtime.controllers import Mirror, Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, do

@@ -17,7 +17,7 @@ from dovetail.controllers.disruption import static_drift
 from dovetail.controllers.disruption.budgets import start_gate
 from dovetail.controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
 from dovetail.controllers.disruption.commands import Batch, Proposal
-from dovetail.controllers.disruption.rehearsal import consolidate, proposal_of, rehearse
+from dovetail.controllers.disruption.simulation import consolidate, proposal_of, rehearse
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Policy, Reason

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.cluster.taints import lasting_taints
-from dovetail.controllers.fit.problem import PlannedClaim, Solution
 from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import untolerated
 from dovetail.controllers.objects.machines import Condition
@@ -14,6 +13,7 @@ from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
 from dovetail.controllers.objects.resources import NODES, spell
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.provisioning.simulation import in_blind_window
+from dovetail.controllers.scheduling.problem import PlannedClaim, Solution
 
 
 def account(view: View, solution: Solution) -> Iterator[Says]:

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from attrs import evolve
 
 from dovetail.controllers.cluster.state import BINDINGS
-from dovetail.controllers.fit.problem import Problem, Solution, Target
 from dovetail.controllers.objects.kinds import PODS, View
 from dovetail.controllers.objects.resources import total
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.controllers.provisioning.demand import policy_for
+from dovetail.controllers.scheduling.problem import Problem, Solution, Target
 
 Solver = Callable[[Problem], tuple[Solution, ...]]
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced, unlaunched
-from dovetail.controllers.fit.problem import Solution
 from dovetail.controllers.objects.kinds import KARPENTER, NODES, POOLS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
@@ -18,6 +17,7 @@ from dovetail.controllers.provisioning.account import account
 from dovetail.controllers.provisioning.creation import Order, create_claims
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
+from dovetail.controllers.scheduling.problem import Solution
 from dovetail.explorer.runtime.controllers import per_object, singleton, timer
 from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
 from dovetail.explorer.runtime.writes import Write, patch

@@ -14,8 +14,6 @@ from attrs import evolve
 from dovetail.controllers.cluster.pods import needs_new_home
 from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from dovetail.controllers.cluster.taints import lasting_taints
-from dovetail.controllers.fit.problem import Problem, Solution, Target
-from dovetail.controllers.fit.solve import solutions, solve
 from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
@@ -24,6 +22,8 @@ from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.credit import give_credit
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.scheduling.problem import Problem, Solution, Target
+from dovetail.controllers.scheduling.solve import solutions, solve
 from dovetail.explorer.runtime.values import FrozenMap
 
 # Many views pose one problem: they differ in what the simulation never sees.

@@ -11,13 +11,13 @@ from attrs import evolve
 
 from dovetail.controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
 from dovetail.controllers.cluster.state import HAS_SYNCED
-from dovetail.controllers.fit.claims import template_request
 from dovetail.controllers.objects.kinds import KARPENTER, POOLS, View
 from dovetail.controllers.objects.launching import offers
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
 from dovetail.controllers.provisioning.creation import Order, create_claims
 from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.scheduling.claims import template_request
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
 from dovetail.explorer.runtime.plans import Plan, Tier, do
 

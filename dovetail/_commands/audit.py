@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
+from dovetail._options import check_options
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("audit")
@@ -43,7 +44,7 @@ def command(
 
     Exits 0 if nothing fails, 1 if a finding does, 2 on bad input, and 3 if something could not be judged.
     """
-    from dovetail._audit.command import Request, audit
+    from dovetail.audit.command import Request, audit
 
     request = Request(
         paths=[*map(Path, paths)],

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, options_but_version
+from dovetail._options import options_but_version
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("compare")
@@ -35,7 +36,7 @@ def command(
     if by != "behavior" and not paths:
         raise click.UsageError("Missing argument 'SCENARIO...'.")
 
-    from dovetail._compare import compare
+    from dovetail.checking.compare import compare
     from dovetail.reports.comparison import Axis
 
     return compare(paths, Axis(by), variants, versions, CheckOptions(karpenter=None, **options))

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
+from dovetail._options import check_options
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("explore")
@@ -17,6 +18,6 @@ def command(scenario: str, variant: str | None, **options: Any) -> Exit:
 
     SCENARIO is a file, or the name of a bundled scenario.
     """
-    from dovetail._verdicts import explore
+    from dovetail.checking.verdicts import explore
 
     return explore(scenario, variant, CheckOptions(**options))

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
+from dovetail._options import check_options
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("fix")
@@ -28,6 +29,6 @@ def command(scenario: str, variant: str | None, properties: tuple[str, ...], **o
 
     Exits 1 if there is no such set, and 3 if a search is inconclusive.
     """
-    from dovetail._fix.command import fix
+    from dovetail.checking.fix.command import fix
 
     return fix(scenario, variant, properties, CheckOptions(**options))

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
+from dovetail._options import check_options
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("gate")
@@ -18,6 +19,6 @@ def command(paths: tuple[str, ...], **options: Any) -> Exit:
 
     Exits 0 if every verdict is as expected, 1 if one is not, 2 on bad input, and 3 if one is inconclusive.
     """
-    from dovetail._verdicts import gate
+    from dovetail.checking.verdicts import gate
 
     return gate(paths, CheckOptions(**options))

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from dovetail._exits import Exit
+from dovetail.checking.exits import Exit
 
 
 @click.command("list")

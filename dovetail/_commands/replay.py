@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
+from dovetail._options import check_options
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("replay")
@@ -19,6 +20,6 @@ def command(report: str, **options: Any) -> Exit:
 
     Exits 0 if all still fail, 1 if one no longer fails or no longer fits, and 2 if the report cannot be read.
     """
-    from dovetail._replay.report import replay
+    from dovetail.checking.replay.report import replay
 
     return replay(report, CheckOptions(**options))

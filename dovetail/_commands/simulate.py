@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from dovetail._exits import Exit
-from dovetail._options import CheckOptions, check_options
+from dovetail._options import check_options
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
 
 
 @click.command("simulate")
@@ -20,6 +21,6 @@ def command(scenario: str, variant: str | None, runs: int, seed: int, **options:
     A counterexample is shrunk before it is shown. Random runs cannot show that a property holds, so one that they do
     not break is inconclusive.
     """
-    from dovetail._simulate import simulate
+    from dovetail.checking.simulate import simulate
 
     return simulate(scenario, variant, runs, seed, CheckOptions(**options))

@@ -15,7 +15,7 @@ from functools import reduce
 
 from attrs import frozen
 
-from dovetail.controllers.properties.views import VIEWS, ListOf, MapOf, Naming, Scalar
+from dovetail.properties.views import VIEWS, ListOf, MapOf, Naming, Scalar
 from dovetail.scenarios.invariants.syntax import Call, Constant, ListLiteral, Loop, MapLiteral, Select, Term, Variable
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 

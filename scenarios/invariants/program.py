@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import frozen
 
-from dovetail.controllers.properties.views import VIEWS
+from dovetail.properties.views import VIEWS
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.invariants.analysis import Analysis, ExpressionError
 from dovetail.scenarios.invariants.syntax import tree_of

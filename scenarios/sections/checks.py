@@ -6,8 +6,8 @@ from dovetail.controllers.objects.cron import BadSchedule, parse_schedule
 from dovetail.controllers.objects.pools import NodePool, Window
 from dovetail.controllers.objects.resources import CPU, MEMORY, PODS
 from dovetail.controllers.objects.scenario import Check
-from dovetail.controllers.properties.catalog import PROPERTIES
 from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.properties.catalog import PROPERTIES
 from dovetail.scenarios.manifests.pools import read_reasons, read_window
 from dovetail.scenarios.manifests.workloads import read_share
 from dovetail.scenarios.reading.fields import Field

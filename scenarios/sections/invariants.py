@@ -8,9 +8,9 @@ from dovetail.controllers.objects.machines import Phase
 from dovetail.controllers.objects.pools import NodePool, Reason
 from dovetail.controllers.objects.scenario import Invariant
 from dovetail.controllers.objects.workloads import Workload
-from dovetail.controllers.properties.catalog import PROPERTIES
-from dovetail.controllers.properties.views import Naming
 from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.properties.catalog import PROPERTIES
+from dovetail.properties.views import Naming
 from dovetail.scenarios.invariants.analysis import Analysis, ExpressionError
 from dovetail.scenarios.invariants.program import Program, analyse
 from dovetail.scenarios.reading.fields import Field

@@ -1,6 +1,6 @@
 from dovetail import _manual
 from dovetail.controllers.objects.behaviors import SWITCHES
-from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import PROPERTIES
 from dovetail.scenarios.finding import bundled
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.dovetail.jobs import ENDLESS
+from tests.checking.jobs import ENDLESS
 
 COMMAND = [sys.executable, "-m", "dovetail"]
 

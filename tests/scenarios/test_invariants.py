@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dovetail.controllers.properties.views import VIEWS
+from dovetail.properties.views import VIEWS
 from dovetail.scenarios.errors import BadInput
 from tests.support import node, pod, pool, run, scenario, verdicts, workload
 

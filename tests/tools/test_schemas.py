@@ -8,7 +8,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from dovetail.controllers.objects.behaviors import SWITCHES
-from dovetail.controllers.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import PROPERTIES
 from dovetail.reports.json_report import render_json
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput

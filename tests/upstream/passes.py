@@ -9,13 +9,13 @@ from itertools import islice
 
 from attrs import evolve
 
-from dovetail.controllers.assembly.model import assemble
-from dovetail.controllers.fit.solve import solutions
+from dovetail.checking.assembly.model import assemble
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, WORKLOADS
 from dovetail.controllers.objects.launching import offers
 from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
 from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.controllers.provisioning.simulation import can_simulate, pose
+from dovetail.controllers.scheduling.solve import solutions
 from dovetail.explorer.runtime.system import Runtime
 from tests.upstream.cases import label, scenario
 

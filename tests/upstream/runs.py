@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from attrs import evolve
 
-from dovetail.controllers.properties.views import VIEWS, Column, ListOf, Scalar
+from dovetail.properties.views import VIEWS, Column, ListOf, Scalar
 from tests import support
 from tests.upstream.cases import scenario
 

@@ -15,8 +15,18 @@ from dovetail.controllers.objects.labels import (
 from dovetail.controllers.objects.workloads import AffinityTerm, HostPort, Pod, Preference, Spread
 from dovetail.scenarios.manifests.reader import read_manifests
 from tests import support
-from tests.controllers.fit.builders import DEDICATED, LARGE, amounts, instance_type, node, spec, spread, term, where
 from tests.controllers.nomination.filtering import feasible_nodes, refusal
+from tests.controllers.scheduling.builders import (
+    DEDICATED,
+    LARGE,
+    amounts,
+    instance_type,
+    node,
+    spec,
+    spread,
+    term,
+    where,
+)
 
 A1, A2, B1, BARE = node("a1", "a"), node("a2", "a"), node("b1", "b"), node("bare", None)
 NODES = (A1, A2, B1)

@@ -4,7 +4,7 @@ from attrs import evolve
 from dovetail.controllers.nomination.preemption import may_preempt, outranked_nominees, preemptions
 from dovetail.controllers.objects.labels import ZONE
 from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget
-from tests.controllers.fit.builders import DEDICATED, node, spec, term, where
+from tests.controllers.scheduling.builders import DEDICATED, node, spec, term, where
 
 N1, N2 = node("n1"), node("n2")
 

@@ -1,0 +1,147 @@
+"""Workloads at their real sizes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve, frozen
+
+from dovetail.audit.findings import Path, Spot
+from dovetail.controllers.objects.labels import HOSTNAME, selects
+from dovetail.controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Spread, Workload
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.autoscalers import Autoscaler
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.reader import Manifests
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.tree import Node
+
+_JOB_PATHS: dict[kinds.Kind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
+
+
+@frozen(eq=False, kw_only=True)
+class App:
+    workload: Workload
+    document: Document
+    template_path: Path
+    least: int
+    most: int
+    """These differ only under an autoscaler."""
+    size_spot: Spot
+    """The field that sets `most`."""
+    lasting: bool
+    """Its pods run until something stops them, so what they hold up is held up for ever."""
+
+    @property
+    def name(self) -> str:
+        return self.workload.name
+
+    @property
+    def pod(self) -> PodSpec:
+        return self.workload.template
+
+    def spot(self, *path: str | int) -> Spot:
+        """A field of its pod template."""
+        return Spot.of(self.document, *self.template_path, *path)
+
+    def annotation(self, key: str) -> str:
+        return self.template()["metadata"]["annotations"][key].spelling
+
+    def template(self) -> Field:
+        return _field(self.document, self.template_path)
+
+    def sets_variable(self, name: str, value: str) -> bool:
+        containers = _items(self.document.root, "spec", "template", "spec", "containers")
+        variables = (each for container in containers for each in _items(container, "env"))
+        return any((each.spelling("name"), each.spelling("value")) == (name, value) for each in variables)
+
+
+def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iterator[App]:
+    tasks: Counter[object] = Counter()
+    for workload in manifests.objects:
+        document = manifests.origin(workload)
+        if not isinstance(workload, Workload) or document is None or _needs_no_node(document):
+            continue
+        owner: Path = _JOB_PATHS.get(document.kind, ("spec",))
+        if document.kind is kinds.VOLCANO_JOB:
+            owner = ("spec", "tasks", tasks[document.identity])
+            tasks[document.identity] += 1
+        bare = workload.template.owner is Owner.POD
+        size_key = "parallelism" if document.kind in _JOB_PATHS else "replicas"
+        # A size that a placeholder hides is as unknown as that of a workload which is scaled from 0.
+        size = 0 if is_placeholder(_spelling(document, *owner, size_key)) else workload.replicas
+        app = App(
+            workload=workload,
+            document=document,
+            template_path=() if bare else (*owner, "template"),
+            least=size,
+            most=size,
+            size_spot=Spot.of(document, *owner, *([] if bare else [size_key])),
+            lasting=_runs_on(document) if bare else workload.template.owner is not Owner.JOB,
+        )
+        if scaler := autoscalers.get(workload.name):
+            most = scaler.most or max(size, scaler.least)
+            least = most if is_placeholder(_spelling(scaler.document, "spec", "minReplicas")) else scaler.least
+            app = evolve(app, least=least, most=most, size_spot=Spot.of(scaler.document, "spec", scaler.most_key))
+        yield app
+
+
+def is_placeholder(text: str) -> bool:
+    return bool(text) and Field.option("", text, Report()).is_placeholder
+
+
+def _spelling(document: Document, *path: str | int) -> str:
+    return _field(document, path).spelling
+
+
+def _field(document: Document, path: Path) -> Field:
+    """As it was written. Its problems were reported when it was first read."""
+    field = document.open(Report(partial=True))
+    for step in path:
+        field = field.items()[step] if isinstance(step, int) else field[step]
+    return field
+
+
+def _items(node: Node | None, *path: str) -> list[Node]:
+    for key in path:
+        node = node.get(key) if node else None
+    return node.content if node and isinstance(node.content, list) else []
+
+
+def _needs_no_node(document: Document) -> bool:
+    """A dump holds finished pods and Jobs, and pods that come with their node."""
+    root = document.root
+    if document.kind is kinds.POD:
+        owners = {each.spelling("kind") for each in _items(root, "metadata", "ownerReferences")}
+        return root.spelling("status", "phase") in ("Succeeded", "Failed") or bool(owners & {"DaemonSet", "Node"})
+    met = {each.spelling("type") for each in _items(root, "status", "conditions") if each.spelling("status") == "True"}
+    return document.kind is kinds.JOB and bool(met & {"Complete", "Failed"})
+
+
+def _runs_on(pod: Document) -> bool:
+    """Of a pod whose owner is not in the input, too little is known to say."""
+    restarts = pod.root.spelling("spec", "restartPolicy") in ("", "Always")
+    return restarts and not _items(pod.root, "metadata", "ownerReferences")
+
+
+def own_spreads(pod: PodSpec) -> list[Spread]:
+    """Those that count the pod's own replicas."""
+    return [each for each in pod.spreads if each.selector and selects(each.selector, pod.labels)]
+
+
+def own_affinity(app: App, apps: Sequence[App]) -> list[AffinityTerm]:
+    """The terms that only its own replicas can meet."""
+    return [term for term in app.pod.affinity if [each for each in apps if term.selects(each.pod)] == [app]]
+
+
+def apart_by(pod: PodSpec) -> set[str]:
+    """The keys of its spreads and its anti-affinity."""
+    return {each.topology_key for each in pod.spreads} | {each.topology_key for each in pod.anti_affinity}
+
+
+def needs_own_node(pod: PodSpec) -> bool:
+    """Whether no two replicas can ever share a node."""
+    repels = (each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity if each.weight is None)
+    return bool(pod.host_ports) or any(repels)

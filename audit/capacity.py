@@ -1,0 +1,208 @@
+"""Do the limits leave room for the workloads at their real size, and does each limit count anything?"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from dovetail.audit.apps import App, own_spreads
+from dovetail.audit.drains import DRIFT_COMPLETES
+from dovetail.audit.findings import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Flaw, Spot, several
+from dovetail.audit.inventory import Estate
+from dovetail.audit.offerings import Offer, Supply
+from dovetail.audit.packing import most_nodes, most_pods, per_node
+from dovetail.audit.placement import domains
+from dovetail.controllers.objects.labels import HOSTNAME
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources, spell
+from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
+from dovetail.scenarios.reading.suggestions import nearest
+
+_GIB = 2**30 * ONE
+_FEWEST_ZONES = 2
+"""Whoever spreads over zones has this many, even if no manifest names them."""
+_ALWAYS_COUNTED = (CPU, MEMORY, PODS, NODES, EPHEMERAL_STORAGE)
+_SLIPS = {"gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "vcpu": CPU, "cores": CPU, "ram": MEMORY, "mem": MEMORY}
+
+
+def capacity_flaws(estate: Estate) -> Iterator[Flaw]:
+    apps = [app for app in estate.apps if estate.homes(app) and not estate.may_use_unknown_pool(app)]
+    alone = [flaw for app in sorted(apps, key=lambda each: -each.most) for flaw in _too_many_replicas(estate, app)]
+    yield from alone
+    too_large = {name for flaw in alone if flaw.is_error for name in flaw.victims}
+    apps = [app for app in apps if app.name not in too_large]
+    for pools in dict.fromkeys(tuple(estate.homes(app)) for app in apps):
+        confined = [app for app in apps if app.lasting and app.most and set(estate.homes(app)) <= set(pools)]
+        yield from _too_much_together(pools, confined)
+    for app in apps:
+        yield from _too_few_nodes(estate, app)
+    for name, group in estate.groups.items():
+        members = [app for app in apps if app.pod.group == name]
+        if group.min_member >= sum(app.most for app in members):
+            yield from _too_much_together([*dict.fromkeys(p for app in members for p in estate.homes(app))], members)
+    for pool in estate.known_pools:
+        yield from _uncounted(estate, pool)
+
+
+def rounded_up(name: str, amount: float) -> str:
+    """A figure that someone would write as a limit."""
+    unit = _GIB if name in (MEMORY, EPHEMERAL_STORAGE) else ONE
+    return spell(math.ceil(amount / unit) * unit)
+
+
+def _limit_spot(pool: Supply, name: str) -> Spot:
+    return pool.spot("limits", name) if pool.is_dynamic else pool.spot("replicas")
+
+
+def _gang_share(estate: Estate, app: App) -> int:
+    """How many of its pods must run before any can."""
+    if (group := estate.groups.get(app.pod.group or "")) is None:
+        return 1
+    others = sum(each.most for each in estate.apps if each.pod.group == group.name and each is not app)
+    return max(min(group.min_member - others, app.most), 1)
+
+
+def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
+    wanted, homes = max(app.most, 1), estate.homes(app)
+    room = {pool: most_pods(app.pod, pool.offers(app.pod), pool.limits, wanted) for pool in homes}
+    if (fit := sum(room.values())) >= wanted:
+        return
+    pool = max(homes, key=lambda each: (room[each], each.pool.weight))
+    offers, limits = pool.offers(app.pod), pool.limits
+    binding = min(limits, key=lambda name: most_pods(app.pod, offers, Resources({name: limits[name]}), wanted))
+    others = [each.name for each in homes if each is not pool]
+    size = f"can grow to {wanted} replicas" if app.least < app.most else f"has {counted(wanted, 'replica')}"
+    subject = f"{pool.name} is limited to {spell(limits[binding])} {binding}, which"
+    if not pool.is_dynamic:
+        subject = f"{pool.name} keeps {counted(limits[NODES] // ONE, 'node')}, which"
+    subject += f" with the limits of {several(others)}" if others else ""
+    message = f"{subject} leaves no room for a single pod of {app.name}"
+    if fit:
+        message = f"{app.name} {size}, but {subject} leaves room for at most {fit}"
+    gang = _gang_share(estate, app)
+    if 0 < fit < gang:
+        message += f". Its gang needs {gang} to start, so the nodes that Karpenter launches for it stay idle"
+    elif fit and not app.lasting:
+        message += " at a time"
+    remedy = f"raise {_enough_for(app, pool, wanted - fit + room[pool])}"
+    if fit >= gang:
+        place = f"{app.size_spot.file}:{app.size_spot.line}"
+        remedy += f", lower {app.size_spot.field} at {place} to {fit}"
+    yield Flaw(
+        FITS_WITHIN_LIMITS,
+        _limit_spot(pool, binding),
+        message,
+        f"{remedy}, or add a pool for the rest" if fit else f"{remedy}, or add a pool for it",
+        is_error=app.lasting or fit < gang,
+        victims=(app.name,),
+    )
+
+
+def _enough_for(app: App, pool: Supply, replicas: int) -> str:
+    nodes = {offer: -(-replicas // per_node(offer, app.pod)) for offer in pool.offers(app.pod)}
+    return _in_words(pool, _raised(pool, nodes))
+
+
+def _raised(pool: Supply, nodes: Mapping[Offer, int]) -> dict[str, int]:
+    """Limits with room for so many nodes of one instance type, as near to the present ones as can be."""
+    limits = pool.limits
+
+    def needs(offer: Offer) -> dict[str, int]:
+        return {name: amount for name in limits if (amount := nodes[offer] * offer.cost(name)) > limits[name]}
+
+    return min(map(needs, nodes), key=lambda each: (len(each), sum(each[n] / (limits[n] or ONE) for n in each)))
+
+
+def _in_words(pool: Supply, raised: dict[str, int]) -> str:
+    if pool.is_dynamic:
+        return " and ".join(f"{pool.spot('limits', name).field} to {rounded_up(name, raised[name])}" for name in raised)
+    nodes = raised[NODES] // ONE
+    # One more leaves room for a replacement.
+    capped = pool.pool.limits.get(NODES, math.inf) <= raised[NODES]
+    return f"spec.replicas to {nodes}" + f" and spec.limits.nodes to {nodes + 1}" * capped
+
+
+def _too_few_nodes(estate: Estate, app: App) -> Iterator[Flaw]:
+    """The scheduler spreads pods over the nodes that there are, and Karpenter over all that there could be.
+
+    So a workload can run on fewer nodes than its hard spread asks for, and then no simulation ever finds it a place.
+    """
+    homes = estate.homes(app)
+    if not app.lasting or not all(pool.is_dynamic and pool.limits for pool in homes):
+        return
+    for spread in (each for each in own_spreads(app.pod) if each.hard):
+        key = spread.topology_key
+        found = domains(homes, app.pod, key)
+        places = app.most if key == HOSTNAME else _FEWEST_ZONES if found & estate.unnamed_zones else len(found)
+        fewest, needed = (min(-(-replicas // spread.max_skew), places) for replicas in (app.least, app.most))
+        room = {pool: most_nodes(pool.offers(app.pod), pool.limits, needed) for pool in homes}
+        if 0 < (nodes := sum(room.values())) < needed:
+            pool = max(homes, key=lambda each: (room[each], each.pool.weight))
+            raised = _raised(pool, dict.fromkeys(pool.offers(app.pod), needed - nodes + room[pool]))
+            size = " at its largest" if nodes >= fewest else ""
+            yield Flaw(
+                DRIFT_COMPLETES,
+                pool.spot("limits", next(iter(raised))),
+                f"{app.name} needs {needed} nodes{size} for its spread over {key}, and the limits of "
+                f"{several([each.name for each in homes])} leave room for {nodes}. The other pods stay pending or "
+                "share those nodes, and Karpenter then finds no way to move them, so a rollout cannot finish",
+                f"raise {_in_words(pool, raised)}, or make the spread ScheduleAnyway",
+                is_error=nodes < fewest,
+                victims=(app.name,),
+            )
+
+
+def _too_much_together(pools: Sequence[Supply], apps: Sequence[App]) -> Iterator[Flaw]:
+    """Each unit that pods ask for takes at least so much of a limit, on the type that gives the most for it."""
+    if len(apps) < 2:
+        return
+    for limit in sorted(set.intersection(*(set(pool.limits) for pool in pools))):
+        charges: dict[str, float] = {}
+        for app in apps:
+            homes = [offers for pool in pools if (offers := pool.offers(app.pod))]
+            for name, amount in app.pod.requests.items():
+                rate = min(_least_rate(offers, limit, name) for offers in homes)
+                charges[name] = charges.get(name, 0) + app.most * amount * rate
+        needed, allowed = math.floor(max(charges.values())), sum(pool.limits[limit] for pool in pools)
+        if needed > allowed:
+            first = max(pools, key=lambda each: (each.pool.weight, each.limits[limit]))
+            names = [app.name for app in sorted(apps, key=lambda app: -app.most * app.pod.requests.get(limit, ONE))]
+            largest = " at their largest" if any(app.least < app.most for app in apps) else ""
+            owners = several([pool.name for pool in pools]) + (" allow" if len(pools) > 1 else " allows")
+            least = rounded_up(limit, needed - allowed + first.limits[limit])
+            yield Flaw(
+                FITS_WITHIN_LIMITS,
+                _limit_spot(first, limit),
+                f"{several(names)}{largest} need at least {rounded_up(limit, needed)} {limit} together, "
+                f"and {owners} {spell(allowed)}",
+                f"raise it to {least} and some more for imperfect packing, or add a pool for the rest",
+                victims=tuple(names),
+            )
+            return
+
+
+@lru_cache(maxsize=4096)
+def _least_rate(offers: tuple[Offer, ...], limit: str, requested: str) -> float:
+    return min(each.cost(limit) / each.room[requested] for each in offers)
+
+
+def _uncounted(estate: Estate, pool: Supply) -> Iterator[Flaw]:
+    own = {*_ALWAYS_COUNTED, *(name for each in pool.types for name in each.capacity)}
+    real = own.union(name for each in estate.catalog for name in each.capacity)
+    for name, amount in pool.pool.limits.items():
+        # A limit of 0 on a device that the pool lacks only says the same again. Others report theirs once a node runs.
+        reported = name not in real and ("/" in name or name.startswith("hugepages-")) and _is_requested(estate, name)
+        if name in own or (name in real and not amount) or reported:
+            continue
+        meant = None if name in real else _SLIPS.get(name.lower()) or nearest(name, own)
+        yield Flaw(
+            LIMIT_IS_COUNTED,
+            pool.spot("limits", name),
+            f"no instance type of {pool.name} has a resource called {name}, so Karpenter ignores this limit",
+            f"rename it to {meant}" if meant in own else f"remove it, or limit one of {', '.join(sorted(own))}",
+        )
+
+
+def _is_requested(estate: Estate, resource: str) -> bool:
+    return any(resource in app.pod.requests for app in (*estate.apps, *estate.daemons))

@@ -1,0 +1,68 @@
+"""Scenario files: those that the search reads, and those that `--emit` leaves behind."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from attrs import evolve
+
+from dovetail.audit.plans import MARK, MOST_DEPARTURES, Plan
+from dovetail.checking.exits import DefectError
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import load
+from dovetail.scenarios.reading.files import exists
+
+
+def file_of(plan: Plan, folder: Path) -> Path:
+    return folder / f"{plan.name}.yaml"
+
+
+def load_plans(plans: Iterable[Plan], header: Mapping[str, object], folder: Path | None) -> dict[Plan, Loaded]:
+    """By way of a file, so that what is searched is just what `explore` would read."""
+    loaded = {}
+    with tempfile.TemporaryDirectory(prefix="dovetail-") as scratch:
+        for plan in plans:
+            file = file_of(plan, Path(scratch))
+            file.write_text(plan.text(header, MOST_DEPARTURES), encoding="utf-8")
+            try:
+                scenario = load(file)
+            except BadInput as error:
+                raise DefectError.caused_by(error, f"making up the scenario {plan.name}") from None
+            # What it ignores was reported at its place in the real manifests.
+            place = str(file_of(plan, folder)) if folder else plan.spot.file
+            loaded[plan] = evolve(scenario, file=place, unmodelled=())
+    return loaded
+
+
+def prepare(folder: Path, plans: Iterable[Plan]) -> None:
+    """Refuse now what would fail after the search, or overwrite somebody's own file."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        for file in (file_of(plan, folder) for plan in plans):
+            if exists(file) and not file.read_text("utf-8", "replace").startswith(MARK):
+                remedy = "move it, or name another folder"
+                raise BadInput(
+                    Problem("--emit would overwrite this file, which it did not write", str(file), help=remedy)
+                )
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def emit(folder: Path, departures: Mapping[Plan, int], header: Mapping[str, object]) -> None:
+    """Each with the bounds to which it was searched."""
+    try:
+        for plan, total in departures.items():
+            file_of(plan, folder).write_text(plan.text(header, total), encoding="utf-8")
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _unwritable(folder: Path, error: OSError) -> BadInput:
+    reason = "it is a file" if isinstance(error, FileExistsError) else str(error.strerror).lower()
+    return BadInput(
+        Problem(f"cannot save scenarios in {folder}: {reason}", help="give --emit a folder that you can write to")
+    )

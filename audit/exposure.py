@@ -1,0 +1,186 @@
+"""How much of a workload disruption can take at once, at its real size. The reduction keeps exactly this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from attrs import evolve, frozen
+
+from dovetail.audit.apps import App, is_placeholder, own_spreads
+from dovetail.audit.inventory import Estate
+from dovetail.audit.offerings import Offer, Supply
+from dovetail.audit.packing import nodes_in_one_pass, per_node, within
+from dovetail.audit.placement import domains
+from dovetail.controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
+from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
+
+_UNKNOWN_SIZE = 2
+"""A manifest with no replicas is scaled by something else, to a size that it does not tell."""
+_USUAL_ZONES = 3
+_PDB_SIZES = ("minAvailable", "maxUnavailable")
+
+
+@frozen
+class Guard:
+    """A PDB, and the evictions that it allows when every pod is Ready."""
+
+    budget: PodDisruptionBudget
+    covered: int
+    slack: int
+    slack_at_largest: int
+    uncountable: str | None = None
+    """A workload under it whose pods have no scale, for which a percentage or a maximum allows nothing."""
+
+    @property
+    def shut_at_any_size(self) -> bool:
+        budget = self.budget
+        none_may_go = budget.max_unavailable is not None and not budget.max_unavailable.number
+        return none_may_go or budget.min_available == Share(100, percent=True)
+
+
+@frozen
+class Layout:
+    """A workload as Karpenter packs it: on as few nodes as its size, its rules and the limits allow."""
+
+    replicas: int
+    per_node: int
+    nodes: int
+    despite_rules: bool = False
+    """Karpenter plans more nodes, and the scheduler need not wait for them."""
+    can_be_stranded: bool = False
+    """The scheduler could put all on one node, and Karpenter could not plan at once the nodes to move them to."""
+
+    def lost_with(self, nodes: int) -> int:
+        return self.replicas if nodes >= self.nodes else min(self.per_node * nodes, self.replicas - self.nodes + nodes)
+
+
+class Exposure:
+    def __init__(self, estate: Estate) -> None:
+        self._estate = estate
+        self._guard = cache(self._find_guard)
+        self.pool_size = cache(self._find_pool_size)
+        self.guards = cache(self._find_guards)
+        self.layout = cache(self._find_layout)
+
+    def _find_guards(self, pod: PodSpec) -> list[Guard]:
+        guards = (self._guard(each) for each in self._estate.disruption_budgets if each.covers(pod))
+        return [each for each in guards if each]
+
+    def _find_layout(self, app: App, supply: Supply) -> Layout:
+        """At its smallest, which is when a workload has least to spare."""
+        pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
+        wished = self._layout(app, supply, pod, replicas)
+        if wished.nodes == 1:
+            return wished
+        hard = evolve(
+            pod,
+            spreads=tuple(each for each in pod.spreads if each.hard),
+            anti_affinity=tuple(each for each in pod.anti_affinity if each.weight is None),
+        )
+        needed, planned = self._layout(app, supply, hard, replicas), self.planned_nodes(app, wished.nodes)
+        packs = self._first_node_can_take_all(app, supply, wished)
+        if packs and planned >= needed.nodes:
+            return Layout(replicas, replicas, 1, despite_rules=True)
+        # Karpenter follows soft rules too, for as long as the limits let it plan another node.
+        if planned == wished.nodes:
+            return wished
+        nodes = max(needed.nodes, planned)
+        return Layout(
+            replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0
+        )
+
+    def _first_node_can_take_all(self, app: App, supply: Supply, planned: Layout) -> bool:
+        """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
+        pod = app.pod
+        if any(each.weight is None and each.selects(pod) for each in pod.anti_affinity):
+            return False
+        if hard := [each for each in own_spreads(pod) if each.hard]:
+            waits = any((each.min_domains or 1) > 1 or not each.honors_node_affinity for each in hard)
+            if waits or not supply.is_dynamic or not self._sees_only_its_own_nodes(app, supply):
+                return False
+        holds = (per_node(each, pod) for each in usable_offers(app, supply))
+        return next(each for each in holds if each >= planned.per_node) >= planned.replicas
+
+    def _sees_only_its_own_nodes(self, app: App, supply: Supply) -> bool:
+        """Any other node can show the scheduler another domain, and Karpenter itself must run on some."""
+        estate, of_pool = self._estate, {NODE_POOL, *supply.pool.template.labels}
+
+        def selects_pool(term: Selector) -> bool:
+            return any(each.key in of_pool and each.operator in (Operator.IN, Operator.EXISTS) for each in term)
+
+        pinned = all(selects_pool(app.pod.node_selector + term) for term in app.pod.required_nodes or ((),))
+        homes = set(estate.homes(app))
+        return pinned and all(each is app or homes.isdisjoint(estate.homes(each)) for each in estate.apps)
+
+    def planned_nodes(self, app: App, wanted: int) -> int:
+        """How many of so many nodes its pools can plan for it in one pass."""
+        counts = (
+            nodes_in_one_pass(pool.offers(app.pod), pool.limits, wanted) if pool.is_dynamic else pool.pool.replicas or 0
+            for pool in self._estate.homes(app)
+        )
+        return min(sum(counts), wanted)
+
+    def _layout(self, app: App, supply: Supply, pod: PodSpec, replicas: int) -> Layout:
+        most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, supply)), replicas), 1
+        rules = [(each.topology_key, each.max_skew) for each in own_spreads(pod)]
+        if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
+            most = 1
+        for key, skew in rules:
+            if key == HOSTNAME:
+                most = min(most, skew)
+            elif (count := self._domains(app, key)) > 1 and replicas > skew:
+                most = min(most, (replicas - skew) // count + skew)
+                fewest = max(fewest, min(replicas, count) if skew == 1 else 2)
+        return Layout(replicas, most, max(-(-replicas // most), fewest))
+
+    def _domains(self, app: App, key: str) -> int:
+        if key == HOSTNAME:
+            return app.most or _UNKNOWN_SIZE
+        found = domains(self._estate.homes(app), app.pod, key)
+        return min(len(found), _USUAL_ZONES) if found & self._estate.unnamed_zones else len(found)
+
+    def _find_pool_size(self, supply: Supply) -> int:
+        """The fewest nodes that hold the workloads which can go nowhere else. A percentage is taken of this."""
+        if supply.pool.replicas is not None:
+            return supply.pool.replicas
+        apps = [app for app in self._estate.apps if app.lasting and app.least and self._estate.homes(app) == [supply]]
+        filled: dict[str, float] = {}
+        for app in apps:
+            offers = usable_offers(app, supply)
+            for name, amount in app.pod.requests.items():
+                filled[name] = filled.get(name, 0) + app.least * amount / max(each.room[name] for each in offers)
+        return max((1, *map(int, filled.values()), *(self.layout(app, supply).nodes for app in apps)))
+
+    def _find_guard(self, budget: PodDisruptionBudget) -> Guard | None:
+        """None if it depends on the number of nodes."""
+        apps = [
+            each for each in (*self._estate.apps, *self._estate.daemons) if each.lasting and budget.covers(each.pod)
+        ]
+        plain_minimum = budget.min_available is not None and not budget.min_available.percent
+        daemons = [each.name for each in apps if each.pod.is_daemon]
+        if daemons and plain_minimum:
+            return None
+        least, most = sum(max(each.least, 1) for each in apps), sum(each.most for each in apps)
+        document = self._estate.manifests.origin(budget)
+        if document and any(is_placeholder(document.root.spelling("spec", key)) for key in _PDB_SIZES):
+            return Guard(budget, least, 1, 1)
+        bare = [each.name for each in apps if each.pod.owner is Owner.POD]
+        if not plain_minimum and (daemons or (bare and len(bare) == len(apps))):
+            return Guard(budget, least, 0, 0, uncountable=(daemons or bare)[0])
+        guard = Guard(budget, least, _slack(budget, least), _slack(budget, most))
+        if not most and not guard.shut_at_any_size:
+            return Guard(budget, _UNKNOWN_SIZE, 1, 1)
+        return guard
+
+
+def usable_offers(app: App, supply: Supply) -> Sequence[Offer]:
+    """Those within the limits. If there are none, that is a finding, and the rest is judged without the limits."""
+    offers = supply.offers(app.pod)
+    return within(supply.limits, offers) or offers
+
+
+def _slack(budget: PodDisruptionBudget, replicas: int) -> int:
+    if budget.max_unavailable is not None:
+        return min(budget.max_unavailable.of(replicas), replicas)
+    return 0 if budget.min_available is None else max(replicas - budget.min_available.of(replicas), 0)

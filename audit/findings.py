@@ -1,0 +1,96 @@
+"""What an audit can find, and where in the manifests."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from attrs import field, frozen
+
+from dovetail.properties.catalog import PROPERTIES
+from dovetail.scenarios.manifests.documents import Document
+
+FITS_WITHIN_LIMITS = "fits-within-limits"
+BUDGET_OPENS = "budget-opens"
+BUDGET_APPLIES = "budget-applies"
+LIMIT_IS_COUNTED = "limit-is-counted"
+KEEPS_A_REPLICA = "keeps-a-replica"
+ACCEPT_IS_USED = "accept-is-used"
+SURPLUS = "no-surplus-launch"
+
+AUDIT_PROPERTIES = {
+    FITS_WITHIN_LIMITS: "The limits of pools and Volcano's queues leave room for each workload at its largest.",
+    BUDGET_OPENS: "For each reason, a pool's budgets allow a disruption at some time.",
+    BUDGET_APPLIES: "Some budget limits drift and consolidation at all times, and no budget is always overruled.",
+    LIMIT_IS_COUNTED: "Each key of a pool's limits is a resource that one of its instance types has.",
+    KEEPS_A_REPLICA: "Disruption never takes every replica of a workload at once.",
+    ACCEPT_IS_USED: "Each entry under `accept` in .dovetail.yaml matches a finding.",
+}
+"""The properties that only an audit has."""
+
+_ERRORS = frozenset(
+    {
+        *("pods-schedulable", "pods-scheduled", FITS_WITHIN_LIMITS, "resources-within-limit"),
+        *("min-available", BUDGET_OPENS, "drift-completes"),
+    }
+)
+_MOST_NAMED = 3
+
+Path = tuple[str | int, ...]
+
+
+def every_property() -> list[str]:
+    return [*PROPERTIES, *AUDIT_PROPERTIES]
+
+
+@frozen
+class Spot:
+    """A field of an object. If it is not set, the place is that of the nearest field above it."""
+
+    object: str
+    file: str
+    line: int
+    field: str
+
+    @classmethod
+    def of(cls, document: Document, *path: str | int) -> Spot:
+        spelled = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+        return cls(str(document.identity), *document.locate(*path), spelled.removeprefix("."))
+
+
+@frozen
+class Flaw:
+    """`spot` is the field to change, and `help` the change."""
+
+    property: str
+    spot: Spot
+    message: str
+    help: str
+    is_error: bool = field(kw_only=True)
+    cause: Hashable = field(kw_only=True)
+    """Flaws with one cause make one finding."""
+    victims: tuple[str, ...] = field(default=(), kw_only=True)
+    """The other objects that it is about."""
+
+    @is_error.default
+    def _by_property(self) -> bool:
+        return self.property in _ERRORS
+
+    @cause.default
+    def _own_field(self) -> Hashable:
+        return self.property, self.spot
+
+
+@frozen
+class Unknown:
+    """Something that cannot be judged."""
+
+    spot: Spot
+    message: str
+    help: str
+
+
+def several(names: Sequence[str]) -> str:
+    """Such as "a, b and c", or "a, b, c and 4 more"."""
+    if len(names) > _MOST_NAMED:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

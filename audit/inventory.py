@@ -1,0 +1,219 @@
+"""The cluster that the manifests describe, at its real size."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from attrs import evolve
+
+from dovetail.audit.apps import App, apps_of, is_placeholder
+from dovetail.audit.findings import Spot, Unknown
+from dovetail.audit.offerings import Supply
+from dovetail.audit.user_data import hidden_cpu
+from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import CPU, ONE, PODS, Resources
+from dovetail.controllers.objects.scenario import Manifest
+from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup
+from dovetail.controllers.scheduling.min_values import meets_min_values
+from dovetail.scenarios.catalog.aws import aws_catalog
+from dovetail.scenarios.catalog.windows import with_windows
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
+from dovetail.scenarios.manifests.pools import AUTO_MODE
+from dovetail.scenarios.manifests.reader import Manifests, read_manifests
+from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
+
+M = TypeVar("M", bound=Manifest)
+
+_AWS_CLASSES = ("", "EC2NodeClass", "AWSNodeTemplate")
+_HIDDEN_GRACE_SECONDS = 24 * 3600
+"""Stands for a `terminationGracePeriod` behind a placeholder. All that matters is that there is one."""
+_AWS_GROUPS = ("karpenter.k8s.aws", AUTO_MODE)
+_ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4Address")
+"""The provider offers these, and EC2 does not describe them."""
+_MOST_ZONES = 6
+"""No region has more, so a pool that names no zone is never faulted for having too few."""
+_APPLIED = (kinds.AUTOSCALER, kinds.NODE_OVERLAY)
+_ONLY_LOOKED_AT = (kinds.NODE, kinds.NODE_CLAIM)
+
+
+def read_estate(paths: Sequence[Path], types_file: Path | None) -> Estate:
+    """Raises `BadInput`, with every problem in the manifests and the instance types."""
+    report = Report(partial=True)
+    types = read_instance_types_file(types_file, report) if types_file else None
+    estate = None
+    with report.collecting():
+        estate = Estate(read_manifests(paths), types, report)
+    report.raise_problems()
+    assert estate is not None
+    return estate
+
+
+class Estate:
+    def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Report) -> None:
+        self.manifests = manifests
+        self._report = report
+        self._built_in = types is None
+        scalers = filter(None, (read_autoscaler(each, report) for each in manifests.documents.values()))
+        self._overlays = [read_overlay(each, report) for each in self.documents(kinds.NODE_OVERLAY)]
+        everything = list(apps_of(manifests, {each.workload: each for each in scalers}))
+        self.apps = [each for each in everything if not each.pod.is_daemon]
+        self.daemons = [each for each in everything if each.pod.is_daemon]
+        self.disruption_budgets = self.objects(PodDisruptionBudget)
+        self.groups = {each.name: each for each in self.objects(PodGroup)}
+        given = aws_catalog() if types is None else types
+        self.catalog = self._with_room(given)
+        self._has_windows = len(self.catalog) > len(given)
+        self.type_keys = frozenset(key for each in self.catalog for key in each.labels)
+        named = self._named_zones()
+        self.unnamed_zones = {f"zone-{number}" for number in range(1, _MOST_ZONES - len(named) + 1)} - named
+        self.zones = (*sorted(named), *sorted(self.unnamed_zones))
+        self.pools = [self._supply(each) for each in self.objects(NodePool)]
+        self.unknown_pools = {pool: unknown for pool in self.pools if (unknown := self._why_unknown(pool))}
+        self.known_pools = [pool for pool in self.pools if pool not in self.unknown_pools]
+        self._homes: dict[App, list[Supply]] = {}
+
+    def objects(self, kind: type[M]) -> list[M]:
+        return [each for each in self.manifests.objects if isinstance(each, kind)]
+
+    def documents(self, kind: kinds.Kind) -> list[Document]:
+        return [each for each in self.manifests.documents.values() if each.kind == kind]
+
+    def spot(self, manifest: Manifest, *path: str | int) -> Spot:
+        document = self.manifests.origin(manifest)
+        assert document is not None
+        return Spot.of(document, *path)
+
+    def node_class(self, pool: NodePool) -> Document | None:
+        classes = (each for each in self.manifests.documents.values() if each.kind.is_node_class)
+        return next((each for each in classes if each.name == pool.template.node_class), None)
+
+    def homes(self, app: App) -> list[Supply]:
+        """The pools that can hold one of its pods, whatever their limits."""
+        if app not in self._homes:
+            self._homes[app] = [pool for pool in self.known_pools if pool.offers(app.pod)]
+        return self._homes[app]
+
+    def may_use_unknown_pool(self, app: App) -> bool:
+        return any(not pool.barring_taints(app.pod) for pool in self.unknown_pools)
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return self.manifests.skipped - Counter({SCALED_OBJECT.name: len(self.documents(SCALED_OBJECT))})
+
+    @property
+    def unmodelled(self) -> tuple[Unmodelled, ...]:
+        """Without what a scenario ignores and an audit reads."""
+        read = {str(each.identity) for kind in (*_APPLIED, *_ONLY_LOOKED_AT) for each in self.documents(kind)}
+        unread = (each for each in self.manifests.unmodelled if each.object not in read)
+        unread = (each for each in unread if not (self._built_in and each.field.endswith(".maxPods")))
+        return *unread, *self._report.unmodelled
+
+    def _with_room(self, types: tuple[InstanceType, ...]) -> tuple[InstanceType, ...]:
+        types = with_windows(types, self.manifests.objects)
+        asked = {name for app in (*self.apps, *self.daemons) for name in app.pod.requests}
+        if self._built_in and (attached := asked.intersection(_ATTACHED_BY_AWS)):
+            types = tuple(_with_amounts(each, dict.fromkeys(attached, each.capacity[PODS])) for each in types)
+        return with_room_for_storage(types, self.manifests.objects)
+
+    def _named_zones(self) -> set[str]:
+        templates = (pool.template for pool in self.objects(NodePool))
+        conditions = [each for template in templates for each in conditions_of(template)]
+        conditions += [each for app in self.apps for each in app.pod.node_expressions]
+        return {
+            zone for each in conditions if each.key == ZONE and each.operator is Operator.IN for zone in each.values
+        }
+
+    def _supply(self, pool: NodePool) -> Supply:
+        document = self.manifests.origin(pool)
+        assert document is not None
+        pool = _as_it_runs(pool, document)
+        types = () if self._built_in and _is_for_another_cloud(document) else tuple(self._types_of(pool))
+        return Supply(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
+
+    def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
+        conditions = conditions_of(pool.template)
+        on_types = tuple(each for each in conditions if each.key in self.type_keys)
+        if self._has_windows and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
+            on_types += equal_to(Labels({OS: "linux"}))
+        most_pods, hidden = self._most_pods(pool), hidden_cpu(self.node_class(pool))
+        for kind in self.catalog:
+            if selects(on_types, kind.labels):
+                if hidden:
+                    true = min(kind.actual_allocatable[CPU], max(kind.allocatable[CPU] - hidden, 0))
+                    kind = evolve(kind, actual_allocatable=Resources({**kind.actual_allocatable, CPU: true}))
+                yield overlaid(_with_amounts(kind, {PODS: most_pods}) if most_pods else kind, pool, self._overlays)
+
+    def _most_pods(self, pool: NodePool) -> int | None:
+        """The kubelet's `maxPods`, wherever this version of the API keeps it. A user's own types state theirs."""
+        own, node_class = self.manifests.origin(pool), self.node_class(pool)
+        settings = (
+            own and own.root.spelling("spec", "template", "spec", "kubelet", "maxPods"),
+            own and own.root.spelling("spec", "kubeletConfiguration", "maxPods"),
+            node_class and node_class.root.spelling("spec", "kubelet", "maxPods"),
+        )
+        counts = (int(each) * ONE for each in settings if each and re.fullmatch("[0-9]{1,8}", each))
+        return next(counts, None) if self._built_in else None
+
+    def _why_unknown(self, supply: Supply) -> Unknown | None:
+        if supply.shapes() and meets_min_values(supply.pool, supply.types):
+            return None
+        spot = supply.spot("template", "spec", "requirements")
+        remedy = "describe its types in a file, and pass --instance-types FILE"
+        if self._built_in and _is_for_another_cloud(supply.document):
+            message = f"{supply.name} is for another cloud, and the built-in instance types are those of AWS"
+            return Unknown(supply.spot("template", "spec", "nodeClassRef"), message, remedy)
+        if supply.shapes():
+            message = f"the known instance types that {supply.name} allows are too few for its minValues"
+            return Unknown(spot, message, f"lower minValues; or {remedy}")
+        if supply.types:
+            message = f"{supply.name} allows no zone, or neither on-demand nor spot; reserved capacity is not modelled"
+            return Unknown(spot, message, "check its requirements, or leave this pool out of the input")
+        message = f"no known instance type meets the requirements of {supply.name}"
+        return Unknown(spot, message, f"check them for a slip or a placeholder; or {remedy}")
+
+
+def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
+    """Behind a placeholder, "unset" would be a false reading of the manifest."""
+    spec = document.open(Report(partial=True))["spec"]
+    timing = (each[key] for each in spec["disruption"]["budgets"].items() for key in ("schedule", "duration"))
+    if any(is_placeholder(each.spelling) for each in timing):
+        pool = evolve(pool, budgets=NodePool(pool.name).budgets)
+    hidden = is_placeholder(spec["template"]["spec"]["terminationGracePeriod"].spelling)
+    if pool.template.grace_seconds is None and hidden:
+        pool = evolve(pool, template=evolve(pool.template, grace_seconds=_HIDDEN_GRACE_SECONDS))
+    return pool
+
+
+def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
+    return evolve(
+        kind,
+        capacity=Resources({**kind.capacity, **amounts}),
+        allocatable=Resources({**kind.allocatable, **amounts}),
+        actual_allocatable=Resources({**kind.actual_allocatable, **amounts}),
+    )
+
+
+def _class_field(pool: Document, key: str) -> str:
+    path = ("spec", "providerRef") if pool.kind is kinds.PROVISIONER else ("spec", "template", "spec", "nodeClassRef")
+    return pool.root.spelling(*path, key)
+
+
+def _class_group(pool: Document) -> str:
+    return _class_field(pool, "group") or _class_field(pool, "apiVersion").partition("/")[0]
+
+
+def _is_for_another_cloud(pool: Document) -> bool:
+    group = _class_group(pool)
+    return group not in _AWS_GROUPS if group else _class_field(pool, "kind") not in _AWS_CLASSES

@@ -1,0 +1,247 @@
+"""Can each workload be scheduled at all, at its real size and whatever the limits?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
+
+from dovetail.audit.apps import App, is_placeholder, own_spreads
+from dovetail.audit.findings import Flaw, Path, Spot, several
+from dovetail.audit.inventory import Estate
+from dovetail.audit.offerings import Obstacle, Supply, suits
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import counted
+from dovetail.controllers.objects.workloads import Pod, PodSpec
+from dovetail.controllers.provisioning.validation import rejection
+from dovetail.controllers.scheduling.problem import Problem
+from dovetail.controllers.scheduling.solve import solutions
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.placement import REQUIRED
+from dovetail.scenarios.reading.report import Report
+
+_SCHEDULABLE = "pods-schedulable"
+_OF_OTHER_NODES = (
+    *("karpenter.sh/", "eks.amazonaws.com/", "alpha.eksctl.io/", "kops.k8s.io/", "node-role.kubernetes.io/"),
+    *("kubernetes.azure.com/", "agentpool", "cloud.google.com/", "karpenter.k8s.aws/", "topology.k8s.aws/", HOSTNAME),
+)
+"""Labels that mark nodes outside Karpenter, or that a provider sets and no instance type here describes."""
+_IF_OUTSIDE = "If it runs outside Karpenter, accept this in .dovetail.yaml"
+_MOST_SIMULATED = 60
+_MOST_REASONS = 3
+
+
+def placement_flaws(estate: Estate, behaviors: Behaviors) -> Iterator[Flaw]:
+    for app in estate.apps:
+        if not estate.known_pools or estate.may_use_unknown_pool(app):
+            continue
+        if homes := estate.homes(app):
+            if all(pool.is_dynamic for pool in homes):
+                yield from _refused_by_karpenter(app)
+            yield from _too_few_zones(estate, app)
+            yield from _unmet_spread(estate, app, behaviors)
+        elif _why_elsewhere(estate, app) is None:
+            yield _homeless(estate, app)
+
+
+def passed_over(estate: Estate) -> Iterator[Unmodelled]:
+    """Workloads that no pool can hold, and that may well have somewhere else to run."""
+    for app in estate.apps:
+        # Karpenter's own Deployment is one that says outright that it keeps off Karpenter's nodes.
+        if any(map(_shuns_karpenter, app.pod.node_expressions)):
+            continue
+        if estate.known_pools and not estate.homes(app) and (reason := _why_elsewhere(estate, app)):
+            by_affinity = any(_names_other_nodes(each, estate) for term in app.pod.required_nodes for each in term)
+            spot = app.spot(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
+            yield Unmodelled(file=spot.file, line=spot.line, object=app.name, field=spot.field, message=reason)
+
+
+def domains(pools: Sequence[Supply], pod: PodSpec, key: str) -> set[str]:
+    """The values of a label among the nodes that could hold the pod."""
+    groups = {offer.group for pool in pools for offer in pool.offers(pod)}
+    return {site[key] for group in groups for site in group.sites if key in site}
+
+
+def _why_elsewhere(estate: Estate, app: App) -> str | None:
+    required = evolve(app.pod, preferred_nodes=()).node_expressions
+    if any(_names_other_nodes(each, estate) for each in required):
+        return "it asks for nodes that no pool here describes, so the workload is not audited"
+    for node in estate.documents(kinds.NODE):
+        labels = {each.name: each.spelling for each in node.open(Report())["metadata"]["labels"].entries()}
+        if NODE_POOL not in labels and suits(app.pod, labels):
+            return "it matches a Node outside Karpenter and no pool, so the workload is not audited"
+    on_pools = [
+        text
+        for pool in estate.known_pools
+        for key, text in pool.pool.template.labels.items()
+        if any(key == each.key for each in required)
+    ]
+    deciding = estate.type_keys.union(each.key for each in required)
+    rules = (each for pool in estate.known_pools for each in pool.pool.template.requirements)
+    on_pools += [text for each in rules if each.key in deciding for text in each.values]
+    on_pools += [each.value for pool in estate.known_pools for each in pool.barring_taints(app.pod)]
+    texts = (*on_pools, *(text for each in required for text in each.values), *(t.value for t in app.pod.tolerations))
+    if any(is_placeholder(text) for text in texts if text):
+        return "a placeholder decides which pool takes the workload, so it is not audited"
+    return None
+
+
+def _shuns_karpenter(expression: Expression) -> bool:
+    return expression.key.startswith("karpenter.sh/") and expression.operator is Operator.DOES_NOT_EXIST
+
+
+def _names_other_nodes(expression: Expression, estate: Estate) -> bool:
+    if expression.key in (CAPACITY_TYPE, NODE_POOL):
+        return _shuns_karpenter(expression) or (expression.key, expression.values) == (CAPACITY_TYPE, ("reserved",))
+    asks = expression.operator not in (Operator.NOT_IN, Operator.DOES_NOT_EXIST) or expression.key.startswith(
+        "karpenter"
+    )
+    return asks and expression.key not in estate.type_keys and expression.key.startswith(_OF_OTHER_NODES)
+
+
+def _selector_path(pod: PodSpec) -> Path:
+    if pod.required_nodes and not pod.node_selector:
+        return "spec", "affinity", "nodeAffinity", REQUIRED
+    return "spec", "nodeSelector"
+
+
+def _homeless(estate: Estate, app: App) -> Flaw:
+    """The pool that comes nearest decides which field to change."""
+    obstacles = sorted(((*pool.obstacle(app.pod), pool) for pool in estate.known_pools), key=lambda each: each[0])
+    reasons = [f"{pool.name}: {reason}" for _, reason, pool in obstacles[:_MOST_REASONS]]
+    if len(obstacles) > _MOST_REASONS:
+        reasons.append(f"and {counted(len(obstacles) - _MOST_REASONS, 'more pool')}")
+    obstacle, _, nearest = obstacles[0]
+    spot, remedy = _remedy(app, nearest, obstacle)
+    message = f"no pool can hold a pod of {app.name} ({'; '.join(reasons)})"
+    return Flaw(_SCHEDULABLE, spot, message, remedy, victims=(app.name,))
+
+
+def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
+    pod = app.pod
+    match obstacle:
+        case Obstacle.SIZE:
+            larger = f"let {pool.name} launch a larger instance type"
+            if not pool.is_dynamic:
+                larger = f"allow only larger types in {pool.name}: a static pool does not size its nodes for pods"
+            return _greediest(app, ()), f"lower the requests, or {larger}"
+        case Obstacle.DEVICE:
+            missing = [name for name in pod.requests if not any(name in each.room for each in pool.shapes(pod))]
+            remedy = f"let a pool launch a type that has {missing[0]}, or declare the resource in a NodeOverlay"
+            return _greediest(app, missing), remedy
+        case Obstacle.PORT:
+            return app.spot("spec", "containers", 0, "ports"), "use another host port, or none"
+        case Obstacle.VARIETY:
+            index = next(at for at, each in enumerate(pool.pool.template.requirements) if each.min_values)
+            spot = pool.spot("template", "spec", "requirements", index, "minValues")
+            return spot, "lower minValues, or allow more instance types that suit the pod"
+        case Obstacle.TAINT:
+            taint = pool.barring_taints(pod)[0]
+            if taint.key.endswith("not-ready"):
+                spot = pool.spot("template", "spec", "taints", pool.pool.template.taints.index(taint))
+                return spot, f"move {taint.key} from `taints` to `startupTaints`: it is meant to last only for a boot"
+            toleration = f"{{key: {taint.key}, operator: Exists, effect: {taint.effect}}}"
+            remedy = f"add the toleration {toleration} to run on {pool.name}, or add a pool for it. {_IF_OUTSIDE}"
+            if taint.key in pod.requests and taint.effect == NO_SCHEDULE:
+                remedy = (
+                    f"add the toleration {toleration} to run on {pool.name}. If your API server adds it for you "
+                    "(the ExtendedResourceToleration plugin, as on EKS), writing it down changes nothing"
+                )
+            return app.spot("spec", "tolerations"), remedy
+    by_affinity = pod.required_nodes and pool.shapes(evolve(pod, required_nodes=()))
+    path = _selector_path(evolve(pod, node_selector=()) if by_affinity else pod)
+    return app.spot(*path), f"correct it, or give a pool the label or requirement that it asks for. {_IF_OUTSIDE}"
+
+
+def _greediest(app: App, missing: Sequence[str]) -> Spot:
+    """The resources of the container that asks for what is missing, or else for the most."""
+    spec = app.template()["spec"]
+    shares = {}
+    for kind in ("containers", "initContainers"):
+        for index, container in enumerate(spec[kind].items()):
+            asked = {**container["resources"]["limits"].resources(), **container["resources"]["requests"].resources()}
+            shares[kind, index] = sum(
+                asked.get(name, 0) / app.pod.requests[name] for name in missing or app.pod.requests
+            )
+    return app.spot("spec", *max(shares, key=shares.__getitem__), "resources")
+
+
+def _refused_by_karpenter(app: App) -> Iterator[Flaw]:
+    if reason := rejection(app.pod):
+        by_selector = rejection(evolve(app.pod, required_nodes=(), preferred_nodes=()))
+        spot = app.spot("spec", "nodeSelector") if by_selector else app.spot("spec", "affinity", "nodeAffinity")
+        message = f"Karpenter never launches a node for {app.name}: {reason}"
+        yield Flaw(_SCHEDULABLE, spot, message, f"remove that condition. {_IF_OUTSIDE}")
+
+
+def _too_few_zones(estate: Estate, app: App) -> Iterator[Flaw]:
+    """Required anti-affinity allows one replica in each zone, or whatever its key names."""
+    for index, term in enumerate(app.pod.anti_affinity):
+        if term.weight is None and term.topology_key != HOSTNAME and term.selects(app.pod) and app.lasting:
+            values = domains(estate.homes(app), app.pod, term.topology_key)
+            if 0 < (found := len(values)) < app.most and not any(map(is_placeholder, values)):
+                yield Flaw(
+                    _SCHEDULABLE,
+                    app.spot("spec", "affinity", "podAntiAffinity", REQUIRED, index),
+                    f"only {found} of the {app.most} replicas of {app.name} can be scheduled: each needs a value of "
+                    f"{term.topology_key} to itself, and its pools have at most {found}",
+                    "replace the rule with a topology spread constraint, or make it preferred",
+                )
+
+
+def _unmet_spread(estate: Estate, app: App, behaviors: Behaviors) -> Iterator[Flaw]:
+    """Karpenter counts the domains of every pool, even of one that the pod cannot use. So ask its own simulation."""
+    pod = app.pod
+    spreads = [each for each in own_spreads(pod) if each.hard and each.topology_key != HOSTNAME]
+    homes = estate.homes(app)
+    if not spreads or not all(pool.is_dynamic for pool in homes):
+        return
+    groups = {offer.group: offer.type for pool in homes for offer in pool.offers(pod)}
+    pools = [each.pool for each in estate.known_pools if each.is_dynamic]
+    for spread in spreads:
+        alone = evolve(pod, spreads=(spread,), affinity=(), anti_affinity=(), preferred_nodes=(), host_ports=())
+        usable = domains(homes, pod, spread.topology_key)
+        # One more than fills every domain to the skew shows whether an empty domain holds the rest back.
+        count = min(max(app.most, 1), len(usable) * spread.max_skew + 1, _MOST_SIMULATED)
+        problem = Problem(
+            pods=tuple(Pod(f"pod-{number}", alone) for number in range(count)),
+            targets=(),
+            pools=tuple(_without_conditions_on(estate.type_keys - {spread.topology_key}, each) for each in pools),
+            remaining=FrozenMap(),
+            daemons=(),
+            bound=(),
+            repelling=(),
+            instance_types=tuple(dict.fromkeys(groups.values())),
+            zones=estate.zones,
+            behaviors=behaviors,
+        )
+        known = usable or not spread.topology_key.startswith(_OF_OTHER_NODES)
+        known = known and not any(map(is_placeholder, usable))
+        if known and (failed := next(solutions(problem)).failed):
+            yield _spread_flaw(app, pod.spreads.index(spread), sorted(usable), count - len(failed))
+
+
+def _without_conditions_on(keys: frozenset[str], pool: NodePool) -> NodePool:
+    kept = (evolve(each, min_values=None) for each in pool.template.requirements if each.key not in keys)
+    return evolve(pool, template=evolve(pool.template, requirements=tuple(kept)))
+
+
+def _spread_flaw(app: App, index: int, usable: Sequence[str], placed: int) -> Flaw:
+    spread = app.pod.spreads[index]
+    key, path = spread.topology_key, ("spec", "topologySpreadConstraints", index)
+    lead = f"Karpenter launches nodes for only {placed} of the {app.most} replicas of {app.name}"
+    if not usable:
+        message = f"no pool can hold a pod of {app.name}: it must spread over {key}, which no pool gives its nodes"
+        remedy = f"correct the key, or add a requirement on {key} to the pools"
+        return Flaw(_SCHEDULABLE, app.spot(*path, "topologyKey"), message, remedy)
+    if len(usable) < (spread.min_domains or 0):
+        found = counted(len(usable), "value")
+        message = f"{lead}: minDomains is {spread.min_domains}, and its pools have at most {found} of {key}"
+        return Flaw(_SCHEDULABLE, app.spot(*path, "minDomains"), message, "lower it to the number that they have")
+    message = f"{lead}: it can run only where {key} is {several(usable)}, and its spread counts other pools' values too"
+    remedy = f"add a required node affinity for the values of {key} that it can use, or let its pool offer the others"
+    return Flaw(_SCHEDULABLE, app.spot(*path), message, remedy)

@@ -1,0 +1,135 @@
+"""The scenarios of an audit. Each is a document like any other, so `explore` runs it with the same verdict."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+
+import yaml
+from attrs import define, evolve, field
+
+from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, Spot, several
+from dovetail.audit.offerings import Supply
+from dovetail.audit.reduced_cluster import Miniature
+from dovetail.scenarios.manifests.writer import Data, filled
+
+MOST_DEPARTURES = 2
+MARK = "# Written by `dovetail audit --emit`.\n"
+
+_FAULTS = {"one-instance-per-claim": "restart", "no-leaked-instance": "restart", "state-syncs": "noCapacity"}
+"""What it takes to break a property that nothing else breaks."""
+_LONGEST_NAME = 100
+_MOST_UNSHARED = 24
+
+
+@define(eq=False, kw_only=True)
+class Plan:
+    name: str
+    story: str
+    pool: Supply
+    cluster: Miniature
+    events: tuple[Data, ...]
+    twins: list[str] = field(factory=list)
+    """What else reduces to the same cluster, but for its names."""
+    checks: tuple[str, ...]
+    suspects: list[Flaw] = field(factory=list)
+    """Each is a finding if its property is violated."""
+    explained: frozenset[str] = frozenset()
+    """Properties whose violation has a cause that was found with no search."""
+
+    @property
+    def spot(self) -> Spot:
+        """What to point at when no field is to blame."""
+        return self.pool.spot()
+
+    def text(self, header: Mapping[str, object], departures: int) -> str:
+        """`header` has the version and the behaviors."""
+        others = f" It also stands for {several(self.twins)}." if self.twins else ""
+        faults = {_FAULTS[each]: 1 for each in self.checks if each in _FAULTS}
+        scenario = {
+            "apiVersion": "dovetail/v1",
+            "kind": "Scenario",
+            "name": self.name,
+            "description": f"{self.story}{others}",
+            **header,
+            **self.cluster.keys(),
+            **filled(events=list(self.events)),
+            "bounds": filled(total=departures, faults=faults),
+            "check": [*map(_check, self.checks)],
+        }
+        return MARK + yaml.dump_all([scenario, *self.cluster.manifests()], Dumper=_Dumper, sort_keys=False, width=120)
+
+
+def _check(name: str) -> object:
+    return {"min-available": {"id": name, "atLeast": 1}} if name == KEEPS_A_REPLICA else name
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """kubectl takes `y` for a flag and `1e3` for a number, where PyYAML sees no need for quotes."""
+        plain = re.fullmatch(r"[A-Za-z][^\n]+", data)
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=None if plain else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+class Plans:
+    """Collects plans, and makes one of those that a search could not tell apart."""
+
+    def __init__(self) -> None:
+        self._by_signature: dict[tuple[Supply, Hashable], Plan] = {}
+        self._names: set[str] = set()
+
+    def merged(self) -> tuple[Plan, ...]:
+        """While they are few, each pool keeps its own, so that a trace is told in that pool's names."""
+        if len(self._by_signature) <= _MOST_UNSHARED:
+            return tuple(self._by_signature.values())
+        shared: dict[Hashable, Plan] = {}
+        for (pool, signature), plan in self._by_signature.items():
+            if first := shared.get(signature):
+                twins = [f"{each} in {pool.name}" for each in (plan.cluster.workload.name, *plan.twins)]
+                plan = evolve(first, twins=first.twins + twins, suspects=first.suspects + plan.suspects)
+            shared[signature] = plan
+        return tuple(shared.values())
+
+    def add(
+        self,
+        kind: str,
+        story: str,
+        pool: Supply,
+        small: Miniature,
+        checks: Sequence[str],
+        suspects: Sequence[Flaw] = (),
+        *,
+        events: Sequence[Data] = (),
+        explained: frozenset[str] = frozenset(),
+    ) -> None:
+        checks = tuple(dict.fromkeys(checks))
+        signature = pool, (kind, small.signature(), checks, len(events), explained)
+        if plan := self._by_signature.get(signature):
+            plan.twins.append(small.workload.name)
+        else:
+            plan = self._by_signature[signature] = Plan(
+                name=self._unused_name(kind, pool.pool.name, small.workload.name.partition("/")[2]),
+                story=story,
+                pool=pool,
+                cluster=small,
+                events=tuple(events),
+                checks=checks,
+                explained=explained,
+            )
+        plan.suspects += suspects
+
+    def _unused_name(self, *parts: str) -> str:
+        """It is the name of a file too."""
+        stem = name = re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower())[:_LONGEST_NAME].strip("-")
+        number = 1
+        while name in self._names:
+            number += 1
+            name = f"{stem}-{number}"
+        self._names.add(name)
+        return name

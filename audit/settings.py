@@ -1,0 +1,96 @@
+"""`.dovetail.yaml`: the findings that a team has accepted, their severities, and its version of Karpenter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from attrs import evolve, field, frozen
+
+from dovetail.audit.findings import Flaw, every_property
+from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.sections.cluster import matching
+from dovetail.scenarios.sections.switches import read_version
+
+FILE_NAME = ".dovetail.yaml"
+ERROR, WARNING, OFF = "error", "warning", "off"
+
+
+@frozen
+class Acceptance:
+    property: str
+    object: str
+    reason: str
+    file: str
+    line: int
+    index: int
+
+    def covers(self, flaw: Flaw) -> bool:
+        """By the object to change, or by the one workload that suffers."""
+        objects = (flaw.spot.object, *(flaw.victims if len(flaw.victims) == 1 else ()))
+        return self.property == flaw.property and self.object in objects
+
+
+@frozen(kw_only=True)
+class Settings:
+    karpenter: str
+    accepted: tuple[Acceptance, ...] = ()
+    severities: dict[str, str] = field(factory=dict)
+
+    def about(self, documents: Mapping[Identity, Document]) -> Settings:
+        """With each object named as findings name it, if it is spelled as for kubectl and means just one."""
+
+        def named(entry: Acceptance) -> Acceptance:
+            found = matching(entry.object, documents)
+            if len(found) > 1:
+                found = [each for each in found if each.namespace == DEFAULT_NAMESPACE]
+            return evolve(entry, object=str(found[0])) if len(found) == 1 else entry
+
+        return evolve(self, accepted=tuple(map(named, self.accepted)))
+
+
+def find_settings(paths: Sequence[Path]) -> Path | None:
+    """In the first path's folder or one above it, up to the working folder or the repository's root; else here."""
+    here = Path.cwd()
+    start = Path() if paths[0] == STANDARD_INPUT else paths[0] if is_folder(paths[0]) else paths[0].parent
+    folders = [start.absolute(), *start.absolute().parents]
+    top = next((at for at, each in enumerate(folders) if each == here or exists(each / ".git")), 0)
+    for folder in (*folders[: top + 1], here):
+        if exists(file := folder / FILE_NAME):
+            return file.relative_to(here) if file.is_relative_to(here) else file
+    return None
+
+
+def read_settings(file: Path | None, karpenter: str | None) -> Settings:
+    """`karpenter` is from the command line, and wins. Raises `BadInput`."""
+    report = Report()
+    trees = read_trees(file) if file else []
+    for extra in trees[1:]:
+        Field(extra.root, report).reject("follows another, and this file holds only one", "merge them")
+    top = Field(trees[0].root if trees else None, report).only(("accept", "severity", "karpenter"), "a setting")
+    levels = top["severity"].only(every_property(), "a property").entries()
+    settings = Settings(
+        karpenter=read_version(top["karpenter"], karpenter),
+        accepted=tuple(_read_acceptance(index, item) for index, item in enumerate(top["accept"].items())),
+        severities={each.name: _read_severity(each) for each in levels},
+    )
+    report.raise_problems()
+    return settings
+
+
+def _read_severity(entry: Field) -> str:
+    # Tools that rewrite YAML turn a bare `off` into `false`.
+    return OFF if entry.spelling == "false" else entry.required().choice((ERROR, WARNING, OFF), OFF)
+
+
+def _read_acceptance(index: int, item: Field) -> Acceptance:
+    item.only(("property", "object", "reason"))
+    name = item["property"].required().choice(every_property(), "", "a property")
+    subject = item["object"].required().word()
+    if item["object"].given and "/" not in subject:
+        item["object"].must_be("a kind and a name, such as NodePool/default")
+    reason = item["reason"].required("say why it is acceptable, for whoever reads this next").word()
+    return Acceptance(name, subject, reason, *item.place, index)

@@ -1,0 +1,113 @@
+"""Known ways in which a manifest misleads Karpenter's simulation, so that it launches nodes that it does not need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dovetail.audit.apps import App, own_spreads
+from dovetail.audit.exposure import Exposure, usable_offers
+from dovetail.audit.findings import SURPLUS, Flaw, Spot
+from dovetail.audit.inventory import Estate
+from dovetail.audit.offerings import Supply
+from dovetail.audit.packing import per_node
+from dovetail.audit.user_data import hidden_cpu, registered_taints
+from dovetail.controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
+from dovetail.controllers.objects.resources import CPU, spell
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document
+
+_CONFIG_MAP = kinds.kind_of("", "ConfigMap")
+_CILIUM_TAINT = "node.cilium.io/agent-not-ready"
+_EXPECTED = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readiness.k8s.io/", UNREGISTERED.key)
+"""Taints that Karpenter knows a booting node to lose."""
+
+
+def undeclared_taints(estate: Estate, supply: Supply) -> dict[Taint, Flaw]:
+    """Taints that the manifests put on the pool's new nodes, and that the pool does not list."""
+    template = supply.pool.template
+    declared = {each.key for each in (*template.taints, *template.startup_taints)}
+    return {
+        taint: Flaw(
+            SURPLUS,
+            spot := supply.spot("template", "spec", "startupTaints"),
+            f"{source.identity} taints new nodes with {taint.key}, which {supply.name} does not declare. "
+            "Karpenter takes such a node for useless, and launches another for the same pods",
+            f"add {{key: {taint.key}, effect: {taint.effect}}} to startupTaints, or to taints if it stays",
+            cause=(spot, taint.key),
+        )
+        for taint, source in _boot_taints(estate, supply)
+        if taint.key not in declared and not taint.key.startswith(_EXPECTED)
+    }
+
+
+def _boot_taints(estate: Estate, supply: Supply) -> Iterator[tuple[Taint, Document]]:
+    for config in estate.documents(_CONFIG_MAP):
+        if config.root.spelling("data", "set-cilium-node-taints") == "true":
+            yield Taint(config.root.spelling("data", "agent-not-ready-taint-key") or _CILIUM_TAINT, NO_SCHEDULE), config
+    if node_class := estate.node_class(supply.pool):
+        yield from ((taint, node_class) for taint in registered_taints(node_class))
+
+
+def phantom_room(estate: Estate, app: App, supply: Supply) -> Flaw | None:
+    """The type that Karpenter launches for one pod holds it on paper only.
+
+    It takes `actualAllocatable` in the user's own types to see this, or a reservation in `userData`.
+    """
+    offer, node_class = supply.offers(app.pod)[0], estate.node_class(supply.pool)
+    for name, amount in app.pod.requests.items():
+        if amount > (true := max(offer.true_room.get(name, 0), 0)):
+            spot = app.spot("spec", "containers", 0, "resources")
+            remedy = f"ask for at most {spell(true)} {name}, or exclude {offer.type.name} from {supply.name}"
+            if node_class and name == CPU and (hidden := hidden_cpu(node_class)):
+                spot = Spot.of(node_class, "spec", "userData")
+                remedy = f"Karpenter does not read userData: set spec.kubelet.systemReserved.cpu to {spell(hidden)} too"
+            return Flaw(
+                "pods-scheduled",
+                spot,
+                f"a pod of {app.name} can stay pending for ever: it asks for {spell(amount)} {name}, and Karpenter "
+                f"expects {offer.type.name} to have {spell(offer.room[name])} free where the kubelet has {spell(true)}",
+                remedy,
+                victims=(app.name,),
+            )
+    return None
+
+
+def soft_spread(exposure: Exposure, supply: Supply, app: App, *, thorough: bool) -> Flaw | None:
+    """What to blame if a search finds a surplus node. Preferred anti-affinity is in most charts, so it is opt-in."""
+    pod = app.pod
+    for spread in own_spreads(pod):
+        soft = spread.topology_key == HOSTNAME and not spread.hard
+        if soft and (effect := _surplus(exposure, supply, app, spread.max_skew)):
+            return Flaw(
+                SURPLUS,
+                app.spot("spec", "topologySpreadConstraints", pod.spreads.index(spread)),
+                f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, {effect}",
+                "remove this constraint. To keep the pods apart, spread them over zones or use required anti-affinity",
+            )
+    repels = (each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)
+    if thorough and any(repels) and (effect := _surplus(exposure, supply, app, 1)):
+        return Flaw(
+            SURPLUS,
+            app.spot("spec", "affinity", "podAntiAffinity"),
+            f"Karpenter treats the preferred anti-affinity of {app.name} as a rule, {effect}",
+            "make it required if it matters, and remove it if it does not",
+        )
+    return None
+
+
+def _surplus(exposure: Exposure, supply: Supply, app: App, together: int) -> str | None:
+    """What comes of planning so many pods to a node, if at the real size the others have room for one node's pods."""
+    replicas = app.most or 2
+    nodes = exposure.planned_nodes(app, -(-replicas // together))
+    holds = (per_node(each, app.pod) for each in usable_offers(app, supply))
+    if (nodes - 1) * next((each for each in holds if each >= together), 0) < replicas:
+        return None
+    return (
+        f"and launches {nodes} nodes for {replicas} pods; but the scheduler may pack the pods onto the nodes that are "
+        "ready first, and leave the others unused"
+    )
+
+
+def ignores_preferences(estate: Estate) -> bool:
+    """Whether Karpenter's own Deployment is among the manifests, with that policy."""
+    return any(each.sets_variable("PREFERENCE_POLICY", "Ignore") for each in estate.apps if "karpenter" in each.name)

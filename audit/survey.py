@@ -1,0 +1,88 @@
+"""All that an audit knows before any search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from dovetail.audit.budgets import budget_flaws
+from dovetail.audit.capacity import capacity_flaws
+from dovetail.audit.drains import DRIFT_COMPLETES
+from dovetail.audit.exposure import Exposure
+from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, every_property
+from dovetail.audit.inventory import Estate
+from dovetail.audit.placement import passed_over, placement_flaws
+from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
+from dovetail.audit.plans import Plan, Plans
+from dovetail.audit.queues import queue_flaws
+from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.properties.catalog import PROPERTIES
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.suggestions import nearest, quoted
+from dovetail.scenarios.sections.cluster import refuse_too_new
+
+_NEED_OPTIONS = ("settles-at", "no-disruption")
+
+
+@frozen(kw_only=True)
+class Survey:
+    flaws: tuple[Flaw, ...]
+    plans: tuple[Plan, ...]
+    changes: dict[str, tuple[str, ...]]
+    """What was reduced, by pool."""
+    unmodelled: tuple[Unmodelled, ...]
+
+
+def read_included(names: Iterable[str]) -> Included:
+    """Raises `BadInput`."""
+    named = [*dict.fromkeys(part.strip() for name in names for part in name.split(","))]
+    known = [*SCENARIOS, *every_property()]
+    problems = []
+    for name in named:
+        if name in _NEED_OPTIONS:
+            remedy = "save the scenarios with --emit DIR, and add it to `check` in one of them"
+            problems.append(Problem(f"--include {name} needs options, which only a scenario can give", help=remedy))
+        elif name not in known:
+            meant = nearest(name, known)
+            remedy = f"did you mean `{meant}`?" if meant else "name expire, interrupt, or a property of `dovetail list`"
+            problems.append(Problem(f"--include names {quoted(name)}, which is no scenario or property", help=remedy))
+    if problems:
+        raise BadInput(problems)
+    return Included(
+        scenarios=frozenset(named).intersection(SCENARIOS),
+        properties=tuple(name for name in named if name in PROPERTIES),
+        single_replicas=KEEPS_A_REPLICA in named,
+    )
+
+
+def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
+    """Raises `BadInput` if a pool needs a newer Karpenter."""
+    report = Report(partial=True)
+    for pool in estate.pools:
+        refuse_too_new(pool.document, (pool.pool,), behaviors, report)
+    report.raise_problems()
+    flaws = [flaw for pool in estate.pools for flaw in budget_flaws(pool)]
+    unplaced = [*placement_flaws(estate, behaviors)]
+    cramped = [*capacity_flaws(estate)]
+    flaws += (*unplaced, *cramped, *queue_flaws(estate))
+    # How a workload fares under disruption depends on the very rules that have to change.
+    to_mend = {each.spot.object for each in unplaced}
+    to_mend.update(
+        name for each in cramped if each.property == DRIFT_COMPLETES and each.is_error for name in each.victims
+    )
+    apps = [each for each in estate.apps if to_mend.isdisjoint((each.name, str(each.document.identity)))]
+    plans, exposure, changes = Plans(), Exposure(estate), {}
+    for pool in estate.known_pools:
+        planner = PoolPlanner(estate, exposure, pool, apps, included, plans)
+        planner.plan()
+        flaws += planner.flaws
+        changes[pool.name] = tuple(planner.changes)
+    return Survey(
+        flaws=tuple(flaws),
+        plans=plans.merged(),
+        changes={pool: made for pool, made in changes.items() if made},
+        unmodelled=(*estate.unmodelled, *passed_over(estate)),
+    )

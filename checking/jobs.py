@@ -1,0 +1,77 @@
+"""The jobs that commands hand to workers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Generic, Protocol, TypeVar
+
+from attrs import evolve, frozen
+
+from dovetail.checking.check import check
+from dovetail.controllers.objects.workloads import Workload
+from dovetail.explorer.search.caps import Caps, Progress, machine_memory
+from dovetail.reports.result import Run, Verdict
+from dovetail.reports.wording import title
+from dovetail.scenarios.loaded import Loaded
+
+Result = TypeVar("Result", covariant=True)
+
+
+class Job(Protocol[Result]):
+    """One search. It and its result are pickled, and it reads no file: a worker may be on another machine.
+
+    It may be run more than once, as when its worker dies.
+    """
+
+    @property
+    def title(self) -> str: ...
+
+    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Result:
+        """When `progress` raises `KeyboardInterrupt` or `StoppedError`, return what is known so far."""
+
+    def not_started(self) -> Result:
+        """The result if Ctrl-C comes before its turn."""
+
+
+@frozen
+class Search:
+    """The exhaustive search of one scenario."""
+
+    loaded: Loaded
+
+    @property
+    def title(self) -> str:
+        return title(self.loaded.name, self.loaded.variant)
+
+    @property
+    def size(self) -> int:
+        """A guess at the order of its cost: each of these multiplies the states, and a drifted node does so most."""
+        scenario, bounds = self.loaded.scenario, self.loaded.scenario.bounds
+        pods = sum(each.replicas for each in scenario.objects if isinstance(each, Workload))
+        nodes = sum(3 if each.drifted else 1 for each in scenario.nodes)
+        allowed = (bounds.pauses, bounds.stale_reads, bounds.early_timers, *(each.times for each in bounds.faults))
+        return pods + nodes + len(scenario.events) + min(bounds.total, sum(filter(None, allowed)))
+
+    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
+        return check(self.loaded, caps=caps, progress=progress).run
+
+    def not_started(self) -> Run:
+        # A search with no room for a single state still names the properties and the bounds.
+        run = check(self.loaded, caps=Caps(states=0)).run
+        reason = "Interrupted before its search began"
+        results = (
+            evolve(each, message=reason) if each.verdict is Verdict.INCONCLUSIVE else each for each in run.properties
+        )
+        return evolve(run, properties=tuple(results))
+
+
+@frozen
+class Batch(Generic[Result]):
+    results: Sequence[Result]
+    """One for each job, in their order."""
+    interrupted: bool
+
+
+def default_memory_cap() -> int | None:
+    memory = machine_memory()
+    return memory and memory // 2

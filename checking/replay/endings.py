@@ -1,0 +1,90 @@
+"""Whether a run that follows a counterexample's moves is still a violation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from dovetail.checking.replay.following import Follower, Walk
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search.cycles import Region
+from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
+from dovetail.narration.teller import speaker
+
+
+class Endings:
+    """Judges runs of an unreduced system by one property."""
+
+    def __init__(self, system: System[State], follower: Follower, name: str, tick: Callable[[], None]) -> None:
+        self._system = system
+        self._follower = follower
+        self._name = name
+        self._tick = tick
+
+    def violation(self, walk: Walk, *, whole: bool) -> Trace[State] | None:
+        """`whole` says that no move is left. With other behaviors, a run may break the property before that."""
+        broken = Mark(self._name, Sign.BROKEN)
+        if walk.steps and broken in walk.steps[-1].marks:
+            return Trace(walk.initial, walk.steps, Ending.BROKEN_STEP)
+        if broken in self._system.marks(walk.state):
+            return Trace(walk.initial, walk.steps, Ending.BROKEN_STATE)
+        open_ = self._open(walk.state)
+        if open_ and not self.owed(walk.state):
+            return Trace(walk.initial, walk.steps, Ending.DEAD_END, obligation=open_[0])
+        return self._cycle(walk) if whole and self._closes(walk) else None
+
+    def owed(self, state: State) -> list[Step[State]]:
+        """The steps that keep a state from being a dead end."""
+        return [step for step in self._follower.steps(state) if step.actor is not None and step.target != state]
+
+    def excuse(self, walk: Walk, *, dead_end: bool) -> tuple[str, Step[State] | None]:
+        """Why a whole run is no violation, and the step that comes next if that is the reason."""
+        onward = next(iter(self.owed(walk.state)), None)
+        if walk.loop is None:
+            if dead_end and onward:
+                return "every step still fits, but the last is no longer a dead end", onward
+            return "every step still fits, and the property is kept", None
+        if not self._closes(walk):
+            return "every step still fits, but the cycle no longer closes", None
+        if starved := self._starved(walk.steps[walk.loop :]):
+            return f"the cycle still closes, but it is unfair, since {speaker(starved[0])} never gets its turn", None
+        return "the cycle still closes, and no longer breaks the property", None
+
+    def _open(self, state: State) -> list[Obligation]:
+        return [each for each in self._system.obligations(state) if each.property == self._name]
+
+    def _closes(self, walk: Walk) -> bool:
+        start = walk.cycle_start
+        return start is not None and self._system.shape(start) == self._system.shape(walk.state)
+
+    def _cycle(self, walk: Walk) -> Trace[State] | None:
+        turn = walk.steps[walk.loop :]
+        if walk.state != walk.cycle_start:
+            return self._renamed_cycle(walk)
+        if all(step.target == walk.state for step in turn) or self._starved(turn):
+            return None
+        open_ = self._open(walk.state)
+        stuck = next((each for each in open_ if all(each in self._open(step.target) for step in turn)), None)
+        restless = any(Mark(self._name, Sign.RESTLESS) in step.marks for step in turn)
+        return Trace(walk.initial, walk.steps, Ending.CYCLE, walk.loop, stuck) if stuck or restless else None
+
+    def _renamed_cycle(self, walk: Walk) -> Trace[State] | None:
+        """Machines or replicas have changed places, so fairness takes more turns to judge, as it does in a search."""
+        start, loop = walk.cycle_start, walk.loop
+        assert start is not None
+        turn = walk.steps[loop:]
+        shapes = frozenset(self._system.shape(step.target) for step in turn)
+        plain = not any(step.departures for step in turn)
+        cycle = Region(self._system, [start], shapes, self._tick, plain=plain).violation(self._name)
+        if cycle is None:
+            return None
+        return Trace(walk.initial, walk.steps[:loop] + cycle.steps, Ending.CYCLE, loop, cycle.obligation)
+
+    def _starved(self, turn: tuple[Step[State], ...]) -> list[str]:
+        """The controllers that wait all round a turn."""
+        waiting: list[set[Any]] = [
+            {*(each.actor for each in self.owed(step.target)), *self._system.clocks(step.target)} for step in turn
+        ]
+        served = {actor for step in turn for actor in (step.actor, *step.serves)}
+        return sorted(controller for controller, _ in set.intersection(*waiting) - served)

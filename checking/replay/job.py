@@ -1,0 +1,168 @@
+"""Replaying the counterexamples of one saved run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from attrs import evolve, frozen
+
+from dovetail.checking.assembly.model import assemble
+from dovetail.checking.plain import bare_step, plain_trace
+from dovetail.checking.replay.endings import Endings
+from dovetail.checking.replay.following import Follower, Walk
+from dovetail.checking.replay.moves import Labels, moves_of
+from dovetail.controllers.objects.scenario import Check
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search import replay as search
+from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
+from dovetail.explorer.search.system import Step
+from dovetail.narration.excerpt import tell_last
+from dovetail.narration.story import tell
+from dovetail.narration.teller import speaker
+from dovetail.properties.base import Property
+from dovetail.properties.catalog import PROPERTIES, properties_for
+from dovetail.reports.console.replay import status_phrase
+from dovetail.reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
+from dovetail.reports.wording import run_title
+from dovetail.scenarios.loaded import Loaded
+
+
+@frozen
+class ReplayJob:
+    """`loaded` is the input of `saved`. It is `altered` if the command line has changed it."""
+
+    saved: Run
+    loaded: Loaded
+    altered: bool
+
+    @property
+    def title(self) -> str:
+        return run_title(self.saved)
+
+    def judges(self) -> dict[str, Property]:
+        """Those of the saved run. `compare` and `fix` check more properties than their scenario names."""
+        scenario = self.loaded.scenario
+        known = {name: Check(name=name) for name in (*PROPERTIES, *(each.name for each in scenario.invariants))}
+        known |= {check.id: check for check in scenario.checks or ()}
+        checks = tuple(known[each.name] for each in self.saved.properties if each.name in known)
+        return {each.check.id: each for each in properties_for(evolve(scenario, checks=checks))}
+
+    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
+        stage = _Stage(self, caps, progress)
+        return self._run_of(stage.replay)
+
+    def not_started(self) -> Run:
+        return self._run_of(lambda saved, _: _unfinished(saved, Stop.INTERRUPT))
+
+    def _run_of(self, replay: Callable[[PropertyResult, Trace], PropertyResult]) -> Run:
+        results = [replay(each, each.trace) if each.trace else each for each in self.saved.properties]
+        if not self.altered:
+            return evolve(self.saved, properties=tuple(results))
+        # What the search established, it established for another model.
+        unsearched = "Not searched with these settings: replay only runs counterexamples again"
+        return evolve(
+            self.saved,
+            karpenter=self.loaded.karpenter,
+            behaviors=self.loaded.switches,
+            input=self.loaded.portable,
+            properties=tuple(
+                evolve(each, inevitable=None) if each.replay else _undecided(each, unsearched) for each in results
+            ),
+            complete=False,
+            stats=evolve(self.saved.stats, states=0, transitions=0, seconds=0.0, departures=None),
+            outcomes=(),
+            actors=(),
+            faults_struck=(),
+        )
+
+
+class _Stage:
+    """One model, on which several counterexamples are played."""
+
+    def __init__(self, job: ReplayJob, caps: Caps, progress: Callable[[Progress], None]) -> None:
+        self._judges = job.judges()
+        assembled = assemble(job.loaded.scenario, list(self._judges.values()))
+        self._starting_nodes = assembled.labels
+        # A cluster that took random runs may be too large for its controllers to offer every alternative.
+        config = evolve(assembled.model.config, samples=job.saved.stats.runs is not None)
+        self._runtime = Runtime(evolve(assembled.model, config=config))
+        self._system = self._runtime.unreduced()
+        self._follower = Follower(self._system, self._tick)
+        self._caps = caps
+        self._watchdog = Watchdog(caps, lambda: progress(Progress(self._follower.states, 0)))
+        (initial,) = self._system.initial()
+        self._start = Walk(initial, Labels.at_start(self._system.truth(initial), assembled.labels))
+
+    def _tick(self) -> None:
+        self._watchdog()
+        if self._caps.states is not None and self._follower.states >= self._caps.states:
+            raise StoppedError(Stop.STATES)
+
+    def replay(self, saved: PropertyResult, trace: Trace) -> PropertyResult:
+        try:
+            return self._follow(saved, trace)
+        except StoppedError as stopped:
+            return _unfinished(saved, stopped.reason)
+        except KeyboardInterrupt:
+            return _unfinished(saved, Stop.INTERRUPT)
+
+    def _follow(self, saved: PropertyResult, trace: Trace) -> PropertyResult:
+        assert trace.moves is not None
+        endings = Endings(self._system, self._follower, saved.name, self._tick)
+        furthest = self._start
+        for walk in self._follower.walks(self._start, trace.moves):
+            if violation := endings.violation(walk, whole=walk.next_move == len(trace.moves)):
+                return self._still_fails(saved, violation)
+            if walk.fitted > furthest.fitted:
+                furthest = walk
+        if furthest.fitted < len(trace.moves):
+            return self._stopped_fitting(saved, trace, furthest, endings)
+        excuse, onward = endings.excuse(furthest, dead_end=trace.dead_end)
+        return _gone(
+            saved, Replay(status=Replayed.NO_LONGER_FAILS, reason=excuse, instead=self._told(furthest, onward))
+        )
+
+    def _still_fails(self, saved: PropertyResult, violation: search.Trace[State]) -> PropertyResult:
+        story = tell(self._runtime, violation, self._judges[saved.name], self._starting_nodes)
+        trace = evolve(plain_trace(story), moves=moves_of(violation, self._start.labels, story))
+        replay = Replay(status=Replayed.STILL_FAILS)
+        return evolve(saved, object=story.object, message=story.message, trace=trace, replay=replay)
+
+    def _stopped_fitting(self, saved: PropertyResult, trace: Trace, walk: Walk, endings: Endings) -> PropertyResult:
+        assert trace.moves is not None
+        wanted = trace.moves[walk.fitted]
+        actor = speaker(wanted.controller)
+        step = self._follower.nearest(walk, wanted)
+        instead = self._told(walk, step)
+        if step is None:
+            instead = self._told(walk, onward := next(iter(endings.owed(walk.state)), None))
+            reason = f"{actor} cannot take that step now" if onward else "the cluster has come to rest"
+        else:
+            reason = f"{actor} does something else" if instead else f"{actor} runs, and does not do that"
+        later = (move.step for move in trace.moves[walk.fitted :] if move.step > wanted.step)
+        end = next(later, trace.loop if trace.dead_end and trace.loop is not None else len(trace.steps))
+        told = trace.steps[: max(end, wanted.step + 1)]
+        replay = Replay(status=Replayed.STOPPED_FITTING, reason=reason, step=wanted.step, saved=told, instead=instead)
+        return _gone(saved, replay)
+
+    def _told(self, walk: Walk, step: Step[State] | None) -> tuple[TraceStep, ...]:
+        if step is None:
+            return ()
+        sentences = tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)
+        return tuple(map(bare_step, sentences))
+
+
+def _undecided(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:
+    """One run that keeps a property does not show that all do, so the verdict is never `holds`."""
+    return evolve(
+        saved, verdict=Verdict.INCONCLUSIVE, inevitable=None, object=None, message=message, trace=None, replay=replay
+    )
+
+
+def _gone(saved: PropertyResult, replay: Replay) -> PropertyResult:
+    return _undecided(saved, f"The saved counterexample {status_phrase(replay)}: {replay.reason}", replay)
+
+
+def _unfinished(saved: PropertyResult, stop: Stop) -> PropertyResult:
+    return _gone(saved, Replay(status=Replayed.UNFINISHED, reason=f"stopped by {stop}"))

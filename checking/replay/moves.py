@@ -1,0 +1,125 @@
+"""The steps of the model as moves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from attrs import astuple, evolve, frozen
+
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, PODS, View
+from dovetail.controllers.objects.machines import Instance, NodeClaim
+from dovetail.controllers.objects.subresources import Bind
+from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.kinds import Home
+from dovetail.explorer.runtime.monitors import Attempt, Departed, Record
+from dovetail.explorer.runtime.names import GENERATED
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.writes import Create
+from dovetail.explorer.search.replay import Trace
+from dovetail.narration.story import Story
+from dovetail.reports.moves import Effect, Move, Spent
+
+
+@frozen(cache_hash=True)
+class Labels:
+    """What moves call each generated name at one point of a run.
+
+    Stories name things too, but their names are wording, and free to improve. These are part of the report's format.
+    """
+
+    given: FrozenMap[str, str]
+    counts: FrozenMap[str, int] = FrozenMap()
+
+    @classmethod
+    def at_start(cls, truth: View, starting_nodes: Mapping[str, str]) -> Labels:
+        labels = cls(FrozenMap(starting_nodes))
+        # Replicas on one node, or on none, are alike, so it does not matter which of them comes first.
+        pods = sorted(truth[PODS].values(), key=lambda pod: (pod.node is None, labels(pod.node or "")))
+        return labels._numbering((pod.name, pod.spec.workload) for pod in pods)
+
+    def after(self, record: Record) -> Labels:
+        changes = (entry.change for entry in record.entries if isinstance(entry, Attempt) and entry.change)
+        created = [change.after for change in changes if change.before is None]
+        pods = [(row.name, row.spec.workload) for row in created if isinstance(row, Pod)]
+        # Parallel creates are logged in an arbitrary order.
+        claims = sorted((row for row in created if isinstance(row, NodeClaim)), key=_asked_for)
+        seconds = [row for row in created if isinstance(row, Instance) and row.name != row.claim]
+        machines = [(row.name, row.pool) for row in claims] + [(row.name, row.machine.pool or "") for row in seconds]
+        return self._numbering(pods + machines) if pods or machines else self
+
+    def _numbering(self, newcomers: Iterable[tuple[str, str]]) -> Labels:
+        given, counts = dict(self.given), dict(self.counts)
+        for name, stem in newcomers:
+            if GENERATED.fullmatch(name):
+                counts[stem] = counts.get(stem, 0) + 1
+                given[name] = f"{stem}#{counts[stem]}"
+        return Labels(FrozenMap(given), FrozenMap(counts))
+
+    def __call__(self, text: str) -> str:
+        return GENERATED.sub(lambda match: self.given.get(match[0], f"{match[1]}#"), text)
+
+
+def _asked_for(claim: NodeClaim) -> tuple[Sequence[str], ...]:
+    request = claim.request
+    return (tuple(each.name for each in request.types), request.zones, request.capacity_types) if request else ()
+
+
+def move_of(record: Record, labels: Labels) -> Move:
+    """`labels` are those that hold after the step."""
+    attempts = (entry for entry in record.entries if isinstance(entry, Attempt) and _is_public(entry))
+    departures = (entry for entry in record.entries if isinstance(entry, Departed) and not entry.always)
+    return Move(
+        controller=record.actor[0],
+        key=labels(record.actor[1]),
+        effects=tuple(sorted({_effect(each, labels) for each in attempts}, key=lambda each: str(astuple(each)))),
+        departures=tuple(_spent(each, labels) for each in departures),
+    )
+
+
+def _is_public(attempt: Attempt) -> bool:
+    """What a process keeps in memory, and how the model keeps time, may be rearranged in any release."""
+    kind = attempt.write.kind
+    return (kind.home is Home.API or kind is INSTANCES) and (attempt.change is not None or not attempt.result.ok)
+
+
+def _effect(attempt: Attempt, labels: Labels) -> Effect:
+    write, target = attempt.write, None
+    if isinstance(write, Bind):
+        target = labels(write.node)
+    elif isinstance(write, Create) and write.kind is CLAIMS:
+        target = write.row.pool
+    elif isinstance(write, Create) and write.kind is INSTANCES:
+        machine = write.row.machine
+        target = f"{machine.type.name}/{machine.zone}/{machine.capacity_type}"
+    status = str(attempt.result.status)
+    return Effect(verb=write.verb, kind=write.kind.name, name=labels(write.name), status=status, target=target)
+
+
+def _spent(departed: Departed, labels: Labels) -> Spent:
+    change = departed.change
+    kind, name = (change.kind.name, labels(change.name)) if change else (None, None)
+    return Spent(bound=departed.bound, process=departed.process, kind=kind, name=name, memory=departed.memory)
+
+
+def moves_of(trace: Trace[State], labels: Labels, story: Story) -> tuple[Move, ...]:
+    """`labels` are those at the start, and `story` tells the same trace."""
+    loop = len(trace.steps) if trace.loop is None else trace.loop
+    told = [sentence.step for sentence in story.sentences if sentence.step < len(trace.steps)]
+    period = _period([step.label.actor[0] for step in trace.steps[loop:]], max(told, default=0) + 1 - loop)
+    moves = []
+    for index, step in enumerate(trace.steps):
+        labels = labels.after(step.label)
+        # A story tells one turn of a cycle, however many it takes for every name to come back.
+        first_turn = index if index < loop else loop + (index - loop) % period
+        move, at = move_of(step.label, labels), sum(each < first_turn for each in told)
+        # With no sentence of its own, a write was merged into the last one, and anything else leads up to the next.
+        if first_turn not in told and (move.effects or at == len(told)):
+            at = max(at - 1, 0)
+        moves.append(evolve(move, repeats=index >= loop, step=at))
+    return tuple(moves)
+
+
+def _period(controllers: list[str], least: int) -> int:
+    sizes = range(max(least, 1), len(controllers) + 1)
+    return next((size for size in sizes if controllers == controllers[size:] + controllers[:size]), 1)

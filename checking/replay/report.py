@@ -1,0 +1,94 @@
+"""`replay`: a saved report in, and the same report out as it stands today."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from dovetail.checking.exits import Exit
+from dovetail.checking.options import CheckOptions
+from dovetail.checking.outputs import plan_outputs, refuse_to_replace
+from dovetail.checking.replay.job import ReplayJob
+from dovetail.checking.saved import name_of, open_report
+from dovetail.checking.session import Session
+from dovetail.reports.console.replay import replay_lines
+from dovetail.reports.findings import Audit, Doubt, Finding
+from dovetail.reports.report import Report
+from dovetail.reports.result import PropertyResult, Replayed, Run
+from dovetail.reports.wording import run_title
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loader import Overrides, check_overrides
+from dovetail.scenarios.portable.reading import load_portable
+
+_SAVE_AGAIN = "check the scenario again, and save the report with -o json=PATH"
+
+
+def replay(path: str, options: CheckOptions) -> Exit:
+    session = Session(options)
+    saved = Report(runs=())
+    with session.noting_problems():
+        check_overrides(session.overrides)
+    with session.noting_problems():
+        saved = open_report(path)
+        refuse_to_replace(Path(path), plan_outputs(options.outputs))
+    runs = [_without_replays(run) for run in saved.runs]
+    jobs: dict[int, ReplayJob] = {}
+    for index, run in enumerate(runs):
+        if any(each.trace for each in run.properties):
+            with session.noting_problems():
+                jobs[index] = _job_for(run, name_of(path), session.overrides)
+    for index, run in zip(jobs, session.run(list(jobs.values())).results, strict=True):
+        runs[index] = run
+    statuses = {each.replay.status for run in runs for each in run.properties if each.replay}
+    if saved.audit:
+        report = Report.of_audit(_audit_after(saved.audit, runs))
+    elif statuses <= {Replayed.STILL_FAILS} and not any(job.altered for job in jobs.values()):
+        report = evolve(saved, runs=tuple(runs))
+    else:
+        # What `compare` or `fix` concluded no longer follows from these runs.
+        report = Report(runs=tuple(runs))
+    session.deliver(report, lambda width: replay_lines(report.runs, width, all_steps=options.all_steps))
+    if statuses & {Replayed.NO_LONGER_FAILS, Replayed.STOPPED_FITTING}:
+        return Exit.SURPRISE
+    return Exit.INCONCLUSIVE if Replayed.UNFINISHED in statuses else Exit.AS_EXPECTED
+
+
+def _without_replays(run: Run) -> Run:
+    """The report may itself have come from `replay`."""
+    return evolve(run, properties=tuple(evolve(each, replay=None) for each in run.properties))
+
+
+def _job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
+    name = run_title(run)
+    if run.input is None or any(each.trace and each.trace.moves is None for each in run.properties):
+        lacking = "`input`" if run.input is None else "`moves` in a trace"
+        raise BadInput(Problem(f"{name} cannot be replayed: it has no {lacking}", file, help=_SAVE_AGAIN))
+    loaded = load_portable(run.input, f"<the input of {name} in {file}>", overrides)
+    same = (loaded.karpenter, loaded.switches, overrides.instance_types) == (run.karpenter, run.behaviors, None)
+    job = ReplayJob(run, loaded, altered=not same)
+    for each in run.properties:
+        if each.trace and each.name not in job.judges():
+            message = f"{name} has a counterexample to {each.name}, which its input does not check"
+            raise BadInput(Problem(message, file, help=_SAVE_AGAIN))
+    return job
+
+
+def _audit_after(audit: Audit, runs: Sequence[Run]) -> Audit:
+    """A finding whose evidence is gone becomes a doubt: only a new audit can tell whether it is mended."""
+    findings, doubts = [], list(audit.doubts)
+    for finding in audit.findings:
+        evidence = _evidence_of(finding, runs)
+        if not evidence or any(each.trace for each in evidence):
+            findings.append(finding)
+        else:
+            message = f"{finding.property}: {evidence[0].message}"
+            place = {"object": finding.object, "file": finding.file}
+            doubts.append(Doubt(**place, line=finding.line, message=message, help="run `dovetail audit` again"))
+    return evolve(audit, findings=tuple(findings), doubts=tuple(doubts), runs=tuple(runs))
+
+
+def _evidence_of(finding: Finding, runs: Sequence[Run]) -> list[PropertyResult]:
+    results = (each for run in runs if run.scenario == finding.scenario for each in run.properties)
+    return [each for each in results if each.replay and finding.property in (each.name, each.property)]

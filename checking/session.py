@@ -1,0 +1,124 @@
+"""What every command that checks does: read everything, then search, then report."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+from rich.text import Text
+
+from dovetail.checking.jobs import Batch, Job, Result, default_memory_cap
+from dovetail.checking.options import CheckOptions
+from dovetail.checking.outputs import Output, plan_outputs, refuse_to_replace
+from dovetail.checking.places import places_of
+from dovetail.checking.progress import progress_bar
+from dovetail.checking.workers.local import run_all, workers_for
+from dovetail.explorer.search.caps import Caps
+from dovetail.reports.console.diagnostics import warning_lines
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.report import Report
+from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loader import Overrides, load, variants_of
+
+if TYPE_CHECKING:
+    from dovetail.checking.workers.cluster import Cluster
+
+
+class Session:
+    """Gathers every mistake in the input, so that nobody waits for a search only to learn of a typo."""
+
+    def __init__(self, options: CheckOptions) -> None:
+        types_file = None if options.instance_types is None else Path(options.instance_types)
+        self.overrides = Overrides(karpenter=options.karpenter, behaviors=options.behaviors, instance_types=types_file)
+        memory = default_memory_cap() if options.max_memory is None else options.max_memory
+        self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory)
+        self.workers = workers_for(options.workers, memory)
+        self._problems: list[Problem] = []
+        self._outputs: list[Output] = []
+        with self.noting_problems():
+            self._outputs = plan_outputs(options.outputs)
+            if types_file:
+                refuse_to_replace(types_file, self._outputs)
+        self._cluster: Cluster | None = None
+        if options.scheduler is not None:
+            with self.noting_problems():
+                self._cluster = _cluster_at(options.scheduler, options)
+                self.workers = self._cluster.workers
+
+    @contextmanager
+    def noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except BadInput as bad:
+            self._problems += bad.problems
+
+    def raise_problems(self) -> None:
+        if self._problems:
+            raise BadInput(self._problems)
+
+    def refuse_pipes(self, paths: Iterable[str]) -> None:
+        """For a command that reads a scenario more than once. Raises `BadInput` at once, as a second read can hang."""
+        for path in filter(_is_pipe, paths):
+            message = "this command reads a scenario more than once, so it cannot take one from a pipe"
+            self._problems.append(Problem(message, path, help="save it to a file first"))
+            self.raise_problems()
+
+    def variants(self, scenario: str | Path) -> tuple[str | None, ...]:
+        """None stands for the scenario itself, and comes first."""
+        with self.noting_problems():
+            return (None, *variants_of(scenario))
+        return (None,)
+
+    def load(
+        self, scenario: str | Path, variants: Iterable[str | None], overrides: Overrides | None = None
+    ) -> list[Loaded]:
+        """Those that can be read. The problems of the rest are noted."""
+        loaded = []
+        for variant in variants:
+            with self.noting_problems():
+                loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
+                refuse_to_replace(Path(loaded[-1].file), self._outputs)
+        return loaded
+
+    def run(self, jobs: Sequence[Job[Result]]) -> Batch[Result]:
+        """Raises `BadInput` instead, if a problem has been noted."""
+        self.raise_problems()
+        with progress_bar(len(jobs)) as show:
+            if self._cluster:
+                return self._cluster.run_all(jobs, self.caps, show)
+            return run_all(jobs, self.caps, self.workers, show)
+
+    def deliver(self, report: Report, render: Callable[[int], Iterable[Text]]) -> None:
+        """Warn of ignored fields, print what `render` makes of the screen's width, and write each `-o`."""
+        errors, screen = Screen(sys.stderr), Screen(sys.stdout)
+        errors.show(warning_lines(report.runs, errors.width))
+        if all(output.path is not None for output in self._outputs):
+            screen.show(render(screen.width))
+        if self._outputs and not report.audit:
+            report = evolve(report, places=places_of(report.runs))
+        for output in self._outputs:
+            output.write(report)
+
+
+def _cluster_at(address: str, options: CheckOptions) -> Cluster:
+    try:
+        from dovetail.checking.workers.cluster import Cluster
+    except ModuleNotFoundError as error:
+        if error.name not in ("dask", "distributed"):
+            raise
+        raise BadInput(
+            Problem("--scheduler needs Dask", help="in dovetail's checkout, run pip install '.[dask]'")
+        ) from None
+    return Cluster(address, most_at_once=options.workers, memory=options.max_memory)
+
+
+def _is_pipe(path: str) -> bool:
+    try:
+        return Path(path).is_fifo()
+    except OSError:
+        return False

@@ -1,0 +1,139 @@
+"""Simulating the removal of some nodes, and pricing what would replace them.
+
+Upstream: `SimulateScheduling` in disruption/helpers.go, disruption/consolidation.go and disruption/balanced.go.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+
+from attrs import evolve
+
+from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES
+from dovetail.controllers.disruption.candidates import Candidate, candidates, moving_cost, tiers
+from dovetail.controllers.disruption.commands import Member, Proposal, nodes_of
+from dovetail.controllers.objects.kinds import PODS, POOLS, View
+from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
+from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
+from dovetail.controllers.objects.pools import Policy, Reason
+from dovetail.controllers.provisioning.creation import Order
+from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.provisioning.simulation import can_simulate, simulate
+from dovetail.controllers.scheduling.min_values import meets_min_values
+from dovetail.controllers.scheduling.problem import Solution
+from dovetail.explorer.runtime.values import Bag
+
+# Spot-to-spot needs this many cheaper types and offers no more, so that the next pass finds nothing to improve.
+_SPOT_CHOICES = 15
+_BALANCED_THRESHOLD = Fraction(1, 2)
+
+
+def rehearse(view: View, members: frozenset[Member], *, consolidating: bool) -> list[Solution | None]:
+    """Each way that the simulation could go. None is a way in which some running pod has nowhere to move."""
+    if not can_simulate(view):
+        return [None]
+    solutions = view.derived(simulate, nodes_of(members), consolidating)
+    return [solution if _homes_everyone(view, solution) else None for solution in solutions]
+
+
+def _homes_everyone(view: View, solution: Solution) -> bool:
+    pods, states = view[PODS], view[STATE_NODES]
+    # A node that is still booting counts only for pods that have to move anyway.
+    unsafe = (pod for pod, node in solution.placed.items() if not states[node].initialized)
+    homes = [pods[pod].node for pod in unsafe]
+    if any(home is not None and not states[home].leaving for home in homes):
+        return False
+    return all(pods[pod].node is None for pod in solution.failed)
+
+
+def proposal_of(reason: Reason, chosen: Iterable[Candidate], solution: Solution | None = None) -> Proposal:
+    ranked = tiers(chosen)
+    members = frozenset(each.member for tier in ranked for each in tier)
+    proposal = Proposal(reason, members, frozenset(each.member for each in ranked[0]))
+    if solution is None:
+        return proposal
+    orders = Bag(Order(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims)
+    return evolve(proposal, replacements=orders, nominees=frozenset(solution.placed.values()))
+
+
+def consolidate(view: View, chosen: frozenset[Candidate]) -> Iterator[Proposal | None]:
+    """Delete the nodes if their pods fit elsewhere, or replace them with one node that costs less."""
+    for solution in rehearse(view, frozenset(each.member for each in chosen), consolidating=True):
+        if solution is None or len(solution.claims) > 1:
+            yield None
+            continue
+        proposal = proposal_of(Reason.UNDERUTILIZED, chosen, solution)
+        if proposal.replacements:
+            cheaper = _cheaper(view, chosen, proposal.replacements[0])
+            if cheaper is None:
+                yield None
+                continue
+            proposal = evolve(proposal, replacements=Bag([cheaper]))
+        yield proposal if _worth_it(view, chosen, proposal) else None
+
+
+def _cheaper(view: View, chosen: frozenset[Candidate], order: Order) -> Order | None:
+    """The replacement, held to the types that save money."""
+    request = order.request
+    machines = [each.claim.machine for each in chosen if each.claim.machine]
+    # `WorstLaunchPrice` takes a type's spot price if it may be had as spot, and else its price on demand.
+    offered = {kind: _on_offer(view, kind, request.capacity_types, request) for kind in request.types}
+    prices = {kind: kind.price_as(SPOT if SPOT in ways else ON_DEMAND) for kind, ways in offered.items()}
+    capacity_type = SPOT if SPOT in request.capacity_types else ON_DEMAND
+    types = [kind for kind in request.types if prices[kind] < sum(each.price for each in chosen)]
+    if len(chosen) > 1:
+        # Replacing several nodes with the type of one of them is only deleting the others, at more cost in churn.
+        kept = [machine.price for machine in machines if machine.type in types]
+        types = [kind for kind in types if all(prices[kind] < price for price in kept)]
+    pool = view[POOLS][order.pool]
+    if not types or not meets_min_values(pool, types):
+        return None
+    if capacity_type == SPOT and all(machine.capacity_type == SPOT for machine in machines):
+        if not view.config.scenario.behaviors.spot_to_spot_consolidation:
+            return None
+        if len(chosen) == 1:
+            if len(types) < _SPOT_CHOICES:
+                return None
+            types = next(types[:n] for n in range(_SPOT_CHOICES, len(types) + 1) if meets_min_values(pool, types[:n]))
+    return evolve(order, request=evolve(request, types=tuple(types), capacity_types=(capacity_type,)))
+
+
+def _on_offer(view: View, kind: InstanceType, capacity_types: Sequence[str], request: LaunchRequest) -> Sequence[str]:
+    sold_out = shortages(view)
+    return (
+        [each for each in capacity_types if zones_left(kind, each, request.zones, sold_out)]
+        if sold_out
+        else capacity_types
+    )
+
+
+def _estimated_price(view: View, request: LaunchRequest) -> int:
+    """`EstimatedSavings` takes the type's cheapest offering. In v1.14.0, even one that the claim may not launch as."""
+    kind = request.types[0]
+    allowed = request.capacity_types if view.config.scenario.behaviors.prices_allowed_offerings else (ON_DEMAND, SPOT)
+    return min(map(kind.price_as, _on_offer(view, kind, allowed, request)), default=0)
+
+
+def _worth_it(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> bool:
+    """Under the Balanced policy, the share of a pool's cost that is saved must be worth the share that is disturbed."""
+    balanced = sorted({each.pool.name for each in chosen if each.pool.policy is Policy.BALANCED})
+    spent = sum(each.price for each in chosen)
+    saved = spent - sum(_estimated_price(view, order.request) for order in proposal.replacements)
+    for pool in balanced:
+        own = [each for each in chosen if each.pool.name == pool]
+        price, cost = _pool_totals(view, pool)
+        if not price or not spent:
+            return False
+        saving = Fraction(saved * sum(each.price for each in own), spent * price)
+        if saving < _BALANCED_THRESHOLD * sum(each.cost for each in own) / cost:
+            return False
+    return True
+
+
+def _pool_totals(view: View, pool: str) -> tuple[int, Fraction]:
+    states = [state for state in view[STATE_NODES].values() if state.pool == pool]
+    known = {each.member.node: each.cost for each in view.derived(candidates)}
+    movable = [binding for binding in view[BINDINGS].values() if not binding.spec.is_daemon]
+    costs = (known.get(s.name) or moving_cost(each.spec for each in movable if each.node == s.name) for s in states)
+    return sum(state.machine.price for state in states), sum(costs, Fraction())

@@ -1,0 +1,153 @@
+"""Figures along a story: each pool against its limits and its budget, both as it is and as Karpenter counts it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from dovetail.controllers.cluster.state import STATE_NODES, usage
+from dovetail.controllers.disruption.budgets import consumers
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, POOLS, View
+from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
+from dovetail.properties.base import workload_pods
+from dovetail.properties.budgets import budget_of, census
+
+_GIB = 2**30
+
+
+class Series(NamedTuple):
+    name: str
+    role: str
+    values: tuple[float | None, ...]
+
+
+class Chart(NamedTuple):
+    title: str
+    pool: str | None
+    series: tuple[Series, ...]
+
+
+_Line = tuple[str, str, Callable[[View], float | None]]
+
+
+def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason], count: str) -> tuple[Chart, ...]:
+    """Those in which something moves, any that end over their bound first. There is always one.
+
+    `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn. `count` is
+    the option that says which claims count against a limit.
+    """
+    limited = {(pool.name, name) for each in moments for pool in each[POOLS].values() for name in pool.limits}
+    charts = [
+        *(_limit_chart(moments, pool, name, count) for pool, name in sorted(limited)),
+        *(_budget_chart(moments, pool, reason) for pool, reason in sorted(reasons.items())),
+    ]
+    moving = [chart for chart in charts if _moves(chart)] or charts[:1]
+    overview = _overview(moments)
+    if not moving or (not any(map(_overshoots, moving)) and len(set(overview.series[0].values)) > 1):
+        moving.append(overview)
+    return tuple(sorted(moving, key=lambda chart: not _overshoots(chart)))
+
+
+def rises_towards_bound(chart: Chart) -> list[int]:
+    """The index of each sentence that raises a figure which ends over its bound."""
+    pairs = pairwise(value or 0 for value in chart.series[0].values)
+    return [index for index, (before, after) in enumerate(pairs) if after > before] if _overshoots(chart) else []
+
+
+def staying(truth: View, pool: str) -> list[NodeClaim]:
+    """A pool's claims that are neither deleting nor marked for it."""
+    marked = {name for name, state in truth[STATE_NODES].items() if state.marked}
+    return [claim for claim in _claims(truth, pool) if not claim.deleting and claim.provider_id not in marked]
+
+
+def counted_usage(truth: View, pool: str) -> Resources:
+    """What Karpenter compares with the pool's limits."""
+    if truth.config.scenario.behaviors.soft_limits and pool in truth[POOLS]:
+        return truth[POOLS][pool].usage or Resources()
+    return usage(truth, pool)
+
+
+def _claims(truth: View, pool: str) -> list[NodeClaim]:
+    return [claim for claim in truth[CLAIMS].values() if claim.pool == pool]
+
+
+def _live(truth: View, pool: str) -> list[NodeClaim]:
+    return [claim for claim in _claims(truth, pool) if not claim.deleting]
+
+
+_COUNTS = {"kept": staying, "live": _live, "all": _claims}
+
+
+def _limit_chart(moments: Sequence[View], pool: str, resource: str, count: str) -> Chart:
+    in_bytes = any(word in resource for word in ("memory", "storage", "hugepages"))
+    unit = ONE * _GIB if in_bytes else ONE
+
+    def size(claims_of: Callable[[View, str], list[NodeClaim]], truth: View) -> float:
+        claims = claims_of(truth, pool)
+        if resource == NODES:
+            return len(claims)
+        # An instance is launched a moment before its claim says so.
+        launched = (claim if claim.machine else truth[INSTANCES].get(claim.name) for claim in claims)
+        return total(each.machine.type.capacity for each in launched if each and each.machine).get(resource, 0) / unit
+
+    def limit(truth: View) -> float | None:
+        amount = truth[POOLS][pool].limits.get(resource) if pool in truth[POOLS] else None
+        return None if amount is None else amount / unit
+
+    kept, every, counted, bound = _series(
+        moments,
+        ("NodeClaims" if resource == NODES else "launched", "true", partial(size, _COUNTS[count])),
+        ("with those leaving", "other", partial(size, _claims)),
+        ("as Karpenter counts", "seen", lambda truth: counted_usage(truth, pool).get(resource, 0) / unit),
+        ("limit", "bound", limit),
+    )
+    title = f"{'Nodes' if resource == NODES else resource}{' in GiB' if in_bytes else ''} against the limit"
+    return Chart(title, pool, (kept, *_unless_same(kept, every, counted), bound))
+
+
+def _budget_chart(moments: Sequence[View], pool: str, reason: Reason) -> Chart:
+    def budget(truth: View) -> float | None:
+        most = budget_of(truth, pool, census(truth, pool).size, reason)
+        return None if math.isinf(most) else most
+
+    down, counted, pending, bound = _series(
+        moments,
+        ("deleting or NotReady", "true", lambda truth: len(census(truth, pool).down)),
+        ("as Karpenter counts", "seen", lambda truth: len(consumers(truth, pool).terminating)),
+        ("pending replacement", "other", lambda truth: len(consumers(truth, pool).pending)),
+        ("budget", "bound", budget),
+    )
+    return Chart("Disruption against the budget", pool, (down, *_unless_same(down, counted), pending, bound))
+
+
+def _overview(moments: Sequence[View]) -> Chart:
+    series = _series(
+        moments,
+        ("NodeClaims", "true", lambda truth: len(truth[CLAIMS])),
+        ("pending pods", "other", lambda truth: len(workload_pods(truth, None))),
+    )
+    return Chart("NodeClaims and pending pods", None, tuple(series))
+
+
+def _series(moments: Sequence[View], *lines: _Line) -> Iterator[Series]:
+    for name, role, figure in lines:
+        yield Series(name, role, tuple(None if value is None else round(value, 3) for value in map(figure, moments)))
+
+
+def _unless_same(main: Series, *others: Series) -> list[Series]:
+    return [each for each in others if each.values != main.values]
+
+
+def _moves(chart: Chart) -> bool:
+    return any(len(set(each.values)) > 1 for each in chart.series)
+
+
+def _overshoots(chart: Chart) -> bool:
+    first, last = chart.series[0], chart.series[-1]
+    value, most = first.values[-1], last.values[-1]
+    return last.role == "bound" and most is not None and (value or 0) > most

@@ -1,0 +1,139 @@
+"""The cluster as a reader would draw it: pools that hold nodes that hold pods, and the commands in the queue."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.commands import COMMANDS, Command, nodes_of
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS, View
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.objects.resources import CPU, spell
+from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
+from dovetail.narration.fields import budget_text
+from dovetail.narration.naming import Names, natural_order
+
+
+class Shape(NamedTuple):
+    kind: str
+    name: str
+    phase: str
+    parent: str | None = None
+    note: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+Picture = dict[tuple[str, str], Shape]
+"""By kind and name."""
+
+
+def picture_of(truth: View, names: Names) -> Picture:
+    shapes = [
+        *(_pool(pool, budgets=truth.config.scenario.disrupts) for pool in truth[POOLS].values()),
+        *_machines(truth),
+        *(_pod(pod, truth[POD_GROUPS].get(pod.spec.group or "")) for pod in truth[PODS].values()),
+        *map(_command, truth[COMMANDS].values()),
+    ]
+    for shape in shapes:
+        if shape not in names.said:
+            kind, name, phase, parent, note, tags = shape
+            named = Shape(
+                kind, names(name), phase, parent and names(parent), note and names(note), (*map(names, tags),)
+            )
+            names.said[shape] = ((kind, natural_order(named.name)), (kind, named.name), named)
+    return {key: named for _, key, named in sorted(map(names.said.__getitem__, shapes), key=itemgetter(0))}
+
+
+def redrawn(before: Picture, after: Picture) -> list[Shape]:
+    """What is new or different, and what is gone."""
+    gone = [shape._replace(phase="gone", tags=()) for key, shape in before.items() if key not in after]
+    return [shape for key, shape in after.items() if before.get(key) != shape] + gone
+
+
+def _chosen(*tags: tuple[str, object]) -> tuple[str, ...]:
+    return tuple(tag for tag, applies in tags if applies)
+
+
+def _pool(pool: NodePool, *, budgets: bool) -> Shape:
+    tags = [f"limits.{name}: {spell(amount)}" for name, amount in sorted(pool.limits.items())]
+    tags += [f"budget: {budget_text(budget)}" for budget in pool.budgets if budgets]
+    tags += [f"weight: {pool.weight}"] if pool.weight else []
+    phase = "deleting" if pool.deleting else "ready" if pool.ready else "not ready"
+    return Shape("NodePool", pool.name, phase, tags=tuple(tags))
+
+
+def _machines(truth: View) -> Iterator[Shape]:
+    """A claim, its instance and its Node are one shape."""
+    claims = {claim.provider_id or claim.name: claim for claim in truth[CLAIMS].values()}
+    for name in sorted({*claims, *truth[INSTANCES], *truth[NODES]}):
+        claim, instance, node = claims.get(name), truth[INSTANCES].get(name), truth[NODES].get(name)
+        machine = next((each.machine for each in (instance, node, claim) if each), None)
+        pool = machine.pool if machine else claim.pool if claim else None
+        state = truth[STATE_NODES].get(name)
+        tags = _chosen(
+            ("drifted", claim and claim.has(Condition.DRIFTED)),
+            ("tainted", node and DISRUPTED in node.taints),
+            ("marked for deletion", state and state.marked),
+            ("nominated", state and state.nominated),
+            ("do-not-disrupt", node and node.do_not_disrupt),
+            ("interrupted", instance and instance.interrupted),
+            ("no NodeClaim", pool and not claim),
+            (f"NodeClaim {claim and claim.name}", claim and claim.name != name),
+        )
+        note = _offering(machine) if machine else None
+        yield Shape("Node", name, _machine_phase(claim, instance, node), pool, note, tags)
+
+
+def _offering(machine: Machine) -> str:
+    return f"{machine.type.name}, {spell(machine.type.capacity.get(CPU, 0))} cpu, zone {machine.zone}"
+
+
+def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Node | None) -> str:
+    if instance and instance.phase is Phase.STOPPING:
+        return "terminating"
+    if instance is None and (node or (claim and claim.provider_id)):
+        return "terminated"
+    if (claim and claim.deleting) or (node and node.deleting):
+        return "deleting"
+    if instance is None:
+        return "not launched"
+    if node is None:
+        return "booting" if instance.phase is Phase.BOOTING else "no Node"
+    if claim and not node.initialized:
+        return "registered" if node.registered else "joined"
+    return "ready" if node.ready else "not ready"
+
+
+@lru_cache(maxsize=1 << 14)
+def _pod(pod: Pod, group: PodGroup | None) -> Shape:
+    if not pod.active:
+        phase = "terminating" if pod.deleting else "finished"
+    else:
+        phase = "pending" if pod.node is None else "running" if pod.ready else "not ready"
+    tags = _chosen(
+        (f"gang of {group and group.min_member}", group and group.min_member > 1),
+        ("unschedulable", not pod.node and pod.unplaced is Unplaced.UNSCHEDULABLE),
+        ("marked Schedulable", not pod.node and pod.unplaced is Unplaced.SCHEDULABLE),
+        (f"nominated to {pod.nominated}", pod.nominated),
+        ("preempted", pod.preempted),
+        ("do-not-disrupt", pod.spec.do_not_disrupt),
+        ("daemon", pod.spec.is_daemon),
+    )
+    cpu = pod.spec.requests.get(CPU)
+    return Shape("Pod", pod.name, phase, pod.node, f"{spell(cpu)} cpu" if cpu else None, tags)
+
+
+def _command(command: Command) -> Shape:
+    phase = "waiting" if command.waiting else "held at the gate" if command.gated else "queued"
+    tags = _chosen(
+        (str(command.reason), True),
+        (f"waits for {listed(command.waiting)}", command.waiting),
+        ("timed out", command.timed_out),
+    )
+    return Shape("Command", command.name, phase, note=f"disrupt {listed(nodes_of(command.members))}", tags=tags)

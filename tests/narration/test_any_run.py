@@ -1,0 +1,53 @@
+"""A story must be told of whatever run a search finds, so random runs with every kind of departure are told here."""
+
+import random
+import re
+
+import pytest
+from attrs import evolve
+
+from dovetail.checking.assembly.model import assemble
+from dovetail.explorer.runtime.bounds import Bounds, Fault
+from dovetail.explorer.runtime.names import GENERATED
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.narration.charts import charts_of
+from dovetail.narration.teller import Teller
+from dovetail.properties.catalog import properties_for
+from dovetail.scenarios.finding import bundled
+from dovetail.scenarios.loader import load
+
+FAULTS = tuple(Fault(name, times=1) for name in ("restart", "writeError", "lostReply", "noCapacity", "launchError"))
+BOUNDS = Bounds(pauses=2, stale_reads=3, early_timers=1, faults=FAULTS, total=8)
+SCENARIOS = ["node-limit-disruption", "orphaned-command", "soft-limit-overshoot", "volcano-preemption"]
+
+
+def random_run(runtime, start, chance):
+    state, steps = start, []
+    for _ in range(30):
+        departures = list(runtime.departures(state)) if chance.random() < 0.25 else []
+        if choices := departures or list(runtime.steps(state)):
+            steps.append(chance.choice(choices))
+            state = steps[-1].target
+    return steps
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("seed", range(3))
+def test_any_run_is_told_in_the_readers_names(name, seed):
+    scenario = evolve(load(bundled()[name]).scenario, bounds=BOUNDS)
+    assembled = assemble(scenario, properties_for(scenario))
+    runtime = Runtime(assembled.model).unreduced()
+    start = next(runtime.initial())
+    teller = Teller(runtime, start, assembled.labels)
+    sentences = teller.tell(random_run(runtime, start, random.Random(seed)))
+
+    assert sentences
+    assert charts_of([runtime.truth(start), *(each.truth for each in sentences)], teller.disrupted, "kept")
+    for each in sentences:
+        told = (each.summary, each.detail, each.departure, each.writes, each.beliefs, each.picture)
+        assert not re.search(GENERATED, repr(told))
+        assert all(belief.saw != belief.true for belief in each.beliefs)
+    for each in sentences:
+        if each.departure:
+            break
+        assert {belief.source for belief in each.beliefs} <= {"usage"}
