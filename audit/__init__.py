@@ -2,7 +2,7 @@
 
 `survey` is the way in. It gives `flaws`, which the team's `settings` then rate.
 
-- The real cluster: `estate`, with its workloads in `apps` and what each pool can launch in `supply`.
+- The real cluster: `inventory`, with its workloads in `apps` and what each pool can launch in `supply`.
 - Judged at the real size, with no search: `placement`, `capacity`, `queues` and `budgets`.
 - Made small enough to search: `exposure` says what must be kept, and `reduction` keeps that in a `miniature`.
 - Scenarios: `planner` makes `plans`, and `drains` and `traps` name the field to blame if one of them fails.

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from dovetail.audit.findings import BUDGET_APPLIES, BUDGET_OPENS, Flaw, several
-from dovetail.audit.offerings import Supply
+from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.timetable import first_gap
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.cron import BadSchedule, parse_schedule
@@ -56,7 +56,7 @@ def most_allowed(pool: NodePool, reason: Reason, nodes: int) -> int:
     return UNLIMITED
 
 
-def budget_flaws(supply: Supply) -> Iterator[Flaw]:
+def budget_flaws(supply: PoolOfferings) -> Iterator[Flaw]:
     if bad := _bad_schedule(supply.pool):
         yield Flaw(
             BUDGET_OPENS,
@@ -84,7 +84,7 @@ def _bad_schedule(pool: NodePool) -> tuple[int, BadSchedule] | None:
     return None
 
 
-def _never_open(supply: Supply) -> Iterator[Flaw]:
+def _never_open(supply: PoolOfferings) -> Iterator[Flaw]:
     pool = supply.pool
     shut: dict[tuple[int, ...], list[Reason]] = {}
     for reason in reasons_of(pool):
@@ -118,7 +118,7 @@ def _never_open(supply: Supply) -> Iterator[Flaw]:
         yield Flaw(BUDGET_OPENS, supply.spot(*_BUDGETS, indexes[0], key), message, remedy)
 
 
-def _unlimited(supply: Supply) -> Iterator[Flaw]:
+def _unlimited(supply: PoolOfferings) -> Iterator[Flaw]:
     """Any list of budgets replaces the default of 10%. Empty nodes lose no pods, so they may go without limit."""
     pool = supply.pool
     gaps = {
@@ -145,7 +145,7 @@ def _unlimited(supply: Supply) -> Iterator[Flaw]:
         )
 
 
-def _overruled(supply: Supply) -> Iterator[Flaw]:
+def _overruled(supply: PoolOfferings) -> Iterator[Flaw]:
     """Budgets only restrict, so one that is meant to allow more does nothing."""
     pool = supply.pool
     for index, budget in enumerate(pool.budgets):

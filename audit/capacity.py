@@ -9,8 +9,8 @@ from functools import lru_cache
 from dovetail.audit.apps import App, own_spreads
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.findings import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Flaw, Spot, several
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Offer, Supply
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import most_nodes, most_pods, per_node
 from dovetail.audit.placement import domains
 from dovetail.controllers.objects.labels import HOSTNAME
@@ -26,23 +26,23 @@ _ALWAYS_COUNTED = (CPU, MEMORY, PODS, NODES, EPHEMERAL_STORAGE)
 _SLIPS = {"gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "vcpu": CPU, "cores": CPU, "ram": MEMORY, "mem": MEMORY}
 
 
-def capacity_flaws(estate: Estate) -> Iterator[Flaw]:
-    apps = [app for app in estate.apps if estate.homes(app) and not estate.may_use_unknown_pool(app)]
-    alone = [flaw for app in sorted(apps, key=lambda each: -each.most) for flaw in _too_many_replicas(estate, app)]
+def capacity_flaws(inventory: Inventory) -> Iterator[Flaw]:
+    apps = [app for app in inventory.apps if inventory.homes(app) and not inventory.may_use_unknown_pool(app)]
+    alone = [flaw for app in sorted(apps, key=lambda each: -each.most) for flaw in _too_many_replicas(inventory, app)]
     yield from alone
     too_large = {name for flaw in alone if flaw.is_error for name in flaw.victims}
     apps = [app for app in apps if app.name not in too_large]
-    for pools in dict.fromkeys(tuple(estate.homes(app)) for app in apps):
-        confined = [app for app in apps if app.lasting and app.most and set(estate.homes(app)) <= set(pools)]
+    for pools in dict.fromkeys(tuple(inventory.homes(app)) for app in apps):
+        confined = [app for app in apps if app.lasting and app.most and set(inventory.homes(app)) <= set(pools)]
         yield from _too_much_together(pools, confined)
     for app in apps:
-        yield from _too_few_nodes(estate, app)
-    for name, group in estate.groups.items():
+        yield from _too_few_nodes(inventory, app)
+    for name, group in inventory.groups.items():
         members = [app for app in apps if app.pod.group == name]
         if group.min_member >= sum(app.most for app in members):
-            yield from _too_much_together([*dict.fromkeys(p for app in members for p in estate.homes(app))], members)
-    for pool in estate.known_pools:
-        yield from _uncounted(estate, pool)
+            yield from _too_much_together([*dict.fromkeys(p for app in members for p in inventory.homes(app))], members)
+    for pool in inventory.known_pools:
+        yield from _uncounted(inventory, pool)
 
 
 def rounded_up(name: str, amount: float) -> str:
@@ -51,20 +51,20 @@ def rounded_up(name: str, amount: float) -> str:
     return spell(math.ceil(amount / unit) * unit)
 
 
-def _limit_spot(pool: Supply, name: str) -> Spot:
+def _limit_spot(pool: PoolOfferings, name: str) -> Spot:
     return pool.spot("limits", name) if pool.is_dynamic else pool.spot("replicas")
 
 
-def _gang_share(estate: Estate, app: App) -> int:
+def _gang_share(inventory: Inventory, app: App) -> int:
     """How many of its pods must run before any can."""
-    if (group := estate.groups.get(app.pod.group or "")) is None:
+    if (group := inventory.groups.get(app.pod.group or "")) is None:
         return 1
-    others = sum(each.most for each in estate.apps if each.pod.group == group.name and each is not app)
+    others = sum(each.most for each in inventory.apps if each.pod.group == group.name and each is not app)
     return max(min(group.min_member - others, app.most), 1)
 
 
-def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
-    wanted, homes = max(app.most, 1), estate.homes(app)
+def _too_many_replicas(inventory: Inventory, app: App) -> Iterator[Flaw]:
+    wanted, homes = max(app.most, 1), inventory.homes(app)
     room = {pool: most_pods(app.pod, pool.offers(app.pod), pool.limits, wanted) for pool in homes}
     if (fit := sum(room.values())) >= wanted:
         return
@@ -80,7 +80,7 @@ def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
     message = f"{subject} leaves no room for a single pod of {app.name}"
     if fit:
         message = f"{app.name} {size}, but {subject} leaves room for at most {fit}"
-    gang = _gang_share(estate, app)
+    gang = _gang_share(inventory, app)
     if 0 < fit < gang:
         message += f". Its gang needs {gang} to start, so the nodes that Karpenter launches for it stay idle"
     elif fit and not app.lasting:
@@ -99,12 +99,12 @@ def _too_many_replicas(estate: Estate, app: App) -> Iterator[Flaw]:
     )
 
 
-def _enough_for(app: App, pool: Supply, replicas: int) -> str:
+def _enough_for(app: App, pool: PoolOfferings, replicas: int) -> str:
     nodes = {offer: -(-replicas // per_node(offer, app.pod)) for offer in pool.offers(app.pod)}
     return _in_words(pool, _raised(pool, nodes))
 
 
-def _raised(pool: Supply, nodes: Mapping[Offer, int]) -> dict[str, int]:
+def _raised(pool: PoolOfferings, nodes: Mapping[Offer, int]) -> dict[str, int]:
     """Limits with room for so many nodes of one instance type, as near to the present ones as can be."""
     limits = pool.limits
 
@@ -114,7 +114,7 @@ def _raised(pool: Supply, nodes: Mapping[Offer, int]) -> dict[str, int]:
     return min(map(needs, nodes), key=lambda each: (len(each), sum(each[n] / (limits[n] or ONE) for n in each)))
 
 
-def _in_words(pool: Supply, raised: dict[str, int]) -> str:
+def _in_words(pool: PoolOfferings, raised: dict[str, int]) -> str:
     if pool.is_dynamic:
         return " and ".join(f"{pool.spot('limits', name).field} to {rounded_up(name, raised[name])}" for name in raised)
     nodes = raised[NODES] // ONE
@@ -123,18 +123,18 @@ def _in_words(pool: Supply, raised: dict[str, int]) -> str:
     return f"spec.replicas to {nodes}" + f" and spec.limits.nodes to {nodes + 1}" * capped
 
 
-def _too_few_nodes(estate: Estate, app: App) -> Iterator[Flaw]:
+def _too_few_nodes(inventory: Inventory, app: App) -> Iterator[Flaw]:
     """The scheduler spreads pods over the nodes that there are, and Karpenter over all that there could be.
 
     So a workload can run on fewer nodes than its hard spread asks for, and then no simulation ever finds it a place.
     """
-    homes = estate.homes(app)
+    homes = inventory.homes(app)
     if not app.lasting or not all(pool.is_dynamic and pool.limits for pool in homes):
         return
     for spread in (each for each in own_spreads(app.pod) if each.hard):
         key = spread.topology_key
         found = domains(homes, app.pod, key)
-        places = app.most if key == HOSTNAME else _FEWEST_ZONES if found & estate.unnamed_zones else len(found)
+        places = app.most if key == HOSTNAME else _FEWEST_ZONES if found & inventory.unnamed_zones else len(found)
         fewest, needed = (min(-(-replicas // spread.max_skew), places) for replicas in (app.least, app.most))
         room = {pool: most_nodes(pool.offers(app.pod), pool.limits, needed) for pool in homes}
         if 0 < (nodes := sum(room.values())) < needed:
@@ -153,7 +153,7 @@ def _too_few_nodes(estate: Estate, app: App) -> Iterator[Flaw]:
             )
 
 
-def _too_much_together(pools: Sequence[Supply], apps: Sequence[App]) -> Iterator[Flaw]:
+def _too_much_together(pools: Sequence[PoolOfferings], apps: Sequence[App]) -> Iterator[Flaw]:
     """Each unit that pods ask for takes at least so much of a limit, on the type that gives the most for it."""
     if len(apps) < 2:
         return
@@ -187,12 +187,14 @@ def _least_rate(offers: tuple[Offer, ...], limit: str, requested: str) -> float:
     return min(each.cost(limit) / each.room[requested] for each in offers)
 
 
-def _uncounted(estate: Estate, pool: Supply) -> Iterator[Flaw]:
+def _uncounted(inventory: Inventory, pool: PoolOfferings) -> Iterator[Flaw]:
     own = {*_ALWAYS_COUNTED, *(name for each in pool.types for name in each.capacity)}
-    real = own.union(name for each in estate.catalog for name in each.capacity)
+    real = own.union(name for each in inventory.catalog for name in each.capacity)
     for name, amount in pool.pool.limits.items():
         # A limit of 0 on a device that the pool lacks only says the same again. Others report theirs once a node runs.
-        reported = name not in real and ("/" in name or name.startswith("hugepages-")) and _is_requested(estate, name)
+        reported = (
+            name not in real and ("/" in name or name.startswith("hugepages-")) and _is_requested(inventory, name)
+        )
         if name in own or (name in real and not amount) or reported:
             continue
         meant = None if name in real else _SLIPS.get(name.lower()) or nearest(name, own)
@@ -204,5 +206,5 @@ def _uncounted(estate: Estate, pool: Supply) -> Iterator[Flaw]:
         )
 
 
-def _is_requested(estate: Estate, resource: str) -> bool:
-    return any(resource in app.pod.requests for app in (*estate.apps, *estate.daemons))
+def _is_requested(inventory: Inventory, resource: str) -> bool:
+    return any(resource in app.pod.requests for app in (*inventory.apps, *inventory.daemons))

@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from dovetail.audit import emitting
 from dovetail.audit.baseline import Known, read_baseline
 from dovetail.audit.findings import several
-from dovetail.audit.inventory import Estate, read_estate
+from dovetail.audit.inventory import Inventory, read_inventory
 from dovetail.audit.planner import Included
 from dovetail.audit.plans import MOST_DEPARTURES, Plan
 from dovetail.audit.rounds import Searched, search_in_rounds
@@ -46,7 +46,7 @@ class Request:
 
 @frozen
 class _Input:
-    estate: Estate
+    inventory: Inventory
     settings: Settings
     switches: dict[str, bool | str]
     included: Included
@@ -59,7 +59,7 @@ def audit(request: Request, options: CheckOptions) -> Exit:
     with session.noting_problems():
         # The problems of `-o` itself have been raised by now.
         outputs = plan_outputs(options.outputs)
-        for file in {each.file for each in given.estate.manifests.documents.values()}:
+        for file in {each.file for each in given.inventory.manifests.documents.values()}:
             refuse_to_replace(Path(file), outputs)
     session.raise_problems()
     result = _audit(request, given, session, started)
@@ -81,14 +81,14 @@ def _read(request: Request, session: Session) -> _Input:
     with session.noting_problems():
         baseline = read_baseline(request.baseline) if request.baseline else []
     with session.noting_problems():
-        estate = read_estate(request.paths, session.overrides.instance_types)
+        inventory = read_inventory(request.paths, session.overrides.instance_types)
     session.raise_problems()
-    return _Input(estate, settings.about(estate.manifests.documents), switches, included, baseline)
+    return _Input(inventory, settings.about(inventory.manifests.documents), switches, included, baseline)
 
 
 def _audit(request: Request, given: _Input, session: Session, started: float) -> Audit:
-    estate, version = given.estate, given.settings.karpenter
-    found = survey(estate, behaviors_of(version, given.switches, {}), given.included)
+    inventory, version = given.inventory, given.settings.karpenter
+    found = survey(inventory, behaviors_of(version, given.switches, {}), given.included)
     header = filled(karpenter=version, behaviors=given.switches)
     if request.emit:
         emitting.prepare(request.emit, found.plans)
@@ -99,7 +99,7 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
         emitting.emit(
             request.emit, {plan: runs[plan].bounds.total if plan in runs else 0 for plan in found.plans}, header
         )
-    doubts = (*_doubts_of(estate), *_unfinished(found.plans, searched))
+    doubts = (*_doubts_of(inventory), *_unfinished(found.plans, searched))
     evidence = [*map(Evidence, found.flaws), *evidence_in(runs, given.included.properties)]
     findings = findings_of(evidence, given.settings, everything_seen=not doubts)
     depths = [searched[plan].departures if plan in searched else None for plan in found.plans]
@@ -113,19 +113,19 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
         departures=depth,
         complete=depth == MOST_DEPARTURES or not depths,
         seconds=time.time() - started,
-        pools=tuple(each.name for each in estate.pools),
-        workloads=tuple(each.name for each in (*estate.apps, *estate.daemons)),
-        skipped=dict(sorted(estate.skipped.items())),
+        pools=tuple(each.name for each in inventory.pools),
+        workloads=tuple(each.name for each in (*inventory.apps, *inventory.daemons)),
+        skipped=dict(sorted(inventory.skipped.items())),
         ignored=plain_ignored(found.unmodelled),
         fail_on=Severity(request.fail_on),
     )
 
 
-def _doubts_of(estate: Estate) -> Iterator[Doubt]:
-    if not estate.pools:
+def _doubts_of(inventory: Inventory) -> Iterator[Doubt]:
+    if not inventory.pools:
         remedy = "add the files that hold them, or: kubectl get nodepools -o yaml | dovetail audit - PATH"
         yield Doubt(object=None, file=None, line=None, message="there is no NodePool in the input", help=remedy)
-    for each in estate.unknown_pools.values():
+    for each in inventory.unknown_pools.values():
         spot = each.spot
         yield Doubt(object=spot.object, file=spot.file, line=spot.line, message=each.message, help=each.help)
 

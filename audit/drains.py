@@ -12,8 +12,8 @@ from attrs import frozen
 from dovetail.audit.apps import App, own_affinity
 from dovetail.audit.exposure import Exposure, Guard, Layout
 from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, Spot, several
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Supply
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import PoolOfferings
 from dovetail.controllers.objects.labels import DISRUPTED, HOSTNAME
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.resources import NODES, ONE
@@ -38,20 +38,20 @@ class Blocker:
     """The pools in which a `terminationGracePeriod` would end it, and do no other harm."""
 
 
-def blockers_of(estate: Estate, exposure: Exposure, app: App) -> list[Blocker]:
-    found = [_protected(estate, exposure, app)] if app.pod.do_not_disrupt else []
+def blockers_of(inventory: Inventory, exposure: Exposure, app: App) -> list[Blocker]:
+    found = [_protected(inventory, exposure, app)] if app.pod.do_not_disrupt else []
     guards = exposure.guards(app.pod) if _drain_toleration(app) is None else []
     if any(0 < each.slack < app.least for each in guards):
-        found += _huddled(estate, app)
+        found += _huddled(inventory, app)
     if len(guards) > 1:
         names = several([f"PodDisruptionBudget/{each.budget.name}" for each in guards])
         reason = f"{names} each select the pods of {app.name}, and a pod under two PDBs cannot be evicted"
-        spot = estate.spot(guards[-1].budget, "spec", "selector")
+        spot = inventory.spot(guards[-1].budget, "spec", "selector")
         found.append(Blocker(spot, app.name, reason, "remove one of the PDBs, or narrow its selector"))
-    return found + [_shut(estate, app, each) for each in guards if not each.slack]
+    return found + [_shut(inventory, app, each) for each in guards if not each.slack]
 
 
-def _protected(estate: Estate, exposure: Exposure, app: App) -> Blocker:
+def _protected(inventory: Inventory, exposure: Exposure, app: App) -> Blocker:
     spot = app.spot("metadata", "annotations", DO_NOT_DISRUPT)
     reason, remedy = f"the pods of {app.name} have do-not-disrupt and never finish", "remove the annotation"
     if exposure.guards(app.pod):
@@ -59,12 +59,12 @@ def _protected(estate: Estate, exposure: Exposure, app: App) -> Blocker:
         return Blocker(spot, app.name, reason, f"{remedy}, and rely on its PDB")
     if app.most != 1 and not app.pod.is_daemon:
         remedy += " and add a PodDisruptionBudget with maxUnavailable: 1"
-    pools = (each.name for each in estate.homes(app) if each.pool.template.grace_seconds is None)
+    pools = (each.name for each in inventory.homes(app) if each.pool.template.grace_seconds is None)
     return Blocker(spot, app.name, reason, remedy, unbounded=tuple(pools))
 
 
-def _huddled(estate: Estate, app: App) -> Iterator[Blocker]:
-    for term in own_affinity(app, estate.apps):
+def _huddled(inventory: Inventory, app: App) -> Iterator[Blocker]:
+    for term in own_affinity(app, inventory.apps):
         if term.weight is None and term.topology_key == HOSTNAME:
             reason = (
                 f"an evicted pod of {app.name} must rejoin the others on the node that is draining, "
@@ -73,16 +73,16 @@ def _huddled(estate: Estate, app: App) -> Iterator[Blocker]:
             yield Blocker(app.spot("spec", "affinity", "podAffinity"), app.name, reason, "make the affinity preferred")
 
 
-def _budget_spot(estate: Estate, guard: Guard) -> tuple[Spot, str]:
+def _budget_spot(inventory: Inventory, guard: Guard) -> tuple[Spot, str]:
     budget = guard.budget
     for key, share in (("maxUnavailable", budget.max_unavailable), ("minAvailable", budget.min_available)):
         if share is not None:
-            return estate.spot(budget, "spec", key), f"{key}: {share}"
-    return estate.spot(budget, "spec"), "neither minAvailable nor maxUnavailable"
+            return inventory.spot(budget, "spec", key), f"{key}: {share}"
+    return inventory.spot(budget, "spec"), "neither minAvailable nor maxUnavailable"
 
 
-def _shut(estate: Estate, app: App, guard: Guard) -> Blocker:
-    spot, setting = _budget_spot(estate, guard)
+def _shut(inventory: Inventory, app: App, guard: Guard) -> Blocker:
+    spot, setting = _budget_spot(inventory, guard)
     reason, remedy = f"{spot.object} ({setting}) allows no eviction", "write maxUnavailable: 1 instead"
     if guard.uncountable:
         reason += f", because {guard.uncountable} has no replica count to work from"
@@ -100,7 +100,7 @@ def _drain_toleration(app: App) -> int | None:
     return next((at for at, each in enumerate(app.pod.tolerations) if each.tolerates(DISRUPTED)), None)
 
 
-def stuck(supply: Supply, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
+def stuck(supply: PoolOfferings, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
     """With a `terminationGracePeriod` nothing is held for ever."""
     if supply.pool.template.grace_seconds is not None:
         return
@@ -118,7 +118,7 @@ def stuck(supply: Supply, blockers: Sequence[Blocker]) -> Iterator[Flaw]:
         yield Flaw(TERMINATION_COMPLETES, each.spot, drain, remedy, cause=each.spot, victims=victims)
 
 
-def stranded(supply: Supply, app: App) -> Flaw:
+def stranded(supply: PoolOfferings, app: App) -> Flaw:
     """Only a warning, as it takes an unlucky start. It needs no search."""
     index = next(at for at, each in enumerate(app.pod.spreads) if each.hard)
     return Flaw(
@@ -132,7 +132,7 @@ def stranded(supply: Supply, app: App) -> Flaw:
     )
 
 
-def frozen_pool(supply: Supply) -> Iterator[Flaw]:
+def frozen_pool(supply: PoolOfferings) -> Iterator[Flaw]:
     pool = supply.pool
     if pool.template.annotations.get(DO_NOT_DISRUPT) == "true":
         yield Flaw(
@@ -148,7 +148,7 @@ def frozen_pool(supply: Supply) -> Iterator[Flaw]:
         yield Flaw(TERMINATION_COMPLETES, spot, f"{reason}, so a node can drain for ever", remedy, cause=spot)
 
 
-def overridden(supply: Supply, app: App, guards: Sequence[Guard], blockers: Sequence[Blocker]) -> Iterator[Flaw]:
+def overridden(supply: PoolOfferings, app: App, guards: Sequence[Guard], blockers: Sequence[Blocker]) -> Iterator[Flaw]:
     """The ways in which a pod goes without its PDB having a say."""
     if not guards:
         return
@@ -179,7 +179,7 @@ def overridden(supply: Supply, app: App, guards: Sequence[Guard], blockers: Sequ
         yield Flaw(MIN_AVAILABLE, each.spot, message, each.remedy, cause=each.spot, victims=(app.name,))
 
 
-def _for_a_pdb_to_count(supply: Supply, app: App) -> str:
+def _for_a_pdb_to_count(supply: PoolOfferings, app: App) -> str:
     """What else must change, or `overridden` would be the next finding."""
     deadline = supply.pool.template.grace_seconds
     changes = {
@@ -191,7 +191,9 @@ def _for_a_pdb_to_count(supply: Supply, app: App) -> str:
     return f". For the PDB to count, also {several(needed)}" if needed else ""
 
 
-def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard], layout: Layout, together: str) -> Flaw:
+def unguarded(
+    inventory: Inventory, supply: PoolOfferings, app: App, guards: Sequence[Guard], layout: Layout, together: str
+) -> Flaw:
     """`together` says why several nodes can go at once."""
     also = _for_a_pdb_to_count(supply, app)
     if layout.replicas == 1:
@@ -203,7 +205,7 @@ def unguarded(estate: Estate, supply: Supply, app: App, guards: Sequence[Guard],
     if layout.despite_rules:
         how = "the scheduler can put them all on the first new node, as it does not wait for more to keep them apart"
     if guards:
-        spot, setting = _budget_spot(estate, guards[0])
+        spot, setting = _budget_spot(inventory, guards[0])
         message = f"{lead}: {how}, and {spot.object} ({setting}) lets them all go"
         return Flaw(KEEPS_A_REPLICA, spot, message, f"write maxUnavailable: 1 instead{also}", victims=(app.name,))
     remedy = f"add a PodDisruptionBudget with maxUnavailable: 1 and this selector, in the same namespace{also}"

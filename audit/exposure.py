@@ -8,8 +8,8 @@ from functools import cache
 from attrs import evolve, frozen
 
 from dovetail.audit.apps import App, is_placeholder, own_spreads
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Offer, Supply
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import nodes_in_one_pass, per_node, within
 from dovetail.audit.placement import domains
 from dovetail.controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
@@ -56,18 +56,18 @@ class Layout:
 
 
 class Exposure:
-    def __init__(self, estate: Estate) -> None:
-        self._estate = estate
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory = inventory
         self._guard = cache(self._find_guard)
         self.pool_size = cache(self._find_pool_size)
         self.guards = cache(self._find_guards)
         self.layout = cache(self._find_layout)
 
     def _find_guards(self, pod: PodSpec) -> list[Guard]:
-        guards = (self._guard(each) for each in self._estate.disruption_budgets if each.covers(pod))
+        guards = (self._guard(each) for each in self._inventory.disruption_budgets if each.covers(pod))
         return [each for each in guards if each]
 
-    def _find_layout(self, app: App, supply: Supply) -> Layout:
+    def _find_layout(self, app: App, supply: PoolOfferings) -> Layout:
         """At its smallest, which is when a workload has least to spare."""
         pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
         wished = self._layout(app, supply, pod, replicas)
@@ -90,7 +90,7 @@ class Exposure:
             replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0
         )
 
-    def _first_node_can_take_all(self, app: App, supply: Supply, planned: Layout) -> bool:
+    def _first_node_can_take_all(self, app: App, supply: PoolOfferings, planned: Layout) -> bool:
         """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
         pod = app.pod
         if any(each.weight is None and each.selects(pod) for each in pod.anti_affinity):
@@ -102,26 +102,26 @@ class Exposure:
         holds = (per_node(each, pod) for each in usable_offers(app, supply))
         return next(each for each in holds if each >= planned.per_node) >= planned.replicas
 
-    def _sees_only_its_own_nodes(self, app: App, supply: Supply) -> bool:
+    def _sees_only_its_own_nodes(self, app: App, supply: PoolOfferings) -> bool:
         """Any other node can show the scheduler another domain, and Karpenter itself must run on some."""
-        estate, of_pool = self._estate, {NODE_POOL, *supply.pool.template.labels}
+        inventory, of_pool = self._inventory, {NODE_POOL, *supply.pool.template.labels}
 
         def selects_pool(term: Selector) -> bool:
             return any(each.key in of_pool and each.operator in (Operator.IN, Operator.EXISTS) for each in term)
 
         pinned = all(selects_pool(app.pod.node_selector + term) for term in app.pod.required_nodes or ((),))
-        homes = set(estate.homes(app))
-        return pinned and all(each is app or homes.isdisjoint(estate.homes(each)) for each in estate.apps)
+        homes = set(inventory.homes(app))
+        return pinned and all(each is app or homes.isdisjoint(inventory.homes(each)) for each in inventory.apps)
 
     def planned_nodes(self, app: App, wanted: int) -> int:
         """How many of so many nodes its pools can plan for it in one pass."""
         counts = (
             nodes_in_one_pass(pool.offers(app.pod), pool.limits, wanted) if pool.is_dynamic else pool.pool.replicas or 0
-            for pool in self._estate.homes(app)
+            for pool in self._inventory.homes(app)
         )
         return min(sum(counts), wanted)
 
-    def _layout(self, app: App, supply: Supply, pod: PodSpec, replicas: int) -> Layout:
+    def _layout(self, app: App, supply: PoolOfferings, pod: PodSpec, replicas: int) -> Layout:
         most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, supply)), replicas), 1
         rules = [(each.topology_key, each.max_skew) for each in own_spreads(pod)]
         if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
@@ -137,14 +137,16 @@ class Exposure:
     def _domains(self, app: App, key: str) -> int:
         if key == HOSTNAME:
             return app.most or _UNKNOWN_SIZE
-        found = domains(self._estate.homes(app), app.pod, key)
-        return min(len(found), _USUAL_ZONES) if found & self._estate.unnamed_zones else len(found)
+        found = domains(self._inventory.homes(app), app.pod, key)
+        return min(len(found), _USUAL_ZONES) if found & self._inventory.unnamed_zones else len(found)
 
-    def _find_pool_size(self, supply: Supply) -> int:
+    def _find_pool_size(self, supply: PoolOfferings) -> int:
         """The fewest nodes that hold the workloads which can go nowhere else. A percentage is taken of this."""
         if supply.pool.replicas is not None:
             return supply.pool.replicas
-        apps = [app for app in self._estate.apps if app.lasting and app.least and self._estate.homes(app) == [supply]]
+        apps = [
+            app for app in self._inventory.apps if app.lasting and app.least and self._inventory.homes(app) == [supply]
+        ]
         filled: dict[str, float] = {}
         for app in apps:
             offers = usable_offers(app, supply)
@@ -155,14 +157,16 @@ class Exposure:
     def _find_guard(self, budget: PodDisruptionBudget) -> Guard | None:
         """None if it depends on the number of nodes."""
         apps = [
-            each for each in (*self._estate.apps, *self._estate.daemons) if each.lasting and budget.covers(each.pod)
+            each
+            for each in (*self._inventory.apps, *self._inventory.daemons)
+            if each.lasting and budget.covers(each.pod)
         ]
         plain_minimum = budget.min_available is not None and not budget.min_available.percent
         daemons = [each.name for each in apps if each.pod.is_daemon]
         if daemons and plain_minimum:
             return None
         least, most = sum(max(each.least, 1) for each in apps), sum(each.most for each in apps)
-        document = self._estate.manifests.origin(budget)
+        document = self._inventory.manifests.origin(budget)
         if document and any(is_placeholder(document.root.spelling("spec", key)) for key in _PDB_SIZES):
             return Guard(budget, least, 1, 1)
         bare = [each.name for each in apps if each.pod.owner is Owner.POD]
@@ -174,7 +178,7 @@ class Exposure:
         return guard
 
 
-def usable_offers(app: App, supply: Supply) -> Sequence[Offer]:
+def usable_offers(app: App, supply: PoolOfferings) -> Sequence[Offer]:
     """Those within the limits. If there are none, that is a finding, and the rest is judged without the limits."""
     offers = supply.offers(app.pod)
     return within(supply.limits, offers) or offers

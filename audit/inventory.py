@@ -12,7 +12,7 @@ from attrs import evolve
 
 from dovetail.audit.apps import App, apps_of, is_placeholder
 from dovetail.audit.findings import Spot, Unknown
-from dovetail.audit.offerings import Supply
+from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
 from dovetail.controllers.objects.machines import InstanceType
@@ -48,19 +48,19 @@ _APPLIED = (kinds.AUTOSCALER, kinds.NODE_OVERLAY)
 _ONLY_LOOKED_AT = (kinds.NODE, kinds.NODE_CLAIM)
 
 
-def read_estate(paths: Sequence[Path], types_file: Path | None) -> Estate:
+def read_inventory(paths: Sequence[Path], types_file: Path | None) -> Inventory:
     """Raises `BadInput`, with every problem in the manifests and the instance types."""
     report = Report(partial=True)
     types = read_instance_types_file(types_file, report) if types_file else None
-    estate = None
+    inventory = None
     with report.collecting():
-        estate = Estate(read_manifests(paths), types, report)
+        inventory = Inventory(read_manifests(paths), types, report)
     report.raise_problems()
-    assert estate is not None
-    return estate
+    assert inventory is not None
+    return inventory
 
 
-class Estate:
+class Inventory:
     def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Report) -> None:
         self.manifests = manifests
         self._report = report
@@ -82,7 +82,7 @@ class Estate:
         self.pools = [self._supply(each) for each in self.objects(NodePool)]
         self.unknown_pools = {pool: unknown for pool in self.pools if (unknown := self._why_unknown(pool))}
         self.known_pools = [pool for pool in self.pools if pool not in self.unknown_pools]
-        self._homes: dict[App, list[Supply]] = {}
+        self._homes: dict[App, list[PoolOfferings]] = {}
 
     def objects(self, kind: type[M]) -> list[M]:
         return [each for each in self.manifests.objects if isinstance(each, kind)]
@@ -99,7 +99,7 @@ class Estate:
         classes = (each for each in self.manifests.documents.values() if each.kind.is_node_class)
         return next((each for each in classes if each.name == pool.template.node_class), None)
 
-    def homes(self, app: App) -> list[Supply]:
+    def homes(self, app: App) -> list[PoolOfferings]:
         """The pools that can hold one of its pods, whatever their limits."""
         if app not in self._homes:
             self._homes[app] = [pool for pool in self.known_pools if pool.offers(app.pod)]
@@ -135,12 +135,12 @@ class Estate:
             zone for each in conditions if each.key == ZONE and each.operator is Operator.IN for zone in each.values
         }
 
-    def _supply(self, pool: NodePool) -> Supply:
+    def _supply(self, pool: NodePool) -> PoolOfferings:
         document = self.manifests.origin(pool)
         assert document is not None
         pool = _as_it_runs(pool, document)
         types = () if self._built_in and _is_for_another_cloud(document) else tuple(self._types_of(pool))
-        return Supply(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
+        return PoolOfferings(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
 
     def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
         conditions = conditions_of(pool.template)
@@ -166,7 +166,7 @@ class Estate:
         counts = (int(each) * ONE for each in settings if each and re.fullmatch("[0-9]{1,8}", each))
         return next(counts, None) if self._built_in else None
 
-    def _why_unknown(self, supply: Supply) -> Unknown | None:
+    def _why_unknown(self, supply: PoolOfferings) -> Unknown | None:
         if supply.shapes() and meets_min_values(supply.pool, supply.types):
             return None
         spot = supply.spot("template", "spec", "requirements")

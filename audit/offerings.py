@@ -80,7 +80,7 @@ class Obstacle(IntEnum):
     LABELS = 5
 
 
-class Supply:
+class PoolOfferings:
     def __init__(
         self,
         pool: NodePool,

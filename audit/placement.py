@@ -8,8 +8,8 @@ from attrs import evolve
 
 from dovetail.audit.apps import App, is_placeholder, own_spreads
 from dovetail.audit.findings import Flaw, Path, Spot, several
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Obstacle, Supply, suits
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import Obstacle, PoolOfferings, suits
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
 from dovetail.controllers.objects.pools import NodePool
@@ -35,55 +35,55 @@ _MOST_SIMULATED = 60
 _MOST_REASONS = 3
 
 
-def placement_flaws(estate: Estate, behaviors: Behaviors) -> Iterator[Flaw]:
-    for app in estate.apps:
-        if not estate.known_pools or estate.may_use_unknown_pool(app):
+def placement_flaws(inventory: Inventory, behaviors: Behaviors) -> Iterator[Flaw]:
+    for app in inventory.apps:
+        if not inventory.known_pools or inventory.may_use_unknown_pool(app):
             continue
-        if homes := estate.homes(app):
+        if homes := inventory.homes(app):
             if all(pool.is_dynamic for pool in homes):
                 yield from _refused_by_karpenter(app)
-            yield from _too_few_zones(estate, app)
-            yield from _unmet_spread(estate, app, behaviors)
-        elif _why_elsewhere(estate, app) is None:
-            yield _homeless(estate, app)
+            yield from _too_few_zones(inventory, app)
+            yield from _unmet_spread(inventory, app, behaviors)
+        elif _why_elsewhere(inventory, app) is None:
+            yield _homeless(inventory, app)
 
 
-def passed_over(estate: Estate) -> Iterator[Unmodelled]:
+def passed_over(inventory: Inventory) -> Iterator[Unmodelled]:
     """Workloads that no pool can hold, and that may well have somewhere else to run."""
-    for app in estate.apps:
+    for app in inventory.apps:
         # Karpenter's own Deployment is one that says outright that it keeps off Karpenter's nodes.
         if any(map(_shuns_karpenter, app.pod.node_expressions)):
             continue
-        if estate.known_pools and not estate.homes(app) and (reason := _why_elsewhere(estate, app)):
-            by_affinity = any(_names_other_nodes(each, estate) for term in app.pod.required_nodes for each in term)
+        if inventory.known_pools and not inventory.homes(app) and (reason := _why_elsewhere(inventory, app)):
+            by_affinity = any(_names_other_nodes(each, inventory) for term in app.pod.required_nodes for each in term)
             spot = app.spot(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
             yield Unmodelled(file=spot.file, line=spot.line, object=app.name, field=spot.field, message=reason)
 
 
-def domains(pools: Sequence[Supply], pod: PodSpec, key: str) -> set[str]:
+def domains(pools: Sequence[PoolOfferings], pod: PodSpec, key: str) -> set[str]:
     """The values of a label among the nodes that could hold the pod."""
     groups = {offer.group for pool in pools for offer in pool.offers(pod)}
     return {site[key] for group in groups for site in group.sites if key in site}
 
 
-def _why_elsewhere(estate: Estate, app: App) -> str | None:
+def _why_elsewhere(inventory: Inventory, app: App) -> str | None:
     required = evolve(app.pod, preferred_nodes=()).node_expressions
-    if any(_names_other_nodes(each, estate) for each in required):
+    if any(_names_other_nodes(each, inventory) for each in required):
         return "it asks for nodes that no pool here describes, so the workload is not audited"
-    for node in estate.documents(kinds.NODE):
+    for node in inventory.documents(kinds.NODE):
         labels = {each.name: each.spelling for each in node.open(Report())["metadata"]["labels"].entries()}
         if NODE_POOL not in labels and suits(app.pod, labels):
             return "it matches a Node outside Karpenter and no pool, so the workload is not audited"
     on_pools = [
         text
-        for pool in estate.known_pools
+        for pool in inventory.known_pools
         for key, text in pool.pool.template.labels.items()
         if any(key == each.key for each in required)
     ]
-    deciding = estate.type_keys.union(each.key for each in required)
-    rules = (each for pool in estate.known_pools for each in pool.pool.template.requirements)
+    deciding = inventory.type_keys.union(each.key for each in required)
+    rules = (each for pool in inventory.known_pools for each in pool.pool.template.requirements)
     on_pools += [text for each in rules if each.key in deciding for text in each.values]
-    on_pools += [each.value for pool in estate.known_pools for each in pool.barring_taints(app.pod)]
+    on_pools += [each.value for pool in inventory.known_pools for each in pool.barring_taints(app.pod)]
     texts = (*on_pools, *(text for each in required for text in each.values), *(t.value for t in app.pod.tolerations))
     if any(is_placeholder(text) for text in texts if text):
         return "a placeholder decides which pool takes the workload, so it is not audited"
@@ -94,13 +94,13 @@ def _shuns_karpenter(expression: Expression) -> bool:
     return expression.key.startswith("karpenter.sh/") and expression.operator is Operator.DOES_NOT_EXIST
 
 
-def _names_other_nodes(expression: Expression, estate: Estate) -> bool:
+def _names_other_nodes(expression: Expression, inventory: Inventory) -> bool:
     if expression.key in (CAPACITY_TYPE, NODE_POOL):
         return _shuns_karpenter(expression) or (expression.key, expression.values) == (CAPACITY_TYPE, ("reserved",))
     asks = expression.operator not in (Operator.NOT_IN, Operator.DOES_NOT_EXIST) or expression.key.startswith(
         "karpenter"
     )
-    return asks and expression.key not in estate.type_keys and expression.key.startswith(_OF_OTHER_NODES)
+    return asks and expression.key not in inventory.type_keys and expression.key.startswith(_OF_OTHER_NODES)
 
 
 def _selector_path(pod: PodSpec) -> Path:
@@ -109,9 +109,9 @@ def _selector_path(pod: PodSpec) -> Path:
     return "spec", "nodeSelector"
 
 
-def _homeless(estate: Estate, app: App) -> Flaw:
+def _homeless(inventory: Inventory, app: App) -> Flaw:
     """The pool that comes nearest decides which field to change."""
-    obstacles = sorted(((*pool.obstacle(app.pod), pool) for pool in estate.known_pools), key=lambda each: each[0])
+    obstacles = sorted(((*pool.obstacle(app.pod), pool) for pool in inventory.known_pools), key=lambda each: each[0])
     reasons = [f"{pool.name}: {reason}" for _, reason, pool in obstacles[:_MOST_REASONS]]
     if len(obstacles) > _MOST_REASONS:
         reasons.append(f"and {counted(len(obstacles) - _MOST_REASONS, 'more pool')}")
@@ -121,7 +121,7 @@ def _homeless(estate: Estate, app: App) -> Flaw:
     return Flaw(_SCHEDULABLE, spot, message, remedy, victims=(app.name,))
 
 
-def _remedy(app: App, pool: Supply, obstacle: Obstacle) -> tuple[Spot, str]:
+def _remedy(app: App, pool: PoolOfferings, obstacle: Obstacle) -> tuple[Spot, str]:
     pod = app.pod
     match obstacle:
         case Obstacle.SIZE:
@@ -178,11 +178,11 @@ def _refused_by_karpenter(app: App) -> Iterator[Flaw]:
         yield Flaw(_SCHEDULABLE, spot, message, f"remove that condition. {_IF_OUTSIDE}")
 
 
-def _too_few_zones(estate: Estate, app: App) -> Iterator[Flaw]:
+def _too_few_zones(inventory: Inventory, app: App) -> Iterator[Flaw]:
     """Required anti-affinity allows one replica in each zone, or whatever its key names."""
     for index, term in enumerate(app.pod.anti_affinity):
         if term.weight is None and term.topology_key != HOSTNAME and term.selects(app.pod) and app.lasting:
-            values = domains(estate.homes(app), app.pod, term.topology_key)
+            values = domains(inventory.homes(app), app.pod, term.topology_key)
             if 0 < (found := len(values)) < app.most and not any(map(is_placeholder, values)):
                 yield Flaw(
                     _SCHEDULABLE,
@@ -193,15 +193,15 @@ def _too_few_zones(estate: Estate, app: App) -> Iterator[Flaw]:
                 )
 
 
-def _unmet_spread(estate: Estate, app: App, behaviors: Behaviors) -> Iterator[Flaw]:
+def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Iterator[Flaw]:
     """Karpenter counts the domains of every pool, even of one that the pod cannot use. So ask its own simulation."""
     pod = app.pod
     spreads = [each for each in own_spreads(pod) if each.hard and each.topology_key != HOSTNAME]
-    homes = estate.homes(app)
+    homes = inventory.homes(app)
     if not spreads or not all(pool.is_dynamic for pool in homes):
         return
     groups = {offer.group: offer.type for pool in homes for offer in pool.offers(pod)}
-    pools = [each.pool for each in estate.known_pools if each.is_dynamic]
+    pools = [each.pool for each in inventory.known_pools if each.is_dynamic]
     for spread in spreads:
         alone = evolve(pod, spreads=(spread,), affinity=(), anti_affinity=(), preferred_nodes=(), host_ports=())
         usable = domains(homes, pod, spread.topology_key)
@@ -210,13 +210,13 @@ def _unmet_spread(estate: Estate, app: App, behaviors: Behaviors) -> Iterator[Fl
         problem = Problem(
             pods=tuple(Pod(f"pod-{number}", alone) for number in range(count)),
             targets=(),
-            pools=tuple(_without_conditions_on(estate.type_keys - {spread.topology_key}, each) for each in pools),
+            pools=tuple(_without_conditions_on(inventory.type_keys - {spread.topology_key}, each) for each in pools),
             remaining=FrozenMap(),
             daemons=(),
             bound=(),
             repelling=(),
             instance_types=tuple(dict.fromkeys(groups.values())),
-            zones=estate.zones,
+            zones=inventory.zones,
             behaviors=behaviors,
         )
         known = usable or not spread.topology_key.startswith(_OF_OTHER_NODES)

@@ -12,11 +12,11 @@ from dovetail.audit.budgets import reasons_of
 from dovetail.audit.drains import DRIFT_COMPLETES, MIN_AVAILABLE, TERMINATION_COMPLETES
 from dovetail.audit.exposure import Exposure
 from dovetail.audit.findings import KEEPS_A_REPLICA, SURPLUS, Flaw
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Supply
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import within
 from dovetail.audit.plans import Plans
-from dovetail.audit.reduced_cluster import Miniature, Node, node_name, reference
+from dovetail.audit.reduced_cluster import Node, ReducedCluster, node_name, reference
 from dovetail.audit.reduction import Reducer, Shape
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.labels import Labels, Toleration
@@ -46,12 +46,18 @@ class Included:
 
 class PoolPlanner:
     def __init__(
-        self, estate: Estate, exposure: Exposure, supply: Supply, apps: Sequence[App], included: Included, plans: Plans
+        self,
+        inventory: Inventory,
+        exposure: Exposure,
+        supply: PoolOfferings,
+        apps: Sequence[App],
+        included: Included,
+        plans: Plans,
     ) -> None:
-        self._estate, self._exposure, self._supply = estate, exposure, supply
+        self._inventory, self._exposure, self._supply = inventory, exposure, supply
         self._included, self._plans = included, plans
-        self._apps = [app for app in apps if supply in estate.homes(app)]
-        self._boot_taints = simulation_rules.undeclared_taints(estate, supply)
+        self._apps = [app for app in apps if supply in inventory.homes(app)]
+        self._boot_taints = simulation_rules.undeclared_taints(inventory, supply)
         self.flaws: list[Flaw] = [*self._boot_taints.values()]
         """Those that need no search."""
         self.changes: list[str] = []
@@ -60,12 +66,14 @@ class PoolPlanner:
         if self._supply.pool.replicas == 0:
             return
         phantoms = {
-            app: flaw for app in self._apps if (flaw := simulation_rules.phantom_room(self._estate, app, self._supply))
+            app: flaw
+            for app in self._apps
+            if (flaw := simulation_rules.phantom_room(self._inventory, app, self._supply))
         }
         self.flaws += phantoms.values()
         sound = [app for app in self._apps if app not in phantoms]
         stand_ins = self._stand_ins()
-        soft_rules = not simulation_rules.ignores_preferences(self._estate)
+        soft_rules = not simulation_rules.ignores_preferences(self._inventory)
         for app in self._apps or stand_ins:
             self._scale_up(app, phantoms.get(app), soft_rules=soft_rules)
         for app in (sound or stand_ins)[:1]:
@@ -73,7 +81,7 @@ class PoolPlanner:
         for app in [app for app in sound if app.lasting] or stand_ins:
             self._disruptions(app)
         self.changes.append(f"instance types: at most 2 of {len(self._supply.types):,} in a scenario")
-        if self._estate.daemons:
+        if self._inventory.daemons:
             self.changes.append("DaemonSets: taken off each node's room, unless one blocks a drain")
 
     def _stand_ins(self) -> list[App]:
@@ -99,13 +107,13 @@ class PoolPlanner:
         return [app] if supply.offers(pod) else []
 
     def _reducer(self, app: App) -> Reducer:
-        return Reducer(self._estate, self._exposure, self._supply, app)
+        return Reducer(self._inventory, self._exposure, self._supply, app)
 
     def _add(
         self,
         kind: str,
         story: str,
-        small: Miniature,
+        small: ReducedCluster,
         checks: Sequence[str],
         suspects: Sequence[Flaw] = (),
         events: Sequence[Data] = (),
@@ -174,7 +182,9 @@ class PoolPlanner:
             self.flaws.append(drains.stranded(supply, app))
         where = f"The nodes of {supply.name} that run {app.name}"
 
-        def add(kind: str, story: str, small: Miniature, together: str | None, events: Sequence[Data] = ()) -> None:
+        def add(
+            kind: str, story: str, small: ReducedCluster, together: str | None, events: Sequence[Data] = ()
+        ) -> None:
             checks = [*[DRIFT_COMPLETES] * (kind == "drift"), TERMINATION_COMPLETES, *_SETTLING]
             checks += [KEEPS_A_REPLICA] if self._minds_downtime(app, reducer) else []
             checks += [MIN_AVAILABLE] if not reducer.unguarded else []
@@ -222,7 +232,7 @@ class PoolPlanner:
         return reducer.unguarded and app.least >= fewest and app.pod.priority >= 0 and app.pod.owner is not Owner.POD
 
     def _suspects(self, app: App, reducer: Reducer, together: str | None) -> Iterator[Flaw]:
-        blockers = drains.blockers_of(self._estate, self._exposure, app)
+        blockers = drains.blockers_of(self._inventory, self._exposure, app)
         of_daemons = [each for found in reducer.daemon_blockers.values() for each in found]
         yield from drains.frozen_pool(self._supply)
         yield from drains.stuck(self._supply, [*blockers, *of_daemons])
@@ -230,4 +240,4 @@ class PoolPlanner:
         for daemon, found in reducer.daemon_blockers.items():
             yield from drains.overridden(self._supply, daemon, self._exposure.guards(daemon.pod), found)
         if together and self._minds_downtime(app, reducer):
-            yield drains.unguarded(self._estate, self._supply, app, reducer.guards, reducer.layout, together)
+            yield drains.unguarded(self._inventory, self._supply, app, reducer.guards, reducer.layout, together)

@@ -9,8 +9,8 @@ import yaml
 from attrs import define, evolve, field
 
 from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, Spot, several
-from dovetail.audit.offerings import Supply
-from dovetail.audit.reduced_cluster import Miniature
+from dovetail.audit.offerings import PoolOfferings
+from dovetail.audit.reduced_cluster import ReducedCluster
 from dovetail.scenarios.manifests.writer import Data, filled
 
 MOST_DEPARTURES = 2
@@ -26,8 +26,8 @@ _MOST_UNSHARED = 24
 class Plan:
     name: str
     story: str
-    pool: Supply
-    cluster: Miniature
+    pool: PoolOfferings
+    cluster: ReducedCluster
     events: tuple[Data, ...]
     twins: list[str] = field(factory=list)
     """What else reduces to the same cluster, but for its names."""
@@ -81,7 +81,7 @@ class Plans:
     """Collects plans, and makes one of those that a search could not tell apart."""
 
     def __init__(self) -> None:
-        self._by_signature: dict[tuple[Supply, Hashable], Plan] = {}
+        self._by_signature: dict[tuple[PoolOfferings, Hashable], Plan] = {}
         self._names: set[str] = set()
 
     def merged(self) -> tuple[Plan, ...]:
@@ -100,8 +100,8 @@ class Plans:
         self,
         kind: str,
         story: str,
-        pool: Supply,
-        small: Miniature,
+        pool: PoolOfferings,
+        small: ReducedCluster,
         checks: Sequence[str],
         suspects: Sequence[Flaw] = (),
         *,

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from dovetail.audit.apps import App
 from dovetail.audit.findings import FITS_WITHIN_LIMITS, SURPLUS, Flaw, several
-from dovetail.audit.inventory import Estate
+from dovetail.audit.inventory import Inventory
 from dovetail.controllers.objects.resources import Resources, spell, total
 from dovetail.controllers.objects.workloads import Queue
 
@@ -19,36 +19,36 @@ _GATE = "scheduling.volcano.sh/queue-allocation-gate"
 _IDLE = ". Karpenter still launches nodes for the pods that wait, and they stay idle"
 
 
-def queue_flaws(estate: Estate) -> Iterator[Flaw]:
-    for queue in estate.objects(Queue):
-        groups = [each for each in estate.groups.values() if each.queue == queue.name]
-        members = {group: [app for app in estate.apps if app.pod.group == group.name] for group in groups}
+def queue_flaws(inventory: Inventory) -> Iterator[Flaw]:
+    for queue in inventory.objects(Queue):
+        groups = [each for each in inventory.groups.values() if each.queue == queue.name]
+        members = {group: [app for app in inventory.apps if app.pod.group == group.name] for group in groups}
         lasting = [app for apps in members.values() for app in apps if app.lasting]
-        yield from _beyond(estate, queue, lasting, _requests(lasting), _IDLE * _misleads(estate, lasting))
+        yield from _beyond(inventory, queue, lasting, _requests(lasting), _IDLE * _misleads(inventory, lasting))
         for group, apps in members.items():
-            yield from _beyond(estate, queue, apps, group.min_resources or Resources(), " before any pod can start")
+            yield from _beyond(inventory, queue, apps, group.min_resources or Resources(), " before any pod can start")
             # The pods of a job take turns, so the job does finish.
-            if _misleads(estate, apps):
-                for flaw in _beyond(estate, queue, apps, _requests(apps), f" to run every pod at once{_IDLE}"):
+            if _misleads(inventory, apps):
+                for flaw in _beyond(inventory, queue, apps, _requests(apps), f" to run every pod at once{_IDLE}"):
                     yield evolve(flaw, property=SURPLUS, is_error=False)
 
 
-def _misleads(estate: Estate, apps: Sequence[App]) -> bool:
+def _misleads(inventory: Inventory, apps: Sequence[App]) -> bool:
     """A pod behind Volcano's scheduling gate is never called Unschedulable."""
-    return any(estate.homes(app) and app.annotation(_GATE) != "true" for app in apps)
+    return any(inventory.homes(app) and app.annotation(_GATE) != "true" for app in apps)
 
 
 def _requests(apps: Sequence[App]) -> Resources:
     return total({name: amount * app.most for name, amount in app.pod.requests.items()} for app in apps)
 
 
-def _beyond(estate: Estate, queue: Queue, apps: Sequence[App], needs: Resources, outcome: str) -> Iterator[Flaw]:
+def _beyond(inventory: Inventory, queue: Queue, apps: Sequence[App], needs: Resources, outcome: str) -> Iterator[Flaw]:
     names = [app.name for app in apps]
     for name, most in queue.capability.items():
         if names and needs.get(name, 0) > most:
             yield Flaw(
                 FITS_WITHIN_LIMITS,
-                estate.spot(queue, "spec", "capability", name),
+                inventory.spot(queue, "spec", "capability", name),
                 f"Queue/{queue.name} admits {spell(most)} {name}, and {several(names)} "
                 f"{'need' if len(names) > 1 else 'needs'} {spell(needs[name])}{outcome}",
                 f"raise it to {spell(needs[name])}, or run fewer replicas",

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from attrs import evolve, frozen
 
 from dovetail.audit.apps import apart_by, own_spreads
-from dovetail.audit.offerings import Offer, Supply
+from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     DISRUPTED,
@@ -57,7 +57,7 @@ class Node:
 
 
 @frozen(kw_only=True)
-class Miniature:
+class ReducedCluster:
     pool: NodePool
     workload: Workload
     types: tuple[InstanceType, ...]
@@ -183,7 +183,7 @@ def sites_for(offer: Offer, pod: PodSpec) -> tuple[Labels, ...]:
     return tuple(dict.fromkeys((sites[0], second)))
 
 
-def reduced_pool(supply: Supply, sites: Sequence[Labels], budgets: tuple[Budget, ...]) -> NodePool:
+def reduced_pool(supply: PoolOfferings, sites: Sequence[Labels], budgets: tuple[Budget, ...]) -> NodePool:
     """With no limits, and held to these sites. The types that are kept meet its other requirements already."""
     pool, template = supply.pool, supply.pool.template
     keys = sites[0].keys() - supply.type_keys - template.labels.keys() - {NODE_POOL}

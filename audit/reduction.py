@@ -15,10 +15,10 @@ from dovetail.audit.apps import App, apart_by, own_affinity
 from dovetail.audit.budgets import most_allowed, most_together, reasons_of
 from dovetail.audit.drains import blockers_of
 from dovetail.audit.exposure import Exposure, Guard, usable_offers
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Offer, Supply, suits
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import Offer, PoolOfferings, suits
 from dovetail.audit.packing import per_node
-from dovetail.audit.reduced_cluster import Miniature, Node, reduced_pool, reduced_workload, sites_for, slotted
+from dovetail.audit.reduced_cluster import Node, ReducedCluster, reduced_pool, reduced_workload, sites_for, slotted
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.labels import HOSTNAME
 from dovetail.controllers.objects.pools import Budget, Reason
@@ -49,8 +49,8 @@ class Shape:
 
 
 class Reducer:
-    def __init__(self, estate: Estate, exposure: Exposure, supply: Supply, app: App) -> None:
-        self._estate, self._exposure, self._supply, self._app = estate, exposure, supply, app
+    def __init__(self, inventory: Inventory, exposure: Exposure, supply: PoolOfferings, app: App) -> None:
+        self._inventory, self._exposure, self._supply, self._app = inventory, exposure, supply, app
         self._offers = usable_offers(app, supply)
         self.layout = exposure.layout(app, supply)
         self.guards = exposure.guards(app.pod) if app.lasting else []
@@ -58,9 +58,9 @@ class Reducer:
         self._pool_size = max(exposure.pool_size(supply), self.layout.nodes)
         self.daemon_blockers = {
             each: blockers
-            for each in estate.daemons
+            for each in inventory.daemons
             if not supply.barring_taints(each.pod) and suits(each.pod, self._offers[0].group.sites[0])
-            if (blockers := blockers_of(estate, exposure, each))
+            if (blockers := blockers_of(inventory, exposure, each))
         }
 
     @property
@@ -88,7 +88,7 @@ class Reducer:
             return Shape(1, 2, 1)
         return Shape(2, 1, 2 if layout.lost_with(together) > bearable else 1)
 
-    def growing(self) -> Miniature:
+    def growing(self) -> ReducedCluster:
         """Two pending replicas, which can share a node if they really can."""
         app, offer = self._app, self._offers[0]
         # A skew that the real replicas exceed must be one that two exceed.
@@ -104,7 +104,7 @@ class Reducer:
         small = self._miniature([(offer, min(offer.holds(pod), 2))], 2, pod)
         return self._sized(small, small.workload.replicas)
 
-    def at_limit(self, limits: Resources) -> Miniature:
+    def at_limit(self, limits: Resources) -> ReducedCluster:
         """Two pods that need a node each, where each of these limits has room for one node."""
         pod = evolve(self._app.pod, spreads=(), affinity=(), anti_affinity=(), preferred_nodes=())
         offer = self._offers[0]
@@ -114,12 +114,12 @@ class Reducer:
         scaled = Resources({name: min(offer.cost(name), limit) for name, limit in limits.items() if offer.cost(name)})
         return evolve(small, pool=evolve(small.pool, limits=scaled))
 
-    def running(self, shape: Shape, *, drifted: bool = False) -> Miniature:
+    def running(self, shape: Shape, *, drifted: bool = False) -> ReducedCluster:
         """Full nodes."""
         offer = self._cheapest(shape.per_node) or self._offers[0]
         return self._started([(offer, shape.per_node)], shape, drifted=drifted)
 
-    def half_empty(self, shape: Shape) -> Miniature | None:
+    def half_empty(self, shape: Shape) -> ReducedCluster | None:
         """Nodes of twice the size, and a cheaper type if there is one. None if no type is so large."""
         small = self._cheapest(shape.per_node) or self._offers[0]
         roomy = [
@@ -155,7 +155,7 @@ class Reducer:
     def _reduced_slack(self, guard: Guard, replicas: int) -> int:
         return replicas if guard.slack >= self.layout.replicas else min(guard.slack, 1)
 
-    def _started(self, offers: Sequence[tuple[Offer, int]], shape: Shape, *, drifted: bool = False) -> Miniature:
+    def _started(self, offers: Sequence[tuple[Offer, int]], shape: Shape, *, drifted: bool = False) -> ReducedCluster:
         replicas = shape.nodes * shape.per_node
         # Other DaemonSets only take room. One that blocks a drain is enough to show what they all do.
         daemons = [*self.daemon_blockers][:1]
@@ -175,7 +175,7 @@ class Reducer:
         least = Share(replicas - self._reduced_slack(guard, replicas))
         return evolve(guard.budget, min_available=least, max_unavailable=None)
 
-    def _sized(self, small: Miniature, nodes: int) -> Miniature:
+    def _sized(self, small: ReducedCluster, nodes: int) -> ReducedCluster:
         """A static pool keeps whether its limit has room for a replacement."""
         real = self._supply.pool
         if real.replicas is None:
@@ -185,17 +185,17 @@ class Reducer:
 
     def _miniature(
         self, offers: Sequence[tuple[Offer, int]], replicas: int, pod: PodSpec, together: int = 1, daemons: int = 0
-    ) -> Miniature:
+    ) -> ReducedCluster:
         sites = sites_for(offers[0][0], pod)
         reasons = reasons_of(self._supply.pool)
         budgets = tuple(Budget(Share(min(self.allowed(each), together)), (each,)) for each in reasons)
         if len({each.nodes for each in budgets}) == 1:
             budgets = (Budget(budgets[0].nodes),)
         # Affinity that another workload's pods can meet would bind the replicas to each other, were they alone.
-        pod = evolve(pod, affinity=tuple(own_affinity(self._app, self._estate.apps)) if pod.affinity else ())
+        pod = evolve(pod, affinity=tuple(own_affinity(self._app, self._inventory.apps)) if pod.affinity else ())
         workload = reduced_workload(evolve(self._app.workload, template=pod), replicas, sites)
-        group = self._estate.groups.get(pod.group or "")
-        return Miniature(
+        group = self._inventory.groups.get(pod.group or "")
+        return ReducedCluster(
             pool=reduced_pool(self._supply, sites, budgets),
             workload=workload,
             types=tuple(slotted(offer, pod, slots, daemons) for offer, slots in offers),

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dovetail.audit.apps import App, own_spreads
 from dovetail.audit.exposure import Exposure, usable_offers
 from dovetail.audit.findings import SURPLUS, Flaw, Spot
-from dovetail.audit.inventory import Estate
-from dovetail.audit.offerings import Supply
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import per_node
 from dovetail.audit.user_data import hidden_cpu, registered_taints
 from dovetail.controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
@@ -22,7 +22,7 @@ _EXPECTED = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readin
 """Taints that Karpenter knows a booting node to lose."""
 
 
-def undeclared_taints(estate: Estate, supply: Supply) -> dict[Taint, Flaw]:
+def undeclared_taints(inventory: Inventory, supply: PoolOfferings) -> dict[Taint, Flaw]:
     """Taints that the manifests put on the pool's new nodes, and that the pool does not list."""
     template = supply.pool.template
     declared = {each.key for each in (*template.taints, *template.startup_taints)}
@@ -35,25 +35,25 @@ def undeclared_taints(estate: Estate, supply: Supply) -> dict[Taint, Flaw]:
             f"add {{key: {taint.key}, effect: {taint.effect}}} to startupTaints, or to taints if it stays",
             cause=(spot, taint.key),
         )
-        for taint, source in _boot_taints(estate, supply)
+        for taint, source in _boot_taints(inventory, supply)
         if taint.key not in declared and not taint.key.startswith(_EXPECTED)
     }
 
 
-def _boot_taints(estate: Estate, supply: Supply) -> Iterator[tuple[Taint, Document]]:
-    for config in estate.documents(_CONFIG_MAP):
+def _boot_taints(inventory: Inventory, supply: PoolOfferings) -> Iterator[tuple[Taint, Document]]:
+    for config in inventory.documents(_CONFIG_MAP):
         if config.root.spelling("data", "set-cilium-node-taints") == "true":
             yield Taint(config.root.spelling("data", "agent-not-ready-taint-key") or _CILIUM_TAINT, NO_SCHEDULE), config
-    if node_class := estate.node_class(supply.pool):
+    if node_class := inventory.node_class(supply.pool):
         yield from ((taint, node_class) for taint in registered_taints(node_class))
 
 
-def phantom_room(estate: Estate, app: App, supply: Supply) -> Flaw | None:
+def phantom_room(inventory: Inventory, app: App, supply: PoolOfferings) -> Flaw | None:
     """The type that Karpenter launches for one pod holds it on paper only.
 
     It takes `actualAllocatable` in the user's own types to see this, or a reservation in `userData`.
     """
-    offer, node_class = supply.offers(app.pod)[0], estate.node_class(supply.pool)
+    offer, node_class = supply.offers(app.pod)[0], inventory.node_class(supply.pool)
     for name, amount in app.pod.requests.items():
         if amount > (true := max(offer.true_room.get(name, 0), 0)):
             spot = app.spot("spec", "containers", 0, "resources")
@@ -72,7 +72,7 @@ def phantom_room(estate: Estate, app: App, supply: Supply) -> Flaw | None:
     return None
 
 
-def soft_spread(exposure: Exposure, supply: Supply, app: App, *, thorough: bool) -> Flaw | None:
+def soft_spread(exposure: Exposure, supply: PoolOfferings, app: App, *, thorough: bool) -> Flaw | None:
     """What to blame if a search finds a surplus node. Preferred anti-affinity is in most charts, so it is opt-in."""
     pod = app.pod
     for spread in own_spreads(pod):
@@ -95,7 +95,7 @@ def soft_spread(exposure: Exposure, supply: Supply, app: App, *, thorough: bool)
     return None
 
 
-def _surplus(exposure: Exposure, supply: Supply, app: App, together: int) -> str | None:
+def _surplus(exposure: Exposure, supply: PoolOfferings, app: App, together: int) -> str | None:
     """What comes of planning so many pods to a node, if at the real size the others have room for one node's pods."""
     replicas = app.most or 2
     nodes = exposure.planned_nodes(app, -(-replicas // together))
@@ -108,6 +108,6 @@ def _surplus(exposure: Exposure, supply: Supply, app: App, together: int) -> str
     )
 
 
-def ignores_preferences(estate: Estate) -> bool:
+def ignores_preferences(inventory: Inventory) -> bool:
     """Whether Karpenter's own Deployment is among the manifests, with that policy."""
-    return any(each.sets_variable("PREFERENCE_POLICY", "Ignore") for each in estate.apps if "karpenter" in each.name)
+    return any(each.sets_variable("PREFERENCE_POLICY", "Ignore") for each in inventory.apps if "karpenter" in each.name)

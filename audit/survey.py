@@ -11,7 +11,7 @@ from dovetail.audit.capacity import capacity_flaws
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
 from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, every_property
-from dovetail.audit.inventory import Estate
+from dovetail.audit.inventory import Inventory
 from dovetail.audit.placement import passed_over, placement_flaws
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
 from dovetail.audit.plans import Plan, Plans
@@ -58,25 +58,25 @@ def read_included(names: Iterable[str]) -> Included:
     )
 
 
-def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
+def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Survey:
     """Raises `BadInput` if a pool needs a newer Karpenter."""
     report = Report(partial=True)
-    for pool in estate.pools:
+    for pool in inventory.pools:
         refuse_too_new(pool.document, (pool.pool,), behaviors, report)
     report.raise_problems()
-    flaws = [flaw for pool in estate.pools for flaw in budget_flaws(pool)]
-    unplaced = [*placement_flaws(estate, behaviors)]
-    cramped = [*capacity_flaws(estate)]
-    flaws += (*unplaced, *cramped, *queue_flaws(estate))
+    flaws = [flaw for pool in inventory.pools for flaw in budget_flaws(pool)]
+    unplaced = [*placement_flaws(inventory, behaviors)]
+    cramped = [*capacity_flaws(inventory)]
+    flaws += (*unplaced, *cramped, *queue_flaws(inventory))
     # How a workload fares under disruption depends on the very rules that have to change.
     to_mend = {each.spot.object for each in unplaced}
     to_mend.update(
         name for each in cramped if each.property == DRIFT_COMPLETES and each.is_error for name in each.victims
     )
-    apps = [each for each in estate.apps if to_mend.isdisjoint((each.name, str(each.document.identity)))]
-    plans, exposure, changes = Plans(), Exposure(estate), {}
-    for pool in estate.known_pools:
-        planner = PoolPlanner(estate, exposure, pool, apps, included, plans)
+    apps = [each for each in inventory.apps if to_mend.isdisjoint((each.name, str(each.document.identity)))]
+    plans, exposure, changes = Plans(), Exposure(inventory), {}
+    for pool in inventory.known_pools:
+        planner = PoolPlanner(inventory, exposure, pool, apps, included, plans)
         planner.plan()
         flaws += planner.flaws
         changes[pool.name] = tuple(planner.changes)
@@ -84,5 +84,5 @@ def survey(estate: Estate, behaviors: Behaviors, included: Included) -> Survey:
         flaws=tuple(flaws),
         plans=plans.merged(),
         changes={pool: made for pool, made in changes.items() if made},
-        unmodelled=(*estate.unmodelled, *passed_over(estate)),
+        unmodelled=(*inventory.unmodelled, *passed_over(inventory)),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from dovetail.controllers.cluster.pool_state import COUNTED, Counted, Standing
+from dovetail.controllers.cluster.pool_state import COUNTED, ClaimState, Counted
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
 from dovetail.controllers.disruption.commands import COMMANDS, Command
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS
@@ -192,7 +192,7 @@ def _known_claim(name: str, before: KnownClaim | None, after: KnownClaim | None)
 
 def _static_claim(name: str, before: Counted | None, after: Counted | None) -> Iterator[Phrase]:
     if before and after:
-        yield Phrase(f"counts {name} as {after.standing} in {after.pool}", None, after.standing is Standing.DELETING)
+        yield Phrase(f"counts {name} as {after.standing} in {after.pool}", None, after.standing is ClaimState.DELETING)
 
 
 def _sold_out(name: str, before: Shortage | None, after: Shortage | None) -> Iterator[Phrase]:

@@ -11,7 +11,7 @@ from dovetail.controllers.objects.kinds import WORKLOADS, Setup, View
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.provisioning.provisioner import PROVISIONER
 from dovetail.controllers.world import owners
-from dovetail.explorer.runtime.activations import INFORMER, WATCH
+from dovetail.explorer.runtime.activations import INFORMER_ACTOR, WATCH
 from dovetail.explorer.runtime.bounds import PAUSES, RESTART
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Attempt, Departed, Record
@@ -33,7 +33,7 @@ _READERS_OF_CLUSTER_STATE = (PROVISIONER.name, LOOP, QUEUE)
 
 def speaker(controller: str) -> str:
     """A controller's name as a reader knows it."""
-    if controller.startswith(INFORMER):
+    if controller.startswith(INFORMER_ACTOR):
         return "cluster state"
     return _SPEAKERS.get(controller, controller.removesuffix("'s pods"))
 
@@ -96,7 +96,7 @@ class Teller:
     def _mistaken(self, record: Record, before: View, told: Sequence[Sentence]) -> list[Belief]:
         """Where the view that a step starts from is not the truth."""
         process, controller = self._processes.get(record.process), record.actor[0]
-        if process is None or controller in (WATCH, RESTART) or controller.startswith(INFORMER):
+        if process is None or controller in (WATCH, RESTART) or controller.startswith(INFORMER_ACTOR):
             return []
         found = beliefs.in_cache(before, process, self.names)
         if controller in _READERS_OF_CLUSTER_STATE:

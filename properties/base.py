@@ -24,7 +24,7 @@ class Property(Monitor):
     def __init__(self, check: Check) -> None:
         self.check = check
         self.exercised = Mark(check.id, Sign.EXERCISED)
-        self.notebooks: list[Kind[Any]] = []
+        self.ghost_state: list[Kind[Any]] = []
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
@@ -44,10 +44,10 @@ class Property(Monitor):
     def reads_zones(self) -> bool:
         return False
 
-    def notebook(self, follows: Kind[Any] | None = None) -> Kind[Any]:
+    def ghost(self, follows: Kind[Any] | None = None) -> Kind[Any]:
         """A table for this property to remember things in."""
-        self.notebooks.append(Kind(f"notes {len(self.notebooks)} of {self.check.id}", Home.NOTES, follows=follows))
-        return self.notebooks[-1]
+        self.ghost_state.append(Kind(f"notes {len(self.ghost_state)} of {self.check.id}", Home.NOTES, follows=follows))
+        return self.ghost_state[-1]
 
     def breach(self, subject: str, message: str) -> Breach:
         return Breach(self.check.id, subject, message)

@@ -31,7 +31,7 @@ class ReplaceBeforeDelete(OfDisruption):
 
     def __init__(self, check: Check) -> None:
         super().__init__(check)
-        self._awaited = self.notebook(follows=COMMANDS)
+        self._awaited = self.ghost(follows=COMMANDS)
         """For each command that has replacements, those that have never been initialized."""
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:

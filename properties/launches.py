@@ -48,7 +48,7 @@ class NoSurplusLaunch(Progress):
 
     def __init__(self, check: Check) -> None:
         super().__init__(check)
-        self._unused = self.notebook(follows=INSTANCES)
+        self._unused = self.ghost(follows=INSTANCES)
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         after = change.after
@@ -130,7 +130,7 @@ class ClusterSettles(Progress):
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         if None in (change.before, change.after) and self.covers_pool((change.before or change.after).pool):
-            yield Mark(self.check.id, Sign.RESTLESS)
+            yield Mark(self.check.id, Sign.NON_PROGRESS)
 
     def blame(self, truth: View, subject: object) -> Breach:
         pools = sorted({claim.pool for claim in truth[CLAIMS].values() if self.covers_pool(claim.pool)})

@@ -27,9 +27,9 @@ class _Limit(Property):
 
     def __init__(self, check: Check) -> None:
         super().__init__(check)
-        self._launched = self.notebook(follows=CLAIMS)
+        self._launched = self.ghost(follows=CLAIMS)
         """Claims created under their pool's present limits."""
-        self._replacing = self.notebook(follows=CLAIMS)
+        self._replacing = self.ghost(follows=CLAIMS)
         """Replacements whose candidates are about to be marked."""
 
     def limits_of(self, pool: NodePool) -> dict[str, int]:

@@ -9,7 +9,8 @@ from attrs import frozen
 
 from dovetail.checking.assembly.horizon import most_machines
 from dovetail.checking.assembly.start import Start
-from dovetail.controllers.cluster import informers, pods, pool_state, state, stranded
+from dovetail.controllers.cluster import informers as state_informers
+from dovetail.controllers.cluster import pods, pool_state, state, stranded
 from dovetail.controllers.disruption import commands, conditions, loop, queue, scale_down
 from dovetail.controllers.nomination import kube_scheduler, stale_marks
 from dovetail.controllers.nomination.volcano import cache as volcano_cache
@@ -75,21 +76,21 @@ class Assembled:
 
 def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
     start = Start(scenario)
-    tables = [*_KINDS, *(notebook for each in properties for notebook in each.notebooks)]
-    mirrors = [*informers.MIRRORS, *lifecycle.MIRRORS, *evictions.MIRRORS]
+    tables = [*_KINDS, *(ghost for each in properties for ghost in each.ghost_state)]
+    informers = [*state_informers.INFORMERS, *lifecycle.INFORMERS, *evictions.INFORMERS]
     controllers = list(_controllers(scenario))
     if any(pool.consolidate_after and pool.replicas is None for pool in scenario.every_pool):
         tables += [conditions.SEEN_PODS, conditions.POD_EVENTS]
-        mirrors += conditions.POD_EVENT_MIRRORS
+        informers += conditions.POD_EVENT_INFORMERS
         controllers += conditions.POD_EVENT_CONTROLLERS
     if scenario.static_pools:
         tables.append(pool_state.COUNTED)
-        controllers.append(informers.RECOUNT)
+        controllers.append(state_informers.RECOUNT)
         if scenario.behaviors.static_capacity:
             controllers += (static.SCALE_UP, scale_down.SCALE_DOWN)
     if scenario.behaviors.collect_stranded_claims:
         tables.append(stranded.QUEUED)
-        mirrors.insert(0, stranded.MIRROR)
+        informers.insert(0, stranded.INFORMER)
         controllers.append(stranded.COLLECTOR)
     if scenario.remembers_shortages:
         tables.append(provider.SOLD_OUT)
@@ -106,12 +107,12 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
         controllers[:0] = (*volcano.CONTROLLERS, stale_marks.CONTROLLER)
         if scenario.behaviors.volcano_nominations == "settle":
             tables.append(demand.SETTLED)
-            mirrors.append(demand.SETTLE_MIRROR)
+            informers.append(demand.SETTLE_INFORMER)
             controllers.append(demand.SETTLE_TIMER)
     model = Model(
         config=_setup(scenario, properties),
         rows={kind: start.rows[kind] for kind in tables},
-        processes=(Process(KARPENTER, _WATCHED_BY_KARPENTER, tuple(mirrors), restarts=True), *schedulers),
+        processes=(Process(KARPENTER, _WATCHED_BY_KARPENTER, tuple(informers), restarts=True), *schedulers),
         controllers=tuple(controllers),
         monitors=(*properties, script.Playback()),
         families=(MACHINE, REPLICA),
@@ -144,7 +145,7 @@ def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
 def _controllers(scenario: Scenario) -> Iterator[Controller]:
     behaviors = scenario.behaviors
     templates = [pool.template for pool in scenario.every_pool]
-    yield from (provisioner.PROVISIONER, demand.EXPLAINER, *lifecycle.CONTROLLERS, *informers.CONTROLLERS)
+    yield from (provisioner.PROVISIONER, demand.EXPLAINER, *lifecycle.CONTROLLERS, *state_informers.CONTROLLERS)
     yield from (nodes.TERMINATION, evictions.EVICTION_QUEUE, finalization.GARBAGE_COLLECTOR)
     yield from (*machines.CONTROLLERS, owners.OWNERS)
     if scenario.events:

@@ -66,8 +66,8 @@ class Endings:
             return None
         open_ = self._open(walk.state)
         stuck = next((each for each in open_ if all(each in self._open(step.target) for step in turn)), None)
-        restless = any(Mark(self._name, Sign.RESTLESS) in step.marks for step in turn)
-        return Trace(walk.initial, walk.steps, Ending.CYCLE, walk.loop, stuck) if stuck or restless else None
+        non_progress = any(Mark(self._name, Sign.NON_PROGRESS) in step.marks for step in turn)
+        return Trace(walk.initial, walk.steps, Ending.CYCLE, walk.loop, stuck) if stuck or non_progress else None
 
     def _renamed_cycle(self, walk: Walk) -> Trace[State] | None:
         """Machines or replicas have changed places, so fairness takes more turns to judge, as it does in a search."""

@@ -24,7 +24,7 @@ from dovetail.controllers.cluster.state import (
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.remarks import Says
-from dovetail.explorer.runtime.controllers import Mirror, per_object, poll, singleton, timer
+from dovetail.explorer.runtime.controllers import Informer, per_object, poll, singleton, timer
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.values import Bag
 from dovetail.explorer.runtime.writes import Assign, Write
@@ -115,7 +115,7 @@ def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 
 RECOUNT = per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_BOOT))
-MIRRORS = (Mirror(CLAIMS, refresh_claim), Mirror(NODES, refresh_node), Mirror(PODS, refresh_pod))
+INFORMERS = (Informer(CLAIMS, refresh_claim), Informer(NODES, refresh_node), Informer(PODS, refresh_pod))
 CONTROLLERS = (
     singleton("first sync", KARPENTER, finish_first_sync),
     per_object("cluster state", KARPENTER, CLAIMS, revisit, poll(Tier.A_BOOT)),

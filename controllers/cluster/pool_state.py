@@ -20,7 +20,7 @@ from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.writes import Assign, Write, patch
 
 
-class Standing(StrEnum):
+class ClaimState(StrEnum):
     ACTIVE = "active"
     PENDING_DISRUPTION = "pending disruption"
     DELETING = "deleting"
@@ -29,7 +29,7 @@ class Standing(StrEnum):
 @frozen(cache_hash=True)
 class Counted:
     pool: str
-    standing: Standing
+    standing: ClaimState
 
 
 COUNTED: Kind[Counted] = Kind("static claim", Home.MEMORY, process=KARPENTER)
@@ -41,12 +41,12 @@ def is_static(view: View, pool: str) -> bool:
     return pool in view.config.scenario.static_pools
 
 
-def counted_as(view: View, pool: str, *standings: Standing) -> list[str]:
+def counted_as(view: View, pool: str, *standings: ClaimState) -> list[str]:
     """Upstream: `GetNodeCount`."""
     return [name for name, each in view[COUNTED].items() if each.pool == pool and each.standing in standings]
 
 
-def mark(view: View, pool: str, claim: str, standing: Standing) -> list[Write]:
+def mark(view: View, pool: str, claim: str, standing: ClaimState) -> list[Write]:
     """Upstream: `MarkNodeClaimActive`, `MarkNodeClaimPendingDisruption` and `MarkNodeClaimDeleting`."""
     return [patch(COUNTED, claim, standing=standing)] if is_static(view, pool) else []
 
@@ -54,9 +54,9 @@ def mark(view: View, pool: str, claim: str, standing: Standing) -> list[Write]:
 def recount(view: View, claim: NodeClaim, *, leaving: bool) -> Counted:
     """Upstream: `UpdateNodeClaim`. It overwrites a pending disruption, and a deleting claim that never launched."""
     if leaving:
-        return Counted(claim.pool, Standing.DELETING)
+        return Counted(claim.pool, ClaimState.DELETING)
     kept = claim.has(Condition.DISRUPTION_REASON) and view.config.scenario.behaviors.keep_pending_disruption
-    return Counted(claim.pool, Standing.PENDING_DISRUPTION if kept else Standing.ACTIVE)
+    return Counted(claim.pool, ClaimState.PENDING_DISRUPTION if kept else ClaimState.ACTIVE)
 
 
 def forget(view: View, claim: str) -> Iterator[Write]:
@@ -65,8 +65,8 @@ def forget(view: View, claim: str) -> Iterator[Write]:
     if entry is None:
         return
     yield Assign(COUNTED, claim, None)
-    if set(counted_as(view, entry.pool, Standing.ACTIVE, Standing.DELETING)) <= {claim}:
-        yield from (Assign(COUNTED, name, None) for name in counted_as(view, entry.pool, Standing.PENDING_DISRUPTION))
+    if set(counted_as(view, entry.pool, ClaimState.ACTIVE, ClaimState.DELETING)) <= {claim}:
+        yield from (Assign(COUNTED, name, None) for name in counted_as(view, entry.pool, ClaimState.PENDING_DISRUPTION))
         yield Assign(RESERVED, entry.pool, None)
 
 
@@ -74,7 +74,7 @@ def granted(view: View, pool: NodePool, wanted: int) -> int:
     """The decision of `ReserveNodeCount`. A claim holds its place until it is gone."""
     if NODES not in pool.limits:
         return wanted
-    taken = len(counted_as(view, pool.name, *Standing)) + view[RESERVED].get(pool.name, 0)
+    taken = len(counted_as(view, pool.name, *ClaimState)) + view[RESERVED].get(pool.name, 0)
     return max(min(wanted, pool.limits[NODES] // ONE - taken), 0)
 
 
@@ -89,6 +89,6 @@ def release(view: View, pool: str) -> Write:
 
 
 def why_full(view: View, pool: NodePool) -> str:
-    claims, reserved = len(counted_as(view, pool.name, *Standing)), view[RESERVED].get(pool.name, 0)
+    claims, reserved = len(counted_as(view, pool.name, *ClaimState)), view[RESERVED].get(pool.name, 0)
     held = f" and {reserved} reserved" if reserved else ""
     return f"limits.nodes is {pool.limits[NODES] // ONE}, with {claims} counted{held}"

@@ -14,7 +14,7 @@ from dovetail.controllers.cluster.informers import refresh_claim
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
 from dovetail.controllers.objects.remarks import Says
-from dovetail.explorer.runtime.controllers import Mirror, per_object, timer
+from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.writes import Assign, Write
@@ -38,6 +38,6 @@ def look(view: View, name: str) -> Iterator[Plan]:
         yield remember(done, facts=[Says(f"finds nothing to mend for {name}", "it never looks again")])
 
 
-MIRROR = Mirror(CLAIMS, notice_create, queued=False)
+INFORMER = Informer(CLAIMS, notice_create, queued=False)
 """It must come before the informer's, which makes the claim known."""
 COLLECTOR = per_object("state collector", KARPENTER, QUEUED, look, timer(Tier.SECONDS))

@@ -7,7 +7,7 @@ from attrs import frozen
 from dovetail.controllers.objects.kinds import KARPENTER
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.remarks import listed
-from dovetail.controllers.provisioning.creation import Order
+from dovetail.controllers.provisioning.creation import ClaimRequest
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Fact
 from dovetail.explorer.runtime.values import Bag
@@ -38,7 +38,7 @@ class Proposal:
     members: frozenset[Member]
     foremost: frozenset[Member]
     """Those that could sort first. The queue is keyed on the one that does."""
-    replacements: Bag[Order] = Bag()
+    replacements: Bag[ClaimRequest] = Bag()
     nominees: frozenset[str] = frozenset()
 
     def __str__(self) -> str:

@@ -17,7 +17,7 @@ from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.controllers.scheduling.drift import meets_requirements
-from dovetail.explorer.runtime.controllers import Mirror, Trigger, per_object, timer
+from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, do
 from dovetail.explorer.runtime.view import WORLD
@@ -110,7 +110,7 @@ def _quiet_pace(view: View, claim: NodeClaim) -> Trigger:
 
 _QUIET = "consolidateAfter"
 CONDITIONS = per_object("claim conditions", KARPENTER, CLAIMS, update_conditions)
-POD_EVENT_MIRRORS = (Mirror(PODS, notice_pod, queued=False), Mirror(CLAIMS, forget_claim, queued=False))
+POD_EVENT_INFORMERS = (Informer(PODS, notice_pod, queued=False), Informer(CLAIMS, forget_claim, queued=False))
 POD_EVENT_CONTROLLERS = (
     per_object("pod events", KARPENTER, CLAIMS, record_pod_event),
     per_object(_QUIET, WORLD, CLAIMS, grow_quiet, _quiet_pace),

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from dovetail.controllers.cluster.pool_state import Standing, is_static, mark
+from dovetail.controllers.cluster.pool_state import ClaimState, is_static, mark
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
 from dovetail.controllers.disruption.budgets import allowed, consumers, termination_gate
 from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
@@ -137,7 +137,7 @@ class _Forget(Stage):
         for member in self.command.members:
             state = view[STATE_NODES].get(member.node) if is_static(view, member.pool) else None
             if state and state.claim and not state.claim.deleting:
-                unmark += mark(view, member.pool, member.claim, Standing.ACTIVE)
+                unmark += mark(view, member.pool, member.claim, ClaimState.ACTIVE)
         yield do(Atomically(unmark), Assign(COMMANDS, self.command.name, None))
 
 

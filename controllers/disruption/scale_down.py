@@ -11,7 +11,7 @@ from fractions import Fraction
 from itertools import groupby
 
 from dovetail.controllers.cluster.pods import is_protected, pods_on
-from dovetail.controllers.cluster.pool_state import Standing, counted_as, mark
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, mark
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.disruption.candidates import eviction_cost, prefixes
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
@@ -26,14 +26,14 @@ from dovetail.explorer.runtime.writes import Delete
 def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:
     if pool.replicas is None:
         return
-    active = counted_as(view, pool.name, Standing.ACTIVE)
+    active = counted_as(view, pool.name, ClaimState.ACTIVE)
     surplus = len(active) - pool.replicas
     if surplus <= 0:
         return
     says = Says(f"finds {counted(surplus, 'node')} too many in {pool.name}", _account(view, pool, active))
     for chosen in view.config.enough_of(prefixes(_ranked(view, pool), surplus)):
         deletes = (
-            do(Delete(CLAIMS, each), Atomically(mark(view, pool.name, each, Standing.DELETING))) for each in chosen
+            do(Delete(CLAIMS, each), Atomically(mark(view, pool.name, each, ClaimState.DELETING))) for each in chosen
         )
         yield from [do(Together(deletes), facts=[says])] if chosen else []
 

@@ -17,7 +17,7 @@ from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
 from dovetail.controllers.objects.pools import Policy, Reason
-from dovetail.controllers.provisioning.creation import Order
+from dovetail.controllers.provisioning.creation import ClaimRequest
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
 from dovetail.controllers.scheduling.min_values import meets_min_values
@@ -53,7 +53,7 @@ def proposal_of(reason: Reason, chosen: Iterable[Candidate], solution: Solution 
     proposal = Proposal(reason, members, frozenset(each.member for each in ranked[0]))
     if solution is None:
         return proposal
-    orders = Bag(Order(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims)
+    orders = Bag(ClaimRequest(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims)
     return evolve(proposal, replacements=orders, nominees=frozenset(solution.placed.values()))
 
 
@@ -73,7 +73,7 @@ def consolidate(view: View, chosen: frozenset[Candidate]) -> Iterator[Proposal |
         yield proposal if _worth_it(view, chosen, proposal) else None
 
 
-def _cheaper(view: View, chosen: frozenset[Candidate], order: Order) -> Order | None:
+def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> ClaimRequest | None:
     """The replacement, held to the types that save money."""
     request = order.request
     machines = [each.claim.machine for each in chosen if each.claim.machine]

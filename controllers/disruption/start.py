@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.cluster.pool_state import Standing, mark
+from dovetail.controllers.cluster.pool_state import ClaimState, mark
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Admitted, Command, Member, Proposal, StartEnded, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
@@ -45,7 +45,9 @@ class _Replace(Stage):
             return
         # A command that only deletes carries on with the candidates that it could mark.
         proposal = evolve(proposal, members=marked, foremost=proposal.foremost & marked or marked)
-        pending = (write for each in marked for write in mark(view, each.pool, each.claim, Standing.PENDING_DISRUPTION))
+        pending = (
+            write for each in marked for write in mark(view, each.pool, each.claim, ClaimState.PENDING_DISRUPTION)
+        )
         yield evolve(create_claims(view, proposal.replacements, then=_Enqueue(proposal)), at_once=tuple(pending))
 
 
@@ -67,7 +69,7 @@ class _Enqueue(Stage):
 
 def mark_for_deletion(view: View, members: frozenset[Member]) -> Atomically:
     """Upstream: `MarkForDeletion`."""
-    counts = (write for each in members for write in mark(view, each.pool, each.claim, Standing.DELETING))
+    counts = (write for each in members for write in mark(view, each.pool, each.claim, ClaimState.DELETING))
     return Atomically([*(patch(STATE_NODES, node, marked=True) for node in nodes_of(members)), *counts])
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from dovetail.controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, reserve, why_full
 from dovetail.controllers.disruption.budgets import start_gate
 from dovetail.controllers.disruption.candidates import Candidate, within_budgets
 from dovetail.controllers.disruption.commands import Batch, Proposal
@@ -37,7 +37,7 @@ def _slots(view: View, name: str) -> int:
 
 
 def _is_oversized(view: View, pool: NodePool) -> bool:
-    return len(counted_as(view, pool.name, Standing.ACTIVE, Standing.PENDING_DISRUPTION)) > (pool.replicas or 0)
+    return len(counted_as(view, pool.name, ClaimState.ACTIVE, ClaimState.PENDING_DISRUPTION)) > (pool.replicas or 0)
 
 
 def why_held(view: View, pool: NodePool) -> str:

@@ -17,7 +17,7 @@ from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, Vie
 from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
 from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
-from dovetail.explorer.runtime.controllers import Mirror, Process, per_object
+from dovetail.explorer.runtime.controllers import Informer, Process, per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Together, do
 from dovetail.explorer.runtime.writes import Assign, Delete, Write, patch
@@ -143,5 +143,5 @@ def confirm(view: View, name: str) -> Iterator[Write]:
 
 
 KINDS = (ASSUMED, NOMINATIONS)
-PROCESS = Process(KUBE_SCHEDULER, (PODS, NODES, PDBS, WORKLOADS), (Mirror(PODS, confirm, queued=False),))
+PROCESS = Process(KUBE_SCHEDULER, (PODS, NODES, PDBS, WORKLOADS), (Informer(PODS, confirm, queued=False),))
 CONTROLLER = per_object(KUBE_SCHEDULER, KUBE_SCHEDULER, PODS, schedule)

@@ -65,7 +65,7 @@ class Finish:
     workload: str
 
 
-class Mishap(StrEnum):
+class NodeEventKind(StrEnum):
     DRIFT = "drift"
     EXPIRE = "expire"
     INTERRUPT = "interrupt"
@@ -76,7 +76,7 @@ class Mishap(StrEnum):
 
 @frozen
 class NodeEvent:
-    mishap: Mishap
+    mishap: NodeEventKind
     node: str
     force: bool = False
     of_claim: bool = False
@@ -222,7 +222,7 @@ class Scenario:
         """Whether an event could make a node drifted or consolidatable, whatever it is now."""
         actions = [event.action for event in self.events]
         puts = (manifest for each in actions if isinstance(each, Put) for manifest in each.objects)
-        drifts = (each.mishap is Mishap.DRIFT for each in actions if isinstance(each, NodeEvent))
+        drifts = (each.mishap is NodeEventKind.DRIFT for each in actions if isinstance(each, NodeEvent))
         return any(isinstance(each, NodePool) for each in puts) or any(drifts)
 
     @cached_property
@@ -233,7 +233,9 @@ class Scenario:
             any(pool.consolidate_after is not None and pool.replicas is None for pool in pools)
             or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})
             or any(node.drifted for node in self.nodes)
-            or any(isinstance(each.action, NodeEvent) and each.action.mishap is Mishap.DRIFT for each in self.events)
+            or any(
+                isinstance(each.action, NodeEvent) and each.action.mishap is NodeEventKind.DRIFT for each in self.events
+            )
         )
 
     @property

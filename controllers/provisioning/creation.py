@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from dovetail.controllers.cluster import stranded
-from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, Counted, Standing, is_static, release, reserve
+from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, ClaimState, Counted, is_static, release, reserve
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
 from dovetail.controllers.objects.machines import LaunchRequest, NodeClaim
@@ -24,7 +24,7 @@ from dovetail.explorer.runtime.writes import Assign, Result, Status, create
 
 
 @frozen(cache_hash=True)
-class Order(Fixed):
+class ClaimRequest(Fixed):
     """A claim to create."""
 
     pool: str
@@ -32,7 +32,7 @@ class Order(Fixed):
     request: LaunchRequest
 
 
-def create_claims(view: View, orders: Sequence[Order], then: Stage | None = None) -> Plan:
+def create_claims(view: View, orders: Sequence[ClaimRequest], then: Stage | None = None) -> Plan:
     """`then` gets a result with a part for each order: the new claim's name, or the failure."""
     if len(orders) > 1 and view.config.scenario.behaviors.claim_creation == "serial":
         return do(then=_OneByOne(Bag(orders), frozenset(), then))
@@ -41,7 +41,7 @@ def create_claims(view: View, orders: Sequence[Order], then: Stage | None = None
 
 @frozen(cache_hash=True)
 class _OneByOne(Stage):
-    orders: Bag[Order]
+    orders: Bag[ClaimRequest]
     results: frozenset[Result]
     then: Stage | None
 
@@ -58,7 +58,7 @@ class _OneByOne(Stage):
 
 @frozen(cache_hash=True)
 class _Admit(Stage):
-    order: Order
+    order: ClaimRequest
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         order = self.order
@@ -139,7 +139,7 @@ class _Enter(Stage):
         name = result.name
         writes = [Assign(KNOWN_CLAIMS, name, KnownClaim(self.pool, None))]
         if is_static(view, self.pool):
-            writes.append(Assign(COUNTED, name, Counted(self.pool, Standing.ACTIVE)))
+            writes.append(Assign(COUNTED, name, Counted(self.pool, ClaimState.ACTIVE)))
         # Reading the cache also lets a pause fall before the writes, so it comes first.
         if name in view[CLAIMS] and view.config.scenario.behaviors.collect_stranded_claims:
             writes.append(Assign(stranded.QUEUED, name, None))

@@ -11,7 +11,7 @@ from dovetail.controllers.objects.kinds import KARPENTER, PODS, View
 from dovetail.controllers.objects.remarks import Says, Stalls, listed
 from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
 from dovetail.controllers.provisioning.validation import rejection
-from dovetail.explorer.runtime.controllers import Mirror, per_object, singleton, timer
+from dovetail.explorer.runtime.controllers import Informer, per_object, singleton, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Tier, do, remember
 from dovetail.explorer.runtime.writes import Assign, Write
@@ -83,4 +83,4 @@ def forget_settled(view: View, name: str) -> Iterator[Write]:
 
 EXPLAINER = singleton("provisioner's pods", KARPENTER, explain)
 SETTLE_TIMER = per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS))
-SETTLE_MIRROR = Mirror(PODS, forget_settled, queued=False)
+SETTLE_INFORMER = Informer(PODS, forget_settled, queued=False)

@@ -19,7 +19,7 @@ from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
 from dovetail.controllers.objects.scenario import NO_CAPACITY
 from dovetail.controllers.provisioning.finalization import finalize
 from dovetail.controllers.provisioning.provider import note_shortage, shortages
-from dovetail.explorer.runtime.controllers import Mirror, per_object, timer
+from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Reset, Stage, Tier, do, remember
 from dovetail.explorer.runtime.view import WORLD
@@ -179,7 +179,7 @@ def run_out(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 
 _TIMEOUT = "claim timeout"
-MIRRORS = (Mirror(CLAIMS, forget_launch, queued=False),)
+INFORMERS = (Informer(CLAIMS, forget_launch, queued=False),)
 CONTROLLERS = (
     per_object("lifecycle", KARPENTER, CLAIMS, reconcile),
     per_object(_TIMEOUT, WORLD, CLAIMS, run_out, timer(Tier.MINUTES)),

@@ -14,7 +14,7 @@ from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.remarks import Says, Stalls, listed
 from dovetail.controllers.provisioning.account import account
-from dovetail.controllers.provisioning.creation import Order, create_claims
+from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
 from dovetail.controllers.scheduling.problem import Solution
@@ -33,7 +33,7 @@ def provision(view: View) -> Iterator[Plan]:
     for solution in view.derived(_solutions):
         nominations = nominate(view, frozenset(solution.placed.values()))
         first = (Atomically(nominations),) if nominations else ()
-        orders = [Order(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims]
+        orders = [ClaimRequest(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims]
         creation = create_claims(view, orders)
         yield do(*first, *creation.effects, then=creation.then, facts=account(view, solution))
 

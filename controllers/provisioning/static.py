@@ -9,23 +9,23 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.controllers.cluster.pool_state import Standing, counted_as, granted, reserve, why_full
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, reserve, why_full
 from dovetail.controllers.cluster.state import HAS_SYNCED
 from dovetail.controllers.objects.kinds import KARPENTER, POOLS, View
 from dovetail.controllers.objects.launching import offers
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
-from dovetail.controllers.provisioning.creation import Order, create_claims
+from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.scheduling.claims import template_request
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
 from dovetail.explorer.runtime.plans import Plan, Tier, do
 
 
-def order_for(view: View, pool: NodePool) -> Order:
+def order_for(view: View, pool: NodePool) -> ClaimRequest:
     """A claim that is the pool's template, and leaves the choice of a type to the provider."""
     scenario = view.config.scenario
-    return Order(pool.name, pool.template, template_request(pool, scenario.instance_types, scenario.zones))
+    return ClaimRequest(pool.name, pool.template, template_request(pool, scenario.instance_types, scenario.zones))
 
 
 def knows_every_claim(view: View) -> bool:
@@ -36,8 +36,8 @@ def knows_every_claim(view: View) -> bool:
 def scale_up(view: View, pool: NodePool) -> Iterator[Plan]:
     if pool.replicas is None or not pool.ready or not knows_every_claim(view):
         return
-    active = counted_as(view, pool.name, Standing.ACTIVE)
-    if len(active) + len(counted_as(view, pool.name, Standing.PENDING_DISRUPTION)) >= pool.replicas:
+    active = counted_as(view, pool.name, ClaimState.ACTIVE)
+    if len(active) + len(counted_as(view, pool.name, ClaimState.PENDING_DISRUPTION)) >= pool.replicas:
         return
     number = granted(view, pool, pool.replicas - len(active))
     if not number:

@@ -16,7 +16,7 @@ from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
 from dovetail.controllers.objects.subresources import Evict
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
-from dovetail.explorer.runtime.controllers import Mirror, Trigger, per_object, poll, timer
+from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, poll, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Stage, Tier, do, remember
 from dovetail.explorer.runtime.view import WORLD
@@ -100,6 +100,6 @@ def _grace_pace(view: View, claim: NodeClaim) -> Trigger:
     return timer(tier_of((time_left(view, claim) or 0) - _next_to_go(view, claim)[0].spec.grace_seconds))
 
 
-MIRRORS = (Mirror(PODS, drop_ended, queued=False),)
+INFORMERS = (Informer(PODS, drop_ended, queued=False),)
 EVICTION_QUEUE = per_object("eviction queue", KARPENTER, PODS, evict, poll(Tier.A_SECOND))
 GRACE_TIMER = per_object("grace period", WORLD, CLAIMS, spend_grace, _grace_pace)

@@ -16,8 +16,8 @@ from dovetail.controllers.objects.scenario import (
     Event,
     Finish,
     Manifest,
-    Mishap,
     NodeEvent,
+    NodeEventKind,
     NodePatch,
     PatchNodes,
     Put,
@@ -95,7 +95,7 @@ def _effects(view: View, event: Event) -> Iterator[Effect]:
             pod = view[PODS].get(pod_name(workload))
             if pod is not None and pod.node is not None:
                 yield patch(PODS, pod.name, finished=True, ready=False)
-        case NodeEvent(Mishap.DELETE, node, force, of_claim):
+        case NodeEvent(NodeEventKind.DELETE, node, force, of_claim):
             yield from _delete(view, CLAIMS if of_claim else NODES, node, force=force)
         case NodeEvent(mishap, node):
             yield from _befall(view, mishap, node)
@@ -139,17 +139,17 @@ def _patch_node(view: View, change: NodePatch) -> Effect:
     return patch(NODES, change.node, **fields)
 
 
-def _befall(view: View, mishap: Mishap, name: str) -> Iterator[Effect]:
+def _befall(view: View, mishap: NodeEventKind, name: str) -> Iterator[Effect]:
     """Expiry and interruption delete the claim outright: no budget, PDB or queued command is consulted."""
     node = view[NODES].get(name)
-    if mishap is Mishap.DRIFT:
+    if mishap is NodeEventKind.DRIFT:
         yield patch(INSTANCES, name, drifted=True)
-    if mishap is Mishap.INTERRUPT and name in view[INSTANCES]:
+    if mishap is NodeEventKind.INTERRUPT and name in view[INSTANCES]:
         yield patch(INSTANCES, name, interrupted=True)
-    if mishap in (Mishap.EXPIRE, Mishap.INTERRUPT) and name in view[CLAIMS]:
+    if mishap in (NodeEventKind.EXPIRE, NodeEventKind.INTERRUPT) and name in view[CLAIMS]:
         yield Delete(CLAIMS, name)
-    if mishap in (Mishap.READY, Mishap.NOT_READY) and node is not None and name in view[INSTANCES]:
-        yield set_readiness(node, ready=mishap is Mishap.READY)
+    if mishap in (NodeEventKind.READY, NodeEventKind.NOT_READY) and node is not None and name in view[INSTANCES]:
+        yield set_readiness(node, ready=mishap is NodeEventKind.READY)
 
 
 def happened(index: int) -> str:

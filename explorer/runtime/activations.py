@@ -33,7 +33,7 @@ from dovetail.explorer.runtime.view import WORLD, View
 from dovetail.explorer.search.system import Mark, Sign
 
 WATCH = "watch"
-INFORMER = "informer"
+INFORMER_ACTOR = "informer"
 
 Action = Callable[[Draft], Iterable[Draft]]
 
@@ -138,7 +138,7 @@ class Activations:
         for held in parts[self._held].rows:
             process, kind_name, name = held
             release = partial(self._release, held=held)
-            yield Opening((f"{INFORMER} {kind_name}", name), process, RESUMPTION, release, process)
+            yield Opening((f"{INFORMER_ACTOR} {kind_name}", name), process, RESUMPTION, release, process)
 
     def resuming(self, actor: Actor, task: Task) -> Opening:
         resume = partial(self._executors[task.process].resume, task=task)

@@ -102,7 +102,7 @@ def per_object(
 
 
 @frozen(eq=False)
-class Mirror:
+class Informer:
     """Keeps a process's memory level with its cache of one kind: `refresh` runs for each object that the cache shows
     changed or gone. If it is `queued`, a stale read may hold one object back on the way."""
 
@@ -115,6 +115,6 @@ class Mirror:
 class Process:
     name: str
     watches: tuple[Kind[Any], ...]
-    mirrors: tuple[Mirror, ...] = ()
+    informers: tuple[Informer, ...] = ()
     restarts: bool = False
     """Whether the `restart` fault applies to it."""

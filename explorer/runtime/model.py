@@ -19,7 +19,7 @@ from dovetail.explorer.runtime.values import FrozenMap
 class Model(Generic[C]):
     config: C
     rows: Mapping[Kind[Any], Mapping[str, Any]]
-    """Every kind, with its rows at the start. Each mirror then fills its process's memory."""
+    """Every kind, with its rows at the start. Each informer then fills its process's memory."""
     processes: tuple[Process, ...]
     controllers: tuple[Controller, ...]
     monitors: tuple[Monitor, ...] = ()

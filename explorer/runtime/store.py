@@ -1,4 +1,4 @@
-"""Committing a write, and showing it to the watches, mirrors and monitors that follow its kind."""
+"""Committing a write, and showing it to the watches, informers and monitors that follow its kind."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from attrs import evolve
 
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERROR
-from dovetail.explorer.runtime.controllers import Mirror, Process
+from dovetail.explorer.runtime.controllers import Informer, Process
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
@@ -18,7 +18,7 @@ from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
 from dovetail.explorer.runtime.names import Version, generated, substitute
 from dovetail.explorer.runtime.plans import Fact, Reset
-from dovetail.explorer.runtime.view import JUDGE, WORLD
+from dovetail.explorer.runtime.view import MONITOR, WORLD
 from dovetail.explorer.runtime.writes import Create, RejectedError, Result, Status, Write
 from dovetail.explorer.search.system import Mark, Sign
 
@@ -104,7 +104,7 @@ class Store:
             outdated = {Version(kind, name, current=True): Version(kind, name, current=False)}
             draft.replace(TASKS, {actor: substitute(task, outdated) for actor, task in draft[TASKS].items()})
         for monitor in self._observers[kind]:
-            self._judge(draft, monitor.on_change(draft.view(JUDGE), draft.actor, change))
+            self._judge(draft, monitor.on_change(draft.view(MONITOR), draft.actor, change))
         if after is None:
             for follower in self._followers[kind]:
                 draft.put(follower, name, None)
@@ -114,7 +114,7 @@ class Store:
         draft.record(fact)
         for monitor in self._monitors:
             if isinstance(fact, monitor.facts):
-                self._judge(draft, monitor.on_fact(draft.view(JUDGE), draft.actor, fact))
+                self._judge(draft, monitor.on_fact(draft.view(MONITOR), draft.actor, fact))
 
     def _judge(self, draft: Draft, judgements: Iterable[Judgement]) -> None:
         for judgement in list(judgements):
@@ -140,7 +140,7 @@ class Store:
             for stale in self._allowance.depart(draft, Departed(STALE_READS, process=process.name, change=change)):
                 stale.put(backlog, 0, missed)
                 yield stale
-        yield from self._mirror(draft, process, change)
+        yield from self._informer(draft, process, change)
 
     def deliver(self, draft: Draft, process: str, kind: Kind[Any]) -> Iterator[Draft]:
         """A watch that is behind shows its next change."""
@@ -149,18 +149,18 @@ class Store:
         draft.replace(backlog, dict(enumerate(rest)))
         draft.record(CaughtUp(process, kind, name))
         after = draft.view(process)[kind].get(name)
-        return self._mirror(draft, self._processes[process], Change(kind, name, before, after))
+        return self._informer(draft, self._processes[process], Change(kind, name, before, after))
 
-    def _mirror(self, draft: Draft, process: Process, change: Change) -> Iterator[Draft]:
+    def _informer(self, draft: Draft, process: Process, change: Change) -> Iterator[Draft]:
         drafts = [draft]
-        for mirror in process.mirrors:
-            if mirror.kind is change.kind:
-                drafts = [copied for each in drafts for copied in self._copy(each, process.name, mirror, change)]
+        for informer in process.informers:
+            if informer.kind is change.kind:
+                drafts = [copied for each in drafts for copied in self._copy(each, process.name, informer, change)]
         return iter(drafts)
 
-    def _copy(self, draft: Draft, process: str, mirror: Mirror, change: Change) -> Iterator[Draft]:
+    def _copy(self, draft: Draft, process: str, informer: Informer, change: Change) -> Iterator[Draft]:
         key = (process, change.kind.name, change.name)
-        behind = draft[HELD].get(key) if mirror.queued else None
+        behind = draft[HELD].get(key) if informer.queued else None
         if behind is not None:
             if behind < self._lag:
                 draft.put(HELD, key, behind + 1)
@@ -168,9 +168,9 @@ class Store:
                 self.release(draft, *key)
             yield draft
             return
-        updates = list(mirror.refresh(draft.view(process), change.name))
+        updates = list(informer.refresh(draft.view(process), change.name))
         held: list[Draft] = []
-        if draft.may_depart and mirror.queued and self._lag:
+        if draft.may_depart and informer.queued and self._lag:
             held += self._allowance.depart(draft, Departed(STALE_READS, process=process, change=change, memory=True))
         before = draft.parts.copy()
         self.remember(draft, updates, logged=False)
@@ -183,10 +183,10 @@ class Store:
     def release(self, draft: Draft, process: str, kind_name: str, name: str) -> None:
         """Memory catches up on an object that was held back. It reads the cache afresh, so that takes one step."""
         draft.put(HELD, (process, kind_name, name), None)
-        for mirror in self._processes[process].mirrors:
-            if mirror.queued and mirror.kind.name == kind_name:
-                draft.record(CaughtUp(process, mirror.kind, name, memory=True))
-                self.remember(draft, list(mirror.refresh(draft.view(process), name)), logged=False)
+        for informer in self._processes[process].informers:
+            if informer.queued and informer.kind.name == kind_name:
+                draft.record(CaughtUp(process, informer.kind, name, memory=True))
+                self.remember(draft, list(informer.refresh(draft.view(process), name)), logged=False)
 
     def restart(self, draft: Draft, name: str) -> Iterator[Draft]:
         draft.restarted = name
@@ -204,10 +204,10 @@ class Store:
         """A process that has just started sees each object as if it were new."""
         process = self._processes[name]
         drafts = [draft]
-        for kind in dict.fromkeys(mirror.kind for mirror in process.mirrors):
+        for kind in dict.fromkeys(informer.kind for informer in process.informers):
             for key, row in draft[kind].items():
                 change = Change(kind, key, None, row)
-                drafts = [filled for each in drafts for filled in self._mirror(each, process, change)]
+                drafts = [filled for each in drafts for filled in self._informer(each, process, change)]
         return iter(drafts)
 
 

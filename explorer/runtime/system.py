@@ -20,7 +20,7 @@ from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.symmetry import Symmetry
 from dovetail.explorer.runtime.tables import State, Table, Tables
 from dovetail.explorer.runtime.timers import due_timers
-from dovetail.explorer.runtime.view import JUDGE, View
+from dovetail.explorer.runtime.view import MONITOR, View
 from dovetail.explorer.runtime.walker import Walker
 from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
@@ -67,7 +67,7 @@ class Runtime(System[State], Generic[C]):
         return Walker(self.model, self._layout, self._allowance)
 
     def truth(self, state: State) -> View[C]:
-        return View(self._layout, state, {}, JUDGE)
+        return View(self._layout, state, {}, MONITOR)
 
     def initial(self) -> Iterator[State]:
         model, layout = self.model, self._layout
@@ -175,7 +175,7 @@ class Runtime(System[State], Generic[C]):
         return found
 
     def _inspect(self, monitor: Monitor, state: State, reads: Reads) -> tuple[Breach | Mark, ...]:
-        return tuple(monitor.inspect(View(self._layout, state, reads, JUDGE)))
+        return tuple(monitor.inspect(View(self._layout, state, reads, MONITOR)))
 
     def obligations(self, state: State) -> Collection[Obligation]:
         truth = self.truth(state)
@@ -187,7 +187,7 @@ class Runtime(System[State], Generic[C]):
     def shape(self, state: State) -> Hashable:
         return self._symmetry.shape(state) if self._symmetry else state
 
-    def outgrown(self, state: State, departures: int) -> bool:
+    def exceeds_constraint(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
         names = self._too_many[min(departures, len(self._too_many) - 1)]
         return not all(map(names.isdisjoint, map(_NAMES, state)))

@@ -16,7 +16,7 @@ Arguments = TypeVarTuple("Arguments")
 
 WORLD = "the world"
 """Stands for a process that reads the store itself, and that never pauses, fails or restarts."""
-JUDGE = "the judge"
+MONITOR = "a monitor"
 """Stands for the properties, which see everything."""
 
 
@@ -40,7 +40,7 @@ class View(Generic[C]):
         """The rows of one kind by name, as this process believes them to be."""
         layout, process = self._layout, self._process
         slot = layout.slots[kind]
-        if process == JUDGE or kind.home is Home.WORLD or (kind.home is Home.API and process == WORLD):
+        if process == MONITOR or kind.home is Home.WORLD or (kind.home is Home.API and process == WORLD):
             return Rows(self._parts[slot], slot, self._reads)
         if kind.home is not Home.API:
             if kind.process != process:
@@ -75,7 +75,7 @@ class View(Generic[C]):
 
     def seen_by(self, process: str) -> View[C]:
         """Another process's view of the same moment. Only properties may ask."""
-        if self._process != JUDGE:
+        if self._process != MONITOR:
             raise PermissionError(f"{self._process} cannot see what {process} sees")
         return View(self._layout, self._parts, self._reads, process)
 

@@ -142,13 +142,13 @@ class Walk:
         cycle = self.steps[start:]
         obligations = [self._runtime.obligations(step.target) for step in cycle]
         stuck = [each for each in obligations[0] if all(each in others for others in obligations)]
-        restless = sorted({name for step in cycle for name, sign in step.marks if sign is Sign.RESTLESS})
-        if all(name in self.violations for name in (*restless, *(each.property for each in stuck))):
+        non_progress = sorted({name for step in cycle for name, sign in step.marks if sign is Sign.NON_PROGRESS})
+        if all(name in self.violations for name in (*non_progress, *(each.property for each in stuck))):
             return
         # An armed timer counts as waiting too, so a cycle in which time stops is no counterexample.
         waiting = set.intersection(*(set(self._walker.busy(step.target)) for step in cycle))
         if waiting <= {actor for step in cycle for actor in (step.actor, *step.serves)}:
             for obligation in stuck:
                 self._violate(obligation.property, Ending.CYCLE, start, obligation)
-            for name in restless:
+            for name in non_progress:
                 self._violate(name, Ending.CYCLE, start)

@@ -57,7 +57,7 @@ def shapes_of(system: System[S], states: Iterable[S], tick: Callable[[], None]) 
 class Region(Generic[S]):
     """The true states that can be reached from `seeds` without leaving `shapes`, and by plain steps if `plain`.
 
-    Only cycles through a seed count. Any other is either a mirror image of one that does, or belongs to states that
+    Only cycles through a seed count. Any other is either an informer image of one that does, or belongs to states that
     merely share a shape with these, and to which the caller knows no way.
 
     There can be a true state for every order of the names, so `most` may cut the unfolding short. What is found in a
@@ -106,13 +106,13 @@ class Region(Generic[S]):
 
     def violation(self, name: str) -> Cycle[S] | None:
         """A fair cycle that violates a property, from the first seed that lies on one."""
-        restless = Mark(name, Sign.RESTLESS)
+        non_progress = Mark(name, Sign.NON_PROGRESS)
         found: list[tuple[int, _Component, Obligation | None, Edge | None]] = []
         for obligation in dict.fromkeys(each for open_ in self._open for each in open_ if each.property == name):
             within = [number for number, open_ in enumerate(self._open) if obligation in open_]
             found += [(min(each.edges), each, obligation, None) for each in self._runs(within)]
-        for component in self._runs(range(len(self.states))) if restless in self._marks else ():
-            edge = next((edge for edge in component.all_edges() if restless in edge[1].marks), None)
+        for component in self._runs(range(len(self.states))) if non_progress in self._marks else ():
+            edge = next((edge for edge in component.all_edges() if non_progress in edge[1].marks), None)
             if edge is not None:
                 found.append((min(component.edges), component, None, edge))
         if not found:
@@ -124,7 +124,7 @@ class Region(Generic[S]):
     def satisfies(self, name: str, allowed: Callable[[S], bool]) -> bool:
         """Whether some run can stay here for ever, among `allowed` states, and not violate a property."""
         within = [number for number, state in enumerate(self.states) if allowed(state)]
-        bad = {Mark(name, Sign.BROKEN), Mark(name, Sign.RESTLESS)}
+        bad = {Mark(name, Sign.BROKEN), Mark(name, Sign.NON_PROGRESS)}
         for component in self._components(within, lambda step: bad.isdisjoint(step.marks)):
             first, *rest = (self._open[number] for number in component.edges)
             stuck = any(each.property == name and all(each in other for other in rest) for each in first)

@@ -74,7 +74,7 @@ def explore(
 
     The search ends early once every property is violated. Unless that takes very long, it first finishes the plain
     runs, and any level in which a nearer cycle may lie. With no properties it visits everything. A cap, Ctrl-C or an
-    outgrown state leaves inconclusive what is not yet violated.
+    state beyond the state constraint leaves inconclusive what is not yet violated.
 
     A cycle that needs a departure on every turn is the last resort, as it takes more of them than any other trace. A
     property that is broken by a mark is taken for an invariant: a dead end or a cycle with as many departures and
@@ -111,14 +111,14 @@ class _Search(Generic[S]):
         self._entrances: dict[int, list[tuple[int, Sequence[int]]]] = {}
         self._inevitable: dict[str, bool] = {}
         self._harmless: set[frozenset[Mark]] = set()
-        self._outgrown = False
+        self._constrained = False
         self._next_review = _FIRST_REVIEW
 
     def run(self) -> Exploration[S]:
         stopped = None
         try:
             self._search()
-            stopped = Stop.GROWTH if self._outgrown and not self._evidence.all_violated else None
+            stopped = Stop.GROWTH if self._constrained and not self._evidence.all_violated else None
         except StoppedError as stop:
             stopped = stop.reason
         except MemoryError:
@@ -163,19 +163,19 @@ class _Search(Generic[S]):
                 return
             # The last level is only a look for departures that finds none.
             self._finish_level(counts=graph.level == 0 or self._transitions > transitions)
-            if evidence.all_plainly_violated or (evidence.all_violated and self._outgrown):
+            if evidence.all_plainly_violated or (evidence.all_violated and self._constrained):
                 return
             if self._system.departs and (level := range(graph.level_starts[-1], len(graph))):
                 self._entrances.setdefault(graph.level + 1, []).append((1, level))
             if not self._entrances:
                 break
             graph.begin_level()
-        if self._system.departures_recur and not self._outgrown:
+        if self._system.departures_recur and not self._constrained:
             evidence.check_cycles(plain=False)
 
     def _finish_level(self, *, counts: bool) -> None:
         graph, evidence = self._graph, self._evidence
-        if self._outgrown:
+        if self._constrained:
             evidence.glimpse_cycles()
             return
         evidence.check_cycles(plain=True)
@@ -212,7 +212,11 @@ class _Search(Generic[S]):
         self._next_review = 2 * len(self._graph)
         self._evidence.glimpse_cycles()
         impatient = len(self._graph) >= _PATIENCE
-        return not (self._outgrown or impatient) if self._evidence.all_violated else not (self._outgrown and impatient)
+        return (
+            not (self._constrained or impatient)
+            if self._evidence.all_violated
+            else not (self._constrained and impatient)
+        )
 
     def _expand_in_bulk(self, graph: BulkGraph) -> None:
         """A block that would pass the cap on states is left to `_expand`, which stops at the very state."""
@@ -282,8 +286,8 @@ class _Search(Generic[S]):
                 number = graph.numbers.get(other)
                 if number is not None and number < graph.level_starts[-1]:
                     return number
-        if self._system.outgrown(state, graph.level):
-            self._outgrown = True
+        if self._system.exceeds_constraint(state, graph.level):
+            self._constrained = True
             return _LEFT_OUT
         if self._most_states is not None and len(graph) >= self._most_states:
             raise StoppedError(Stop.STATES)

@@ -16,7 +16,7 @@ S = TypeVar("S", bound=Hashable)
 class Sign(Enum):
     BROKEN = auto()
     """The property is violated here."""
-    RESTLESS = auto()
+    NON_PROGRESS = auto()
     """The property is violated by a fair cycle through this step."""
     EXERCISED = auto()
     """The property's subject occurred."""
@@ -60,7 +60,7 @@ class System(ABC, Generic[S]):
     """Whether a departure can lie on a cycle, as when it spends nothing that the state counts."""
 
     cycles_matter = True
-    """A system with no obligations, clocks or restless steps may say no. The search then stores no edges."""
+    """A system with no obligations, clocks or non-progress steps may say no. The search then stores no edges."""
 
     @property
     def departs(self) -> bool:
@@ -114,7 +114,7 @@ class System(ABC, Generic[S]):
         """
         return ()
 
-    def outgrown(self, state: S, departures: int) -> bool:
+    def exceeds_constraint(self, state: S, departures: int) -> bool:
         """Whether the state is so large that the system seems to be infinite. It is left out, and so nothing holds."""
         return False
 

@@ -12,8 +12,8 @@ from dovetail.controllers.objects.scenario import (
     Event,
     Finish,
     Manifest,
-    Mishap,
     NodeEvent,
+    NodeEventKind,
     NodePatch,
     PatchNodes,
     Put,
@@ -35,11 +35,11 @@ from dovetail.scenarios.sections.cluster import find, refuse_too_new, scaled
 from dovetail.scenarios.sections.names import Names
 
 _MISHAP_TEXTS = {
-    Mishap.DRIFT: "drifts {}",
-    Mishap.EXPIRE: "expires {}",
-    Mishap.INTERRUPT: "interrupts {}",
-    Mishap.NOT_READY: "makes {} NotReady",
-    Mishap.READY: "makes {} Ready",
+    NodeEventKind.DRIFT: "drifts {}",
+    NodeEventKind.EXPIRE: "expires {}",
+    NodeEventKind.INTERRUPT: "interrupts {}",
+    NodeEventKind.NOT_READY: "makes {} NotReady",
+    NodeEventKind.READY: "makes {} Ready",
 }
 _MUTABLE_IN_A_POD = ("tolerations", "activeDeadlineSeconds")
 
@@ -125,7 +125,9 @@ class _EventReader:
             of_claim = kind is kinds.NODE_CLAIM
             node = self._node(field, field.word(), needs_pool=of_claim)
             return (
-                Event(NodeEvent(Mishap.DELETE, node, force, of_claim), f"{verb} {kind.name}/{node}") if node else None
+                Event(NodeEvent(NodeEventKind.DELETE, node, force, of_claim), f"{verb} {kind.name}/{node}")
+                if node
+                else None
             )
         identity = self._target(field, field.word())
         if identity is None:
@@ -205,8 +207,8 @@ class _EventReader:
     # Nodes
 
     def _mishap(self, field: Field) -> Event | None:
-        mishap = Mishap(field.name)
-        node = self._node(field, field.word(), needs_pool=mishap in (Mishap.DRIFT, Mishap.EXPIRE))
+        mishap = NodeEventKind(field.name)
+        node = self._node(field, field.word(), needs_pool=mishap in (NodeEventKind.DRIFT, NodeEventKind.EXPIRE))
         return Event(NodeEvent(mishap, node), _MISHAP_TEXTS[mishap].format(f"Node/{node}")) if node else None
 
     def _patch_nodes(self, field: Field) -> Event | None:

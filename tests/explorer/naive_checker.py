@@ -28,7 +28,7 @@ class NaiveChecker:
 
     def simplest_violation(self, name: str) -> tuple[bool, int, int] | None:
         """Whether it needs departures for ever, then its departures and steps (for a cycle, on the way to it)."""
-        broken, restless = Mark(name, Sign.BROKEN), Mark(name, Sign.RESTLESS)
+        broken, non_progress = Mark(name, Sign.BROKEN), Mark(name, Sign.NON_PROGRESS)
         costs = []
         for state, (departures, steps) in sorted(self.distances.items(), key=lambda item: item[1]):
             if costs and min(costs) <= (False, departures, steps):
@@ -36,12 +36,12 @@ class NaiveChecker:
             if broken in self._system.marks(state) or (self.is_dead_end(state) and self._open(state, name)):
                 costs.append((False, departures, steps))
             costs += [(False, departures + s.departures, steps + 1) for s in self._moves(state) if broken in s.marks]
-            if not self._open(state, name) and restless not in self._marks:
+            if not self._open(state, name) and non_progress not in self._marks:
                 continue
             costs += [
                 (departs, departures, steps)
                 for clocks, stuck, marked, departs in self._fair_cycles(state, name, lambda _: True)
-                if not clocks and (stuck or restless in marked)
+                if not clocks and (stuck or non_progress in marked)
             ]
         return min(costs, default=None)
 
@@ -93,14 +93,14 @@ class NaiveChecker:
                 for waiting in (self._owed, self._clocks):
                     assert frozenset.intersection(*(waiting(step.target) for step in turn)) <= served
                 if trace.obligation is None:
-                    assert any(Mark(name, Sign.RESTLESS) in step.marks for step in turn)
+                    assert any(Mark(name, Sign.NON_PROGRESS) in step.marks for step in turn)
                 else:
                     assert all(trace.obligation in self._open(step.target, name) for step in turn)
 
     def _fair_cycles(self, start, name, usable):
         """For each kind of walk back to `start` that starves no actor: the clocks and the obligations that last
-        throughout, whether it is restless, and whether it departs."""
-        restless = frozenset({Mark(name, Sign.RESTLESS)})
+        throughout, whether it is non_progress, and whether it departs."""
+        non_progress = frozenset({Mark(name, Sign.NON_PROGRESS)})
         queue = [(start, self._owed(start), self._clocks(start), self._open(start, name), frozenset(), False)]
         seen = set()
         for state, starved, clocks, stuck, marked, departs in queue:
@@ -113,7 +113,7 @@ class NaiveChecker:
                     (starved & self._owed(step.target)) - served,
                     (clocks & self._clocks(step.target)) - served,
                     stuck & self._open(step.target, name),
-                    marked | (step.marks & restless),
+                    marked | (step.marks & non_progress),
                     departs or step.departures > 0,
                 )
                 if walk not in seen:

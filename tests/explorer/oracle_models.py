@@ -92,7 +92,7 @@ class TokenRing(System):
         return product(range(self.values), repeat=self.nodes)
 
     def steps(self, state) -> Iterator[Step]:
-        marks = frozenset() if self._settled(state) else frozenset({Mark("stabilizes", Sign.RESTLESS)})
+        marks = frozenset() if self._settled(state) else frozenset({Mark("stabilizes", Sign.NON_PROGRESS)})
         if state[0] == state[-1]:
             yield Step(_with(state, 0, (state[0] + 1) % self.values), "ring", marks)
         for index in range(1, self.nodes):

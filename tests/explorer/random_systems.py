@@ -27,7 +27,7 @@ def random_places(random: Random, *, most: int = 7, departures: bool = False, cl
     size = random.randint(2, most)
 
     def step(cost: int) -> Step:
-        marks = (*_some(random, 0.04, Mark("safe", Sign.BROKEN)), *_some(random, 0.15, Mark("calm", Sign.RESTLESS)))
+        marks = (*_some(random, 0.04, Mark("safe", Sign.BROKEN)), *_some(random, 0.15, Mark("calm", Sign.NON_PROGRESS)))
         actor = random.choice(("a", "a", "b", "b", "timer", None))
         return Step(random.randrange(size), actor, frozenset(marks), cost, _some(random, 0.08, "a", "timer"))
 

@@ -117,7 +117,7 @@ class Growing(System):
     def obligations(self, state):
         return [Obligation("ends")]
 
-    def outgrown(self, state, departures):
+    def exceeds_constraint(self, state, departures):
         return self.horizon is not None and state > self.horizon
 
 
@@ -135,9 +135,9 @@ def test_a_cycle_is_found_in_a_system_with_no_end(horizon):
 
 
 def test_a_cycle_that_departs_on_every_turn_does_not_hide_a_large_plain_one():
-    restless = frozenset({Mark("calm", Sign.RESTLESS)})
-    start = [place(Step(1, "a", restless)), place(Step(0, departures=1), Step(2, departures=1))]
-    ring = [place(Step(2 + (index + 1) % 2500, "a", restless)) for index in range(2500)]
+    non_progress = frozenset({Mark("calm", Sign.NON_PROGRESS)})
+    start = [place(Step(1, "a", non_progress)), place(Step(0, departures=1), Step(2, departures=1))]
+    ring = [place(Step(2 + (index + 1) % 2500, "a", non_progress)) for index in range(2500)]
     trace = explore(Walk((*start, *ring), allowance=None), ["calm"]).findings["calm"].trace
     assert (trace.loop, [step.departures for step in trace.steps[:2]], trace.departures) == (2, [0, 1], 1)
     assert len(trace.steps) == 2 + len(ring)

@@ -90,7 +90,7 @@ def test_a_search_that_runs_out_of_patience_claims_only_what_is_true(monkeypatch
 class Fenced(Walk):
     """The last two places are beyond the horizon, and after a departure only the last."""
 
-    def outgrown(self, state, departures):
+    def exceeds_constraint(self, state, departures):
         return state[0] >= len(self.places) - (1 if departures else 2)
 
 
@@ -101,7 +101,7 @@ def test_nothing_holds_if_a_state_was_left_out_and_every_violation_is_real(monke
     for seed in range(200):
         system = random_walk(Random(seed), Fenced)
         naive = NaiveChecker(system)
-        left_out = any(system.outgrown(state, taken) for state, (taken, _) in naive.distances.items())
+        left_out = any(system.exceeds_constraint(state, taken) for state, (taken, _) in naive.distances.items())
         for result, name, finding in findings_of(system):
             assert_true_as_far_as_it_goes(naive, result, name, finding)
             if finding.verdict != "violated":

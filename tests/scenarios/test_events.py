@@ -2,7 +2,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dovetail.controllers.objects.scenario import Finish, Mishap, NodeEvent, RestartKarpenter, SetClock, SwitchFault
+from dovetail.controllers.objects.scenario import (
+    Finish,
+    NodeEvent,
+    NodeEventKind,
+    RestartKarpenter,
+    SetClock,
+    SwitchFault,
+)
 from dovetail.controllers.objects.workloads import Queue
 from dovetail.explorer.runtime.bounds import Fault
 
@@ -17,12 +24,12 @@ def names(objects):
     ("event", "action", "text"),
     [
         ("finish: po/db", Finish("Pod/db"), "lets Pod/db finish"),
-        ("drift: Node/a", NodeEvent(Mishap.DRIFT, "a"), "drifts Node/a"),
-        ("expire: node/a", NodeEvent(Mishap.EXPIRE, "a"), "expires Node/a"),
-        ("interrupt: Node/own", NodeEvent(Mishap.INTERRUPT, "own"), "interrupts Node/own"),
-        ("notReady: Node/a", NodeEvent(Mishap.NOT_READY, "a"), "makes Node/a NotReady"),
-        ("ready: Node/a", NodeEvent(Mishap.READY, "a"), "makes Node/a Ready"),
-        ("delete: NodeClaim/a", NodeEvent(Mishap.DELETE, "a", of_claim=True), "deletes NodeClaim/a"),
+        ("drift: Node/a", NodeEvent(NodeEventKind.DRIFT, "a"), "drifts Node/a"),
+        ("expire: node/a", NodeEvent(NodeEventKind.EXPIRE, "a"), "expires Node/a"),
+        ("interrupt: Node/own", NodeEvent(NodeEventKind.INTERRUPT, "own"), "interrupts Node/own"),
+        ("notReady: Node/a", NodeEvent(NodeEventKind.NOT_READY, "a"), "makes Node/a NotReady"),
+        ("ready: Node/a", NodeEvent(NodeEventKind.READY, "a"), "makes Node/a Ready"),
+        ("delete: NodeClaim/a", NodeEvent(NodeEventKind.DELETE, "a", of_claim=True), "deletes NodeClaim/a"),
         ("restart: karpenter", RestartKarpenter(), "restarts Karpenter"),
         (
             "clock: 2024-01-01T20:00+02:00",
@@ -102,7 +109,7 @@ def test_switched_faults_and_forced_deletes(folder):
     assert [each.action for each in folder.load(NODES + events).scenario.events] == [
         SwitchFault(Fault("noCapacity", None, {"zone": "a"}), on=True),
         SwitchFault(Fault("lostReply", None), on=False),
-        NodeEvent(Mishap.DELETE, "a", force=True),
+        NodeEvent(NodeEventKind.DELETE, "a", force=True),
     ]
 
 

@@ -14,7 +14,7 @@ from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, 
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.objects.subresources import Bind
 from dovetail.controllers.objects.workloads import Pod
-from dovetail.explorer.runtime.controllers import Mirror, Process, per_object
+from dovetail.explorer.runtime.controllers import Informer, Process, per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, remember
 from dovetail.explorer.runtime.writes import Assign, Delete, Write, patch
@@ -85,5 +85,5 @@ def evict(view: View, call: Call) -> Iterator[Plan]:
 
 
 KINDS = (BINDING, RELEASING, LINES)
-PROCESS = Process(NAME, (PODS, NODES, POD_GROUPS, QUEUES), (Mirror(PODS, rebuild_task, queued=False),))
+PROCESS = Process(NAME, (PODS, NODES, POD_GROUPS, QUEUES), (Informer(PODS, rebuild_task, queued=False),))
 CONTROLLERS = (per_object("Volcano binder", NAME, BINDING, bind), per_object("Volcano evictor", NAME, RELEASING, evict))

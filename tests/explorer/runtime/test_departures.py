@@ -2,7 +2,7 @@ import pytest
 from attrs import frozen
 
 from dovetail.explorer.runtime.bounds import Fault
-from dovetail.explorer.runtime.controllers import Mirror, per_object, singleton
+from dovetail.explorer.runtime.controllers import Informer, per_object, singleton
 from dovetail.explorer.runtime.model import Shortcuts
 from dovetail.explorer.runtime.plans import Stage, Together, do, remember
 from dovetail.explorer.runtime.values import FrozenMap
@@ -82,8 +82,8 @@ def test_a_watch_falls_behind_by_its_lag_and_no_more(lag):
 
 
 def test_memory_always_catches_up_in_the_end():
-    mirror = Mirror(BOXES, lambda view, name: [Assign(MEMORY, name, view[BOXES][name].value)])
-    runtime = toy(count_to(3), boxes=[Box("x")], mirrors=(mirror,), stale_reads=2)
+    informer = Informer(BOXES, lambda view, name: [Assign(MEMORY, name, view[BOXES][name].value)])
+    runtime = toy(count_to(3), boxes=[Box("x")], informers=(informer,), stale_reads=2)
     assert endings(runtime, lambda truth: truth[MEMORY]["x"]) == {3}
 
 

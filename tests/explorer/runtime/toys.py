@@ -22,12 +22,12 @@ MEMORY = Kind("memory", Home.MEMORY, process=APP)
 OUTSIDE = Kind("outside", Home.WORLD)
 
 
-def toy(*controllers, boxes=(), mirrors=(), monitors=(), shortcuts=None, **bounds):
+def toy(*controllers, boxes=(), informers=(), monitors=(), shortcuts=None, **bounds):
     """No departure is allowed unless it is named."""
     model = Model(
         config=None,
         rows={BOXES: {box.name: box for box in boxes}, MEMORY: {}, OUTSIDE: {}},
-        processes=(Process(APP, (BOXES,), mirrors, restarts=True),),
+        processes=(Process(APP, (BOXES,), informers, restarts=True),),
         controllers=controllers,
         monitors=monitors,
         families=("box",),
