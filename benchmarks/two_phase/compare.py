@@ -15,7 +15,6 @@ from benchmarks.two_phase.rules import state_count
 from benchmarks.two_phase.spin import with_spin
 
 _OURS = "benchmarks.two_phase.ours:search"
-_WAYS = {"one state at a time": False, "NumPy bulk": True}
 
 
 @cache
@@ -36,12 +35,7 @@ def compare(bench: Bench, managers: int, peers_python: str) -> None:
             measured = measured._replace(verdict=f"failed: {measured.verdict}, and should hold in {expected:,} states")
         return show(name, measured)
 
-    ours = {}
-    for way, in_bulk in _WAYS.items():
-        if in_bulk and not _version_with(sys.executable, "numpy"):
-            print(f"{way}: skipped. It needs NumPy.")
-        else:
-            ours[way] = shown(f"dovetail, {way}", bench.call(_OURS, managers, in_bulk))
+    ours = shown("dovetail", bench.call(_OURS, managers))
     others = {name: shown(name, measured) for name, measured in plain_searches(bench, managers).items()}
     for name, search in (("minicheck", peers.with_minicheck), ("musil", peers.with_musil)):
         for python in (sys.executable, peers_python):
@@ -55,14 +49,10 @@ def compare(bench: Bench, managers: int, peers_python: str) -> None:
             others["SPIN"] = shown("SPIN", with_spin(bench, managers, Path(folder)))
     else:
         print("SPIN: skipped. It needs `spin` and `cc`.")
-    print(
-        "Karpenter is searched one state at a time. Bulk needs integer states, and the rules written again for arrays."
-    )
-    for way, mine in ours.items():
-        for name, other in others.items():
-            if mine.finished and other.finished:
-                speed, memory = other.seconds / mine.seconds, mine.peak / other.peak
-                print(f"{way} against {name}: {speed:.2f}x the states a second, in {memory:.2f}x the memory")
+    for name, other in others.items():
+        if ours.finished and other.finished:
+            speed, memory = other.seconds / ours.seconds, ours.peak / other.peak
+            print(f"dovetail against {name}: {speed:.2f}x the states a second, in {memory:.2f}x the memory")
 
 
 def _version_with(python: str, module: str) -> str:

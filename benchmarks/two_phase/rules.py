@@ -6,7 +6,6 @@ Each manager has four bits: two for its phase, then `ANNOUNCED` and `HEARD`. The
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 WORKING, PREPARED, COMMITTED, ABORTED = range(4)
 UNDECIDED = 0
@@ -36,10 +35,10 @@ class Rules:
             if decision != UNDECIDED:
                 yield state & ~(PHASE << shift) | decision << shift
 
-    def disagree(self, state: Any) -> Any:
-        """Whether one manager has committed and another has aborted, in a state or in each of an array of them."""
+    def disagree(self, state: int) -> bool:
+        """Whether one manager has committed and another has aborted."""
         finished = state >> 1 & self.ones
-        return (finished & ~state != 0) & (finished & state != 0)
+        return bool(finished & ~state and finished & state)
 
 
 def state_count(managers: int) -> int:

@@ -1,6 +1,6 @@
 """Search, liveness and traces over any transition system. Start at `system.System` and `engine.explore`.
 
-The engine fills a `graph` within `caps`, in `bulk` if the system allows. `evidence` keeps each property's simplest
+The engine fills a `graph` within `caps`. `evidence` keeps each property's simplest
 violation, and looks for fair `cycles` in the graph's `components`. `replay` turns a violation into a trace, and
 `inevitable` says whether any plain run avoids it.
 """

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Callable, Hashable, Sequence
 from enum import StrEnum
 from itertools import repeat
-from typing import TYPE_CHECKING, Generic, cast
+from typing import Generic
 
 from attrs import frozen
 
@@ -17,10 +17,6 @@ from dovetail.explorer.search.graph import Graph
 from dovetail.explorer.search.inevitable import is_inevitable
 from dovetail.explorer.search.replay import Ending, Trace, replay
 from dovetail.explorer.search.system import Mark, S, Sign, System
-
-if TYPE_CHECKING:
-    from dovetail.explorer.search.bulk import BulkGraph
-
 
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
 _FIRST_REVIEW = 2048
@@ -84,15 +80,6 @@ def explore(
         return _Search(system, properties, caps or Caps(), progress).run()
 
 
-def _bulk_graph(system: System[S]) -> BulkGraph | None:
-    bulk = system.bulk()
-    if bulk is None:
-        return None
-    from dovetail.explorer.search.bulk import BulkGraph
-
-    return BulkGraph(bulk, edges=system.cycles_matter)
-
-
 class _Search(Generic[S]):
     def __init__(
         self, system: System[S], properties: Sequence[str], caps: Caps, progress: Callable[[Progress], None] | None
@@ -101,9 +88,7 @@ class _Search(Generic[S]):
         self._properties = properties
         self._most_states = caps.states
         self._tick = Watchdog(caps, lambda: progress(Progress(len(graph), graph.level)) if progress else None)
-        self._bulk = _bulk_graph(system)
-        graph = Graph[S](edges=system.cycles_matter) if self._bulk is None else cast("Graph[S]", self._bulk)
-        self._graph = graph
+        self._graph = graph = Graph[S](edges=system.cycles_matter)
         self._evidence = Evidence(system, graph, properties, self._tick)
         self._searched: int | None = None
         self._transitions = 0
@@ -155,8 +140,6 @@ class _Search(Generic[S]):
             self._tick()
             self._transitions += 1
             self._visit(state, -1)
-        if self._bulk is not None:
-            self._expand_in_bulk(self._bulk)
         while True:
             transitions = self._transitions
             if not self._search_level():
@@ -218,16 +201,6 @@ class _Search(Generic[S]):
             else not (self._constrained and impatient)
         )
 
-    def _expand_in_bulk(self, graph: BulkGraph) -> None:
-        """A block that would pass the cap on states is left to `_expand`, which stops at the very state."""
-        while graph.expanded < len(graph) and (block := graph.expand_block(self._most_states)):
-            self._transitions += block.transitions
-            for sighting in block.sightings:
-                self._evidence.note(*sighting)
-            for number in block.dead_ends:
-                self._end_at(number)
-            self._tick()
-
     def _expand(self, number: int) -> None:
         graph, harmless = self._graph, self._harmless
         state, number_of = graph.states[number], graph.numbers.get
@@ -245,11 +218,8 @@ class _Search(Generic[S]):
         targets.discard(_LEFT_OUT)
         graph.expand_next(targets)
         if not owed:
-            self._end_at(number)
-
-    def _end_at(self, number: int) -> None:
-        self._graph.dead_ends.append(number)
-        self._evidence.note_dead_end(number)
+            graph.dead_ends.append(number)
+            self._evidence.note_dead_end(number)
 
     def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
         """Take the departures of this cost. On the first visit, note any dearer ones for their own levels."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, MutableSequence, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Generic
 
 from dovetail.explorer.search.system import S
@@ -14,9 +14,8 @@ class Graph(Generic[S]):
     """States are numbered as they are found: by departures, then by steps. They are expanded in that order too."""
 
     def __init__(self, *, edges: bool) -> None:
-        self._numbers: dict[S, int] = {}
-        self.numbers: Mapping[S, int] = self._numbers
-        self.states: MutableSequence[S] = []
+        self.numbers: dict[S, int] = {}
+        self.states: list[S] = []
         self.keeps_edges = edges
         self.expanded = 0
         self.level = 0
@@ -38,11 +37,8 @@ class Graph(Generic[S]):
         self.states.append(state)
         self.parents.append(parent)
         self.depths.append(self.depths[parent] + 1 if parent >= 0 else 0)
-        self._index(state, number)
+        self.numbers[state] = number
         return number
-
-    def _index(self, state: S, number: int) -> None:
-        self._numbers[state] = number
 
     def expand_next(self, targets: Iterable[int]) -> None:
         self.expanded += 1

@@ -5,10 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterable
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
-
-if TYPE_CHECKING:
-    from dovetail.explorer.search.bulk import Bulk
+from typing import Any, Generic, NamedTuple, TypeVar
 
 S = TypeVar("S", bound=Hashable)
 
@@ -117,10 +114,6 @@ class System(ABC, Generic[S]):
     def exceeds_constraint(self, state: S, departures: int) -> bool:
         """Whether the state is so large that the system seems to be infinite. It is left out, and so nothing holds."""
         return False
-
-    def bulk(self) -> Bulk | None:
-        """The same plain steps for whole arrays of states, if states are integers. Plain runs are searched with it."""
-        return None
 
     def unreduced(self) -> System[S]:
         """The same system with no shortcuts, and with a `label` on each step. Every trace is replayed on it."""

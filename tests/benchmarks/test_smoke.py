@@ -25,7 +25,7 @@ def bench(*arguments):
 
 def test_every_checker_finds_the_published_count_and_a_missing_peer_is_skipped(tmp_path):
     out = bench("two-phase", "--managers", 3, "--peers-python", tmp_path / "absent")
-    for name in ("dovetail, one state at a time", "dovetail, NumPy bulk", "plain Python, tuples"):
+    for name in ("dovetail", "plain Python, tuples"):
         assert re.search(rf"^{name} +[\d.]+ +288 .* holds$", out, re.MULTILINE)
     assert re.search(r"^musil(: skipped|, on Python)", out, re.MULTILINE)
 
