@@ -57,6 +57,8 @@ class _CleanedUp(Stage):
     nodes: frozenset[str]
     claims: frozenset[str]
 
+    pause_point = "list candidates"
+
     def resume(self, view: View, result: Result) -> tuple[Plan, ...]:
         copies = [view.version(NODES, name) for name in self.nodes]
         copies += [view.version(CLAIMS, name) for name in self.claims]
@@ -66,6 +68,8 @@ class _CleanedUp(Stage):
 @frozen(cache_hash=True)
 class _Try(Stage):
     first: int
+
+    pause_point = "list candidates"
 
     def resume(self, view: View, result: Result) -> tuple[Plan, ...]:
         return _try(view, self.first)
@@ -97,6 +101,8 @@ class _Validate(Stage):
 
     method: int
     proposal: Proposal
+
+    pause_point = "validate the command"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         method = METHODS[self.method]

@@ -24,6 +24,8 @@ class SetTaint(Stage):
     then: Stage | None = None
     retries: bool = True
 
+    pause_point = "get Node"
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         node = view[NODES].get(self.node)
         # Termination owns the taint of a deleting Node. A deleting claim is not enough.
@@ -43,6 +45,8 @@ class SetReason(Stage):
     on: bool
     retries: bool = True
 
+    pause_point = "get NodeClaim"
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         claim = view[CLAIMS].get(self.claim)
         if claim is None or claim.has(Condition.DISRUPTION_REASON) == self.on:
@@ -57,6 +61,8 @@ class SetReason(Stage):
 class _Written(Stage):
     again: Stage | None
     then: Stage | None
+
+    pause_point = None
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if result.ok_or_gone:

@@ -45,6 +45,8 @@ def reconcile(view: View, command: Command) -> Iterator[Plan]:
 class _Proceed(Stage):
     key: str
 
+    pause_point = "check the replacements"
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         command = view[COMMANDS][self.key]
         if command.waiting:
@@ -94,6 +96,8 @@ class _Conclude(Stage):
 
     key: str
 
+    pause_point = "check the timeout"
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         behaviors = view.config.scenario.behaviors
         command = view[COMMANDS][self.key]
@@ -123,6 +127,8 @@ class _Untainted(Stage):
 
     command: Command
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         unmark = Together(do(then=SetReason(member.claim, False)) for member in self.command.members)
         yield do(unmark, then=_Forget(self.command))
@@ -131,6 +137,8 @@ class _Untainted(Stage):
 @frozen(cache_hash=True)
 class _Forget(Stage):
     command: Command
+
+    pause_point = "unmark for deletion"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         unmark: list[Write] = [patch(STATE_NODES, node, marked=False) for node in nodes_of(self.command.members)]

@@ -35,6 +35,8 @@ def _abort(proposal: Proposal, why: str) -> Plan:
 class _Replace(Stage):
     proposal: Proposal
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         proposal = self.proposal
         failed = {part.name for part in result.parts if not part.ok}
@@ -57,6 +59,8 @@ class _Enqueue(Stage):
 
     proposal: Proposal
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         proposal = self.proposal
         if not result.ok:
@@ -77,6 +81,11 @@ def mark_for_deletion(view: View, members: frozenset[Member]) -> Atomically:
 class _Marked(Stage):
     proposal: Proposal
     waiting: frozenset[str]
+
+    pause_point = "nominate nodes"
+
+    def pauses_after(self, result: Result) -> bool:
+        return bool(self.proposal.nominees)
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         proposal = self.proposal

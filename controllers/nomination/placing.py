@@ -32,6 +32,8 @@ class Forget(Stage):
     kind: Kind[Any]
     pod: str
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if not result.ok:
             yield remember(Assign(self.kind, self.pod, None))

@@ -45,6 +45,8 @@ class _OneByOne(Stage):
     results: frozenset[Result]
     then: Stage | None
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         results = self.results | result.parts
         for order in dict.fromkeys(self.orders):
@@ -59,6 +61,8 @@ class _OneByOne(Stage):
 @frozen(cache_hash=True)
 class _Admit(Stage):
     order: ClaimRequest
+
+    pause_point = "get NodePool"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         order = self.order
@@ -131,6 +135,11 @@ class _Enter(Stage):
     pool: str
     reserved: bool
 
+    pause_point = "update cluster state"
+
+    def pauses_after(self, result: Result) -> bool:
+        return result.ok
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         then = _Release(self.pool) if self.reserved else None
         if not (result.ok and result.name):
@@ -140,8 +149,7 @@ class _Enter(Stage):
         writes = [Assign(KNOWN_CLAIMS, name, KnownClaim(self.pool, None))]
         if is_static(view, self.pool):
             writes.append(Assign(COUNTED, name, Counted(self.pool, ClaimState.ACTIVE)))
-        # Reading the cache also lets a pause fall before the writes, so it comes first.
-        if name in view[CLAIMS] and view.config.scenario.behaviors.collect_stranded_claims:
+        if view.config.scenario.behaviors.collect_stranded_claims and name in view[CLAIMS]:
             writes.append(Assign(stranded.QUEUED, name, None))
         yield Plan(at_once=tuple(writes), then=then, result=result)
 
@@ -149,6 +157,8 @@ class _Enter(Stage):
 @frozen(cache_hash=True)
 class _Release(Stage):
     pool: str
+
+    pause_point = "release the reservation"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         yield Plan(at_once=(release(view, self.pool),), result=result)

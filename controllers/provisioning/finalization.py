@@ -43,6 +43,8 @@ class _AfterTerminate(Stage):
     conditions: frozenset[Condition]
     lock: Version
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         claim, lock = self.lock.name, self.lock
         if result.ok_or_gone:

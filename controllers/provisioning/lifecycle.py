@@ -56,6 +56,8 @@ class _OnceHeld(Stage):
 
     plan: Plan
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if result.ok:
             yield self.plan
@@ -88,6 +90,11 @@ class _AfterLaunch(Stage):
     request: LaunchRequest
     machine: Machine
     overdue: bool
+
+    pause_point = "mark the offering unavailable"
+
+    def pauses_after(self, result: Result) -> bool:
+        return result.fault == NO_CAPACITY
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if result.ok and result.name:
@@ -136,6 +143,8 @@ class _AfterNodeWrite(Stage):
     earned: frozenset[Condition]
     usable: bool
     overdue: bool
+
+    pause_point = None
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         claim = evolve(self.claim, conditions=self.claim.conditions | self.earned) if result.ok else self.claim

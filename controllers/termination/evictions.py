@@ -64,6 +64,8 @@ def evict(view: View, pod: Pod) -> Iterator[Plan]:
 class _Answered(Stage):
     pod: str
 
+    pause_point = None
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if result.ok_or_gone:
             yield remember(Assign(EVICTIONS, self.pod, None))

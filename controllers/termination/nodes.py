@@ -58,6 +58,11 @@ class _Drain(Stage):
     claim: NodeClaim | None
     lock: Version | None
 
+    pause_point = "list the Node's pods"
+
+    def pauses_after(self, result: Result) -> bool:
+        return result.ok
+
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if not result.ok:
             return
@@ -109,6 +114,8 @@ class _AfterTerminate(Stage):
     """The provider's call comes before the record of it."""
 
     drain: _Drain
+
+    pause_point = None
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         release = [patch(NODES, self.drain.node, finalizer=False)] if result.status is Status.NOT_FOUND else []

@@ -8,6 +8,7 @@ from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS, 
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.layout import ALWAYS, HELD, LEFT, TASKS
 from dovetail.explorer.runtime.monitors import Departed
+from dovetail.explorer.runtime.plans import PausePoint
 from dovetail.explorer.search.system import Mark, Sign
 
 _TOTAL = "total"
@@ -50,10 +51,12 @@ class Allowance:
         draft.record(Departed(fault, always=True))
         return True
 
-    def strike(self, draft: Draft, fault: str, operation: Mapping[str, str]) -> Iterator[Draft]:
+    def strike(
+        self, draft: Draft, fault: str, operation: Mapping[str, str], at: tuple[PausePoint, ...] = ()
+    ) -> Iterator[Draft]:
         """A fork in which a counted fault strikes this operation, if one can."""
         if draft.may_depart and any(each.times and each.matches(fault, operation) for each in self._faults):
-            for struck in self.depart(draft, Departed(fault)):
+            for struck in self.depart(draft, Departed(fault, at=at)):
                 struck.marks |= {_struck(fault)}
                 yield struck
 

@@ -11,11 +11,23 @@ from attrs import frozen
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import PAUSES, RESTART
 from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.errors import DeclarationError
 from dovetail.explorer.runtime.layout import ALWAYS, TASKS
 from dovetail.explorer.runtime.memo import Reads
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed
-from dovetail.explorer.runtime.plans import Atomically, Effect, Persist, Plan, Restart, Sleep, Stage, Tier, Together
+from dovetail.explorer.runtime.plans import (
+    Atomically,
+    Effect,
+    PausePoint,
+    Persist,
+    Plan,
+    Restart,
+    Sleep,
+    Stage,
+    Tier,
+    Together,
+)
 from dovetail.explorer.runtime.store import Store
 from dovetail.explorer.runtime.tables import Where
 from dovetail.explorer.runtime.values import Bag
@@ -41,6 +53,18 @@ class Thread:
         """The thread once its first effect has ended so."""
         rest = self.effects[1:] if result.ok else ()
         return Thread(rest, self.then, _OK if rest else result)
+
+    def pause_points(self) -> Iterator[PausePoint]:
+        """Where the thread stands, or where each of its branches does."""
+        match self.effects[0] if self.effects else self.then:
+            case Fork(running):
+                yield from (point for branch in running for point in branch.pause_points())
+            case Stage(pause_point=str(name)) as stage:
+                yield PausePoint(name, stage)
+            case Write() as write:
+                yield PausePoint(f"{write.verb} {write.kind}", write)
+            case Atomically() as update:
+                yield PausePoint("update memory", update)
 
 
 @frozen(cache_hash=True)
@@ -104,11 +128,12 @@ class Executor:
     def _interruptions(self, draft: Draft, thread: Thread) -> Iterator[Draft]:
         if not draft.may_depart or self._process == WORLD:
             return
-        for paused in self._allowance.depart(draft, Departed(PAUSES)):
+        at = () if draft.log is None else tuple(thread.pause_points())
+        for paused in self._allowance.depart(draft, Departed(PAUSES, at=at)):
             paused.put(TASKS, draft.actor, Task(self._process, thread))
             yield paused
         if self._restarts:
-            for cut in self._allowance.strike(draft, RESTART, {}):
+            for cut in self._allowance.strike(draft, RESTART, {}, at):
                 yield from self._store.restart(cut, self._process)
 
     def _begin(self, draft: Draft, plan: Plan) -> _Moves:
@@ -116,21 +141,23 @@ class Executor:
             self._store.announce(draft, fact)
         self._store.remember(draft, plan.at_once)
         draft.struck |= plan.futile
-        return self._glide(draft, Thread(plan.effects, plan.then, plan.result))
+        return self._run_on(draft, Thread(plan.effects, plan.then, plan.result))
 
-    def _glide(self, draft: Draft, thread: Thread) -> _Moves:
-        """Go on to the next point at which a pause could matter: before an effect, or before a stage that reads."""
+    def _run_on(self, draft: Draft, thread: Thread) -> _Moves:
+        """Run on to the next pause point: an effect, or a stage that declares one."""
         if thread.effects and isinstance(together := thread.effects[0], Together):
             yield from self._fork(draft, together, thread)
             return
-        if not thread.effects and thread.then is not None:
-            reads: Reads = {}
-            plans = View(draft.layout, draft.parts, reads, self._process).derived(_decide, thread.then, thread.result)
-            draft.reads.update(reads)
-            if not reads:
-                yield from self._follow(draft, plans, thread.result)
-                return
-        yield draft, thread
+        stage = None if thread.effects else thread.then
+        if stage is None or (stage.pause_point and stage.pauses_after(thread.result)):
+            yield draft, thread
+            return
+        reads: Reads = {}
+        plans = View(draft.layout, draft.parts, reads, self._process).derived(_decide, stage, thread.result)
+        if reads:
+            # Others could run before that read, and the search would miss those runs.
+            raise DeclarationError(draft.actor[0], f"reads the state in {type(stage).__name__} with no pause point")
+        yield from self._follow(draft, plans, thread.result)
 
     def _follow(self, draft: Draft, plans: tuple[Plan, ...], result: Result) -> _Moves:
         if not plans:
@@ -147,7 +174,7 @@ class Executor:
             yield from self._advance_branch(draft, fork, thread)
         else:
             for each, result in self._perform(draft, thread.effects[0]):
-                yield from self._glide(each, thread.after(result))
+                yield from self._run_on(each, thread.after(result))
 
     def _perform(self, draft: Draft, effect: Effect | Fork) -> Iterator[tuple[Draft, Result]]:
         match effect:
@@ -213,7 +240,7 @@ class Executor:
             yield draft, Thread((Fork(running, results), *thread.effects[1:]), thread.then)
         else:
             status = Status.OK if all(result.ok for result in results) else Status.ERROR
-            yield from self._glide(draft, thread.after(Result(status, parts=results)))
+            yield from self._run_on(draft, thread.after(Result(status, parts=results)))
 
 
 def _decide(view: View[Any], stage: Stage, result: Result) -> tuple[Plan, ...]:

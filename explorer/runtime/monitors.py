@@ -9,7 +9,7 @@ from attrs import frozen
 
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.kinds import Kind
-from dovetail.explorer.runtime.plans import Fact
+from dovetail.explorer.runtime.plans import Fact, PausePoint
 from dovetail.explorer.runtime.view import View
 from dovetail.explorer.runtime.writes import Result, Write
 from dovetail.explorer.search.system import Mark, Obligation
@@ -77,7 +77,7 @@ class Attempt:
 
 @frozen
 class Departed:
-    """A departure, or a fault that `always` strikes. The last three fields say what a stale read has missed."""
+    """A departure, or a fault that `always` strikes. `process`, `change` and `memory` describe a stale read."""
 
     bound: str
     always: bool = False
@@ -85,6 +85,8 @@ class Departed:
     change: Change | None = None
     memory: bool = False
     """The object was held back between cache and memory, while the watch is current."""
+    at: tuple[PausePoint, ...] = ()
+    """Where a pause or a restart interrupts the reconcile: one point for each unfinished parallel branch."""
 
 
 @frozen

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Any
+from typing import Any, ClassVar
 
 from attrs import field, frozen
 
@@ -38,6 +38,16 @@ class Stage(ABC):
     """
 
     __slots__ = ()
+
+    pause_point: ClassVar[str | None] = "read the cache"
+    """Names the read that the stage begins with. A pause or a restart can fall just before it.
+
+    With None, the stage runs in the same instant as the effect before it, and it is an error for it to read the state.
+    """
+
+    def pauses_after(self, result: Result) -> bool:
+        """Whether the pause point is reached after this result. If not, the stage must not read the state."""
+        return True
 
     @abstractmethod
     def resume(self, view: View[Any], result: Result) -> Iterable[Plan]:
@@ -93,6 +103,15 @@ class Persist:
 
 
 Effect = Write | Atomically | Together | Sleep | Restart | Persist
+
+
+@frozen
+class PausePoint:
+    """A place at which a reconcile can be interrupted: before an effect, or before a stage that names a read."""
+
+    name: str
+    """A stage's `pause_point`, a request such as "patch Node", or "update memory"."""
+    before: Effect | Stage
 
 
 @frozen(cache_hash=True)
