@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.audit.findings import Path, Spot
+from dovetail.audit.findings import Location, Path
 from dovetail.controllers.objects.labels import HOSTNAME, selects
 from dovetail.controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Spread, Workload
 from dovetail.scenarios.manifests import kinds
@@ -28,11 +28,11 @@ class App:
     template_path: Path
     least: int
     most: int
-    """These differ only under an autoscaler."""
-    size_spot: Spot
+    """The smallest and largest replica counts, which differ only under an autoscaler."""
+    size_location: Location
     """The field that sets `most`."""
-    lasting: bool
-    """Its pods run until something stops them, so what they hold up is held up for ever."""
+    long_running: bool
+    """Its pods never finish by themselves, unlike those of a Job."""
 
     @property
     def name(self) -> str:
@@ -42,9 +42,9 @@ class App:
     def pod(self) -> PodSpec:
         return self.workload.template
 
-    def spot(self, *path: str | int) -> Spot:
-        """A field of its pod template."""
-        return Spot.of(self.document, *self.template_path, *path)
+    def locate(self, *path: str | int) -> Location:
+        """The location of a field of its pod template."""
+        return Location.of(self.document, *self.template_path, *path)
 
     def annotation(self, key: str) -> str:
         return self.template()["metadata"]["annotations"][key].spelling
@@ -78,13 +78,15 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
             template_path=() if bare else (*owner, "template"),
             least=size,
             most=size,
-            size_spot=Spot.of(document, *owner, *([] if bare else [size_key])),
-            lasting=_runs_on(document) if bare else workload.template.owner is not Owner.JOB,
+            size_location=Location.of(document, *owner, *([] if bare else [size_key])),
+            long_running=_runs_on(document) if bare else workload.template.owner is not Owner.JOB,
         )
         if scaler := autoscalers.get(workload.name):
             most = scaler.most or max(size, scaler.least)
             least = most if is_placeholder(_spelling(scaler.document, "spec", "minReplicas")) else scaler.least
-            app = evolve(app, least=least, most=most, size_spot=Spot.of(scaler.document, "spec", scaler.most_key))
+            app = evolve(
+                app, least=least, most=most, size_location=Location.of(scaler.document, "spec", scaler.most_key)
+            )
         yield app
 
 
@@ -97,7 +99,7 @@ def _spelling(document: Document, *path: str | int) -> str:
 
 
 def _field(document: Document, path: Path) -> Field:
-    """As it was written. Its problems were reported when it was first read."""
+    """The field at a path. Its problems were reported when it was first read."""
     field = document.open(Report(partial=True))
     for step in path:
         field = field.items()[step] if isinstance(step, int) else field[step]
@@ -127,7 +129,7 @@ def _runs_on(pod: Document) -> bool:
 
 
 def own_spreads(pod: PodSpec) -> list[Spread]:
-    """Those that count the pod's own replicas."""
+    """The spread constraints that count the pod's own replicas."""
     return [each for each in pod.spreads if each.selector and selects(each.selector, pod.labels)]
 
 

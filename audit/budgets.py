@@ -1,4 +1,4 @@
-"""Does each disruption budget ever open, and does each say what its author meant?"""
+"""Checks that a pool's disruption budgets allow each kind of disruption at some time, and that each has an effect."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 
-from dovetail.audit.findings import BUDGET_APPLIES, BUDGET_OPENS, Flaw, several
+from dovetail.audit.findings import BUDGET_APPLIES, BUDGET_OPENS, Diagnostic, several
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.timetable import first_gap
 from dovetail.controllers.disruption.budgets import UNLIMITED
@@ -23,14 +23,14 @@ _BUDGETS = ("disruption", "budgets")
 
 
 def reasons_of(pool: NodePool) -> list[Reason]:
-    """Those for which the pool's nodes could be disrupted, were there no budget."""
+    """The reasons for which the pool's nodes can be disrupted, budgets aside."""
     if pool.consolidate_after is None or pool.replicas is not None:
         return [Reason.DRIFTED]
     return [Reason.DRIFTED, Reason.EMPTY] if pool.policy is Policy.WHEN_EMPTY else list(_LOSSES)
 
 
 def most_together(pool: NodePool, reason: Reason, nodes: int) -> int:
-    """How many of so many nodes can be on their way out at once.
+    """How many nodes of a pool of size `nodes` can be disrupted at once.
 
     A percentage is of every initialized node, so each replacement raises it while the old node still drains: 50% of
     two nodes lets one go, and then, as 50% of three, the other.
@@ -46,7 +46,7 @@ def most_together(pool: NodePool, reason: Reason, nodes: int) -> int:
 
 @lru_cache(maxsize=1024)
 def most_allowed(pool: NodePool, reason: Reason, nodes: int) -> int:
-    """What the budgets allow a pool of so many nodes, at the time when they are widest."""
+    """How many disruptions the budgets allow a pool of size `nodes`, at the time when they allow the most."""
     if _bad_schedule(pool):
         return 0
     budgets = [each for each in pool.budgets if _covers(each, reason)]
@@ -56,18 +56,19 @@ def most_allowed(pool: NodePool, reason: Reason, nodes: int) -> int:
     return UNLIMITED
 
 
-def budget_flaws(supply: PoolOfferings) -> Iterator[Flaw]:
-    if bad := _bad_schedule(supply.pool):
-        yield Flaw(
+def check_budgets(offerings: PoolOfferings) -> Iterator[Diagnostic]:
+    if bad := _bad_schedule(offerings.pool):
+        yield Diagnostic(
             BUDGET_OPENS,
-            supply.spot(*_BUDGETS, bad[0], "schedule"),
-            f"Karpenter cannot parse this schedule ({bad[1]}), so it disrupts no node of {supply.name}, for any reason",
+            offerings.locate(*_BUDGETS, bad[0], "schedule"),
+            f"Karpenter cannot parse this schedule ({bad[1]}), "
+            f"so it disrupts no node of {offerings.name}, for any reason",
             'correct it: a schedule has five fields, is in UTC, and has Sunday as 0, as in "0 9 * * mon-fri"',
         )
         return
-    yield from _never_open(supply)
-    yield from _unlimited(supply)
-    yield from _overruled(supply)
+    yield from _never_open(offerings)
+    yield from _unlimited(offerings)
+    yield from _overruled(offerings)
 
 
 def _covers(budget: Budget, reason: Reason) -> bool:
@@ -84,8 +85,8 @@ def _bad_schedule(pool: NodePool) -> tuple[int, BadSchedule] | None:
     return None
 
 
-def _never_open(supply: PoolOfferings) -> Iterator[Flaw]:
-    pool = supply.pool
+def _never_open(offerings: PoolOfferings) -> Iterator[Diagnostic]:
+    pool = offerings.pool
     shut: dict[tuple[int, ...], list[Reason]] = {}
     for reason in reasons_of(pool):
         zeros = {
@@ -114,13 +115,13 @@ def _never_open(supply: PoolOfferings) -> Iterator[Flaw]:
         if window and not _all_covered(reasons, [each for each in pool.budgets if each.window is None]):
             remedy += ', and add `- nodes: "10%"`, or there will be no limit at all outside the schedule'
         losses = " or ".join(_LOSSES[each] for each in reasons).replace(" or ", ", ", max(len(reasons) - 2, 0))
-        message = f"no node of {supply.name} is ever {losses}: {cause}"
-        yield Flaw(BUDGET_OPENS, supply.spot(*_BUDGETS, indexes[0], key), message, remedy)
+        message = f"no node of {offerings.name} is ever {losses}: {cause}"
+        yield Diagnostic(BUDGET_OPENS, offerings.locate(*_BUDGETS, indexes[0], key), message, remedy)
 
 
-def _unlimited(supply: PoolOfferings) -> Iterator[Flaw]:
+def _unlimited(offerings: PoolOfferings) -> Iterator[Diagnostic]:
     """Any list of budgets replaces the default of 10%. Empty nodes lose no pods, so they may go without limit."""
-    pool = supply.pool
+    pool = offerings.pool
     gaps = {
         reason: gap
         for reason in reasons_of(pool)
@@ -137,17 +138,17 @@ def _unlimited(supply: PoolOfferings) -> Iterator[Flaw]:
             )
             phrases.setdefault(when, []).append(reason)
         holes = ", or ".join(f"{' or '.join(reasons)} {when}" for when, reasons in phrases.items())
-        yield Flaw(
+        yield Diagnostic(
             BUDGET_APPLIES,
-            supply.spot(*_BUDGETS),
-            f"{supply.name} has no budget for {holes}, so Karpenter may then disrupt all its nodes at once",
+            offerings.locate(*_BUDGETS),
+            f"{offerings.name} has no budget for {holes}, so Karpenter may then disrupt all its nodes at once",
             'add `- nodes: "10%"` with no schedule or reasons: a list of budgets replaces that default',
         )
 
 
-def _overruled(supply: PoolOfferings) -> Iterator[Flaw]:
+def _overruled(offerings: PoolOfferings) -> Iterator[Diagnostic]:
     """Budgets only restrict, so one that is meant to allow more does nothing."""
-    pool = supply.pool
+    pool = offerings.pool
     for index, budget in enumerate(pool.budgets):
         reasons = [each for each in reasons_of(pool) if _covers(budget, each)]
         tighter = [each for each in pool.budgets if each.window is None and _is_tighter(each, budget)]
@@ -157,10 +158,10 @@ def _overruled(supply: PoolOfferings) -> Iterator[Flaw]:
             remedy = f"list the other reasons under `reasons` in the budget of {other.nodes}"
             if budget.window:
                 remedy = f"schedule the budget of {other.nodes} for the other hours"
-            yield Flaw(
+            yield Diagnostic(
                 BUDGET_APPLIES,
-                supply.spot(*_BUDGETS, index, "nodes"),
-                f"the budget of {budget.nodes} for {several(reasons)} in {supply.name} has no effect: "
+                offerings.locate(*_BUDGETS, index, "nodes"),
+                f"the budget of {budget.nodes} for {several(reasons)} in {offerings.name} has no effect: "
                 f"the smallest active budget wins, and that of {other.nodes} is always active",
                 f"{remedy}, or remove this one",
             )

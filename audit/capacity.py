@@ -1,4 +1,4 @@
-"""Do the limits leave room for the workloads at their real size, and does each limit count anything?"""
+"""Checks that the pools' limits leave room for the workloads at their real size, and that each names a resource."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from dovetail.audit.apps import App, own_spreads
 from dovetail.audit.drains import DRIFT_COMPLETES
-from dovetail.audit.findings import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Flaw, Spot, several
+from dovetail.audit.findings import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import most_nodes, most_pods, per_node
@@ -26,33 +26,41 @@ _ALWAYS_COUNTED = (CPU, MEMORY, PODS, NODES, EPHEMERAL_STORAGE)
 _SLIPS = {"gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "vcpu": CPU, "cores": CPU, "ram": MEMORY, "mem": MEMORY}
 
 
-def capacity_flaws(inventory: Inventory) -> Iterator[Flaw]:
-    apps = [app for app in inventory.apps if inventory.homes(app) and not inventory.may_use_unknown_pool(app)]
-    alone = [flaw for app in sorted(apps, key=lambda each: -each.most) for flaw in _too_many_replicas(inventory, app)]
+def check_capacity(inventory: Inventory) -> Iterator[Diagnostic]:
+    apps = [app for app in inventory.apps if inventory.pools_for(app) and not inventory.may_use_unknown_pool(app)]
+    alone = [
+        diagnostic
+        for app in sorted(apps, key=lambda each: -each.most)
+        for diagnostic in _too_many_replicas(inventory, app)
+    ]
     yield from alone
-    too_large = {name for flaw in alone if flaw.is_error for name in flaw.victims}
+    too_large = {name for diagnostic in alone if diagnostic.is_error for name in diagnostic.affected}
     apps = [app for app in apps if app.name not in too_large]
-    for pools in dict.fromkeys(tuple(inventory.homes(app)) for app in apps):
-        confined = [app for app in apps if app.lasting and app.most and set(inventory.homes(app)) <= set(pools)]
+    for pools in dict.fromkeys(tuple(inventory.pools_for(app)) for app in apps):
+        confined = [
+            app for app in apps if app.long_running and app.most and set(inventory.pools_for(app)) <= set(pools)
+        ]
         yield from _too_much_together(pools, confined)
     for app in apps:
         yield from _too_few_nodes(inventory, app)
     for name, group in inventory.groups.items():
         members = [app for app in apps if app.pod.group == name]
         if group.min_member >= sum(app.most for app in members):
-            yield from _too_much_together([*dict.fromkeys(p for app in members for p in inventory.homes(app))], members)
+            yield from _too_much_together(
+                [*dict.fromkeys(p for app in members for p in inventory.pools_for(app))], members
+            )
     for pool in inventory.known_pools:
         yield from _uncounted(inventory, pool)
 
 
 def rounded_up(name: str, amount: float) -> str:
-    """A figure that someone would write as a limit."""
+    """The amount, rounded up to whole GiB or whole units, as a limit is usually written."""
     unit = _GIB if name in (MEMORY, EPHEMERAL_STORAGE) else ONE
     return spell(math.ceil(amount / unit) * unit)
 
 
-def _limit_spot(pool: PoolOfferings, name: str) -> Spot:
-    return pool.spot("limits", name) if pool.is_dynamic else pool.spot("replicas")
+def _limit_location(pool: PoolOfferings, name: str) -> Location:
+    return pool.locate("limits", name) if pool.is_dynamic else pool.locate("replicas")
 
 
 def _gang_share(inventory: Inventory, app: App) -> int:
@@ -63,15 +71,15 @@ def _gang_share(inventory: Inventory, app: App) -> int:
     return max(min(group.min_member - others, app.most), 1)
 
 
-def _too_many_replicas(inventory: Inventory, app: App) -> Iterator[Flaw]:
-    wanted, homes = max(app.most, 1), inventory.homes(app)
-    room = {pool: most_pods(app.pod, pool.offers(app.pod), pool.limits, wanted) for pool in homes}
+def _too_many_replicas(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
+    wanted, usable = max(app.most, 1), inventory.pools_for(app)
+    room = {pool: most_pods(app.pod, pool.offers(app.pod), pool.limits, wanted) for pool in usable}
     if (fit := sum(room.values())) >= wanted:
         return
-    pool = max(homes, key=lambda each: (room[each], each.pool.weight))
+    pool = max(usable, key=lambda each: (room[each], each.pool.weight))
     offers, limits = pool.offers(app.pod), pool.limits
     binding = min(limits, key=lambda name: most_pods(app.pod, offers, Resources({name: limits[name]}), wanted))
-    others = [each.name for each in homes if each is not pool]
+    others = [each.name for each in usable if each is not pool]
     size = f"can grow to {wanted} replicas" if app.least < app.most else f"has {counted(wanted, 'replica')}"
     subject = f"{pool.name} is limited to {spell(limits[binding])} {binding}, which"
     if not pool.is_dynamic:
@@ -83,19 +91,19 @@ def _too_many_replicas(inventory: Inventory, app: App) -> Iterator[Flaw]:
     gang = _gang_share(inventory, app)
     if 0 < fit < gang:
         message += f". Its gang needs {gang} to start, so the nodes that Karpenter launches for it stay idle"
-    elif fit and not app.lasting:
+    elif fit and not app.long_running:
         message += " at a time"
     remedy = f"raise {_enough_for(app, pool, wanted - fit + room[pool])}"
     if fit >= gang:
-        place = f"{app.size_spot.file}:{app.size_spot.line}"
-        remedy += f", lower {app.size_spot.field} at {place} to {fit}"
-    yield Flaw(
+        place = f"{app.size_location.file}:{app.size_location.line}"
+        remedy += f", lower {app.size_location.field} at {place} to {fit}"
+    yield Diagnostic(
         FITS_WITHIN_LIMITS,
-        _limit_spot(pool, binding),
+        _limit_location(pool, binding),
         message,
         f"{remedy}, or add a pool for the rest" if fit else f"{remedy}, or add a pool for it",
-        is_error=app.lasting or fit < gang,
-        victims=(app.name,),
+        is_error=app.long_running or fit < gang,
+        affected=(app.name,),
     )
 
 
@@ -105,7 +113,7 @@ def _enough_for(app: App, pool: PoolOfferings, replicas: int) -> str:
 
 
 def _raised(pool: PoolOfferings, nodes: Mapping[Offer, int]) -> dict[str, int]:
-    """Limits with room for so many nodes of one instance type, as near to the present ones as can be."""
+    """The smallest change to the limits that makes room for `nodes[offer]` nodes of some one offer."""
     limits = pool.limits
 
     def needs(offer: Offer) -> dict[str, int]:
@@ -116,53 +124,55 @@ def _raised(pool: PoolOfferings, nodes: Mapping[Offer, int]) -> dict[str, int]:
 
 def _in_words(pool: PoolOfferings, raised: dict[str, int]) -> str:
     if pool.is_dynamic:
-        return " and ".join(f"{pool.spot('limits', name).field} to {rounded_up(name, raised[name])}" for name in raised)
+        return " and ".join(
+            f"{pool.locate('limits', name).field} to {rounded_up(name, raised[name])}" for name in raised
+        )
     nodes = raised[NODES] // ONE
     # One more leaves room for a replacement.
     capped = pool.pool.limits.get(NODES, math.inf) <= raised[NODES]
     return f"spec.replicas to {nodes}" + f" and spec.limits.nodes to {nodes + 1}" * capped
 
 
-def _too_few_nodes(inventory: Inventory, app: App) -> Iterator[Flaw]:
+def _too_few_nodes(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
     """The scheduler spreads pods over the nodes that there are, and Karpenter over all that there could be.
 
     So a workload can run on fewer nodes than its hard spread asks for, and then no simulation ever finds it a place.
     """
-    homes = inventory.homes(app)
-    if not app.lasting or not all(pool.is_dynamic and pool.limits for pool in homes):
+    usable = inventory.pools_for(app)
+    if not app.long_running or not all(pool.is_dynamic and pool.limits for pool in usable):
         return
     for spread in (each for each in own_spreads(app.pod) if each.hard):
         key = spread.topology_key
-        found = domains(homes, app.pod, key)
+        found = domains(usable, app.pod, key)
         places = app.most if key == HOSTNAME else _FEWEST_ZONES if found & inventory.unnamed_zones else len(found)
         fewest, needed = (min(-(-replicas // spread.max_skew), places) for replicas in (app.least, app.most))
-        room = {pool: most_nodes(pool.offers(app.pod), pool.limits, needed) for pool in homes}
+        room = {pool: most_nodes(pool.offers(app.pod), pool.limits, needed) for pool in usable}
         if 0 < (nodes := sum(room.values())) < needed:
-            pool = max(homes, key=lambda each: (room[each], each.pool.weight))
+            pool = max(usable, key=lambda each: (room[each], each.pool.weight))
             raised = _raised(pool, dict.fromkeys(pool.offers(app.pod), needed - nodes + room[pool]))
             size = " at its largest" if nodes >= fewest else ""
-            yield Flaw(
+            yield Diagnostic(
                 DRIFT_COMPLETES,
-                pool.spot("limits", next(iter(raised))),
+                pool.locate("limits", next(iter(raised))),
                 f"{app.name} needs {needed} nodes{size} for its spread over {key}, and the limits of "
-                f"{several([each.name for each in homes])} leave room for {nodes}. The other pods stay pending or "
+                f"{several([each.name for each in usable])} leave room for {nodes}. The other pods stay pending or "
                 "share those nodes, and Karpenter then finds no way to move them, so a rollout cannot finish",
                 f"raise {_in_words(pool, raised)}, or make the spread ScheduleAnyway",
                 is_error=nodes < fewest,
-                victims=(app.name,),
+                affected=(app.name,),
             )
 
 
-def _too_much_together(pools: Sequence[PoolOfferings], apps: Sequence[App]) -> Iterator[Flaw]:
+def _too_much_together(pools: Sequence[PoolOfferings], apps: Sequence[App]) -> Iterator[Diagnostic]:
     """Each unit that pods ask for takes at least so much of a limit, on the type that gives the most for it."""
     if len(apps) < 2:
         return
     for limit in sorted(set.intersection(*(set(pool.limits) for pool in pools))):
         charges: dict[str, float] = {}
         for app in apps:
-            homes = [offers for pool in pools if (offers := pool.offers(app.pod))]
+            usable = [offers for pool in pools if (offers := pool.offers(app.pod))]
             for name, amount in app.pod.requests.items():
-                rate = min(_least_rate(offers, limit, name) for offers in homes)
+                rate = min(_least_rate(offers, limit, name) for offers in usable)
                 charges[name] = charges.get(name, 0) + app.most * amount * rate
         needed, allowed = math.floor(max(charges.values())), sum(pool.limits[limit] for pool in pools)
         if needed > allowed:
@@ -171,13 +181,13 @@ def _too_much_together(pools: Sequence[PoolOfferings], apps: Sequence[App]) -> I
             largest = " at their largest" if any(app.least < app.most for app in apps) else ""
             owners = several([pool.name for pool in pools]) + (" allow" if len(pools) > 1 else " allows")
             least = rounded_up(limit, needed - allowed + first.limits[limit])
-            yield Flaw(
+            yield Diagnostic(
                 FITS_WITHIN_LIMITS,
-                _limit_spot(first, limit),
+                _limit_location(first, limit),
                 f"{several(names)}{largest} need at least {rounded_up(limit, needed)} {limit} together, "
                 f"and {owners} {spell(allowed)}",
                 f"raise it to {least} and some more for imperfect packing, or add a pool for the rest",
-                victims=tuple(names),
+                affected=tuple(names),
             )
             return
 
@@ -187,7 +197,7 @@ def _least_rate(offers: tuple[Offer, ...], limit: str, requested: str) -> float:
     return min(each.cost(limit) / each.room[requested] for each in offers)
 
 
-def _uncounted(inventory: Inventory, pool: PoolOfferings) -> Iterator[Flaw]:
+def _uncounted(inventory: Inventory, pool: PoolOfferings) -> Iterator[Diagnostic]:
     own = {*_ALWAYS_COUNTED, *(name for each in pool.types for name in each.capacity)}
     real = own.union(name for each in inventory.catalog for name in each.capacity)
     for name, amount in pool.pool.limits.items():
@@ -198,9 +208,9 @@ def _uncounted(inventory: Inventory, pool: PoolOfferings) -> Iterator[Flaw]:
         if name in own or (name in real and not amount) or reported:
             continue
         meant = None if name in real else _SLIPS.get(name.lower()) or nearest(name, own)
-        yield Flaw(
+        yield Diagnostic(
             LIMIT_IS_COUNTED,
-            pool.spot("limits", name),
+            pool.locate("limits", name),
             f"no instance type of {pool.name} has a resource called {name}, so Karpenter ignores this limit",
             f"rename it to {meant}" if meant in own else f"remove it, or limit one of {', '.join(sorted(own))}",
         )

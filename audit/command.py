@@ -25,7 +25,7 @@ from dovetail.checking.plain import plain_ignored
 from dovetail.checking.session import Session
 from dovetail.controllers.objects.behaviors import behaviors_of
 from dovetail.reports.console.audit import audit_lines
-from dovetail.reports.findings import Audit, Doubt, Reduction, Severity
+from dovetail.reports.findings import Audit, Reduction, Severity, Undecided
 from dovetail.reports.report import Report
 from dovetail.reports.result import Verdict
 from dovetail.reports.wording import counted
@@ -100,7 +100,7 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
             request.emit, {plan: runs[plan].bounds.total if plan in runs else 0 for plan in found.plans}, header
         )
     doubts = (*_doubts_of(inventory), *_unfinished(found.plans, searched))
-    evidence = [*map(Evidence, found.flaws), *evidence_in(runs, given.included.properties)]
+    evidence = [*map(Evidence, found.diagnostics), *evidence_in(runs, given.included.properties)]
     findings = findings_of(evidence, given.settings, everything_seen=not doubts)
     depths = [searched[plan].departures if plan in searched else None for plan in found.plans]
     depth = None if None in depths or not depths else min(each or 0 for each in depths)
@@ -121,24 +121,31 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
     )
 
 
-def _doubts_of(inventory: Inventory) -> Iterator[Doubt]:
+def _doubts_of(inventory: Inventory) -> Iterator[Undecided]:
     if not inventory.pools:
         remedy = "add the files that hold them, or: kubectl get nodepools -o yaml | dovetail audit - PATH"
-        yield Doubt(object=None, file=None, line=None, message="there is no NodePool in the input", help=remedy)
+        yield Undecided(object=None, file=None, line=None, message="there is no NodePool in the input", help=remedy)
     for each in inventory.unknown_pools.values():
-        spot = each.spot
-        yield Doubt(object=spot.object, file=spot.file, line=spot.line, message=each.message, help=each.help)
+        location = each.location
+        yield Undecided(
+            object=location.object, file=location.file, line=location.line, message=each.message, help=each.help
+        )
 
 
-def _unfinished(plans: Sequence[Plan], searched: Mapping[Plan, Searched]) -> Iterator[Doubt]:
+def _unfinished(plans: Sequence[Plan], searched: Mapping[Plan, Searched]) -> Iterator[Undecided]:
     if cut := [plan.name for plan in plans if plan not in searched or searched[plan].departures is None]:
         message = f"the search stopped before the plain runs of {counted(len(cut), 'scenario')} were done"
         remedy = "allow more with --max-time, --max-states or --max-memory, or audit fewer files at once"
-        yield Doubt(object=None, file=None, line=None, message=f"{message} ({several(cut)})", help=remedy)
+        yield Undecided(object=None, file=None, line=None, message=f"{message} ({several(cut)})", help=remedy)
     for plan, each in searched.items():
         results = each.run.properties
         # Where a finding already explains a run that never settles, there is nothing more to ask of the owner.
         if each.run.complete and all(result.verdict is Verdict.INCONCLUSIVE for result in results):
-            spot, remedy = plan.spot, f"save it with --emit DIR, and run `dovetail explore DIR/{plan.name}.yaml`"
+            location, remedy = (
+                plan.location,
+                f"save it with --emit DIR, and run `dovetail explore DIR/{plan.name}.yaml`",
+            )
             message = f"the scenario {plan.name} has no verdict. {results[0].message}"
-            yield Doubt(object=spot.object, file=spot.file, line=spot.line, message=message, help=remedy)
+            yield Undecided(
+                object=location.object, file=location.file, line=location.line, message=message, help=remedy
+            )

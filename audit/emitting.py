@@ -32,7 +32,7 @@ def load_plans(plans: Iterable[Plan], header: Mapping[str, object], folder: Path
             except BadInput as error:
                 raise DefectError.caused_by(error, f"making up the scenario {plan.name}") from None
             # What it ignores was reported at its place in the real manifests.
-            place = str(file_of(plan, folder)) if folder else plan.spot.file
+            place = str(file_of(plan, folder)) if folder else plan.location.file
             loaded[plan] = evolve(scenario, file=place, unmodelled=())
     return loaded
 

@@ -33,7 +33,7 @@ class Guard:
     """A workload under it whose pods have no scale, for which a percentage or a maximum allows nothing."""
 
     @property
-    def shut_at_any_size(self) -> bool:
+    def blocks_at_any_size(self) -> bool:
         budget = self.budget
         none_may_go = budget.max_unavailable is not None and not budget.max_unavailable.number
         return none_may_go or budget.min_available == Share(100, percent=True)
@@ -67,10 +67,10 @@ class Exposure:
         guards = (self._guard(each) for each in self._inventory.disruption_budgets if each.covers(pod))
         return [each for each in guards if each]
 
-    def _find_layout(self, app: App, supply: PoolOfferings) -> Layout:
-        """At its smallest, which is when a workload has least to spare."""
+    def _find_layout(self, app: App, offerings: PoolOfferings) -> Layout:
+        """How the workload is packed at its smallest size, when it has the fewest replicas to spare."""
         pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
-        wished = self._layout(app, supply, pod, replicas)
+        wished = self._layout(app, offerings, pod, replicas)
         if wished.nodes == 1:
             return wished
         hard = evolve(
@@ -78,8 +78,8 @@ class Exposure:
             spreads=tuple(each for each in pod.spreads if each.hard),
             anti_affinity=tuple(each for each in pod.anti_affinity if each.weight is None),
         )
-        needed, planned = self._layout(app, supply, hard, replicas), self.planned_nodes(app, wished.nodes)
-        packs = self._first_node_can_take_all(app, supply, wished)
+        needed, planned = self._layout(app, offerings, hard, replicas), self.planned_nodes(app, wished.nodes)
+        packs = self._first_node_can_take_all(app, offerings, wished)
         if packs and planned >= needed.nodes:
             return Layout(replicas, replicas, 1, despite_rules=True)
         # Karpenter follows soft rules too, for as long as the limits let it plan another node.
@@ -90,39 +90,39 @@ class Exposure:
             replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0
         )
 
-    def _first_node_can_take_all(self, app: App, supply: PoolOfferings, planned: Layout) -> bool:
+    def _first_node_can_take_all(self, app: App, offerings: PoolOfferings, planned: Layout) -> bool:
         """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
         pod = app.pod
         if any(each.weight is None and each.selects(pod) for each in pod.anti_affinity):
             return False
         if hard := [each for each in own_spreads(pod) if each.hard]:
             waits = any((each.min_domains or 1) > 1 or not each.honors_node_affinity for each in hard)
-            if waits or not supply.is_dynamic or not self._sees_only_its_own_nodes(app, supply):
+            if waits or not offerings.is_dynamic or not self._sees_only_its_own_nodes(app, offerings):
                 return False
-        holds = (per_node(each, pod) for each in usable_offers(app, supply))
+        holds = (per_node(each, pod) for each in usable_offers(app, offerings))
         return next(each for each in holds if each >= planned.per_node) >= planned.replicas
 
-    def _sees_only_its_own_nodes(self, app: App, supply: PoolOfferings) -> bool:
+    def _sees_only_its_own_nodes(self, app: App, offerings: PoolOfferings) -> bool:
         """Any other node can show the scheduler another domain, and Karpenter itself must run on some."""
-        inventory, of_pool = self._inventory, {NODE_POOL, *supply.pool.template.labels}
+        inventory, of_pool = self._inventory, {NODE_POOL, *offerings.pool.template.labels}
 
         def selects_pool(term: Selector) -> bool:
             return any(each.key in of_pool and each.operator in (Operator.IN, Operator.EXISTS) for each in term)
 
         pinned = all(selects_pool(app.pod.node_selector + term) for term in app.pod.required_nodes or ((),))
-        homes = set(inventory.homes(app))
-        return pinned and all(each is app or homes.isdisjoint(inventory.homes(each)) for each in inventory.apps)
+        suitable = set(inventory.pools_for(app))
+        return pinned and all(each is app or suitable.isdisjoint(inventory.pools_for(each)) for each in inventory.apps)
 
     def planned_nodes(self, app: App, wanted: int) -> int:
-        """How many of so many nodes its pools can plan for it in one pass."""
+        """How many nodes the workload's pools can plan for it in one provisioning pass, up to the number wanted."""
         counts = (
             nodes_in_one_pass(pool.offers(app.pod), pool.limits, wanted) if pool.is_dynamic else pool.pool.replicas or 0
-            for pool in self._inventory.homes(app)
+            for pool in self._inventory.pools_for(app)
         )
         return min(sum(counts), wanted)
 
-    def _layout(self, app: App, supply: PoolOfferings, pod: PodSpec, replicas: int) -> Layout:
-        most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, supply)), replicas), 1
+    def _layout(self, app: App, offerings: PoolOfferings, pod: PodSpec, replicas: int) -> Layout:
+        most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, offerings)), replicas), 1
         rules = [(each.topology_key, each.max_skew) for each in own_spreads(pod)]
         if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
             most = 1
@@ -137,29 +137,31 @@ class Exposure:
     def _domains(self, app: App, key: str) -> int:
         if key == HOSTNAME:
             return app.most or _UNKNOWN_SIZE
-        found = domains(self._inventory.homes(app), app.pod, key)
+        found = domains(self._inventory.pools_for(app), app.pod, key)
         return min(len(found), _USUAL_ZONES) if found & self._inventory.unnamed_zones else len(found)
 
-    def _find_pool_size(self, supply: PoolOfferings) -> int:
+    def _find_pool_size(self, offerings: PoolOfferings) -> int:
         """The fewest nodes that hold the workloads which can go nowhere else. A percentage is taken of this."""
-        if supply.pool.replicas is not None:
-            return supply.pool.replicas
+        if offerings.pool.replicas is not None:
+            return offerings.pool.replicas
         apps = [
-            app for app in self._inventory.apps if app.lasting and app.least and self._inventory.homes(app) == [supply]
+            app
+            for app in self._inventory.apps
+            if app.long_running and app.least and self._inventory.pools_for(app) == [offerings]
         ]
         filled: dict[str, float] = {}
         for app in apps:
-            offers = usable_offers(app, supply)
+            offers = usable_offers(app, offerings)
             for name, amount in app.pod.requests.items():
                 filled[name] = filled.get(name, 0) + app.least * amount / max(each.room[name] for each in offers)
-        return max((1, *map(int, filled.values()), *(self.layout(app, supply).nodes for app in apps)))
+        return max((1, *map(int, filled.values()), *(self.layout(app, offerings).nodes for app in apps)))
 
     def _find_guard(self, budget: PodDisruptionBudget) -> Guard | None:
-        """None if it depends on the number of nodes."""
+        """The evictions that a PDB allows. None if that depends on the number of nodes."""
         apps = [
             each
             for each in (*self._inventory.apps, *self._inventory.daemons)
-            if each.lasting and budget.covers(each.pod)
+            if each.long_running and budget.covers(each.pod)
         ]
         plain_minimum = budget.min_available is not None and not budget.min_available.percent
         daemons = [each.name for each in apps if each.pod.is_daemon]
@@ -173,15 +175,15 @@ class Exposure:
         if not plain_minimum and (daemons or (bare and len(bare) == len(apps))):
             return Guard(budget, least, 0, 0, uncountable=(daemons or bare)[0])
         guard = Guard(budget, least, _slack(budget, least), _slack(budget, most))
-        if not most and not guard.shut_at_any_size:
+        if not most and not guard.blocks_at_any_size:
             return Guard(budget, _UNKNOWN_SIZE, 1, 1)
         return guard
 
 
-def usable_offers(app: App, supply: PoolOfferings) -> Sequence[Offer]:
-    """Those within the limits. If there are none, that is a finding, and the rest is judged without the limits."""
-    offers = supply.offers(app.pod)
-    return within(supply.limits, offers) or offers
+def usable_offers(app: App, offerings: PoolOfferings) -> Sequence[Offer]:
+    """The offers within the pool's limits, or all of them if none is: `check_capacity` reports that."""
+    offers = offerings.offers(app.pod)
+    return within(offerings.limits, offers) or offers
 
 
 def _slack(budget: PodDisruptionBudget, replicas: int) -> int:

@@ -43,7 +43,7 @@ def every_property() -> list[str]:
 
 
 @frozen
-class Spot:
+class Location:
     """A field of an object. If it is not set, the place is that of the nearest field above it."""
 
     object: str
@@ -52,24 +52,24 @@ class Spot:
     field: str
 
     @classmethod
-    def of(cls, document: Document, *path: str | int) -> Spot:
+    def of(cls, document: Document, *path: str | int) -> Location:
         spelled = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
         return cls(str(document.identity), *document.locate(*path), spelled.removeprefix("."))
 
 
 @frozen
-class Flaw:
-    """`spot` is the field to change, and `help` the change."""
+class Diagnostic:
+    """One effect of a mistake in the manifests. `location` is the field to change, and `help` the change."""
 
     property: str
-    spot: Spot
+    location: Location
     message: str
     help: str
     is_error: bool = field(kw_only=True)
     cause: Hashable = field(kw_only=True)
-    """Flaws with one cause make one finding."""
-    victims: tuple[str, ...] = field(default=(), kw_only=True)
-    """The other objects that it is about."""
+    """Diagnostics with equal causes are merged into one finding."""
+    affected: tuple[str, ...] = field(default=(), kw_only=True)
+    """The workloads that it harms, where `location` is in another object."""
 
     @is_error.default
     def _by_property(self) -> bool:
@@ -77,14 +77,14 @@ class Flaw:
 
     @cause.default
     def _own_field(self) -> Hashable:
-        return self.property, self.spot
+        return self.property, self.location
 
 
 @frozen
 class Unknown:
     """Something that cannot be judged."""
 
-    spot: Spot
+    location: Location
     message: str
     help: str
 

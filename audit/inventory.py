@@ -11,7 +11,7 @@ from typing import TypeVar
 from attrs import evolve
 
 from dovetail.audit.apps import App, apps_of, is_placeholder
-from dovetail.audit.findings import Spot, Unknown
+from dovetail.audit.findings import Location, Unknown
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
@@ -79,10 +79,10 @@ class Inventory:
         named = self._named_zones()
         self.unnamed_zones = {f"zone-{number}" for number in range(1, _MOST_ZONES - len(named) + 1)} - named
         self.zones = (*sorted(named), *sorted(self.unnamed_zones))
-        self.pools = [self._supply(each) for each in self.objects(NodePool)]
+        self.pools = [self._offerings(each) for each in self.objects(NodePool)]
         self.unknown_pools = {pool: unknown for pool in self.pools if (unknown := self._why_unknown(pool))}
         self.known_pools = [pool for pool in self.pools if pool not in self.unknown_pools]
-        self._homes: dict[App, list[PoolOfferings]] = {}
+        self._pools_for: dict[App, list[PoolOfferings]] = {}
 
     def objects(self, kind: type[M]) -> list[M]:
         return [each for each in self.manifests.objects if isinstance(each, kind)]
@@ -90,20 +90,20 @@ class Inventory:
     def documents(self, kind: kinds.Kind) -> list[Document]:
         return [each for each in self.manifests.documents.values() if each.kind == kind]
 
-    def spot(self, manifest: Manifest, *path: str | int) -> Spot:
+    def locate(self, manifest: Manifest, *path: str | int) -> Location:
         document = self.manifests.origin(manifest)
         assert document is not None
-        return Spot.of(document, *path)
+        return Location.of(document, *path)
 
     def node_class(self, pool: NodePool) -> Document | None:
         classes = (each for each in self.manifests.documents.values() if each.kind.is_node_class)
         return next((each for each in classes if each.name == pool.template.node_class), None)
 
-    def homes(self, app: App) -> list[PoolOfferings]:
+    def pools_for(self, app: App) -> list[PoolOfferings]:
         """The pools that can hold one of its pods, whatever their limits."""
-        if app not in self._homes:
-            self._homes[app] = [pool for pool in self.known_pools if pool.offers(app.pod)]
-        return self._homes[app]
+        if app not in self._pools_for:
+            self._pools_for[app] = [pool for pool in self.known_pools if pool.offers(app.pod)]
+        return self._pools_for[app]
 
     def may_use_unknown_pool(self, app: App) -> bool:
         return any(not pool.barring_taints(app.pod) for pool in self.unknown_pools)
@@ -135,7 +135,7 @@ class Inventory:
             zone for each in conditions if each.key == ZONE and each.operator is Operator.IN for zone in each.values
         }
 
-    def _supply(self, pool: NodePool) -> PoolOfferings:
+    def _offerings(self, pool: NodePool) -> PoolOfferings:
         document = self.manifests.origin(pool)
         assert document is not None
         pool = _as_it_runs(pool, document)
@@ -166,22 +166,24 @@ class Inventory:
         counts = (int(each) * ONE for each in settings if each and re.fullmatch("[0-9]{1,8}", each))
         return next(counts, None) if self._built_in else None
 
-    def _why_unknown(self, supply: PoolOfferings) -> Unknown | None:
-        if supply.shapes() and meets_min_values(supply.pool, supply.types):
+    def _why_unknown(self, offerings: PoolOfferings) -> Unknown | None:
+        if offerings.shapes() and meets_min_values(offerings.pool, offerings.types):
             return None
-        spot = supply.spot("template", "spec", "requirements")
+        location = offerings.locate("template", "spec", "requirements")
         remedy = "describe its types in a file, and pass --instance-types FILE"
-        if self._built_in and _is_for_another_cloud(supply.document):
-            message = f"{supply.name} is for another cloud, and the built-in instance types are those of AWS"
-            return Unknown(supply.spot("template", "spec", "nodeClassRef"), message, remedy)
-        if supply.shapes():
-            message = f"the known instance types that {supply.name} allows are too few for its minValues"
-            return Unknown(spot, message, f"lower minValues; or {remedy}")
-        if supply.types:
-            message = f"{supply.name} allows no zone, or neither on-demand nor spot; reserved capacity is not modelled"
-            return Unknown(spot, message, "check its requirements, or leave this pool out of the input")
-        message = f"no known instance type meets the requirements of {supply.name}"
-        return Unknown(spot, message, f"check them for a slip or a placeholder; or {remedy}")
+        if self._built_in and _is_for_another_cloud(offerings.document):
+            message = f"{offerings.name} is for another cloud, and the built-in instance types are those of AWS"
+            return Unknown(offerings.locate("template", "spec", "nodeClassRef"), message, remedy)
+        if offerings.shapes():
+            message = f"the known instance types that {offerings.name} allows are too few for its minValues"
+            return Unknown(location, message, f"lower minValues; or {remedy}")
+        if offerings.types:
+            message = (
+                f"{offerings.name} allows no zone, or neither on-demand nor spot; reserved capacity is not modelled"
+            )
+            return Unknown(location, message, "check its requirements, or leave this pool out of the input")
+        message = f"no known instance type meets the requirements of {offerings.name}"
+        return Unknown(location, message, f"check them for a slip or a placeholder; or {remedy}")
 
 
 def _as_it_runs(pool: NodePool, document: Document) -> NodePool:

@@ -12,7 +12,7 @@ from enum import IntEnum
 from attrs import evolve, frozen
 
 from dovetail.audit.apps import apart_by
-from dovetail.audit.findings import Spot
+from dovetail.audit.findings import Location
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -47,7 +47,7 @@ class Group:
     sites: tuple[Labels, ...]
     """The labels in use, for each node that suits the pod: in each zone, capacity type and so on."""
     daemons: tuple[PodSpec, ...]
-    """Those that run at every site."""
+    """The DaemonSets that run on all of those nodes."""
 
 
 @frozen(eq=False)
@@ -70,7 +70,7 @@ class Offer:
 
 
 class Obstacle(IntEnum):
-    """The lower, the nearer the pool comes to suiting the pod."""
+    """Why a pool cannot hold a pod. The lower the value, the nearer the pool comes to it."""
 
     SIZE = 0
     PORT = 1
@@ -110,30 +110,30 @@ class PoolOfferings:
 
     @property
     def limits(self) -> Resources:
-        """What bounds its size."""
+        """The pool's limits, or for a static pool its number of nodes."""
         if self.pool.replicas is None:
             return self.pool.limits
         wanted = self.pool.replicas * ONE
         return Resources({NODES: min(wanted, self.pool.limits.get(NODES, wanted))})
 
-    def spot(self, *path: str | int) -> Spot:
+    def locate(self, *path: str | int) -> Location:
         """A field by its path in a NodePool's spec. A Provisioner keeps some elsewhere."""
         if self.document.kind is kinds.PROVISIONER and path[:1] == ("template",):
             path = path[2:]
         elif self.document.kind is kinds.PROVISIONER and path[:1] == ("limits",):
             path = ("limits", "resources", *path[1:])
-        return Spot.of(self.document, "spec", *path)
+        return Location.of(self.document, "spec", *path)
 
     def barring_taints(self, pod: PodSpec) -> list[Taint]:
         taints = untolerated(self.pool.template.taints, pod.tolerations)
         return [each for each in taints if each.effect != PREFER_NO_SCHEDULE]
 
     def shapes(self, pod: PodSpec = ANY_POD) -> list[Offer]:
-        """Those whose labels suit the pod, whatever its size and tolerations. Cheapest first."""
+        """The offers whose labels suit the pod, whatever its size and tolerations. Cheapest first."""
         return self._survey(pod)[0]
 
     def offers(self, pod: PodSpec) -> tuple[Offer, ...]:
-        """Those that can hold the pod, whatever the limits. Cheapest first."""
+        """The offers that can hold the pod, whatever the limits. Cheapest first."""
         if self.barring_taints(pod):
             return ()
         key = evolve(_placement(pod), requests=pod.requests, host_ports=pod.host_ports)
@@ -214,7 +214,7 @@ def suits(pod: PodSpec, labels: Mapping[str, str]) -> bool:
 
 
 def _placement(pod: PodSpec) -> PodSpec:
-    """Only what decides which nodes suit it, and which of their labels it reads."""
+    """The pod, with only the fields that select nodes or read their labels."""
     return evolve(
         ANY_POD,
         node_selector=pod.node_selector,

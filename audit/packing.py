@@ -26,7 +26,7 @@ def per_node(offer: Offer, pod: PodSpec) -> int:
 
 
 def within(limits: Resources, offers: Sequence[Offer]) -> tuple[Offer, ...]:
-    """Those that an empty pool could launch."""
+    """The offers of which one node fits within the limits."""
     return _within(limits, tuple(offers))
 
 
@@ -36,14 +36,14 @@ def _within(limits: Resources, offers: tuple[Offer, ...]) -> tuple[Offer, ...]:
 
 
 def most_pods(pod: PodSpec, offers: Sequence[Offer], limits: Resources, enough: int) -> int:
-    """At most `enough`."""
+    """How many pods the limits leave room for, up to `enough`."""
     return _most(
         {(per_node(each, pod), tuple(map(each.cost, limits))) for each in within(limits, offers)}, limits, enough
     )
 
 
 def most_nodes(offers: Sequence[Offer], limits: Resources, enough: int) -> int:
-    """At most `enough`."""
+    """How many nodes the limits leave room for, up to `enough`."""
     return _most({(1, tuple(map(each.cost, limits))) for each in within(limits, offers)}, limits, enough)
 
 

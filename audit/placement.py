@@ -1,4 +1,4 @@
-"""Can each workload be scheduled at all, at its real size and whatever the limits?"""
+"""Checks that each workload can be scheduled at its real size, the pools' limits aside."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from dovetail.audit.apps import App, is_placeholder, own_spreads
-from dovetail.audit.findings import Flaw, Path, Spot, several
+from dovetail.audit.findings import Diagnostic, Location, Path, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Obstacle, PoolOfferings, suits
 from dovetail.controllers.objects.behaviors import Behaviors
@@ -35,29 +35,31 @@ _MOST_SIMULATED = 60
 _MOST_REASONS = 3
 
 
-def placement_flaws(inventory: Inventory, behaviors: Behaviors) -> Iterator[Flaw]:
+def check_placement(inventory: Inventory, behaviors: Behaviors) -> Iterator[Diagnostic]:
     for app in inventory.apps:
         if not inventory.known_pools or inventory.may_use_unknown_pool(app):
             continue
-        if homes := inventory.homes(app):
-            if all(pool.is_dynamic for pool in homes):
+        if suitable := inventory.pools_for(app):
+            if all(pool.is_dynamic for pool in suitable):
                 yield from _refused_by_karpenter(app)
             yield from _too_few_zones(inventory, app)
             yield from _unmet_spread(inventory, app, behaviors)
         elif _why_elsewhere(inventory, app) is None:
-            yield _homeless(inventory, app)
+            yield _no_pool_fits(inventory, app)
 
 
 def passed_over(inventory: Inventory) -> Iterator[Unmodelled]:
     """Workloads that no pool can hold, and that may well have somewhere else to run."""
     for app in inventory.apps:
         # Karpenter's own Deployment is one that says outright that it keeps off Karpenter's nodes.
-        if any(map(_shuns_karpenter, app.pod.node_expressions)):
+        if any(map(_avoids_karpenter, app.pod.node_expressions)):
             continue
-        if inventory.known_pools and not inventory.homes(app) and (reason := _why_elsewhere(inventory, app)):
+        if inventory.known_pools and not inventory.pools_for(app) and (reason := _why_elsewhere(inventory, app)):
             by_affinity = any(_names_other_nodes(each, inventory) for term in app.pod.required_nodes for each in term)
-            spot = app.spot(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
-            yield Unmodelled(file=spot.file, line=spot.line, object=app.name, field=spot.field, message=reason)
+            location = app.locate(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
+            yield Unmodelled(
+                file=location.file, line=location.line, object=app.name, field=location.field, message=reason
+            )
 
 
 def domains(pools: Sequence[PoolOfferings], pod: PodSpec, key: str) -> set[str]:
@@ -90,13 +92,13 @@ def _why_elsewhere(inventory: Inventory, app: App) -> str | None:
     return None
 
 
-def _shuns_karpenter(expression: Expression) -> bool:
+def _avoids_karpenter(expression: Expression) -> bool:
     return expression.key.startswith("karpenter.sh/") and expression.operator is Operator.DOES_NOT_EXIST
 
 
 def _names_other_nodes(expression: Expression, inventory: Inventory) -> bool:
     if expression.key in (CAPACITY_TYPE, NODE_POOL):
-        return _shuns_karpenter(expression) or (expression.key, expression.values) == (CAPACITY_TYPE, ("reserved",))
+        return _avoids_karpenter(expression) or (expression.key, expression.values) == (CAPACITY_TYPE, ("reserved",))
     asks = expression.operator not in (Operator.NOT_IN, Operator.DOES_NOT_EXIST) or expression.key.startswith(
         "karpenter"
     )
@@ -109,41 +111,44 @@ def _selector_path(pod: PodSpec) -> Path:
     return "spec", "nodeSelector"
 
 
-def _homeless(inventory: Inventory, app: App) -> Flaw:
+def _no_pool_fits(inventory: Inventory, app: App) -> Diagnostic:
     """The pool that comes nearest decides which field to change."""
     obstacles = sorted(((*pool.obstacle(app.pod), pool) for pool in inventory.known_pools), key=lambda each: each[0])
     reasons = [f"{pool.name}: {reason}" for _, reason, pool in obstacles[:_MOST_REASONS]]
     if len(obstacles) > _MOST_REASONS:
         reasons.append(f"and {counted(len(obstacles) - _MOST_REASONS, 'more pool')}")
     obstacle, _, nearest = obstacles[0]
-    spot, remedy = _remedy(app, nearest, obstacle)
+    location, remedy = _remedy(app, nearest, obstacle)
     message = f"no pool can hold a pod of {app.name} ({'; '.join(reasons)})"
-    return Flaw(_SCHEDULABLE, spot, message, remedy, victims=(app.name,))
+    return Diagnostic(_SCHEDULABLE, location, message, remedy, affected=(app.name,))
 
 
-def _remedy(app: App, pool: PoolOfferings, obstacle: Obstacle) -> tuple[Spot, str]:
+def _remedy(app: App, pool: PoolOfferings, obstacle: Obstacle) -> tuple[Location, str]:
     pod = app.pod
     match obstacle:
         case Obstacle.SIZE:
             larger = f"let {pool.name} launch a larger instance type"
             if not pool.is_dynamic:
                 larger = f"allow only larger types in {pool.name}: a static pool does not size its nodes for pods"
-            return _greediest(app, ()), f"lower the requests, or {larger}"
+            return _largest_request(app, ()), f"lower the requests, or {larger}"
         case Obstacle.DEVICE:
             missing = [name for name in pod.requests if not any(name in each.room for each in pool.shapes(pod))]
             remedy = f"let a pool launch a type that has {missing[0]}, or declare the resource in a NodeOverlay"
-            return _greediest(app, missing), remedy
+            return _largest_request(app, missing), remedy
         case Obstacle.PORT:
-            return app.spot("spec", "containers", 0, "ports"), "use another host port, or none"
+            return app.locate("spec", "containers", 0, "ports"), "use another host port, or none"
         case Obstacle.VARIETY:
             index = next(at for at, each in enumerate(pool.pool.template.requirements) if each.min_values)
-            spot = pool.spot("template", "spec", "requirements", index, "minValues")
-            return spot, "lower minValues, or allow more instance types that suit the pod"
+            location = pool.locate("template", "spec", "requirements", index, "minValues")
+            return location, "lower minValues, or allow more instance types that suit the pod"
         case Obstacle.TAINT:
             taint = pool.barring_taints(pod)[0]
             if taint.key.endswith("not-ready"):
-                spot = pool.spot("template", "spec", "taints", pool.pool.template.taints.index(taint))
-                return spot, f"move {taint.key} from `taints` to `startupTaints`: it is meant to last only for a boot"
+                location = pool.locate("template", "spec", "taints", pool.pool.template.taints.index(taint))
+                return (
+                    location,
+                    f"move {taint.key} from `taints` to `startupTaints`: it is meant to last only for a boot",
+                )
             toleration = f"{{key: {taint.key}, operator: Exists, effect: {taint.effect}}}"
             remedy = f"add the toleration {toleration} to run on {pool.name}, or add a pool for it. {_IF_OUTSIDE}"
             if taint.key in pod.requests and taint.effect == NO_SCHEDULE:
@@ -151,13 +156,13 @@ def _remedy(app: App, pool: PoolOfferings, obstacle: Obstacle) -> tuple[Spot, st
                     f"add the toleration {toleration} to run on {pool.name}. If your API server adds it for you "
                     "(the ExtendedResourceToleration plugin, as on EKS), writing it down changes nothing"
                 )
-            return app.spot("spec", "tolerations"), remedy
+            return app.locate("spec", "tolerations"), remedy
     by_affinity = pod.required_nodes and pool.shapes(evolve(pod, required_nodes=()))
     path = _selector_path(evolve(pod, node_selector=()) if by_affinity else pod)
-    return app.spot(*path), f"correct it, or give a pool the label or requirement that it asks for. {_IF_OUTSIDE}"
+    return app.locate(*path), f"correct it, or give a pool the label or requirement that it asks for. {_IF_OUTSIDE}"
 
 
-def _greediest(app: App, missing: Sequence[str]) -> Spot:
+def _largest_request(app: App, missing: Sequence[str]) -> Location:
     """The resources of the container that asks for what is missing, or else for the most."""
     spec = app.template()["spec"]
     shares = {}
@@ -167,44 +172,44 @@ def _greediest(app: App, missing: Sequence[str]) -> Spot:
             shares[kind, index] = sum(
                 asked.get(name, 0) / app.pod.requests[name] for name in missing or app.pod.requests
             )
-    return app.spot("spec", *max(shares, key=shares.__getitem__), "resources")
+    return app.locate("spec", *max(shares, key=shares.__getitem__), "resources")
 
 
-def _refused_by_karpenter(app: App) -> Iterator[Flaw]:
+def _refused_by_karpenter(app: App) -> Iterator[Diagnostic]:
     if reason := rejection(app.pod):
         by_selector = rejection(evolve(app.pod, required_nodes=(), preferred_nodes=()))
-        spot = app.spot("spec", "nodeSelector") if by_selector else app.spot("spec", "affinity", "nodeAffinity")
+        location = app.locate("spec", "nodeSelector") if by_selector else app.locate("spec", "affinity", "nodeAffinity")
         message = f"Karpenter never launches a node for {app.name}: {reason}"
-        yield Flaw(_SCHEDULABLE, spot, message, f"remove that condition. {_IF_OUTSIDE}")
+        yield Diagnostic(_SCHEDULABLE, location, message, f"remove that condition. {_IF_OUTSIDE}")
 
 
-def _too_few_zones(inventory: Inventory, app: App) -> Iterator[Flaw]:
+def _too_few_zones(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
     """Required anti-affinity allows one replica in each zone, or whatever its key names."""
     for index, term in enumerate(app.pod.anti_affinity):
-        if term.weight is None and term.topology_key != HOSTNAME and term.selects(app.pod) and app.lasting:
-            values = domains(inventory.homes(app), app.pod, term.topology_key)
+        if term.weight is None and term.topology_key != HOSTNAME and term.selects(app.pod) and app.long_running:
+            values = domains(inventory.pools_for(app), app.pod, term.topology_key)
             if 0 < (found := len(values)) < app.most and not any(map(is_placeholder, values)):
-                yield Flaw(
+                yield Diagnostic(
                     _SCHEDULABLE,
-                    app.spot("spec", "affinity", "podAntiAffinity", REQUIRED, index),
+                    app.locate("spec", "affinity", "podAntiAffinity", REQUIRED, index),
                     f"only {found} of the {app.most} replicas of {app.name} can be scheduled: each needs a value of "
                     f"{term.topology_key} to itself, and its pools have at most {found}",
                     "replace the rule with a topology spread constraint, or make it preferred",
                 )
 
 
-def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Iterator[Flaw]:
+def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Iterator[Diagnostic]:
     """Karpenter counts the domains of every pool, even of one that the pod cannot use. So ask its own simulation."""
     pod = app.pod
     spreads = [each for each in own_spreads(pod) if each.hard and each.topology_key != HOSTNAME]
-    homes = inventory.homes(app)
-    if not spreads or not all(pool.is_dynamic for pool in homes):
+    suitable = inventory.pools_for(app)
+    if not spreads or not all(pool.is_dynamic for pool in suitable):
         return
-    groups = {offer.group: offer.type for pool in homes for offer in pool.offers(pod)}
+    groups = {offer.group: offer.type for pool in suitable for offer in pool.offers(pod)}
     pools = [each.pool for each in inventory.known_pools if each.is_dynamic]
     for spread in spreads:
         alone = evolve(pod, spreads=(spread,), affinity=(), anti_affinity=(), preferred_nodes=(), host_ports=())
-        usable = domains(homes, pod, spread.topology_key)
+        usable = domains(suitable, pod, spread.topology_key)
         # One more than fills every domain to the skew shows whether an empty domain holds the rest back.
         count = min(max(app.most, 1), len(usable) * spread.max_skew + 1, _MOST_SIMULATED)
         problem = Problem(
@@ -222,7 +227,7 @@ def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Itera
         known = usable or not spread.topology_key.startswith(_OF_OTHER_NODES)
         known = known and not any(map(is_placeholder, usable))
         if known and (failed := next(solutions(problem)).failed):
-            yield _spread_flaw(app, pod.spreads.index(spread), sorted(usable), count - len(failed))
+            yield _spread_diagnostic(app, pod.spreads.index(spread), sorted(usable), count - len(failed))
 
 
 def _without_conditions_on(keys: frozenset[str], pool: NodePool) -> NodePool:
@@ -230,18 +235,20 @@ def _without_conditions_on(keys: frozenset[str], pool: NodePool) -> NodePool:
     return evolve(pool, template=evolve(pool.template, requirements=tuple(kept)))
 
 
-def _spread_flaw(app: App, index: int, usable: Sequence[str], placed: int) -> Flaw:
+def _spread_diagnostic(app: App, index: int, usable: Sequence[str], placed: int) -> Diagnostic:
     spread = app.pod.spreads[index]
     key, path = spread.topology_key, ("spec", "topologySpreadConstraints", index)
     lead = f"Karpenter launches nodes for only {placed} of the {app.most} replicas of {app.name}"
     if not usable:
         message = f"no pool can hold a pod of {app.name}: it must spread over {key}, which no pool gives its nodes"
         remedy = f"correct the key, or add a requirement on {key} to the pools"
-        return Flaw(_SCHEDULABLE, app.spot(*path, "topologyKey"), message, remedy)
+        return Diagnostic(_SCHEDULABLE, app.locate(*path, "topologyKey"), message, remedy)
     if len(usable) < (spread.min_domains or 0):
         found = counted(len(usable), "value")
         message = f"{lead}: minDomains is {spread.min_domains}, and its pools have at most {found} of {key}"
-        return Flaw(_SCHEDULABLE, app.spot(*path, "minDomains"), message, "lower it to the number that they have")
+        return Diagnostic(
+            _SCHEDULABLE, app.locate(*path, "minDomains"), message, "lower it to the number that they have"
+        )
     message = f"{lead}: it can run only where {key} is {several(usable)}, and its spread counts other pools' values too"
     remedy = f"add a required node affinity for the values of {key} that it can use, or let its pool offer the others"
-    return Flaw(_SCHEDULABLE, app.spot(*path), message, remedy)
+    return Diagnostic(_SCHEDULABLE, app.locate(*path), message, remedy)

@@ -1,4 +1,4 @@
-"""Making up the scenarios for each pool."""
+"""Generates the scenarios for each pool."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dovetail.audit.apps import App
 from dovetail.audit.budgets import reasons_of
 from dovetail.audit.drains import DRIFT_COMPLETES, MIN_AVAILABLE, TERMINATION_COMPLETES
 from dovetail.audit.exposure import Exposure
-from dovetail.audit.findings import KEEPS_A_REPLICA, SURPLUS, Flaw
+from dovetail.audit.findings import KEEPS_A_REPLICA, SURPLUS, Diagnostic
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import within
@@ -40,7 +40,7 @@ class Included:
 
     scenarios: frozenset[str] = frozenset()
     properties: tuple[str, ...] = ()
-    """Those that a search can check."""
+    """The named properties that a search can check."""
     single_replicas: bool = False
 
 
@@ -49,65 +49,65 @@ class PoolPlanner:
         self,
         inventory: Inventory,
         exposure: Exposure,
-        supply: PoolOfferings,
+        offerings: PoolOfferings,
         apps: Sequence[App],
         included: Included,
         plans: Plans,
     ) -> None:
-        self._inventory, self._exposure, self._supply = inventory, exposure, supply
+        self._inventory, self._exposure, self._offerings = inventory, exposure, offerings
         self._included, self._plans = included, plans
-        self._apps = [app for app in apps if supply in inventory.homes(app)]
-        self._boot_taints = simulation_rules.undeclared_taints(inventory, supply)
-        self.flaws: list[Flaw] = [*self._boot_taints.values()]
-        """Those that need no search."""
+        self._apps = [app for app in apps if offerings in inventory.pools_for(app)]
+        self._boot_taints = simulation_rules.undeclared_taints(inventory, offerings)
+        self.diagnostics: list[Diagnostic] = [*self._boot_taints.values()]
+        """What was found without a search."""
         self.changes: list[str] = []
 
     def plan(self) -> None:
-        if self._supply.pool.replicas == 0:
+        if self._offerings.pool.replicas == 0:
             return
-        phantoms = {
-            app: flaw
+        overestimates = {
+            app: diagnostic
             for app in self._apps
-            if (flaw := simulation_rules.phantom_room(self._inventory, app, self._supply))
+            if (diagnostic := simulation_rules.overestimated_room(self._inventory, app, self._offerings))
         }
-        self.flaws += phantoms.values()
-        sound = [app for app in self._apps if app not in phantoms]
+        self.diagnostics += overestimates.values()
+        sound = [app for app in self._apps if app not in overestimates]
         stand_ins = self._stand_ins()
         soft_rules = not simulation_rules.ignores_preferences(self._inventory)
         for app in self._apps or stand_ins:
-            self._scale_up(app, phantoms.get(app), soft_rules=soft_rules)
+            self._scale_up(app, overestimates.get(app), soft_rules=soft_rules)
         for app in (sound or stand_ins)[:1]:
             self._at_limit(app)
-        for app in [app for app in sound if app.lasting] or stand_ins:
+        for app in [app for app in sound if app.long_running] or stand_ins:
             self._disruptions(app)
-        self.changes.append(f"instance types: at most 2 of {len(self._supply.types):,} in a scenario")
+        self.changes.append(f"instance types: at most 2 of {len(self._offerings.types):,} in a scenario")
         if self._inventory.daemons:
             self.changes.append("DaemonSets: taken off each node's room, unless one blocks a drain")
 
     def _stand_ins(self) -> list[App]:
         """A workload for a pool that has none, as when a folder holds only pools."""
-        supply = self._supply
+        offerings = self._offerings
         pod = PodSpec(
             workload=_STAND_IN,
             owner=Owner.REPLICA_SET,
             namespace=_OWN_NAMESPACE,
             labels=Labels({"app": "stand-in"}),
             requests=Resources({PODS: ONE}),
-            tolerations=tuple(Toleration(each.key, each.effect) for each in supply.pool.template.taints),
+            tolerations=tuple(Toleration(each.key, each.effect) for each in offerings.pool.template.taints),
         )
         app = App(
             workload=Workload(_STAND_IN, pod, 0),
-            document=supply.document,
+            document=offerings.document,
             template_path=(),
             least=0,
             most=0,
-            size_spot=supply.spot(),
-            lasting=True,
+            size_location=offerings.locate(),
+            long_running=True,
         )
-        return [app] if supply.offers(pod) else []
+        return [app] if offerings.offers(pod) else []
 
     def _reducer(self, app: App) -> Reducer:
-        return Reducer(self._inventory, self._exposure, self._supply, app)
+        return Reducer(self._inventory, self._exposure, self._offerings, app)
 
     def _add(
         self,
@@ -115,27 +115,27 @@ class PoolPlanner:
         story: str,
         small: ReducedCluster,
         checks: Sequence[str],
-        suspects: Sequence[Flaw] = (),
+        suspects: Sequence[Diagnostic] = (),
         events: Sequence[Data] = (),
         explained: frozenset[str] = frozenset(),
     ) -> None:
         checks = (*checks, *self._included.properties)
-        self._plans.add(kind, story, self._supply, small, checks, suspects, events=events, explained=explained)
+        self._plans.add(kind, story, self._offerings, small, checks, suspects, events=events, explained=explained)
 
-    def _scale_up(self, app: App, phantom: Flaw | None, *, soft_rules: bool) -> None:
+    def _scale_up(self, app: App, overestimate: Diagnostic | None, *, soft_rules: bool) -> None:
         small = self._reducer(app).growing()
-        story = f"{app.name} grows from nothing in {self._supply.name}."
-        if phantom:
+        story = f"{app.name} grows from nothing in {self._offerings.name}."
+        if overestimate:
             # Karpenter launches the same type again and again, so nothing else can be learnt.
             small = evolve(small, workload=evolve(small.workload, replicas=1))
-            self._add("scale-up", story, small, ["pods-scheduled"], [phantom], explained=frozenset(_SETTLING))
+            self._add("scale-up", story, small, ["pods-scheduled"], [overestimate], explained=frozenset(_SETTLING))
             return
-        dynamic = self._supply.is_dynamic
+        dynamic = self._offerings.is_dynamic
         thorough = SURPLUS in self._included.properties
         spread = (
             dynamic
             and soft_rules
-            and simulation_rules.soft_spread(self._exposure, self._supply, app, thorough=thorough)
+            and simulation_rules.soft_spread(self._exposure, self._offerings, app, thorough=thorough)
         )
         self._add("scale-up", story, small, [*_SETTLING, *[SURPLUS] * bool(spread)], [spread] if spread else [])
         if self._boot_taints and dynamic and app is (self._apps or [app])[0]:
@@ -146,9 +146,9 @@ class PoolPlanner:
             self._add("scale-up", f"{story} Its nodes boot tainted.", small, [SURPLUS], [*self._boot_taints.values()])
 
     def _at_limit(self, app: App) -> None:
-        supply, pool = self._supply, self._supply.pool
+        offerings, pool = self._offerings, self._offerings.pool
         resources = Resources({name: limit for name, limit in pool.limits.items() if name != NODES})
-        offers = within(resources, [offer for each in self._apps or [app] for offer in supply.offers(each.pod)])
+        offers = within(resources, [offer for each in self._apps or [app] for offer in offerings.offers(each.pod)])
         if pool.replicas is not None or not offers:
             return
         least = {name: min(offer.cost(name) for offer in offers) for name in resources}
@@ -158,16 +158,16 @@ class PoolPlanner:
         reducer = self._reducer(app)
 
         def story(limited: str) -> str:
-            return f"{supply.name} is one node short of its limit on {limited}, and two nodes' worth of pods arrive."
+            return f"{offerings.name} is one node short of its limit on {limited}, and two nodes' worth of pods arrive."
 
         if (small := reducer.at_limit(pool.limits if guarded else resources)).pool.limits.keys() - {NODES}:
             checks = [_RESOURCE_LIMIT, *[_NODE_LIMIT] * guarded]
             self._add("at-limit", story(", ".join(resources)), small, checks)
         if NODES in pool.limits and not guarded:
-            overrun = Flaw(
+            overrun = Diagnostic(
                 _NODE_LIMIT,
-                supply.spot("limits", NODES),
-                f"{supply.name} can grow past its limit of {counted(nodes, 'node')} when pods arrive together: "
+                offerings.locate("limits", NODES),
+                f"{offerings.name} can grow past its limit of {counted(nodes, 'node')} when pods arrive together: "
                 "Karpenter does not count the nodes that it is about to launch",
                 f"if the cap must hold, allow only types of one size, and set limits.cpu to {nodes} times that size: "
                 "a limit on cpu does count them",
@@ -176,17 +176,17 @@ class PoolPlanner:
             self._add("at-limit", story(NODES), small, [_NODE_LIMIT], [overrun])
 
     def _disruptions(self, app: App) -> None:
-        supply, reducer = self._supply, self._reducer(app)
-        reasons, wanted = reasons_of(supply.pool), self._included.scenarios
+        offerings, reducer = self._offerings, self._reducer(app)
+        reasons, wanted = reasons_of(offerings.pool), self._included.scenarios
         if app.least and reducer.layout.can_be_stranded:
-            self.flaws.append(drains.stranded(supply, app))
-        where = f"The nodes of {supply.name} that run {app.name}"
+            self.diagnostics.append(drains.stranded(offerings, app))
+        where = f"The nodes of {offerings.name} that run {app.name}"
 
         def add(
             kind: str, story: str, small: ReducedCluster, together: str | None, events: Sequence[Data] = ()
         ) -> None:
             checks = [*[DRIFT_COMPLETES] * (kind == "drift"), TERMINATION_COMPLETES, *_SETTLING]
-            checks += [KEEPS_A_REPLICA] if self._minds_downtime(app, reducer) else []
+            checks += [KEEPS_A_REPLICA] if self._must_stay_up(app, reducer) else []
             checks += [MIN_AVAILABLE] if not reducer.unguarded else []
             explained = frozenset([DRIFT_COMPLETES] * (not reducer.allowed(Reason.DRIFTED)))
             self._add(kind, story, small, checks, [*self._suspects(app, reducer, together)], events, explained)
@@ -209,10 +209,10 @@ class PoolPlanner:
             and app.pod.owner is not Owner.POD
         ):
             self._empty_node(app, reducer)
-        if "expire" in wanted and supply.pool.template.expire_seconds is not None:
+        if "expire" in wanted and offerings.pool.template.expire_seconds is not None:
             shape = reducer.shape(UNLIMITED)
             events = [{"expire": f"Node/{node_name(each)}"} for each in range(shape.nodes)]
-            together = f"the nodes of {supply.name} can expire together, whatever its budgets"
+            together = f"the nodes of {offerings.name} can expire together, whatever its budgets"
             add("expire", f"{where} expire together.", reducer.running(shape), together, events)
         if "interrupt" in wanted:
             story, events = f"{where} lose one to an interruption.", [{"interrupt": f"Node/{node_name(0)}"}]
@@ -221,23 +221,23 @@ class PoolPlanner:
     def _empty_node(self, app: App, reducer: Reducer) -> None:
         small = reducer.running(Shape(1, 1, 1))
         small = evolve(small, workload=evolve(small.workload, replicas=0), nodes=(Node(small.types[0].name, 0),))
-        story = f"{self._supply.name} has an empty node, and a pod of {app.name} arrives."
+        story = f"{self._offerings.name} has an empty node, and a pod of {app.name} arrives."
         events = [{"scale": {reference(small.workload): 1}}]
         stuck = [each for each in self._suspects(app, reducer, None) if each.property == TERMINATION_COMPLETES]
         self._add("consolidate", story, small, [TERMINATION_COMPLETES, *_SETTLING], stuck, events)
 
-    def _minds_downtime(self, app: App, reducer: Reducer) -> bool:
+    def _must_stay_up(self, app: App, reducer: Reducer) -> bool:
         """One replica is a choice to bear downtime, and pods of negative priority exist to be thrown out."""
         fewest = 1 if self._included.single_replicas else 2
         return reducer.unguarded and app.least >= fewest and app.pod.priority >= 0 and app.pod.owner is not Owner.POD
 
-    def _suspects(self, app: App, reducer: Reducer, together: str | None) -> Iterator[Flaw]:
+    def _suspects(self, app: App, reducer: Reducer, together: str | None) -> Iterator[Diagnostic]:
         blockers = drains.blockers_of(self._inventory, self._exposure, app)
         of_daemons = [each for found in reducer.daemon_blockers.values() for each in found]
-        yield from drains.frozen_pool(self._supply)
-        yield from drains.stuck(self._supply, [*blockers, *of_daemons])
-        yield from drains.overridden(self._supply, app, reducer.guards, blockers)
+        yield from drains.frozen_pool(self._offerings)
+        yield from drains.stuck(self._offerings, [*blockers, *of_daemons])
+        yield from drains.overridden(self._offerings, app, reducer.guards, blockers)
         for daemon, found in reducer.daemon_blockers.items():
-            yield from drains.overridden(self._supply, daemon, self._exposure.guards(daemon.pod), found)
-        if together and self._minds_downtime(app, reducer):
-            yield drains.unguarded(self._inventory, self._supply, app, reducer.guards, reducer.layout, together)
+            yield from drains.overridden(self._offerings, daemon, self._exposure.guards(daemon.pod), found)
+        if together and self._must_stay_up(app, reducer):
+            yield drains.unguarded(self._inventory, self._offerings, app, reducer.guards, reducer.layout, together)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import yaml
 from attrs import define, evolve, field
 
-from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, Spot, several
+from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.reduced_cluster import ReducedCluster
 from dovetail.scenarios.manifests.writer import Data, filled
@@ -17,7 +17,7 @@ MOST_DEPARTURES = 2
 MARK = "# Written by `dovetail audit --emit`.\n"
 
 _FAULTS = {"one-instance-per-claim": "restart", "no-leaked-instance": "restart", "state-syncs": "noCapacity"}
-"""What it takes to break a property that nothing else breaks."""
+"""The fault that each of these properties needs before it can fail."""
 _LONGEST_NAME = 100
 _MOST_UNSHARED = 24
 
@@ -29,22 +29,22 @@ class Plan:
     pool: PoolOfferings
     cluster: ReducedCluster
     events: tuple[Data, ...]
-    twins: list[str] = field(factory=list)
-    """What else reduces to the same cluster, but for its names."""
+    equivalents: list[str] = field(factory=list)
+    """The other workloads that reduce to the same cluster, names aside."""
     checks: tuple[str, ...]
-    suspects: list[Flaw] = field(factory=list)
+    suspects: list[Diagnostic] = field(factory=list)
     """Each is a finding if its property is violated."""
     explained: frozenset[str] = frozenset()
     """Properties whose violation has a cause that was found with no search."""
 
     @property
-    def spot(self) -> Spot:
-        """What to point at when no field is to blame."""
-        return self.pool.spot()
+    def location(self) -> Location:
+        """Where a violation is reported if no field is suspected."""
+        return self.pool.locate()
 
     def text(self, header: Mapping[str, object], departures: int) -> str:
-        """`header` has the version and the behaviors."""
-        others = f" It also stands for {several(self.twins)}." if self.twins else ""
+        """The plan as a scenario file. `header` has the version and the behaviors."""
+        others = f" It also stands for {several(self.equivalents)}." if self.equivalents else ""
         faults = {_FAULTS[each]: 1 for each in self.checks if each in _FAULTS}
         scenario = {
             "apiVersion": "dovetail/v1",
@@ -91,8 +91,10 @@ class Plans:
         shared: dict[Hashable, Plan] = {}
         for (pool, signature), plan in self._by_signature.items():
             if first := shared.get(signature):
-                twins = [f"{each} in {pool.name}" for each in (plan.cluster.workload.name, *plan.twins)]
-                plan = evolve(first, twins=first.twins + twins, suspects=first.suspects + plan.suspects)
+                equivalents = [f"{each} in {pool.name}" for each in (plan.cluster.workload.name, *plan.equivalents)]
+                plan = evolve(
+                    first, equivalents=first.equivalents + equivalents, suspects=first.suspects + plan.suspects
+                )
             shared[signature] = plan
         return tuple(shared.values())
 
@@ -103,7 +105,7 @@ class Plans:
         pool: PoolOfferings,
         small: ReducedCluster,
         checks: Sequence[str],
-        suspects: Sequence[Flaw] = (),
+        suspects: Sequence[Diagnostic] = (),
         *,
         events: Sequence[Data] = (),
         explained: frozenset[str] = frozenset(),
@@ -111,7 +113,7 @@ class Plans:
         checks = tuple(dict.fromkeys(checks))
         signature = pool, (kind, small.signature(), checks, len(events), explained)
         if plan := self._by_signature.get(signature):
-            plan.twins.append(small.workload.name)
+            plan.equivalents.append(small.workload.name)
         else:
             plan = self._by_signature[signature] = Plan(
                 name=self._unused_name(kind, pool.pool.name, small.workload.name.partition("/")[2]),
@@ -125,7 +127,7 @@ class Plans:
         plan.suspects += suspects
 
     def _unused_name(self, *parts: str) -> str:
-        """It is the name of a file too."""
+        """A name that no other plan has, and that is safe as a file name."""
         stem = name = re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower())[:_LONGEST_NAME].strip("-")
         number = 1
         while name in self._names:

@@ -43,7 +43,7 @@ from dovetail.scenarios.manifests.writer import Data, amounts, filled
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""
 _HIGHEST_PRIORITY = 10**9
-"""That a PriorityClass may state. A pod in a dump can have more."""
+"""The highest priority that a PriorityClass may state. A pod in a dump can have more."""
 _OF_STARTING_NODES = (ZONE, CAPACITY_TYPE)
 """The labels in which two starting nodes can differ."""
 
@@ -69,7 +69,7 @@ class ReducedCluster:
     boot_taints: tuple[Taint, ...] = ()
 
     def keys(self) -> Data:
-        """Those of the Scenario document."""
+        """The keys of the Scenario document that describe this cluster."""
         zones = list(dict.fromkeys(site[ZONE] for site in self.sites))
         return filled(
             zones=zones if all(map(_ZONE_NAME.fullmatch, zones)) else None,
@@ -99,7 +99,7 @@ class ReducedCluster:
             yield writer.write_pod_group(self.group)
 
     def signature(self) -> Hashable:
-        """Equal for two that differ only in names, and in sizes that the slots on each type stand for."""
+        """A key that is equal for clusters that differ only in names, or in sizes that fit as many pods per node."""
         pod, pool, template = self.workload.template, self.pool, self.pool.template
         taints = (DISRUPTED, NOT_READY, UNREGISTERED, *template.taints, *template.startup_taints, *self.boot_taints)
         deadline = template.grace_seconds
@@ -129,7 +129,7 @@ class ReducedCluster:
 
 
 def _wait(seconds: int | None) -> Hashable:
-    """All that the model knows of a duration."""
+    """A duration, reduced to what the model can tell apart."""
     return (tier_of(seconds),) if seconds else seconds
 
 
@@ -138,7 +138,7 @@ def node_name(number: int) -> str:
 
 
 def reference(workload: Workload) -> str:
-    """With the namespace, which no other object can make ambiguous."""
+    """The workload as `Kind/namespace/name`, which is never ambiguous."""
     kind, _, name = workload.name.partition("/")
     return workload.name if "/" in name else f"{kind}/{workload.template.namespace}/{name}"
 
@@ -183,10 +183,10 @@ def sites_for(offer: Offer, pod: PodSpec) -> tuple[Labels, ...]:
     return tuple(dict.fromkeys((sites[0], second)))
 
 
-def reduced_pool(supply: PoolOfferings, sites: Sequence[Labels], budgets: tuple[Budget, ...]) -> NodePool:
-    """With no limits, and held to these sites. The types that are kept meet its other requirements already."""
-    pool, template = supply.pool, supply.pool.template
-    keys = sites[0].keys() - supply.type_keys - template.labels.keys() - {NODE_POOL}
+def reduced_pool(offerings: PoolOfferings, sites: Sequence[Labels], budgets: tuple[Budget, ...]) -> NodePool:
+    """The pool with no limits, restricted to these sites. The types that are kept meet its other requirements."""
+    pool, template = offerings.pool, offerings.pool.template
+    keys = sites[0].keys() - offerings.type_keys - template.labels.keys() - {NODE_POOL}
     requirements = (Expression(key, Operator.IN, tuple(dict.fromkeys(s[key] for s in sites))) for key in sorted(keys))
     template = evolve(
         template,
@@ -198,7 +198,7 @@ def reduced_pool(supply: PoolOfferings, sites: Sequence[Labels], budgets: tuple[
 
 
 def reduced_workload(workload: Workload, replicas: int, sites: Sequence[Labels]) -> Workload:
-    """With only the rules that bear on its own replicas, over labels in which these nodes can differ."""
+    """The pod with only the rules about its own replicas, over labels in which these nodes can differ."""
     pod = workload.template
     keys = {HOSTNAME, *(key for key in _OF_STARTING_NODES if len({site[key] for site in sites}) > 1)}
     kept = evolve(

@@ -49,17 +49,17 @@ class Shape:
 
 
 class Reducer:
-    def __init__(self, inventory: Inventory, exposure: Exposure, supply: PoolOfferings, app: App) -> None:
-        self._inventory, self._exposure, self._supply, self._app = inventory, exposure, supply, app
-        self._offers = usable_offers(app, supply)
-        self.layout = exposure.layout(app, supply)
-        self.guards = exposure.guards(app.pod) if app.lasting else []
+    def __init__(self, inventory: Inventory, exposure: Exposure, offerings: PoolOfferings, app: App) -> None:
+        self._inventory, self._exposure, self._offerings, self._app = inventory, exposure, offerings, app
+        self._offers = usable_offers(app, offerings)
+        self.layout = exposure.layout(app, offerings)
+        self.guards = exposure.guards(app.pod) if app.long_running else []
         self.slack = min((self.layout.replicas, *(each.slack for each in self.guards)))
-        self._pool_size = max(exposure.pool_size(supply), self.layout.nodes)
+        self._pool_size = max(exposure.pool_size(offerings), self.layout.nodes)
         self.daemon_blockers = {
             each: blockers
             for each in inventory.daemons
-            if not supply.barring_taints(each.pod) and suits(each.pod, self._offers[0].group.sites[0])
+            if not offerings.barring_taints(each.pod) and suits(each.pod, self._offers[0].group.sites[0])
             if (blockers := blockers_of(inventory, exposure, each))
         }
 
@@ -68,18 +68,18 @@ class Reducer:
         return self.slack >= self.layout.replicas
 
     def allowed(self, reason: Reason) -> int:
-        return most_together(self._supply.pool, reason, self._pool_size)
+        return most_together(self._offerings.pool, reason, self._pool_size)
 
     def budget_in_words(self, reason: Reason) -> str:
         allowed = self.allowed(reason)
         count = "every node" if allowed == UNLIMITED else counted(allowed, "node")
-        words = f"the budgets of {self._supply.name} let {count} go together"
-        if allowed > most_allowed(self._supply.pool, reason, self._pool_size):
+        words = f"the budgets of {self._offerings.name} let {count} go together"
+        if allowed > most_allowed(self._offerings.pool, reason, self._pool_size):
             words += " (a percentage counts the replacements too)"
         return words
 
     def shape(self, together: int) -> Shape:
-        """For a disruption that takes so many of the real nodes at once."""
+        """The reduced layout for a disruption that takes this many of the real nodes at once."""
         layout = self.layout
         bearable = layout.replicas - 1 if self.unguarded else self.slack
         if layout.replicas == 1 or not bearable:
@@ -101,21 +101,21 @@ class Reducer:
             # A wish for other zones keeps no pod pending, and would multiply the two nodes by every pair of zones.
             firm = (each for each in pod.anti_affinity if each.weight is None or each.topology_key == HOSTNAME)
             pod = evolve(pod, anti_affinity=tuple(firm))
-        small = self._miniature([(offer, min(offer.holds(pod), 2))], 2, pod)
+        small = self._reduced([(offer, min(offer.holds(pod), 2))], 2, pod)
         return self._sized(small, small.workload.replicas)
 
     def at_limit(self, limits: Resources) -> ReducedCluster:
         """Two pods that need a node each, where each of these limits has room for one node."""
         pod = evolve(self._app.pod, spreads=(), affinity=(), anti_affinity=(), preferred_nodes=())
         offer = self._offers[0]
-        small = self._miniature([(offer, 1)], 2, pod)
+        small = self._reduced([(offer, 1)], 2, pod)
         if pod.owner is Owner.POD or small.workload.ordered:
             small = evolve(small, workload=_as_deployment(small.workload))
         scaled = Resources({name: min(offer.cost(name), limit) for name, limit in limits.items() if offer.cost(name)})
         return evolve(small, pool=evolve(small.pool, limits=scaled))
 
     def running(self, shape: Shape, *, drifted: bool = False) -> ReducedCluster:
-        """Full nodes."""
+        """A cluster in which the workload runs on full nodes."""
         offer = self._cheapest(shape.per_node) or self._offers[0]
         return self._started([(offer, shape.per_node)], shape, drifted=drifted)
 
@@ -159,7 +159,7 @@ class Reducer:
         replicas = shape.nodes * shape.per_node
         # Other DaemonSets only take room. One that blocks a drain is enough to show what they all do.
         daemons = [*self.daemon_blockers][:1]
-        small = self._miniature(offers, replicas, self._app.pod, shape.together, len(daemons))
+        small = self._reduced(offers, replicas, self._app.pod, shape.together, len(daemons))
         guards = {each.budget.name: self._reduced_guard(each, replicas) for each in self.guards}
         guards |= {each.budget.name: each.budget for app in daemons for each in self._exposure.guards(app.pod)}
         return evolve(
@@ -170,24 +170,24 @@ class Reducer:
         )
 
     def _reduced_guard(self, guard: Guard, replicas: int) -> PodDisruptionBudget:
-        if guard.shut_at_any_size:
+        if guard.blocks_at_any_size:
             return evolve(guard.budget, min_available=None, max_unavailable=Share(0))
         least = Share(replicas - self._reduced_slack(guard, replicas))
         return evolve(guard.budget, min_available=least, max_unavailable=None)
 
     def _sized(self, small: ReducedCluster, nodes: int) -> ReducedCluster:
         """A static pool keeps whether its limit has room for a replacement."""
-        real = self._supply.pool
+        real = self._offerings.pool
         if real.replicas is None:
             return small
         spare = {name: nodes * ONE + max(min(most - real.replicas * ONE, ONE), 0) for name, most in real.limits.items()}
         return evolve(small, pool=evolve(small.pool, replicas=nodes, limits=Resources(spare)))
 
-    def _miniature(
+    def _reduced(
         self, offers: Sequence[tuple[Offer, int]], replicas: int, pod: PodSpec, together: int = 1, daemons: int = 0
     ) -> ReducedCluster:
         sites = sites_for(offers[0][0], pod)
-        reasons = reasons_of(self._supply.pool)
+        reasons = reasons_of(self._offerings.pool)
         budgets = tuple(Budget(Share(min(self.allowed(each), together)), (each,)) for each in reasons)
         if len({each.nodes for each in budgets}) == 1:
             budgets = (Budget(budgets[0].nodes),)
@@ -196,7 +196,7 @@ class Reducer:
         workload = reduced_workload(evolve(self._app.workload, template=pod), replicas, sites)
         group = self._inventory.groups.get(pod.group or "")
         return ReducedCluster(
-            pool=reduced_pool(self._supply, sites, budgets),
+            pool=reduced_pool(self._offerings, sites, budgets),
             workload=workload,
             types=tuple(slotted(offer, pod, slots, daemons) for offer, slots in offers),
             sites=sites,

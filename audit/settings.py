@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from dovetail.audit.findings import Flaw, every_property
+from dovetail.audit.findings import Diagnostic, every_property
 from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
@@ -28,10 +28,10 @@ class Acceptance:
     line: int
     index: int
 
-    def covers(self, flaw: Flaw) -> bool:
+    def covers(self, diagnostic: Diagnostic) -> bool:
         """By the object to change, or by the one workload that suffers."""
-        objects = (flaw.spot.object, *(flaw.victims if len(flaw.victims) == 1 else ()))
-        return self.property == flaw.property and self.object in objects
+        objects = (diagnostic.location.object, *(diagnostic.affected if len(diagnostic.affected) == 1 else ()))
+        return self.property == diagnostic.property and self.object in objects
 
 
 @frozen(kw_only=True)

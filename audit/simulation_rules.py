@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dovetail.audit.apps import App, own_spreads
 from dovetail.audit.exposure import Exposure, usable_offers
-from dovetail.audit.findings import SURPLUS, Flaw, Spot
+from dovetail.audit.findings import SURPLUS, Diagnostic, Location
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import per_node
@@ -22,84 +22,84 @@ _EXPECTED = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readin
 """Taints that Karpenter knows a booting node to lose."""
 
 
-def undeclared_taints(inventory: Inventory, supply: PoolOfferings) -> dict[Taint, Flaw]:
+def undeclared_taints(inventory: Inventory, offerings: PoolOfferings) -> dict[Taint, Diagnostic]:
     """Taints that the manifests put on the pool's new nodes, and that the pool does not list."""
-    template = supply.pool.template
+    template = offerings.pool.template
     declared = {each.key for each in (*template.taints, *template.startup_taints)}
     return {
-        taint: Flaw(
+        taint: Diagnostic(
             SURPLUS,
-            spot := supply.spot("template", "spec", "startupTaints"),
-            f"{source.identity} taints new nodes with {taint.key}, which {supply.name} does not declare. "
+            location := offerings.locate("template", "spec", "startupTaints"),
+            f"{source.identity} taints new nodes with {taint.key}, which {offerings.name} does not declare. "
             "Karpenter takes such a node for useless, and launches another for the same pods",
             f"add {{key: {taint.key}, effect: {taint.effect}}} to startupTaints, or to taints if it stays",
-            cause=(spot, taint.key),
+            cause=(location, taint.key),
         )
-        for taint, source in _boot_taints(inventory, supply)
+        for taint, source in _boot_taints(inventory, offerings)
         if taint.key not in declared and not taint.key.startswith(_EXPECTED)
     }
 
 
-def _boot_taints(inventory: Inventory, supply: PoolOfferings) -> Iterator[tuple[Taint, Document]]:
+def _boot_taints(inventory: Inventory, offerings: PoolOfferings) -> Iterator[tuple[Taint, Document]]:
     for config in inventory.documents(_CONFIG_MAP):
         if config.root.spelling("data", "set-cilium-node-taints") == "true":
             yield Taint(config.root.spelling("data", "agent-not-ready-taint-key") or _CILIUM_TAINT, NO_SCHEDULE), config
-    if node_class := inventory.node_class(supply.pool):
+    if node_class := inventory.node_class(offerings.pool):
         yield from ((taint, node_class) for taint in registered_taints(node_class))
 
 
-def phantom_room(inventory: Inventory, app: App, supply: PoolOfferings) -> Flaw | None:
+def overestimated_room(inventory: Inventory, app: App, offerings: PoolOfferings) -> Diagnostic | None:
     """The type that Karpenter launches for one pod holds it on paper only.
 
     It takes `actualAllocatable` in the user's own types to see this, or a reservation in `userData`.
     """
-    offer, node_class = supply.offers(app.pod)[0], inventory.node_class(supply.pool)
+    offer, node_class = offerings.offers(app.pod)[0], inventory.node_class(offerings.pool)
     for name, amount in app.pod.requests.items():
         if amount > (true := max(offer.true_room.get(name, 0), 0)):
-            spot = app.spot("spec", "containers", 0, "resources")
-            remedy = f"ask for at most {spell(true)} {name}, or exclude {offer.type.name} from {supply.name}"
+            location = app.locate("spec", "containers", 0, "resources")
+            remedy = f"ask for at most {spell(true)} {name}, or exclude {offer.type.name} from {offerings.name}"
             if node_class and name == CPU and (hidden := hidden_cpu(node_class)):
-                spot = Spot.of(node_class, "spec", "userData")
+                location = Location.of(node_class, "spec", "userData")
                 remedy = f"Karpenter does not read userData: set spec.kubelet.systemReserved.cpu to {spell(hidden)} too"
-            return Flaw(
+            return Diagnostic(
                 "pods-scheduled",
-                spot,
+                location,
                 f"a pod of {app.name} can stay pending for ever: it asks for {spell(amount)} {name}, and Karpenter "
                 f"expects {offer.type.name} to have {spell(offer.room[name])} free where the kubelet has {spell(true)}",
                 remedy,
-                victims=(app.name,),
+                affected=(app.name,),
             )
     return None
 
 
-def soft_spread(exposure: Exposure, supply: PoolOfferings, app: App, *, thorough: bool) -> Flaw | None:
+def soft_spread(exposure: Exposure, offerings: PoolOfferings, app: App, *, thorough: bool) -> Diagnostic | None:
     """What to blame if a search finds a surplus node. Preferred anti-affinity is in most charts, so it is opt-in."""
     pod = app.pod
     for spread in own_spreads(pod):
         soft = spread.topology_key == HOSTNAME and not spread.hard
-        if soft and (effect := _surplus(exposure, supply, app, spread.max_skew)):
-            return Flaw(
+        if soft and (effect := _surplus(exposure, offerings, app, spread.max_skew)):
+            return Diagnostic(
                 SURPLUS,
-                app.spot("spec", "topologySpreadConstraints", pod.spreads.index(spread)),
+                app.locate("spec", "topologySpreadConstraints", pod.spreads.index(spread)),
                 f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, {effect}",
                 "remove this constraint. To keep the pods apart, spread them over zones or use required anti-affinity",
             )
     repels = (each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)
-    if thorough and any(repels) and (effect := _surplus(exposure, supply, app, 1)):
-        return Flaw(
+    if thorough and any(repels) and (effect := _surplus(exposure, offerings, app, 1)):
+        return Diagnostic(
             SURPLUS,
-            app.spot("spec", "affinity", "podAntiAffinity"),
+            app.locate("spec", "affinity", "podAntiAffinity"),
             f"Karpenter treats the preferred anti-affinity of {app.name} as a rule, {effect}",
             "make it required if it matters, and remove it if it does not",
         )
     return None
 
 
-def _surplus(exposure: Exposure, supply: PoolOfferings, app: App, together: int) -> str | None:
+def _surplus(exposure: Exposure, offerings: PoolOfferings, app: App, together: int) -> str | None:
     """What comes of planning so many pods to a node, if at the real size the others have room for one node's pods."""
     replicas = app.most or 2
     nodes = exposure.planned_nodes(app, -(-replicas // together))
-    holds = (per_node(each, app.pod) for each in usable_offers(app, supply))
+    holds = (per_node(each, app.pod) for each in usable_offers(app, offerings))
     if (nodes - 1) * next((each for each in holds if each >= together), 0) < replicas:
         return None
     return (

@@ -1,4 +1,4 @@
-"""All that an audit knows before any search."""
+"""Runs the checks that need no search, and plans the scenarios for those that do."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
-from dovetail.audit.budgets import budget_flaws
-from dovetail.audit.capacity import capacity_flaws
+from dovetail.audit.budgets import check_budgets
+from dovetail.audit.capacity import check_capacity
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
-from dovetail.audit.findings import KEEPS_A_REPLICA, Flaw, every_property
+from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, every_property
 from dovetail.audit.inventory import Inventory
-from dovetail.audit.placement import passed_over, placement_flaws
+from dovetail.audit.placement import check_placement, passed_over
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
 from dovetail.audit.plans import Plan, Plans
-from dovetail.audit.queues import queue_flaws
+from dovetail.audit.queues import check_queues
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.properties.catalog import PROPERTIES
 from dovetail.scenarios.errors import BadInput, Problem
@@ -29,7 +29,7 @@ _NEED_OPTIONS = ("settles-at", "no-disruption")
 
 @frozen(kw_only=True)
 class Survey:
-    flaws: tuple[Flaw, ...]
+    diagnostics: tuple[Diagnostic, ...]
     plans: tuple[Plan, ...]
     changes: dict[str, tuple[str, ...]]
     """What was reduced, by pool."""
@@ -64,24 +64,24 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
     for pool in inventory.pools:
         refuse_too_new(pool.document, (pool.pool,), behaviors, report)
     report.raise_problems()
-    flaws = [flaw for pool in inventory.pools for flaw in budget_flaws(pool)]
-    unplaced = [*placement_flaws(inventory, behaviors)]
-    cramped = [*capacity_flaws(inventory)]
-    flaws += (*unplaced, *cramped, *queue_flaws(inventory))
+    diagnostics = [diagnostic for pool in inventory.pools for diagnostic in check_budgets(pool)]
+    unplaced = [*check_placement(inventory, behaviors)]
+    cramped = [*check_capacity(inventory)]
+    diagnostics += (*unplaced, *cramped, *check_queues(inventory))
     # How a workload fares under disruption depends on the very rules that have to change.
-    to_mend = {each.spot.object for each in unplaced}
-    to_mend.update(
-        name for each in cramped if each.property == DRIFT_COMPLETES and each.is_error for name in each.victims
+    to_fix = {each.location.object for each in unplaced}
+    to_fix.update(
+        name for each in cramped if each.property == DRIFT_COMPLETES and each.is_error for name in each.affected
     )
-    apps = [each for each in inventory.apps if to_mend.isdisjoint((each.name, str(each.document.identity)))]
+    apps = [each for each in inventory.apps if to_fix.isdisjoint((each.name, str(each.document.identity)))]
     plans, exposure, changes = Plans(), Exposure(inventory), {}
     for pool in inventory.known_pools:
         planner = PoolPlanner(inventory, exposure, pool, apps, included, plans)
         planner.plan()
-        flaws += planner.flaws
+        diagnostics += planner.diagnostics
         changes[pool.name] = tuple(planner.changes)
     return Survey(
-        flaws=tuple(flaws),
+        diagnostics=tuple(diagnostics),
         plans=plans.merged(),
         changes={pool: made for pool, made in changes.items() if made},
         unmodelled=(*inventory.unmodelled, *passed_over(inventory)),

@@ -47,8 +47,8 @@ class Reduction:
 
 
 @frozen(kw_only=True)
-class Doubt:
-    """Something that the audit could not decide. Any doubt makes it inconclusive."""
+class Undecided:
+    """Something on which the audit has no verdict. One is enough to make it inconclusive."""
 
     object: str | None
     file: str | None
@@ -62,7 +62,7 @@ class Audit:
     karpenter: str
     findings: tuple[Finding, ...]
     """Errors first, then by file and line."""
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[Undecided, ...] = ()
     runs: tuple[Run, ...] = ()
     """The generated scenarios. A violation in one is a problem only if a finding says so."""
     reductions: tuple[Reduction, ...] = ()

@@ -14,7 +14,7 @@ from dovetail.checking.replay.job import ReplayJob
 from dovetail.checking.saved import name_of, open_report
 from dovetail.checking.session import Session
 from dovetail.reports.console.replay import replay_lines
-from dovetail.reports.findings import Audit, Doubt, Finding
+from dovetail.reports.findings import Audit, Finding, Undecided
 from dovetail.reports.report import Report
 from dovetail.reports.result import PropertyResult, Replayed, Run
 from dovetail.reports.wording import run_title
@@ -85,7 +85,7 @@ def _audit_after(audit: Audit, runs: Sequence[Run]) -> Audit:
         else:
             message = f"{finding.property}: {evidence[0].message}"
             place = {"object": finding.object, "file": finding.file}
-            doubts.append(Doubt(**place, line=finding.line, message=message, help="run `dovetail audit` again"))
+            doubts.append(Undecided(**place, line=finding.line, message=message, help="run `dovetail audit` again"))
     return evolve(audit, findings=tuple(findings), doubts=tuple(doubts), runs=tuple(runs))
 
 

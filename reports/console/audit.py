@@ -9,7 +9,7 @@ from rich.text import Text
 
 from dovetail.reports.console.text import BLANK, dotted, hanging, hint, pointer, words
 from dovetail.reports.console.trace import trace_lines
-from dovetail.reports.findings import Audit, Doubt, Finding, Severity
+from dovetail.reports.findings import Audit, Finding, Severity, Undecided
 from dovetail.reports.result import Ignored
 from dovetail.reports.wording import counted, duration, likelihood, listed
 
@@ -32,7 +32,7 @@ def audit_lines(audit: Audit, width: int, *, all_steps: bool = False) -> Iterato
             yield from _story(finding, audit, width)
     for doubt in audit.doubts:
         yield BLANK
-        yield from _doubt(doubt, width)
+        yield from _undecided(doubt, width)
     yield from _ignored(audit.ignored, width)
     yield BLANK
     yield from _verdict(audit, width)
@@ -64,7 +64,7 @@ def _story(finding: Finding, audit: Audit, width: int) -> Iterator[Text]:
                 yield from trace_lines(result.trace, width, all_steps=True)
 
 
-def _doubt(doubt: Doubt, width: int) -> Iterator[Text]:
+def _undecided(doubt: Undecided, width: int) -> Iterator[Text]:
     yield from hanging(words("inconclusive: ", "bold yellow"), words(doubt.message, "bold"), width)
     if doubt.file:
         yield _place(doubt.file, doubt.line)

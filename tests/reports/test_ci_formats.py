@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from attrs import evolve
 
-from dovetail.reports.findings import Audit, Doubt, Finding, Severity
+from dovetail.reports.findings import Audit, Finding, Severity, Undecided
 from dovetail.reports.junit import render_junit
 from dovetail.reports.markdown.page import render_markdown
 from dovetail.reports.markdown.text import escaped
@@ -133,7 +133,7 @@ def test_sarif_of_an_audit_suppresses_what_is_accepted():
 
 
 def test_a_doubt_with_no_place_is_an_error_and_a_notification():
-    doubt = Doubt(object=None, file=None, line=None, message="There is no pool", help="add one")
+    doubt = Undecided(object=None, file=None, line=None, message="There is no pool", help="add one")
     report = Report.of_audit(Audit(karpenter="v1.14", findings=(), doubts=(doubt,)))
     assert list(junit_outcomes(render_junit(report)).values()) == ["error"]
     run = sarif_run(render_sarif(report))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dovetail.reports.comparison import Axis, Change, Column, Comparison, Effect, Table
-from dovetail.reports.findings import Audit, Doubt, Finding, Reduction, Severity
+from dovetail.reports.findings import Audit, Finding, Reduction, Severity, Undecided
 from dovetail.reports.fixes import Fix, FixSearch
 from dovetail.reports.json_reader import ReportError, read_report
 from dovetail.reports.json_report import render_json
@@ -59,7 +59,7 @@ FINDING = Finding(
 AUDIT = Audit(
     karpenter="v1.9",
     findings=(FINDING,),
-    doubts=(Doubt(object=None, file=None, line=None, message="no pool", help="add one"),),
+    doubts=(Undecided(object=None, file=None, line=None, message="no pool", help="add one"),),
     runs=(RUN,),
     reductions=(Reduction(pool="NodePool/default", changes=("3 of 50",)),),
     departures=1,

@@ -4,7 +4,7 @@ from functools import cache
 
 import attrs
 
-from dovetail.reports.findings import Audit, Doubt, Finding, Reduction, Severity
+from dovetail.reports.findings import Audit, Finding, Reduction, Severity, Undecided
 from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored
 from dovetail.scenarios.finding import bundled
@@ -45,7 +45,9 @@ def audit_report():
     audit = Audit(
         karpenter="v1.9",
         findings=(finding(), finding(property="no-disruption", scenario=None, accepted="we know")),
-        doubts=(Doubt(object="NodePool/gpu", file="gpu.yaml", line=3, message="No type matches", help="name some"),),
+        doubts=(
+            Undecided(object="NodePool/gpu", file="gpu.yaml", line=3, message="No type matches", help="name some"),
+        ),
         runs=(searched("launch-loop"), searched("node-limit-batch")),
         reductions=(Reduction(pool="NodePool/default", changes=("Deployment/web: 2 of 50 replicas",)),),
         skipped={"Service": 2},
