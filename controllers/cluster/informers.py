@@ -114,7 +114,7 @@ def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
 
 
-RECOUNT = per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_BOOT))
+RECOUNT = per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_MINUTE_OR_SO))
 INFORMERS = (Informer(CLAIMS, refresh_claim), Informer(NODES, refresh_node), Informer(PODS, refresh_pod))
 CONTROLLERS = (
     singleton("first sync", KARPENTER, finish_first_sync),

@@ -10,4 +10,4 @@ def tier_of(seconds: int) -> Tier:
         return Tier.A_SECOND
     if seconds < 60:
         return Tier.SECONDS
-    return Tier.A_BOOT if seconds < 300 else Tier.MINUTES
+    return Tier.A_MINUTE_OR_SO if seconds < 300 else Tier.MINUTES

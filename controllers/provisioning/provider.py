@@ -38,7 +38,7 @@ def note_shortage(view: View, request: LaunchRequest, failed: Machine) -> tuple[
         frozenset([failed.zone] if "zone" in narrowed else request.zones),
         failed.capacity_type,
     )
-    # A fault that always strikes makes timers due, yet three minutes outlast the next try.
+    # Failed retries make timers due, yet three minutes outlast a try of every other offering.
     return Assign(SOLD_OUT, shortage.key, shortage), *(Reset(_MEMORY, key) for key in view[SOLD_OUT])
 
 
@@ -56,5 +56,5 @@ def collect_instance(view: View, instance: Instance) -> Iterator[Plan]:
 
 
 _MEMORY = "provider"
-SHORTAGE_TIMER = per_object(_MEMORY, KARPENTER, SOLD_OUT, forget_shortage, timer(Tier.A_BOOT))
+SHORTAGE_TIMER = per_object(_MEMORY, KARPENTER, SOLD_OUT, forget_shortage, timer(Tier.A_MINUTE_OR_SO))
 INSTANCE_COLLECTOR = per_object("instance collector", KARPENTER, INSTANCES, collect_instance, timer(Tier.A_BOOT))

@@ -22,7 +22,7 @@ from dovetail.explorer.runtime.controllers import (
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.executor import Executor, Task
 from dovetail.explorer.runtime.kinds import Home
-from dovetail.explorer.runtime.layout import DUE, HELD, TASKS, Layout
+from dovetail.explorer.runtime.layout import DUE, HELD, LAPPED, TASKS, Layout
 from dovetail.explorer.runtime.memo import Reads
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed, Entry
@@ -110,6 +110,7 @@ class Activations:
         self._restartable = [process.name for process in model.processes if process.restarts]
         self._notes = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.NOTES}
         self._tasks, self._held, self._due = layout.slots[TASKS], layout.slots[HELD], layout.slots[DUE]
+        self._lapped = layout.slots[LAPPED]
         self._backlogs = [(layout.slots[backlog], *watch) for watch, backlog in layout.backlogs.items()]
 
     def in_state(self, parts: State, *, every_timer: bool) -> list[Activation]:
@@ -126,8 +127,8 @@ class Activations:
                 found.append(memo.recall_by_tables((TASKS, actor, task), parts, self._of_task, actor, task, parts))
         found += [self._activate(parts, {}, *each) for each in self.catching_up(parts)]
         held_from = NO_TIER if every_timer else min([each.holds_back_after_fault for each in found], default=NO_TIER)
-        due = [name for name, _ in parts[self._due].rows]
-        asked = [controller for tier, controller in self._timers if tier < held_from or controller.name in due]
+        running = [name for name, _ in (*parts[self._due].rows, *parts[self._lapped].rows)]
+        asked = [controller for tier, controller in self._timers if tier < held_from or controller.name in running]
         return found + [each for each in memo.recall_each(asked, parts, self._of_controller) if each.actor not in tasks]
 
     def catching_up(self, parts: State) -> Iterator[Opening]:

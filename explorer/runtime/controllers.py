@@ -59,14 +59,16 @@ NO_TIER = Tier.MINUTES + 1
 @cache
 def first_tier_held_back(trigger: Trigger) -> int:
     """While an actor with this trigger has work, no timer of this tier or a slower one becomes due."""
-    match trigger.cause:
-        case Cause.CONDITION | Cause.TIMER:
-            return trigger.tier + 1
-        case Cause.POLL:
-            # A poll of ten seconds can miss a whole shutdown, so it cannot be relied on to come before one.
-            return max(trigger.tier + 1, Tier.MINUTES) if trigger.tier >= Tier.SECONDS else trigger.tier + 1
-        case Cause.RESUMPTION:
+    match trigger.cause, trigger.tier:
+        case Cause.RESUMPTION, _:
             return Tier.SECONDS
+        case Cause.POLL, Tier.SECONDS:
+            # A poll of ten seconds can miss a whole shutdown, so it cannot be relied on to come before one.
+            return Tier.A_MINUTE_OR_SO
+        case _, Tier.A_BOOT:
+            return Tier.MINUTES
+        case Cause.CONDITION | Cause.TIMER | Cause.POLL, tier:
+            return tier + 1
     return NO_TIER
 
 

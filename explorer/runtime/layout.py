@@ -15,6 +15,7 @@ C = TypeVar("C")
 _NAMES = attrgetter("names")
 
 DUE: Kind[Any] = Kind("due timers", Home.RUNTIME)
+LAPPED: Kind[Any] = Kind("timers that have stayed armed since a failed retry", Home.RUNTIME)
 TASKS: Kind[Any] = Kind("unfinished reconciles", Home.RUNTIME)
 HELD: Kind[Any] = Kind("objects held back from memory", Home.RUNTIME)
 LEFT: Kind[Any] = Kind("departures left", Home.RUNTIME)
@@ -45,7 +46,7 @@ class Layout(Generic[C]):
             for kind in watched
         }
         """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before."""
-        self.kinds = (*kinds, *self.backlogs.values(), DUE, TASKS, HELD, LEFT, ALWAYS)
+        self.kinds = (*kinds, *self.backlogs.values(), DUE, LAPPED, TASKS, HELD, LEFT, ALWAYS)
         self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS))}
         self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}
         """Where an expanded state has each watch's cache. A decision that reads it there is remembered by what the

@@ -22,7 +22,10 @@ class Tier(IntEnum):
     A_SECOND = 1
     SECONDS = 2
     A_BOOT = 3
-    MINUTES = 4
+    """It may be over between two turns of a poll of seconds."""
+    A_MINUTE_OR_SO = 4
+    """A fixed wait. It may end before or after a boot, but a poll of seconds has its turn first."""
+    MINUTES = 5
 
 
 class Fact:

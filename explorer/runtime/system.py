@@ -12,14 +12,14 @@ from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import RESTART
 from dovetail.explorer.runtime.controllers import Actor, Cause
 from dovetail.explorer.runtime.draft import Draft
-from dovetail.explorer.runtime.layout import ALWAYS, DUE, LEFT, C, Layout
+from dovetail.explorer.runtime.layout import ALWAYS, DUE, LAPPED, LEFT, C, Layout
 from dovetail.explorer.runtime.memo import Memo, Reads
 from dovetail.explorer.runtime.model import Model, Shortcuts
 from dovetail.explorer.runtime.monitors import Breach, Monitor, Record
 from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.symmetry import Symmetry
 from dovetail.explorer.runtime.tables import State, Table, Tables
-from dovetail.explorer.runtime.timers import due_timers
+from dovetail.explorer.runtime.timers import Timers, current_timers, unhindered_timers
 from dovetail.explorer.runtime.view import MONITOR, View
 from dovetail.explorer.runtime.walker import Walker
 from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
@@ -38,7 +38,7 @@ class Runtime(System[State], Generic[C]):
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
         self._covering = shortcuts.covering and not self.departures_recur
-        self._due, self._left = self._layout.slots[DUE], self._layout.slots[LEFT]
+        self._due, self._lapped, self._left = (self._layout.slots[kind] for kind in (DUE, LAPPED, LEFT))
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
         levels = range(max(map(len, model.horizon.values()), default=1))
@@ -100,12 +100,12 @@ class Runtime(System[State], Generic[C]):
         return [each for each in activations if each.actor[1] not in twins]
 
     def _steps(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
-        _, activations, due = self._survey(state)
-        ready = [each for each in activations if not each.is_timer or each.actor in due.rows]
+        _, activations, timers = self._survey(state)
+        ready = [each for each in activations if not each.is_timer or each.actor in timers.due]
         for each in self._without_twins(state, ready) if distinct else ready:
             for outcome in each.outcomes:
                 if outcome.edits or outcome.marks or outcome.log:
-                    yield self._step(state, activations, due, each, outcome)
+                    yield self._step(state, activations, timers, each, outcome)
 
     def _departures(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
         left = state[self._left]
@@ -114,19 +114,20 @@ class Runtime(System[State], Generic[C]):
             self._ampler.clear()
         if not left.cells and not self.departures_recur:
             return
-        parts, activations, due = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
+        parts, activations, timers = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
         enabled = [each for each in activations if each.enabled]
         for each in self._without_twins(state, enabled) if distinct else enabled:
-            for outcome in self._activations.departing(parts, each, early=each.is_timer and each.actor not in due.rows):
-                yield self._step(state, activations, due, each, outcome)
+            early = each.is_timer and each.actor not in timers.due
+            for outcome in self._activations.departing(parts, each, early=early):
+                yield self._step(state, activations, timers, each, outcome)
         for process, outcome in self._activations.restarts(parts) if RESTART in left.rows else ():
             label = None if outcome.log is None else Record((RESTART, ""), process, False, outcome.log)
-            yield Step(self._after(state, outcome, due), None, outcome.marks, outcome.departures, (), label)
+            yield Step(self._after(state, outcome, timers), None, outcome.marks, outcome.departures, (), label)
 
     def clocks(self, state: State) -> list[Actor]:
         return [each.actor for each in self._survey(state, every_timer=True)[1] if each.is_timer and each.owed]
 
-    def _survey(self, state: State, *, every_timer: bool = False) -> tuple[State, list[Activation], Table]:
+    def _survey(self, state: State, *, every_timer: bool = False) -> tuple[State, list[Activation], Timers]:
         """The expanded state, the actors that could run in it, and the timers that are due.
 
         A stored state has the timers that were due one step earlier. Bringing them up to date means running every
@@ -137,29 +138,31 @@ class Runtime(System[State], Generic[C]):
         unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
         if len(unsettled) < len(activations) and any(each.owed for each in unsettled):
             activations = unsettled
-        return parts, activations, self._layout.set_of(due_timers(activations, state[self._due].rows))
+        return parts, activations, current_timers(activations, state[self._due].rows, state[self._lapped].rows)
 
     def _step(
-        self, state: State, activations: list[Activation], due: Table, taken: Activation, outcome: Outcome
+        self, state: State, activations: list[Activation], timers: Timers, taken: Activation, outcome: Outcome
     ) -> Step[State]:
         if not outcome.changes:
-            due = state[self._due]
+            timers = Timers(frozenset(state[self._due].rows), frozenset(state[self._lapped].rows))
         else:
             if outcome.struck:
-                due = self._layout.set_of(due_timers(activations, due.rows, after_fault=True))
-            if taken.actor in due.rows:
-                due = self._tables.put(due, taken.actor, None)
+                timers = timers.after_failed_retry(unhindered_timers(activations))
+            if taken.is_timer:
+                timers = Timers(timers.due - {taken.actor}, timers.lapped - {taken.actor})
         label = None if outcome.log is None else Record(taken.actor, taken.process, taken.resumed, outcome.log)
-        target = self._after(state, outcome, due) if outcome.edits else state
+        target = self._after(state, outcome, timers) if outcome.edits else state
         actor = taken.actor if taken.owed else None
         return Step(target, actor, outcome.marks, outcome.departures, outcome.resets, label)
 
-    def _after(self, state: State, outcome: Outcome, due: Table) -> State:
+    def _after(self, state: State, outcome: Outcome, timers: Timers) -> State:
+        def still_running(actor: Actor) -> bool:
+            return actor not in outcome.resets and self._processes[actor[0]] != outcome.restarted
+
         if outcome.resets or outcome.restarted:
-            kept = (a for a in due.rows if a not in outcome.resets and self._processes[a[0]] != outcome.restarted)
-            due = self._layout.set_of(frozenset(kept))
+            timers = Timers(*(frozenset(filter(still_running, each)) for each in timers))
         parts = list(state)
-        parts[self._due] = due
+        parts[self._due], parts[self._lapped] = map(self._layout.set_of, timers)
         edit = self._tables.edit
         for slot, cell in outcome.edits:
             parts[slot] = edit(parts[slot], cell)

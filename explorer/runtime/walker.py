@@ -16,12 +16,13 @@ from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
 from dovetail.explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, Trigger, first_tier_held_back
 from dovetail.explorer.runtime.draft import Dice, Draft
 from dovetail.explorer.runtime.kinds import Home
-from dovetail.explorer.runtime.layout import DUE, TASKS, Layout
+from dovetail.explorer.runtime.layout import DUE, LAPPED, TASKS, Layout
 from dovetail.explorer.runtime.memo import Reads
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed, Record
 from dovetail.explorer.runtime.plans import Tier
 from dovetail.explorer.runtime.tables import State, Table
+from dovetail.explorer.runtime.timers import Timers
 from dovetail.explorer.runtime.view import View
 from dovetail.explorer.search.system import Step
 
@@ -33,7 +34,7 @@ class Walker:
         self._activations = Activations(model, layout, allowance, logs=False)
         self._controllers = {controller.name: controller for controller in model.controllers}
         self._real = [layout.slots[kind] for kind in layout.kinds if kind.home is not Home.NOTES]
-        self._due, self._tasks = layout.slots[DUE], layout.slots[TASKS]
+        self._due, self._lapped, self._tasks = (layout.slots[kind] for kind in (DUE, LAPPED, TASKS))
         # For a controller that last had no plan for any key, the tables that it read.
         self._idle: dict[Controller, dict[int, Table]] = {}
         self._expanded: tuple[State, State] = ((), ())
@@ -110,8 +111,9 @@ class Walker:
         if changes:
             if draft.struck:
                 # As in a search, time passes before the step, so a timer that the step arms or resets is not yet due.
-                target = self._with_due(target, self.pass_time(state, after_fault=True)[self._due].rows)
-            target = self._keep_due(target, opening.actor, draft)
+                timers = self._timers(state).after_failed_retry(self._unhindered(state, after_fault=True))
+                target = self._with_timers(target, timers)
+            target = self._keep_armed(target, opening.actor, draft)
             draft.marks |= {acted(opening.actor)}
         record = Record(opening.actor, opening.process, opening.actor in state[self._tasks].rows, draft.log or ())
         actor = opening.actor if changes and opening.actor[0] != RESTART else None
@@ -134,21 +136,31 @@ class Walker:
     def _has_work(self, state: State, opening: Opening) -> bool:
         return self._work(state, opening) is not None
 
-    def _keep_due(self, state: State, fired: Actor, draft: Draft) -> State:
-        """A timer stays due only while it is armed."""
+    def _keep_armed(self, state: State, fired: Actor, draft: Draft) -> State:
+        """A timer stays due, or lapped, only while it is armed."""
 
         def stays(actor: Actor) -> bool:
             lost = actor == fired or actor in draft.resets or self._controllers[actor[0]].process == draft.restarted
             opening = None if lost else self.opening_of(state, actor)
             return opening is not None and opening.trigger.cause is Cause.TIMER and self._has_work(state, opening)
 
-        return self._with_due(state, filter(stays, state[self._due].rows))
+        return self._with_timers(state, Timers(*(frozenset(filter(stays, each)) for each in self._timers(state))))
 
-    def _with_due(self, state: State, due: Iterable[Actor]) -> State:
-        return (*state[: self._due], self._layout.set_of(frozenset(due)), *state[self._due + 1 :])
+    def _timers(self, state: State) -> Timers:
+        return Timers(frozenset(state[self._due].rows), frozenset(state[self._lapped].rows))
 
-    def pass_time(self, state: State, *, after_fault: bool = False) -> State:
+    def _with_timers(self, state: State, timers: Timers) -> State:
+        parts = list(state)
+        parts[self._due], parts[self._lapped] = map(self._layout.set_of, timers)
+        return tuple(parts)
+
+    def pass_time(self, state: State) -> State:
         """The state with every timer due that no faster work holds back."""
+        (due, lapped), unhindered = self._timers(state), self._unhindered(state, after_fault=False)
+        return self._with_timers(state, Timers(due.union(unhindered), lapped.difference(unhindered)))
+
+    def _unhindered(self, state: State, *, after_fault: bool) -> dict[Actor, Tier]:
+        """The armed timers that no faster work holds back. With `after_fault`, a failing retry is not work."""
         held_from = NO_TIER
         armed = []
         for timers in (False, True):
@@ -161,9 +173,8 @@ class Walker:
                 if not (after_fault and work.struck):
                     held_from = min(held_from, first_tier_held_back(opening.trigger))
                 if held_from <= Tier.A_SECOND:
-                    return state
-        due = (each.actor for each in armed if each.trigger.tier < held_from)
-        return self._with_due(state, (*state[self._due].rows, *due))
+                    return {}
+        return {each.actor: each.trigger.tier for each in armed if each.trigger.tier < held_from}
 
     def busy(self, state: State) -> Iterator[Actor]:
         """The actors that have work, armed timers included. It may name one that could also choose to do nothing."""

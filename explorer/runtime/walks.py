@@ -62,7 +62,7 @@ class Walk:
         # A pause or a stale read is only interesting if others get to run meanwhile.
         patience = luck.uniform(0.5, 0.95)
         # Passing time means asking every controller, so a large cluster does it seldom unless it has to.
-        hurry = luck.choice((0.1, 1.0)) * min(1.0, 40 / sum(len(table.cells) for table in self.state))
+        hurry = luck.choice((0.1, 1.0)) * 40 / max(40, sum(len(table.cells) for table in self.state))
         while len(self.steps) < most_steps and not done():
             if luck.random() < hurry:
                 self._pass_time()

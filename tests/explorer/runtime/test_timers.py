@@ -35,6 +35,10 @@ def orders(*runners, **bounds):
         (poll(Tier.A_SECOND), Tier.SECONDS, {"ab"}),
         (poll(Tier.SECONDS), Tier.A_BOOT, {"ab", "ba"}),
         (poll(Tier.SECONDS), Tier.MINUTES, {"ab"}),
+        (poll(Tier.SECONDS), Tier.A_MINUTE_OR_SO, {"ab"}),
+        (timer(Tier.A_BOOT), Tier.A_MINUTE_OR_SO, {"ab", "ba"}),
+        (timer(Tier.A_MINUTE_OR_SO), Tier.A_BOOT, {"ab", "ba"}),
+        (timer(Tier.A_MINUTE_OR_SO), Tier.MINUTES, {"ab"}),
         (ANYTIME, Tier.MINUTES, {"ab", "ba"}),
         (WHEN_SETTLED, Tier.MINUTES, {"ba"}),
     ],
@@ -105,4 +109,20 @@ def test_a_futile_retry_lets_a_timer_fire_unless_it_resets_it(resets, timer_is_f
     controllers = (singleton("retry", WORLD, retry), singleton("t", WORLD, fire, timer(Tier.MINUTES)))
     runtime = toy(*controllers, boxes=[Box("x")], monitors=(NeverFires(),))
     for found in (explore(runtime, ["never fires"]), simulate(runtime, ["never fires"], seeds=range(3))):
+        assert (found.findings["never fires"].verdict is Verdict.VIOLATED) == fires
+
+
+@pytest.mark.parametrize(("tier", "fires"), [(Tier.A_SECOND, True), (Tier.SECONDS, False), (Tier.MINUTES, False)])
+def test_a_timeout_that_each_turn_of_a_retry_loop_cancels_never_fires(tier, fires):
+    def retry(view):
+        phase = view[OUTSIDE].get("phase", 0)
+        yield Plan((Assign(OUTSIDE, "phase", (phase + 1) % 3),), futile=phase == 1)
+
+    def time_out(view):
+        if view[OUTSIDE].get("phase"):
+            yield do(Assign(OUTSIDE, "fired", True))
+
+    controllers = (singleton("retry", WORLD, retry), singleton("t", WORLD, time_out, timer(tier)))
+    runtime = toy(*controllers, boxes=[Box("x")], monitors=(NeverFires(),))
+    for found in (explore(runtime, ["never fires"]), simulate(runtime, ["never fires"], seeds=range(9))):
         assert (found.findings["never fires"].verdict is Verdict.VIOLATED) == fires
