@@ -1,12 +1,13 @@
 """The tree of a compiled expression, with its macros expanded.
 
-The CEL library gives it out only as a serialized `cel.expr.CheckedExpr`, and ships no classes to read that with. The
-field numbers here are those of cel-spec's syntax.proto, which may never change.
+The CEL library gives it out only as a serialized `cel.expr.CheckedExpr`, and ships no classes to read that with. So
+protobuf decodes it with no schema. The field numbers are those of cel-spec's syntax.proto, which may never change.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
+from importlib import import_module
 from typing import Any
 
 from attrs import frozen
@@ -106,21 +107,9 @@ def _term(data: bytes) -> Term:
 
 
 def _fields(data: bytes) -> defaultdict[int, list[Any]]:
-    """A protocol buffer's values by field number: an integer for each varint, and bytes for the rest."""
+    """A message's values by field number. To a message type that declares no field, all of them are unknown."""
+    message = import_module("google.protobuf.empty_pb2").Empty.FromString(data)
     fields: defaultdict[int, list[Any]] = defaultdict(list)
-    at = 0
-    while at < len(data):
-        tag, at = _varint(data, at)
-        number, wire_type = divmod(tag, 8)
-        size, at = _varint(data, at) if wire_type in (0, 2) else ({1: 8, 5: 4}[wire_type], at)
-        if wire_type == 0:
-            fields[number].append(size)
-        else:
-            fields[number].append(data[at : at + size])
-            at += size
+    for each in import_module("google.protobuf.unknown_fields").UnknownFieldSet(message):
+        fields[each.field_number].append(each.data)
     return fields
-
-
-def _varint(data: bytes, start: int) -> tuple[int, int]:
-    end = next(at for at in range(start, len(data)) if data[at] < 0x80) + 1
-    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(data[start:end])), end
