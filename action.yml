@@ -12,7 +12,7 @@ inputs:
     description: Files or folders, one on each line.
     default: .
   options:
-    description: More options, separated by spaces, such as `--karpenter v1.12 --max-time 120`.
+    description: More options, such as `--max-time 120 --baseline 'known issues.json'`. Quote a value that has a space.
     default: ""
   reports:
     description: The folder for dovetail.json, dovetail.html, dovetail.xml, dovetail.sarif and dovetail.md.
@@ -53,8 +53,19 @@ runs:
         OPTIONS: ${{ inputs.options }}
         REPORTS: ${{ inputs.reports }}
       run: |
-        read -r -a options <<<"${OPTIONS//$'\n'/ }"
-        arguments=("$COMMAND" ${options[@]+"${options[@]}"})
+        refuse() {
+          echo "error: $1" >&2
+          echo "exit-code=2" >>"$GITHUB_OUTPUT"
+          exit 2
+        }
+        # With no path, the gate would check the bundled scenarios, and pass.
+        [[ $COMMAND != gate || $PATHS == *[![:space:]]* ]] || refuse "the input paths is empty"
+
+        # xargs splits at spaces and honours quotes, but expands nothing.
+        xargs printf '%s\0' <<<"$COMMAND $OPTIONS" >"$RUNNER_TEMP/dovetail-options" ||
+          refuse "the input options has a quote that is not closed"
+        arguments=()
+        while IFS= read -r -d '' word; do arguments+=("$word"); done <"$RUNNER_TEMP/dovetail-options"
         for report in json=json html=html junit=xml sarif=sarif markdown=md; do
           arguments+=(-o "${report%=*}=$REPORTS/dovetail.${report#*=}")
         done
@@ -64,11 +75,12 @@ runs:
         done <<<"$PATHS"
 
         mkdir -p -- "$REPORTS"
+        rm -f -- "$REPORTS/dovetail.md"
         code=0
         "$RUNNER_TEMP/dovetail/bin/dovetail" "${arguments[@]}" || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
-        # After any other exit, what is in the folder is left from an earlier run.
-        if [[ $code == [013] && -f $REPORTS/dovetail.md ]]; then
+        # The Markdown is written last. Without it, what is in the folder may be left from an earlier run.
+        if [[ -f $REPORTS/dovetail.md ]]; then
           echo "reports=$REPORTS" >>"$GITHUB_OUTPUT"
           cat -- "$REPORTS/dovetail.md" >>"$GITHUB_STEP_SUMMARY"
         fi

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -33,25 +34,33 @@ def render_sarif(report: Report) -> str:
         {"level": "warning", "message": _message(_text(suite, case))} for suite, case in cases if not case.place
     )
     notifications = [*unplaced, *map(_ignored, report.ignored)]
+    identities: Counter[str] = Counter()
     run = {
         "tool": {"driver": {"name": "dovetail", "version": report.version, "rules": list(_rules(rules, report))}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
-        "results": [_result(suite, case, case.place, rules) for suite, case in cases if case.place],
+        "results": [_result(suite, case, case.place, rules, identities) for suite, case in cases if case.place],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _worth_a_result(suite: Suite) -> Iterator[Case]:
-    """One search that is cut short leaves all its properties undecided, and that is one thing to tell."""
+    """GitHub ignores suppressions, so a finding that is accepted or in the baseline must be left out to raise no alert.
+
+    One search that is cut short leaves all its properties undecided, and that is one thing to tell.
+    """
     doubts: dict[str, list[Case]] = {}
     for case in suite.cases:
         if case.status is Status.UNDECIDED and suite.run:
             doubts.setdefault(case.message, []).append(case)
-        elif case.status is not Status.PASSED:
+        elif case.status is not Status.PASSED and not _is_excused(case):
             yield case
     for reason, cases in doubts.items():
         message = f"{_sentence(reason)} Inconclusive: {', '.join(each.name for each in cases)}."
         yield evolve(cases[0], property=INCONCLUSIVE, message=message)
+
+
+def _is_excused(case: Case) -> bool:
+    return case.finding is not None and (case.finding.accepted is not None or case.finding.in_baseline)
 
 
 def _rules(names: Iterable[str], report: Report) -> Iterator[Json]:
@@ -71,27 +80,26 @@ def _rules(names: Iterable[str], report: Report) -> Iterator[Json]:
         }
 
 
-def _result(suite: Suite, case: Case, place: Place, rules: Sequence[str]) -> Json:
+def _result(suite: Suite, case: Case, place: Place, rules: Sequence[str], identities: Counter[str]) -> Json:
+    """`identities` counts the results so far, to tell apart those that are alike."""
     location = _location(place)
     if case.object:
         location["logicalLocations"] = [{"fullyQualifiedName": case.object, "kind": "resource"}]
     # With no line and no figure in it, a result stays the same one when the file or the trace changes.
     identity = json.dumps([suite.name, case.property, case.name, _uri(place.file)])
+    identities[identity] += 1
+    fingerprint = f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}:{identities[identity]}"
     result: Json = {
         "ruleId": case.property,
         "ruleIndex": rules.index(case.property),
         "level": _LEVELS[case.status],
         "message": _message(_text(suite, case)),
         "locations": [location],
-        "partialFingerprints": {"dovetail/v1": hashlib.sha256(identity.encode()).hexdigest()[:32]},
+        # The only key that GitHub reads. Its own hash of the line would merge the variants that point at one line.
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
     }
     if case.evidence and (trace := case.evidence[1].trace) and (steps := list(_flow(trace, place))):
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
-    if finding := case.finding:
-        if finding.accepted is not None:
-            result["suppressions"] = [{"kind": "external", "justification": literal(finding.accepted)}]
-        elif finding.in_baseline:
-            result["suppressions"] = [{"kind": "external", "justification": "It is in the baseline."}]
     return result
 
 
@@ -148,7 +156,7 @@ def _uri(file: str) -> str:
         for each in (path, Path(os.path.realpath(path))):
             if each.is_relative_to(Path.cwd()):
                 return quote(os.fsencode(each.relative_to(Path.cwd()).as_posix()))
-        return path.as_uri()
+        return path.as_uri() if Path(file).is_absolute() else quote(os.fsencode(Path(file).as_posix()))
     except ValueError:
         # A saved report can hold a name that no file could have.
         return quote(literal(file))

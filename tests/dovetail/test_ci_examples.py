@@ -102,11 +102,12 @@ def action(tmp_path):
 
 def test_the_action_reports_and_then_fails(action, scenario, tmp_path):
     paths = f"{scenario('with a space').name}\n{scenario('$HOME').name}\n"
-    code, outputs, summary = action(paths=paths, options="--karpenter v1.12\n--workers 1")
+    code, outputs, summary = action(paths=paths, options="--karpenter v1.12\n--instance-types 'with a space.yaml'")
     assert (code, outputs) == (1, ["exit-code=1", "reports=dovetail-reports"])
     assert "2 runs of 2 scenarios" in summary
     assert "Karpenter v1.12" in summary
     suffixes = {each.suffix for each in (tmp_path / "dovetail-reports").iterdir()}
     assert suffixes == {".json", ".html", ".xml", ".sarif", ".md"}
 
-    assert action(paths="nowhere") == (2, ["exit-code=2"], "")
+    for mistake in ({"paths": "nowhere"}, {"paths": "\n"}, {"options": "--karpenter 'v1.12"}):
+        assert action(**mistake) == (2, ["exit-code=2"], "")

@@ -103,7 +103,7 @@ def test_sarif_has_a_result_for_each_violation_and_one_for_a_search_cut_short():
 def test_a_fingerprint_survives_a_moved_line_and_tells_variants_apart():
     def fingerprint(line, **changes):
         report = report_of(run_of(violated("p"), **changes), places={(0, "p"): Place("pools.yaml", line)})
-        return sarif_run(render_sarif(report))["results"][0]["partialFingerprints"]
+        return sarif_run(render_sarif(report))["results"][0]["partialFingerprints"]["primaryLocationLineHash"]
 
     assert fingerprint(1) == fingerprint(2) != fingerprint(1, variant="other")
 
@@ -121,14 +121,9 @@ def test_an_audit_fails_by_its_findings_and_not_by_its_runs(fail_on, failures):
     assert (outcomes.count("failure"), outcomes.count("error"), len(outcomes)) == (failures, 0, 5)
 
 
-def test_sarif_of_an_audit_suppresses_what_is_accepted():
+def test_sarif_of_an_audit_leaves_out_what_is_accepted():
     results = sarif_run(render_sarif(Report.of_audit(AUDIT)))["results"]
-    assert [(each["level"], "suppressions" in each, "codeFlows" in each) for each in results] == [
-        ("error", False, False),
-        ("note", True, False),
-        ("note", True, False),
-        ("warning", False, True),
-    ]
+    assert [(each["level"], "codeFlows" in each) for each in results] == [("error", False), ("warning", True)]
     assert {place_in(each) for each in results} == {("pools.yaml", 7)}
 
 
