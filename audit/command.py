@@ -20,7 +20,6 @@ from dovetail.audit.survey import read_included, survey
 from dovetail.audit.verdicts import Evidence, evidence_in, findings_of
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.outputs import plan_outputs, refuse_to_replace
 from dovetail.checking.plain import plain_ignored
 from dovetail.checking.session import Session
 from dovetail.controllers.objects.behaviors import behaviors_of
@@ -56,12 +55,6 @@ class _Input:
 def audit(request: Request, options: CheckOptions) -> Exit:
     started, session = time.time(), Session(options)
     given = _read(request, session)
-    with session.noting_problems():
-        # The problems of `-o` itself have been raised by now.
-        outputs = plan_outputs(options.outputs)
-        for file in {each.file for each in given.inventory.manifests.documents.values()}:
-            refuse_to_replace(Path(file), outputs)
-    session.raise_problems()
     result = _audit(request, given, session, started)
     session.deliver(Report.of_audit(result), lambda width: audit_lines(result, width, all_steps=options.all_steps))
     if result.failures:

@@ -13,7 +13,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from dovetail._version import VERSION
-from dovetail.reports.console.screen import Screen
+from dovetail.reports.console.screen import Screen, without_log_commands
 from dovetail.reports.formats import FORMATS
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput, Problem
@@ -28,6 +28,7 @@ class Output:
 
     def write(self, report: Report) -> None:
         text = FORMATS[self.format](evolve(report, version=VERSION))
+        text = without_log_commands(text, r"\u{:04x}" if self.format in ("json", "sarif") else "&#{};")
         if self.path is None:
             Screen(sys.stdout).write(text)
             return
@@ -65,13 +66,6 @@ def plan_outputs(requests: Sequence[str]) -> list[Output]:
     if problems:
         raise BadInput(problems)
     return outputs
-
-
-def refuse_to_replace(source: Path, outputs: Sequence[Output]) -> None:
-    """A slip on the command line must not cost anyone their input."""
-    for output in outputs:
-        if output.path and not _is_stream(output.path) and os.path.realpath(output.path) == os.path.realpath(source):
-            raise BadInput(Problem(f"the report would replace its own input, {output.path}", help="name another file"))
 
 
 def _is_stream(path: Path) -> bool:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from dovetail.checking.jobs import Batch, Job, Result, default_memory_cap
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.outputs import Output, plan_outputs, refuse_to_replace
+from dovetail.checking.outputs import Output, plan_outputs
 from dovetail.checking.places import places_of
 from dovetail.checking.progress import progress_bar
 from dovetail.checking.workers.local import run_all, workers_for
@@ -22,8 +22,10 @@ from dovetail.reports.console.diagnostics import warning_lines
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.finding import without_install_path
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load, variants_of
+from dovetail.scenarios.reading.files import Inputs
 
 if TYPE_CHECKING:
     from dovetail.checking.workers.cluster import Cluster
@@ -38,12 +40,11 @@ class Session:
         memory = default_memory_cap() if options.max_memory is None else options.max_memory
         self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory)
         self.workers = workers_for(options.workers, memory)
+        self._inputs = Inputs.record()
         self._problems: list[Problem] = []
         self._outputs: list[Output] = []
         with self.noting_problems():
             self._outputs = plan_outputs(options.outputs)
-            if types_file:
-                refuse_to_replace(types_file, self._outputs)
         self._cluster: Cluster | None = None
         if options.scheduler is not None:
             with self.noting_problems():
@@ -58,8 +59,13 @@ class Session:
             self._problems += bad.problems
 
     def raise_problems(self) -> None:
-        if self._problems:
-            raise BadInput(self._problems)
+        """Raises `BadInput` if a problem has been noted, or a report would replace a file that has been read."""
+        replaced = (output.path for output in self._outputs if output.path and output.path in self._inputs)
+        losses = [
+            Problem(f"the report would replace its own input, {path}", help="name another file") for path in replaced
+        ]
+        if problems := self._problems + losses:
+            raise BadInput(problems)
 
     def refuse_pipes(self, paths: Iterable[str]) -> None:
         """For a command that reads a scenario more than once. Raises `BadInput` at once, as a second read can hang."""
@@ -82,7 +88,6 @@ class Session:
         for variant in variants:
             with self.noting_problems():
                 loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
-                refuse_to_replace(Path(loaded[-1].file), self._outputs)
         return loaded
 
     def run(self, jobs: Sequence[Job[Result]]) -> Batch[Result]:
@@ -100,9 +105,18 @@ class Session:
         if all(output.path is not None for output in self._outputs):
             screen.show(render(screen.width))
         if self._outputs and not report.audit:
-            report = evolve(report, places=places_of(report.runs))
+            report = _without_install_paths(evolve(report, places=places_of(report.runs)))
         for output in self._outputs:
             output.write(report)
+
+
+def _without_install_paths(report: Report) -> Report:
+    """A report is made to be passed on, and where dovetail is installed is nobody else's business."""
+    return evolve(
+        report,
+        runs=tuple(evolve(run, file=without_install_path(run.file)) for run in report.runs),
+        places={key: evolve(place, file=without_install_path(place.file)) for key, place in report.places.items()},
+    )
 
 
 def _cluster_at(address: str, options: CheckOptions) -> Cluster:

@@ -13,10 +13,12 @@ from typing import NoReturn
 import click
 
 from dovetail import _commands
+from dovetail._options import StrictGroup
 from dovetail._version import VERSION
 
 
 @click.group(
+    cls=StrictGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog="To see a counterexample: dovetail explore node-limit-batch",
 )

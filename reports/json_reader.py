@@ -33,7 +33,7 @@ class ReportError(Exception):
         return self.message
 
 
-def read_report(text: str) -> Report:
+def read_report(text: str | bytes) -> Report:
     """The inverse of `render_json`. Raises `ReportError`."""
     top = _parse(text)
     if not isinstance(top, dict) or "format" not in top:
@@ -55,13 +55,15 @@ def read_report(text: str) -> Report:
     return report
 
 
-def _parse(text: str) -> object:
-    start = text.lstrip()[:1]
-    if not start:
-        raise ReportError("the report is empty")
+def _parse(text: str | bytes) -> object:
     try:
         return json.loads(text)
+    except UnicodeDecodeError:
+        raise ReportError("the report is not UTF-8 text") from None
     except json.JSONDecodeError as error:
+        start = error.doc.lstrip()[:1]
+        if not start:
+            raise ReportError("the report is empty") from None
         if start != "{":
             remedy = "-o json=PATH writes one; to check a scenario, use `dovetail explore`"
             raise ReportError("this is not a JSON report", remedy) from None

@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.reading.files import decode, exists, files_under, is_folder, read_bytes
+from dovetail.scenarios.reading.files import exists, files_under, is_folder, mentions, read_bytes
 from dovetail.scenarios.reading.report import Report
 from dovetail.scenarios.reading.suggestions import nearest, quoted
 from dovetail.scenarios.reading.syntax import parse
 from dovetail.scenarios.sections.header import is_scenario
 
 _BUNDLED = Path(__file__).parent / "bundled"
-_MIGHT_BE_A_SCENARIO = re.compile(r"dovetail|scenario|instanceTypes|expect", re.IGNORECASE)
-_HEADER = re.compile(r"""\b(apiVersion\W{0,9}dovetail|kind["']?[ :]{1,9}["']?Scenario\b)""", re.IGNORECASE)
+_MIGHT_BE_A_SCENARIO = re.compile(rb"dovetail|scenario|instanceTypes|expect", re.IGNORECASE)
+_HEADER = re.compile(rb"""\b(apiVersion\W{0,9}dovetail|kind["']?[ :]{1,9}["']?Scenario\b)""", re.IGNORECASE)
 
 
 def bundled() -> dict[str, Path]:
@@ -40,33 +40,39 @@ def locate(path_or_name: str | os.PathLike[str]) -> Path:
 
 
 def find_scenarios(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
-    """The scenario files among files, folders and bundled names, each once. Raises `BadInput` if there is none.
+    """The scenario files among files, folders and bundled names, each once. Raises `BadInput`.
 
-    A file that only looks like a scenario is included, so that loading it reports what is wrong.
+    Each path must hold one. A file that only looks like a scenario is included, so that loading it says why not.
     """
     report = Report()
-    searched = [os.fspath(path) for path in paths]
     found: dict[str, Path] = {}
-    for each in searched:
+    for each in paths:
         with report.collecting():
             path = Path(each) if is_folder(Path(each)) else locate(each)
-            for file in files_under(path) if is_folder(path) else (path,):
-                if _holds_scenario(file):
-                    found.setdefault(os.path.realpath(file), file)
+            files = list(filter(_holds_scenario, files_under(path) if is_folder(path) else (path,)))
+            if not files:
+                remedy = "a scenario file starts with `apiVersion: dovetail/v1` and `kind: Scenario`"
+                raise BadInput(Problem(f"there is no scenario in {path}", help=remedy))
+            for file in files:
+                found.setdefault(os.path.realpath(file), file)
     report.raise_problems()
-    if not found:
-        remedy = "a scenario file starts with `apiVersion: dovetail/v1` and `kind: Scenario`"
-        raise BadInput(Problem(f"there is no scenario in {', '.join(searched) or 'an empty list'}", help=remedy))
     return tuple(found.values())
 
 
+def without_install_path(file: str) -> str:
+    """A bundled scenario's path as in dovetail's repository. Any other path stays as it is."""
+    path = Path(file)
+    return path.relative_to(_BUNDLED.parents[1]).as_posix() if path.is_relative_to(_BUNDLED) else file
+
+
 def _holds_scenario(file: Path) -> bool:
-    text = decode(read_bytes(file), str(file), errors="replace")
-    if not _MIGHT_BE_A_SCENARIO.search(text):
+    data = read_bytes(file)
+    if not mentions(data, _MIGHT_BE_A_SCENARIO):
         return False
+    has_header = bool(mentions(data, _HEADER))
     try:
-        trees = parse(text, str(file))
+        trees = parse(data, str(file))
     except BadInput:
-        return bool(_HEADER.search(text))
+        return has_header
     # With a `---` missing, the next document's header replaces the scenario's.
-    return any(is_scenario(tree.root) or (bool(tree.repeats) and bool(_HEADER.search(text))) for tree in trees)
+    return any(is_scenario(tree.root) or (bool(tree.repeats) and has_header) for tree in trees)

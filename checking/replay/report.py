@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from attrs import evolve
 
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.outputs import plan_outputs, refuse_to_replace
 from dovetail.checking.replay.job import ReplayJob
-from dovetail.checking.saved import name_of, open_report
+from dovetail.checking.saved import open_report
 from dovetail.checking.session import Session
 from dovetail.reports.console.replay import replay_lines
 from dovetail.reports.findings import Audit, Finding, Undecided
 from dovetail.reports.report import Report
-from dovetail.reports.result import PropertyResult, Replayed, Run
+from dovetail.reports.result import PropertyResult, Replayed, Run, Verdict
 from dovetail.reports.wording import run_title
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loader import Overrides, check_overrides
 from dovetail.scenarios.portable.reading import load_portable
+from dovetail.scenarios.reading.files import name_of
 
 _SAVE_AGAIN = "check the scenario again, and save the report with -o json=PATH"
 
@@ -32,13 +31,16 @@ def replay(path: str, options: CheckOptions) -> Exit:
         check_overrides(session.overrides)
     with session.noting_problems():
         saved = open_report(path)
-        refuse_to_replace(Path(path), plan_outputs(options.outputs))
     runs = [_without_replays(run) for run in saved.runs]
     jobs: dict[int, ReplayJob] = {}
     for index, run in enumerate(runs):
-        if any(each.trace for each in run.properties):
+        if any(each.trace or each.verdict is Verdict.VIOLATED for each in run.properties):
             with session.noting_problems():
                 jobs[index] = _job_for(run, name_of(path), session.overrides)
+    if not jobs and session.overrides != Overrides():
+        session.raise_problems()
+        remedy = "to search with other settings, use `dovetail explore` or `dovetail gate`"
+        raise BadInput(Problem("the report has no counterexample to try these settings on", name_of(path), help=remedy))
     for index, run in zip(jobs, session.run(list(jobs.values())).results, strict=True):
         runs[index] = run
     statuses = {each.replay.status for run in runs for each in run.properties if each.replay}
@@ -62,7 +64,7 @@ def _without_replays(run: Run) -> Run:
 
 def _job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
     name = run_title(run)
-    if run.input is None or any(each.trace and each.trace.moves is None for each in run.properties):
+    if run.input is None or any(map(_lacks_moves, run.properties)):
         lacking = "`input`" if run.input is None else "`moves` in a trace"
         raise BadInput(Problem(f"{name} cannot be replayed: it has no {lacking}", file, help=_SAVE_AGAIN))
     loaded = load_portable(run.input, f"<the input of {name} in {file}>", overrides)
@@ -73,6 +75,14 @@ def _job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
             message = f"{name} has a counterexample to {each.name}, which its input does not check"
             raise BadInput(Problem(message, file, help=_SAVE_AGAIN))
     return job
+
+
+def _lacks_moves(result: PropertyResult) -> bool:
+    if result.trace is None:
+        return result.verdict is Verdict.VIOLATED
+    # At a dead end, the steps from `loop` on are only retries.
+    steps = result.trace.steps[: result.trace.loop] if result.trace.dead_end else result.trace.steps
+    return result.trace.moves is None or (bool(steps) and not result.trace.moves)
 
 
 def _audit_after(audit: Audit, runs: Sequence[Run]) -> Audit:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Iterable
 from typing import TextIO
 
@@ -13,6 +14,13 @@ from rich.text import Text
 _WIDEST = 120
 # Each stand-in is as wide as its symbol, so columns stay aligned.
 _SYMBOLS, _STAND_INS = "✓✗·╭╰│─→▲■⋮", "+x|,`|->!#:"
+# GitHub's runner obeys a line that starts with `::`, and `##[` anywhere. That of Azure Pipelines obeys `##vso[` too.
+_LOG_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#(?:vso)?\[)", re.MULTILINE)
+
+
+def without_log_commands(text: str, escape: str) -> str:
+    """Text that a CI runner will only print. `escape` formats the code point of each command's first character."""
+    return _LOG_COMMAND.sub(lambda start: (start[1] or "") + escape.format(ord(start[0][-1])), text)
 
 
 class ScreenError(Exception):
@@ -36,7 +44,7 @@ class Screen:
         for line in lines:
             line.rstrip()
             styler.print(line, soft_wrap=True)
-        text = buffer.getvalue()
+        text = without_log_commands(buffer.getvalue(), r"\x{:02x}")
         if _SYMBOLS.encode(self._encoding, "ignore").decode(self._encoding) != _SYMBOLS:
             text = text.translate(str.maketrans(_SYMBOLS, _STAND_INS))
         self.write(text)

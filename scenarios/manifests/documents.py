@@ -87,11 +87,14 @@ class Document:
 
 
 def documents_in(trees: Iterable[Tree], report: Report) -> Iterator[Document]:
-    """The objects of a file, with lists unpacked. One that cannot be identified is reported and left out."""
+    """The objects of a file, with Lists and arrays unpacked. One that cannot be identified is reported and left out."""
     for tree in trees:
         top = Field(tree.root, report)
         if any(key == "kind" for key, _ in tree.repeats) and any(key == "apiVersion" for key, _ in tree.repeats):
             top["kind"].reject("is given twice, which would lose an object", "put a line of `---` between documents")
+        elif isinstance(tree.root.content, list):
+            for item in top.items():
+                yield from _unpack(item)
         else:
             yield from _unpack(top)
 

@@ -1,11 +1,13 @@
-"""Files on disk: finding them, and turning their bytes into text."""
+"""Finding and reading files. Every input is read here, so that a command knows which files it must not replace."""
 
 from __future__ import annotations
 
-import codecs
 import os
+import re
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,52 +18,70 @@ from dovetail.scenarios.reading.syntax import Tree, parse
 STANDARD_INPUT = Path("-")
 SUFFIXES = (".yaml", ".yml", ".json")
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16's, with which it starts.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# How a JSON report starts, and a SARIF one.
+_OWN_REPORT = re.compile(
+    rb'\{\s*("format": \d+,\s*"(runs|findings|fix|comparison)"|"\$schema": .*"driver": \{\s*"name": "dovetail")',
+    re.DOTALL,
 )
+_REPORT_HEAD = 400
+
+
+class Inputs:
+    """The files that have been read since `record`. Each is known by its inode, so under any spelling or link."""
+
+    def __init__(self) -> None:
+        self._inodes: set[tuple[int, int]] = set()
+
+    @classmethod
+    def record(cls) -> Inputs:
+        _inputs.set(inputs := cls())
+        return inputs
+
+    def add(self, descriptor: int) -> None:
+        status = os.fstat(descriptor)
+        self._inodes.add((status.st_dev, status.st_ino))
+
+    def __contains__(self, path: Path) -> bool:
+        # A device or a pipe is written to, and never replaced.
+        if not path.is_file():
+            return False
+        status = path.stat()
+        return (status.st_dev, status.st_ino) in self._inodes
+
+
+_inputs: ContextVar[Inputs | None] = ContextVar("inputs", default=None)
+
+
+def name_of(path: str | os.PathLike[str]) -> str:
+    """What messages call a file."""
+    return "<stdin>" if Path(path) == STANDARD_INPUT else os.fspath(path)
 
 
 def read_trees(path: Path) -> list[Tree]:
     """The documents in a file. Raises `BadInput`."""
-    file = "<stdin>" if path == STANDARD_INPUT else str(path)
-    return parse(decode(read_bytes(path), file), file)
+    return parse(read_bytes(path), name_of(path))
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, *, any_size: bool = False) -> bytes:
+    """The contents of a file, or of standard input for `-`. Raises `BadInput`."""
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise BadInput(Problem("cannot be read: it is closed", name_of(path)))
     try:
-        if path == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(MOST_BYTES + 1)
-        else:
-            with path.open("rb") as stream:
-                data = stream.read(MOST_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
+            data = stream.read(-1 if any_size else MOST_BYTES + 1)
+            if data and (inputs := _inputs.get()) is not None:
+                with suppress(OSError):  # A stream in memory has no descriptor.
+                    inputs.add(stream.fileno())
     except OSError as error:
         _cannot_read(error)
-    if len(data) > MOST_BYTES:
-        raise BadInput(Problem(f"the file is larger than {MOST_BYTES // 10**6} MB", str(path), help="split it"))
+    if len(data) > MOST_BYTES and not any_size:
+        raise BadInput(Problem(f"the file is larger than {MOST_BYTES // 10**6} MB", name_of(path), help="split it"))
     return data
 
 
-def decode(data: bytes, file: str, *, errors: str = "strict") -> str:
-    """Text with plain line ends, from UTF-8 or from what Windows tools write."""
-    encoding = _encoding_of(data)
-    try:
-        text = data.decode(encoding, errors)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise BadInput(Problem(f"this is not {encoding.upper()} text", file, line, "save the file as UTF-8")) from None
-    # Joining files leaves a byte-order mark at the start of each.
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
-
-
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero byte of the first character.
-    return {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0, 0, 2), "utf-8")
+def mentions(data: bytes, pattern: re.Pattern[bytes]) -> set[bytes]:
+    """The matches of an ASCII pattern in a file that may not parse. Without its zero bytes, UTF-16 matches too."""
+    return {match[0] for match in pattern.finditer(data.replace(b"\0", b""))}
 
 
 def is_folder(path: Path) -> bool:
@@ -74,12 +94,27 @@ def exists(path: Path) -> bool:
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """The YAML and JSON files at any depth, in a fixed order. Hidden ones belong to other tools."""
-    for parent, folders, names in os.walk(folder, onerror=_cannot_read):
+    """The YAML and JSON files at any depth, in a fixed order, through links too.
+
+    Hidden files belong to other tools. A report of an earlier run is no input, so the next run may replace it.
+    """
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=_cannot_read, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         for name in sorted(names):
-            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
-                yield Path(parent, name)
+            file = Path(parent, name)
+            if name.lower().endswith(SUFFIXES) and not name.startswith(".") and not _is_own_report(file):
+                yield file
+
+
+def _is_own_report(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as stream:
+        return bool(_OWN_REPORT.match(stream.read(_REPORT_HEAD)))
+    return False
 
 
 def _cannot_read(error: OSError) -> NoReturn:

@@ -24,6 +24,8 @@ class Report:
         """The values with something wrong at or below them."""
         self.explained: set[tuple[Node | None, str | int]] = set()
         """The fields that need no further message, each as the map or list that holds it and its key."""
+        self.passed_over: list[str] = []
+        """The files in a folder or a pattern that hold no manifest."""
         self._problems: dict[Problem, None] = {}
         self._unmodelled: dict[Unmodelled, None] = {}
 

@@ -1,4 +1,4 @@
-"""Text to trees of nodes.
+"""Bytes to trees of nodes.
 
 The nodes are composed here from libyaml's events. Its own composer recurses in C, so deep nesting would crash the
 process, and it keeps two position objects for every key and value. No tag ever builds an object.
@@ -6,6 +6,7 @@ process, and it keeps two position objects for every key and value. No tag ever 
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -23,9 +24,10 @@ RENDER_CHART = "render the chart first: helm template CHART > rendered.yaml"
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
-_NEXT_JSON_OBJECT = re.compile(r"(?<=\})([ \t\n]*\n)(?=\{)")
-_JSON_ESCAPE = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]")
+_NEXT_JSON_OBJECT = re.compile(rb"(?<=\})(\s*\n)(?=\{)")
+_JSON_ESCAPE = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+_HELM_PULL_KEYS = frozenset(("Pulled", "Digest"))
 
 
 @frozen
@@ -36,29 +38,50 @@ class Tree:
     repeats: tuple[tuple[str, int], ...] = ()
 
 
-def parse(text: str, file: str) -> list[Tree]:
-    """The documents of a YAML or JSON text, without the empty ones. Raises `BadInput`."""
-    if control := _CONTROL_CHARACTER.search(text):
-        line = text.count("\n", 0, control.start()) + 1
-        raise BadInput(Problem(f"YAML cannot hold the character U+{ord(control[0]):04X}", file, line, "remove it"))
-    parser = _Parser(_json_as_yaml(text) if text.lstrip().startswith("{") else text)
+def parse(data: bytes, file: str) -> list[Tree]:
+    """The documents of a YAML or JSON file, without those that say nothing. Raises `BadInput`."""
+    # YAML allows a byte-order mark before each document, as joining files leaves them. libyaml takes only the first.
+    data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    if _JSON_START.match(data):
+        data = _json_as_yaml(data)
     try:
         with collector_off():
-            return _Composer(file).compose(iter(parser.get_event, None))
+            trees = _Composer(file).compose(iter(_Parser(data).get_event, None))
     except (yaml.YAMLError, UnicodeError) as error:
-        raise BadInput(_explain(error, text, file)) from None
+        raise BadInput(_explain(error, data, file)) from None
+    if len(trees) > 1 and _is_title(trees[0].root):
+        del trees[0]
+    return [tree for tree in trees if not _is_filler(tree.root)]
 
 
-def _json_as_yaml(text: str) -> str:
+def _json_as_yaml(data: bytes) -> bytes:
     """Allow for the JSON that is not YAML: one object after another, and surrogate pairs. No line moves."""
-    text = _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[1]}"') if escape[1] else escape[0], text)
-    return _NEXT_JSON_OBJECT.sub(r"\1--- ", text)
+    data = _JSON_ESCAPE.sub(lambda escape: json.loads(b'"%s"' % escape[1]).encode() if escape[1] else escape[0], data)
+    return _NEXT_JSON_OBJECT.sub(rb"\1--- ", data)
 
 
-def _explain(error: Exception, text: str, file: str) -> Problem:
+def _is_title(root: Node) -> bool:
+    """Prose, or lines such as `Cluster: prod`. The keys of manifests and scenarios start in lower case."""
+    if isinstance(root.content, dict):
+        labels = all(key[:1].isupper() and isinstance(node.content, str) for key, node in root.content.items())
+        return labels and "Error" not in root.content
+    return isinstance(root.content, str)
+
+
+def _is_filler(root: Node) -> bool:
+    """`{}`, or what Helm prints when it pulls a chart."""
+    return isinstance(root.content, dict) and _HELM_PULL_KEYS.issuperset(root.content)
+
+
+def _explain(error: Exception, data: bytes, file: str) -> Problem:
+    if isinstance(error, yaml.reader.ReaderError):
+        line = data.count(b"\n", 0, error.position) + 1
+        if "characters are not allowed" in error.reason and error.character:
+            return Problem(f"YAML cannot hold the character U+{error.character:04X}", file, line, "remove it")
+        return Problem("this is not UTF-8 text", file, line, "save the file as UTF-8")
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         return Problem("this is not valid YAML", file)
-    lines = text.split("\n")
+    lines = [line.decode(errors="replace") for line in data.splitlines()]
     last = min(error.problem_mark.line, len(lines) - 1)
     first = min(error.context_mark.line, last) if error.context_mark else last
     for suspect in (last, first):

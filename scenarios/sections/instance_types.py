@@ -67,10 +67,11 @@ def read_instance_types_file(file: Path, report: Report) -> tuple[InstanceType, 
         top = Field(trees[0].root, report)
         if top.is_map and top["InstanceTypes"].given:
             return _read_descriptions([Field(tree.root, report)["InstanceTypes"].required() for tree in trees])
+        # A scenario can lend its instance types, and its manifests follow it.
+        if others := [tree.root for tree in trees[1:] if tree.root.get("apiVersion") is None]:
+            raise BadInput(Problem("the instance types must be one list", str(file), others[0].line))
         if top.is_map:
             return _read_list(top["instanceTypes"].required(_EITHER_FORMAT))
-        if len(trees) > 1:
-            raise BadInput(Problem("the instance types must be one list", str(file), trees[1].root.line))
         return _read_list(Field(top.node, report, key="instanceTypes"))
     return ()
 

@@ -40,8 +40,11 @@ def _release(text: str) -> str:
 
 def read_switches(field: Field, overrides: Iterable[tuple[str, str]]) -> dict[str, bool | str]:
     settings = [(entry.name, entry) for entry in field.only(SWITCHES, "a behavior").entries()]
+    given: dict[str, str] = {}
     for name, text in overrides:
-        if Field.option("--behavior", name, field.report).required().choice(SWITCHES, None, "a behavior"):
+        if given.setdefault(name, text) != text:
+            Field.option(f"--behavior {name}", text, field.report).reject("is given twice", "keep one of its values")
+        elif Field.option("--behavior", name, field.report).required().choice(SWITCHES, None, "a behavior"):
             settings.append((name, Field.option(f"--behavior {name}", text, field.report).required()))
     return {name: _read_switch(name, value) for name, value in settings if name in SWITCHES and value.given}
 

@@ -7,11 +7,11 @@ from dovetail.scenarios.loader import load
 
 def test_scenarios_are_found_once_each_and_other_files_are_passed_over(folder, make):
     scenario = folder.scenario()
-    pool = folder.write("deep/pool.yaml", "# for the dovetail scenario\n" + make.pool())
+    folder.write("deep/pool.yaml", "# for the dovetail scenario\n" + make.pool())
     folder.write("chart/templates/web.yaml", "replicas: {{ .Values.expected }}")
     folder.write("chaos.yaml", "apiVersion: chaos.example.com/v1\nkind: Scenario")
     folder.write(".venv/copy.yaml", scenario.read_text())
-    assert find_scenarios([folder.path, scenario, pool, "launch-loop"]) == (scenario, bundled()["launch-loop"])
+    assert find_scenarios([folder.path, scenario, "launch-loop"]) == (scenario, bundled()["launch-loop"])
 
 
 @pytest.mark.parametrize(
@@ -38,5 +38,7 @@ def test_finding_nothing_is_bad_input(folder, make):
     folder.write("pool.yaml", make.pool())
     with pytest.raises(BadInput, match="there is no scenario in"):
         find_scenarios([folder.path])
+    with pytest.raises(BadInput, match=r"there is no scenario in .*pool\.yaml"):
+        find_scenarios([folder.scenario(), folder.path / "pool.yaml"])
     with pytest.raises(BadInput, match="no file or bundled scenario"):
         find_scenarios([folder.scenario(), folder.path / "missing"])

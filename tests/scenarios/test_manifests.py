@@ -94,7 +94,7 @@ def test_a_slip_in_the_header_is_not_taken_for_an_unrelated_kind(folder, documen
 
 def test_all_files_are_read_before_any_problem_is_raised(folder, make):
     folder.write("a.yaml", make.pool("{weight: 0, limits: {cpu: abc}}"))
-    folder.write("b.yaml", "a: [")
+    folder.write("b.yaml", "apiVersion: v1\na: [")
     folder.write("deep/c.yml", make.pool())
     folder.write("values.yaml", "replicas: 3")
     folder.write(".hidden/d.yaml", "a: [")

@@ -21,7 +21,7 @@ from dovetail.scenarios.reading.units import SpellingError, parse_duration, pars
 # Its suffix keeps `dovetail gate` from finding it.
 EVERYTHING = Path(__file__).with_name("everything.yaml.txt")
 TEXT = EVERYTHING.read_text()
-DOCUMENTS = [tree.root.as_data() for tree in parse(TEXT, "")]
+DOCUMENTS = [tree.root.as_data() for tree in parse(TEXT.encode(), "")]
 
 ODD_VALUES = [None, True, -1, 0, 1.5, 10**30, "", "x", "${X}", "Pod/db", "a/b/c", "\u00b2", [], [None], ["x"], [[]], {}]
 ODD_VALUES += [{"x": None}, [{}], {"$patch": "delete"}]
@@ -109,7 +109,7 @@ def test_a_mistyped_scenario(file, text):
 @seeded
 @given(with_one_value_changed({"matchLabels": {"a": "b"}, "matchExpressions": [{"key": "c", "operator": "Exists"}]}))
 def test_a_changed_selector_can_always_be_evaluated(written):
-    selector = read_label_selector(Field(parse(json.dumps(written), "f")[0].root, Report()))
+    selector = read_label_selector(Field(parse(json.dumps(written).encode(), "f")[0].root, Report()))
     assert selects(selector, {"a": "b", "c": "1"}) in (True, False)
 
 

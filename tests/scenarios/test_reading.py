@@ -14,12 +14,12 @@ from dovetail.scenarios.reading.units import SpellingError, parse_duration, pars
 
 
 def data(text):
-    return [tree.root.as_data() for tree in parse(text, "f")]
+    return [tree.root.as_data() for tree in parse(text.encode(), "f")]
 
 
 def problem_in(text):
     with pytest.raises(BadInput) as caught:
-        parse(text, "f")
+        parse(text.encode(), "f")
     return caught.value.problems[0]
 
 
@@ -57,6 +57,16 @@ def test_empty_documents_are_dropped():
     assert data("---\n# nothing\n---\na: 1\n---\n") == [{"a": 1}]
 
 
+@pytest.mark.parametrize("lead", ["{}", "Our cluster", "Cluster: prod", "Pulled: shop:1.5\nDigest: sha256:ab"])
+def test_what_stands_above_the_first_document_is_dropped(lead):
+    assert data(f"{lead}\n---\na: 1\n---\n{{}}") == [{"a": 1}]
+
+
+@pytest.mark.parametrize("lead", ["karpenter: v1.9", "Error: no such chart", "Spec: {a: 1}"])
+def test_data_or_an_error_is_no_title(lead):
+    assert len(data(f"{lead}\n---\na: 1")) == 2
+
+
 def test_json_that_is_not_yaml_is_read():
     assert data('{\n\t"a": "\\ud83d\\ude00 \\\\ud83d"\n}\n{"b": 1}') == [{"a": "\U0001f600 \\ud83d"}, {"b": 1}]
 
@@ -68,10 +78,9 @@ def test_json_that_is_not_yaml_is_read():
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("---\n", "\ufeff---\n").encode(),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.encode("utf-16-be"),
         lambda text: "\n".join(json.dumps(each, indent="\t") for each in yaml.safe_load_all(text)).encode(),
     ],
-    ids=["crlf", "bom", "joined boms", "powershell", "utf-16 with no mark", "json"],
+    ids=["crlf", "bom", "joined boms", "powershell", "json"],
 )
 def test_how_a_file_was_saved_changes_nothing(folder, save):
     path = folder.scenario("description: naïve")
@@ -114,9 +123,10 @@ def test_a_file_may_be_only_so_large(folder, monkeypatch):
     assert "larger than" in folder.refusal()
 
 
-def test_another_encoding_is_refused_with_its_line():
-    with pytest.raises(BadInput, match="f:2: this is not UTF-8"):
-        files.decode("a: 1\nb: é".encode("cp1252"), "f")
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16-be", 1), ("utf-32", 1)])
+def test_another_encoding_is_refused_with_its_line(encoding, line):
+    with pytest.raises(BadInput, match=f"f:{line}: this is not UTF-8"):
+        parse("a: 1\nb: é, c".encode(encoding), "f")
 
 
 @pytest.mark.parametrize(
