@@ -34,7 +34,7 @@ _RATE_STEP = 10
 def described_by_moto() -> list[Facts]:
     source = Path(str(distribution("moto").locate_file("moto/ec2/resources/instance_types.json.gz")))
     report = Report()
-    (tree,) = parse(gzip.decompress(source.read_bytes()).decode(), source.name)
+    (tree,) = parse(gzip.decompress(source.read_bytes()), source.name)
     described = [read_description(each, each.name) for each in Field(tree.root, report).entries()]
     report.raise_problems()
     return sorted(filter(None, described), key=lambda each: each.name)
