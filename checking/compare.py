@@ -23,7 +23,6 @@ from dovetail.reports.report import Report
 from dovetail.reports.result import Run, Verdict
 from dovetail.reports.wording import title
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.finding import bundled, find_scenarios
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import load
 
@@ -42,12 +41,10 @@ def compare(
     paths: Sequence[str], by: Axis, variants: Sequence[str], versions: Sequence[str], options: CheckOptions
 ) -> Exit:
     session = Session(options)
-    session.refuse_pipes(paths)
     planner = {Axis.VARIANT: _by_variant, Axis.VERSION: _by_version, Axis.BEHAVIOR: _by_behavior}[by]
     plans: list[_Plan] = []
-    with session.noting_problems():
-        for file in find_scenarios(paths) if paths else bundled().values():
-            plans += planner(session, file, list(dict.fromkeys(variants)), list(dict.fromkeys(versions)))
+    for file in session.find(paths):
+        plans += planner(session, file, list(dict.fromkeys(variants)), list(dict.fromkeys(versions)))
     found = _search_each_once(session, [loaded for plan in plans for _, loaded in plan.columns])
     runs: list[Run] = []
     tables = []

@@ -17,18 +17,21 @@ from dovetail.checking.outputs import Output, plan_outputs
 from dovetail.checking.places import places_of
 from dovetail.checking.progress import progress_bar
 from dovetail.checking.workers.local import run_all, workers_for
-from dovetail.explorer.search.caps import Caps
+from dovetail.explorer.search.caps import Caps, Watchdog
 from dovetail.reports.console.diagnostics import warning_lines
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.finding import without_install_path
+from dovetail.scenarios.finding import bundled, find_scenarios, without_install_path
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load, variants_of
 from dovetail.scenarios.reading.files import Inputs
 
 if TYPE_CHECKING:
     from dovetail.checking.workers.cluster import Cluster
+
+# Input of a usual size is read whatever the caps, so that the report can name what was not decided.
+_READING_GRACE_SECONDS = 1.0
 
 
 class Session:
@@ -58,6 +61,12 @@ class Session:
         except BadInput as bad:
             self._problems += bad.problems
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Note the problems of one input. Raises `StoppedError` if reading it passes the cap on time or memory."""
+        with self.noting_problems(), Watchdog(self.caps, lambda: None).watching(after=_READING_GRACE_SECONDS):
+            yield
+
     def raise_problems(self) -> None:
         """Raises `BadInput` if a problem has been noted, or a report would replace a file that has been read."""
         replaced = (output.path for output in self._outputs if output.path and output.path in self._inputs)
@@ -74,9 +83,16 @@ class Session:
             self._problems.append(Problem(message, path, help="save it to a file first"))
             self.raise_problems()
 
+    def find(self, paths: Sequence[str]) -> Sequence[Path]:
+        """The scenario files among these paths or, with none, the bundled ones."""
+        self.refuse_pipes(paths)
+        with self.reading():
+            return find_scenarios(paths) if paths else list(bundled().values())
+        return ()
+
     def variants(self, scenario: str | Path) -> tuple[str | None, ...]:
         """None stands for the scenario itself, and comes first."""
-        with self.noting_problems():
+        with self.reading():
             return (None, *variants_of(scenario))
         return (None,)
 
@@ -86,7 +102,7 @@ class Session:
         """Those that can be read. The problems of the rest are noted."""
         loaded = []
         for variant in variants:
-            with self.noting_problems():
+            with self.reading():
                 loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
         return loaded
 

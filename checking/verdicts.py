@@ -13,7 +13,6 @@ from dovetail.reports.console.run import run_lines
 from dovetail.reports.expectations import Standing, worst_standing
 from dovetail.reports.report import Report
 from dovetail.reports.result import Run
-from dovetail.scenarios.finding import bundled, find_scenarios
 from dovetail.scenarios.loaded import Loaded
 
 _EXITS = {
@@ -35,11 +34,7 @@ def conclude(session: Session, run: Run, options: CheckOptions) -> Exit:
 
 def gate(paths: Sequence[str], options: CheckOptions) -> Exit:
     session = Session(options)
-    session.refuse_pipes(paths)
-    scenarios: list[Loaded] = []
-    with session.noting_problems():
-        for file in find_scenarios(paths) if paths else bundled().values():
-            scenarios += session.load(file, session.variants(file))
+    scenarios = [each for file in session.find(paths) for each in session.load(file, session.variants(file))]
     report = _checked(session, scenarios)
     session.deliver(report, lambda width: gate_lines(report.runs, width, all_steps=options.all_steps))
     return _EXITS[worst_standing(report.runs)]

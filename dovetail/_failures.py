@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import click
 
 from dovetail.checking.exits import DefectError, Exit
+from dovetail.explorer.search.caps import StoppedError
 from dovetail.reports.console.diagnostics import error_lines
 from dovetail.reports.console.screen import Screen, ScreenError
 from dovetail.reports.console.text import BLANK, words
@@ -35,6 +36,9 @@ def report_failure(error: Exception | KeyboardInterrupt) -> Exit:
             return Exit.BAD_INPUT
         case KeyboardInterrupt() | click.Abort():
             screen.show([words("Interrupted, with no verdict.", "yellow")])
+            return Exit.INCONCLUSIVE
+        case StoppedError():
+            screen.show([words(f"Stopped by {error.reason} while reading the input, with no verdict.", "yellow")])
             return Exit.INCONCLUSIVE
         case _:
             _show_defect(screen, error if isinstance(error, DefectError) else DefectError.caused_by(error))

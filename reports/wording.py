@@ -61,6 +61,17 @@ def bare_verdict(result: PropertyResult) -> str:
     return "holds (not exercised)" if result.verdict is Verdict.HOLDS and not result.exercised else result.verdict.value
 
 
+def holding_phrase(results: Sequence[PropertyResult]) -> str:
+    """Of properties that nothing broke, such as "3 hold, 2 not exercised". One that never came up is not counted in."""
+    if len(results) == 1:
+        return f"{results[0].name} {verdict_phrase(results[0])}"
+    holding = sum(each.exercised for each in results)
+    if holding == len(results):
+        return f"all {holding} hold"
+    idle = f"{len(results) - holding} not exercised"
+    return f"{holding} {'holds' if holding == 1 else 'hold'}, {idle}" if holding else idle
+
+
 def verdict_phrase(result: PropertyResult) -> str:
     expected_to_fail = result.expected is Verdict.VIOLATED
     if result.verdict is Verdict.VIOLATED:

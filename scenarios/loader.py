@@ -31,6 +31,7 @@ from dovetail.scenarios.sections.invariants import read_invariants
 from dovetail.scenarios.sections.names import Names
 from dovetail.scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
 from dovetail.scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
+from dovetail.scenarios.sections.vacuity import refuse_vacuous
 
 
 @frozen
@@ -55,10 +56,14 @@ def load(
     *,
     variant: str | None = None,
     overrides: Overrides = Overrides(),
+    allow_vacuous: bool = False,
 ) -> Loaded:
-    """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found."""
+    """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found.
+
+    `allow_vacuous` accepts keys that can have no effect, which a saved report may hold.
+    """
     with collector_off():
-        return _load(_open(path_or_name, Report()), variant, overrides)
+        return _load(_open(path_or_name, Report()), variant, overrides, allow_vacuous)
 
 
 def check_overrides(overrides: Overrides) -> None:
@@ -69,7 +74,7 @@ def check_overrides(overrides: Overrides) -> None:
     unset.report.raise_problems()
 
 
-def _load(file: ScenarioFile, variant: str | None, overrides: Overrides) -> Loaded:
+def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_vacuous: bool) -> Loaded:
     top = file.as_variant(variant)
     version = read_version(top["karpenter"], overrides.karpenter)
     switches = read_switches(top["behaviors"], overrides.behaviors)
@@ -81,6 +86,9 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides) -> Load
     scenario = _read_scenario(top, cluster, behaviors, types)
     name, description, source = (top[key].word() for key in ("name", "description", "source"))
     expected = read_expectations(top, scenario.checks, frozenset(each.name for each in scenario.invariants))
+    if not (allow_vacuous or top.report.problem_count):
+        of_variant = Field(None, top.report) if variant is None else file.top["variants"][variant]
+        refuse_vacuous(top, of_variant, scenario, expected)
     top.report.raise_problems()
     return Loaded(
         name=name or file.path.stem,

@@ -29,13 +29,13 @@ def replay(path: str, options: CheckOptions) -> Exit:
     saved = Report(runs=())
     with session.noting_problems():
         check_overrides(session.overrides)
-    with session.noting_problems():
+    with session.reading():
         saved = open_report(path)
     runs = [_without_replays(run) for run in saved.runs]
     jobs: dict[int, ReplayJob] = {}
     for index, run in enumerate(runs):
         if any(each.trace or each.verdict is Verdict.VIOLATED for each in run.properties):
-            with session.noting_problems():
+            with session.reading():
                 jobs[index] = _job_for(run, name_of(path), session.overrides)
     if not jobs and session.overrides != Overrides():
         session.raise_problems()

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 
@@ -45,6 +48,7 @@ class Watchdog:
     """Called from every long loop. It reports progress, and raises `StoppedError` at a cap on time or memory."""
 
     _INTERVAL = 0.05
+    _LONG_STEP = 0.2
 
     def __init__(self, caps: Caps, report: Callable[[], None]) -> None:
         self._caps = caps
@@ -65,6 +69,35 @@ class Watchdog:
         self._report()
         if self._caps.memory is not None and resident_memory() > self._caps.memory:
             raise StoppedError(Stop.MEMORY)
+
+    @contextmanager
+    def watching(self, after: float = _LONG_STEP) -> Iterator[None]:
+        """Also stop work that does not call in, such as building the first state of a large cluster.
+
+        A timer signal calls instead, so the error can come at any line, and whatever was being built must be dropped.
+        The timer starts `after` that many seconds of CPU time, so that a busy machine cuts no short step. Only the main
+        thread gets signals, and Windows has none.
+        """
+        if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def on_timer(*_: object) -> None:
+            if time.monotonic() - self._checked > self._LONG_STEP:
+                try:
+                    self()
+                except BaseException:
+                    # This may be raised within the `finally` below.
+                    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+                    raise
+
+        previous = signal.signal(signal.SIGVTALRM, on_timer)
+        signal.setitimer(signal.ITIMER_VIRTUAL, after, self._INTERVAL)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.signal(signal.SIGVTALRM, previous)
 
 
 def resident_memory() -> int:

@@ -11,7 +11,7 @@ from dovetail.reports.console.run import evidence_lines
 from dovetail.reports.console.text import BLANK, columns, hanging, words
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
 from dovetail.reports.result import Run, Verdict
-from dovetail.reports.wording import bounds_phrase, counted, duration, run_title, verdict_phrase
+from dovetail.reports.wording import bounds_phrase, counted, duration, holding_phrase, run_title, verdict_phrase
 
 MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
 _SCREENFUL = 24
@@ -92,8 +92,5 @@ def verdicts_cell(run: Run) -> Text:
     if open_ := sum(result.verdict is Verdict.INCONCLUSIVE for result in run.properties):
         parts.append(words(f"{open_} inconclusive" if run.complete or run.stats.states else "not started", "yellow"))
     if not parts:
-        idle = sum(not result.exercised for result in expected)
-        holding = f"{expected[0].name} holds" if len(expected) == 1 else f"all {len(expected)} hold"
-        aside = "" if not idle else " (not exercised)" if idle == len(expected) else f" ({idle} not exercised)"
-        parts.append(words(holding, "green") + words(aside, "dim"))
+        parts.append(words(holding_phrase(expected), "green" if any(each.exercised for each in expected) else "dim"))
     return Text("; ").join(parts)

@@ -13,7 +13,7 @@ from dovetail.reports.findings import Audit, Severity
 from dovetail.reports.html.sections import Section
 from dovetail.reports.report import Report
 from dovetail.reports.result import Belief, ClusterObject, Trace, Verdict
-from dovetail.reports.wording import counted, listed
+from dovetail.reports.wording import counted, holding_phrase, listed
 
 _SOURCES = {
     "cache": "{}'s watch cache is behind",
@@ -141,6 +141,8 @@ def _run_headline(section: Section) -> tuple[str, str]:
     if section.having(Verdict.INCONCLUSIVE):
         return "inconclusive", "No violation was found, but there may be one"
     first, *others = section.judged
+    if not all(each.result.exercised for each in section.judged):
+        return "holds", f"No violation within these bounds: {holding_phrase([each.result for each in section.judged])}"
     subject = f"All {len(section.judged)} properties hold" if others else f"{first.result.name} holds"
     return "holds", f"{subject} within these bounds"
 

@@ -20,7 +20,7 @@ def load_portable(text: str, name: str, overrides: Overrides) -> Loaded:
         path.write_text(text, encoding="utf-8", errors="surrogatepass")
         try:
             _refuse_other_files(path)
-            return load(path, overrides=overrides)
+            return load(path, overrides=overrides, allow_vacuous=True)
         except BadInput as bad:
             raise BadInput(
                 evolve(each, file=name) if each.file == str(path) else each for each in bad.problems

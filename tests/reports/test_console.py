@@ -132,7 +132,7 @@ def test_the_gate_tells_the_stories_of_surprises_only():
         "",
         "  scenario  version  bounds     states     time  verdicts",
         "✓ batch     v1.9     [1]         1,867    0.3 s  nodes-within-limit violated, as expected",
-        "✓   fixed   v1.9     [1]         1,867    0.3 s  all 2 hold (1 not exercised)",
+        "✓   fixed   v1.9     [1]         1,867    0.3 s  1 holds, 1 not exercised",
         "✗ drift     v1.9     [1]         1,867    0.3 s  nodes-within-limit violated",
         "",
         "  [1]  up to 1 pause, 1 stale read (lag 2)",
