@@ -105,10 +105,10 @@ def test_a_priority_class_cannot_change(folder, make):
 
 
 def test_switched_faults_and_forced_deletes(folder):
-    events = "events: [{startFault: {noCapacity: {zone: a}}}, {stopFault: lostReply}, {delete: Node/a, force: true}]"
+    events = "events: [{startFault: {noCapacity: {zone: a}}}, {stopFault: noCapacity}, {delete: Node/a, force: true}]"
     assert [each.action for each in folder.load(NODES + events).scenario.events] == [
         SwitchFault(Fault("noCapacity", None, {"zone": "a"}), on=True),
-        SwitchFault(Fault("lostReply", None), on=False),
+        SwitchFault(Fault("noCapacity", None), on=False),
         NodeEvent(NodeEventKind.DELETE, "a", force=True),
     ]
 
