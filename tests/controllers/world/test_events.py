@@ -78,7 +78,8 @@ def test_a_fault_strikes_from_its_start_to_its_stop(stop):
 
 
 def test_stopping_another_fault_stops_nothing():
-    events = [{"startFault": "noCapacity"}, {"stopFault": "launchError"}, {"apply": "Deployment/web"}]
+    switches = [{"startFault": "noCapacity"}, {"startFault": "launchError"}, {"stopFault": "launchError"}]
+    events = [*switches, {"apply": "Deployment/web"}]
     assert "cluster-settles" in broken(pool(), workload(), events=events)
 
 
