@@ -1,10 +1,16 @@
-"""From a team's own manifests to what is wrong with them, and to the scenarios that look for more.
+"""`dovetail audit`: checks a team's manifests, with no scenario to write.
 
-`survey` is the way in. It gives `diagnostics`, which the team's `settings` then rate.
+`command` runs the steps, in this order:
 
-- The real cluster: `inventory`, with its workloads in `apps` and what each pool can launch in `offerings`.
-- Judged at the real size, with no search: `placement`, `capacity`, `queues` and `budgets`.
-- Made small enough to search: `exposure` says what must be kept, and `reduction` keeps that in a `miniature`.
-- Scenarios: `planner` makes `plans`, and `drains` and `traps` name the field to blame if one of them fails.
-- Helpers: `packing` for limits, `timetable` for schedules, and `user_data` for what a node class hides.
+1. Read. `inventory` is the cluster at its real size, with its workloads in `apps` and what each pool can launch in
+   `offerings`. `settings` reads `.dovetail.yaml`, and `baseline` an earlier report.
+2. Check what needs no search. `survey` calls `placement`, `node_classes`, `capacity`, `queues` and `budgets`. Each
+   yields the `Diagnostic`s of `findings`.
+3. Plan scenarios. `planner` makes `plans`. `exposure` works out what a scenario must preserve, and `reduction` shrinks
+   a workload to a `reduced_cluster` that does. `drains` and `simulation_rules` name the field to blame if one fails.
+4. Search. `emitting` writes each plan as a scenario file, and `rounds` decides how deep each is searched.
+5. Conclude. `verdicts` merges diagnostics into findings, and `undecided` lists what has no verdict.
+
+Helpers: `packing` counts the pods that fit in limits, `timetable` evaluates budget schedules, and `user_data` reads
+kubelet settings from a node class's script.
 """

@@ -13,6 +13,7 @@ from dovetail.controllers.objects.workloads import AffinityTerm, Owner, PodSpec,
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import Autoscaler
 from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
 from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Report
@@ -62,7 +63,7 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
     tasks: Counter[object] = Counter()
     for workload in manifests.objects:
         document = manifests.origin(workload)
-        if not isinstance(workload, Workload) or document is None or _needs_no_node(document):
+        if not isinstance(workload, Workload) or document is None or not _is_audited(document):
             continue
         owner: Path = _JOB_PATHS.get(document.kind, ("spec",))
         if document.kind is kinds.VOLCANO_JOB:
@@ -112,20 +113,13 @@ def _items(node: Node | None, *path: str) -> list[Node]:
     return node.content if node and isinstance(node.content, list) else []
 
 
-def _needs_no_node(document: Document) -> bool:
-    """A dump holds finished pods and Jobs, and pods that come with their node."""
-    root = document.root
-    if document.kind is kinds.POD:
-        owners = {each.spelling("kind") for each in _items(root, "metadata", "ownerReferences")}
-        return root.spelling("status", "phase") in ("Succeeded", "Failed") or bool(owners & {"DaemonSet", "Node"})
-    met = {each.spelling("type") for each in _items(root, "status", "conditions") if each.spelling("status") == "True"}
-    return document.kind is kinds.JOB and bool(met & {"Complete", "Failed"})
+def _is_audited(document: Document) -> bool:
+    """A daemon's pod is no workload of its own, even if its DaemonSet is absent."""
+    return not needs_no_node(document) and all(each.kind is not kinds.DAEMON_SET for each in owners_of(document))
 
 
 def _runs_on(pod: Document) -> bool:
-    """Of a pod whose owner is not in the input, too little is known to say."""
-    restarts = pod.root.spelling("spec", "restartPolicy") in ("", "Always")
-    return restarts and not _items(pod.root, "metadata", "ownerReferences")
+    return pod.root.spelling("spec", "restartPolicy") in ("", "Always")
 
 
 def own_spreads(pod: PodSpec) -> list[Spread]:

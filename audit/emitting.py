@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from attrs import evolve
 
-from dovetail.audit.plans import MARK, MOST_DEPARTURES, Plan
+from dovetail.audit.plans import MOST_DEPARTURES, Plan
 from dovetail.checking.exits import DefectError
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import load
 from dovetail.scenarios.reading.files import exists
+
+_MARK = "# Written by `dovetail audit --emit`."
 
 
 def file_of(plan: Plan, folder: Path) -> Path:
@@ -21,7 +24,7 @@ def file_of(plan: Plan, folder: Path) -> Path:
 
 
 def load_plans(plans: Iterable[Plan], header: Mapping[str, object], folder: Path | None) -> dict[Plan, Loaded]:
-    """By way of a file, so that what is searched is just what `explore` would read."""
+    """Load each plan through a file, so that what is searched is just what `explore` would read."""
     loaded = {}
     with tempfile.TemporaryDirectory(prefix="dovetail-") as scratch:
         for plan in plans:
@@ -38,27 +41,40 @@ def load_plans(plans: Iterable[Plan], header: Mapping[str, object], folder: Path
 
 
 def prepare(folder: Path, plans: Iterable[Plan]) -> None:
-    """Refuse now what would fail after the search, or overwrite somebody's own file."""
+    """Refuse, before the search, a folder that cannot be written or a file that must not be replaced."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-        for file in (file_of(plan, folder) for plan in plans):
-            if exists(file) and not file.read_text("utf-8", "replace").startswith(MARK):
-                remedy = "move it, or name another folder"
-                raise BadInput(
-                    Problem("--emit would overwrite this file, which it did not write", str(file), help=remedy)
-                )
+        for plan in plans:
+            _refuse_if_edited(file_of(plan, folder))
     except OSError as error:
         raise _unwritable(folder, error) from None
 
 
 def emit(folder: Path, departures: Mapping[Plan, int], header: Mapping[str, object]) -> None:
-    """Each with the bounds to which it was searched."""
+    """Save each plan, with the bounds to which it was searched."""
     try:
         for plan, total in departures.items():
-            file_of(plan, folder).write_text(plan.text(header, total), encoding="utf-8")
+            file = file_of(plan, folder)
+            _refuse_if_edited(file)
+            file.write_text(_signed(plan.text(header, total)), encoding="utf-8")
     except OSError as error:
         raise _unwritable(folder, error) from None
+
+
+def _signed(text: str) -> str:
+    """The text under a first line by which a later audit can tell that nobody has edited it."""
+    return f"{_MARK} Checksum: {hashlib.sha256(text.encode()).hexdigest()[:16]}\n{text}"
+
+
+def _refuse_if_edited(file: Path) -> None:
+    if not exists(file):
+        return
+    text = file.read_text("utf-8", "replace")
+    if text != _signed(text.partition("\n")[2]):
+        reason = "which may have been edited" if _MARK in text else "which it did not write"
+        remedy = "move it, delete it, or name another folder"
+        raise BadInput(Problem(f"--emit would overwrite this file, {reason}", str(file), help=remedy))
 
 
 def _unwritable(folder: Path, error: OSError) -> BadInput:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from attrs import field, frozen
+from attrs import asdict, field, frozen
 
 from dovetail.properties.catalog import PROPERTIES
+from dovetail.reports.findings import Undecided
+from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document
 
 FITS_WITHIN_LIMITS = "fits-within-limits"
 BUDGET_OPENS = "budget-opens"
 BUDGET_APPLIES = "budget-applies"
 LIMIT_IS_COUNTED = "limit-is-counted"
+NODE_CLASS_READY = "node-class-ready"
 KEEPS_A_REPLICA = "keeps-a-replica"
 ACCEPT_IS_USED = "accept-is-used"
 SURPLUS = "no-surplus-launch"
@@ -22,6 +25,7 @@ AUDIT_PROPERTIES = {
     BUDGET_OPENS: "For each reason, a pool's budgets allow a disruption at some time.",
     BUDGET_APPLIES: "Some budget limits drift and consolidation at all times, and no budget is always overruled.",
     LIMIT_IS_COUNTED: "Each key of a pool's limits is a resource that one of its instance types has.",
+    NODE_CLASS_READY: "Each pool names a node class that exists and is Ready.",
     KEEPS_A_REPLICA: "Disruption never takes every replica of a workload at once.",
     ACCEPT_IS_USED: "Each entry under `accept` in .dovetail.yaml matches a finding.",
 }
@@ -30,7 +34,7 @@ AUDIT_PROPERTIES = {
 _ERRORS = frozenset(
     {
         *("pods-schedulable", "pods-scheduled", FITS_WITHIN_LIMITS, "resources-within-limit"),
-        *("min-available", BUDGET_OPENS, "drift-completes"),
+        *("min-available", BUDGET_OPENS, "drift-completes", NODE_CLASS_READY),
     }
 )
 _MOST_NAMED = 3
@@ -56,6 +60,12 @@ class Location:
         spelled = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
         return cls(str(document.identity), *document.locate(*path), spelled.removeprefix("."))
 
+    def unmodelled(self, message: str, *, withholds: bool = True) -> Unmodelled:
+        return Unmodelled(**asdict(self), message=message, withholds=withholds)
+
+    def undecided(self, message: str, remedy: str) -> Undecided:
+        return Undecided(object=self.object, file=self.file, line=self.line, message=message, help=remedy)
+
 
 @frozen
 class Diagnostic:
@@ -69,7 +79,7 @@ class Diagnostic:
     cause: Hashable = field(kw_only=True)
     """Diagnostics with equal causes are merged into one finding."""
     affected: tuple[str, ...] = field(default=(), kw_only=True)
-    """The workloads that it harms, where `location` is in another object."""
+    """The workloads or pools that it harms, where `location` is in another object."""
 
     @is_error.default
     def _by_property(self) -> bool:
@@ -78,15 +88,6 @@ class Diagnostic:
     @cause.default
     def _own_field(self) -> Hashable:
         return self.property, self.location
-
-
-@frozen
-class Unknown:
-    """Something that cannot be judged."""
-
-    location: Location
-    message: str
-    help: str
 
 
 def several(names: Sequence[str]) -> str:

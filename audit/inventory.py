@@ -11,7 +11,7 @@ from typing import TypeVar
 from attrs import evolve
 
 from dovetail.audit.apps import App, apps_of, is_placeholder
-from dovetail.audit.findings import Location, Unknown
+from dovetail.audit.findings import Location
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
@@ -21,13 +21,17 @@ from dovetail.controllers.objects.resources import CPU, ONE, PODS, Resources
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup
 from dovetail.controllers.scheduling.min_values import meets_min_values
+from dovetail.reports.findings import Undecided
 from dovetail.scenarios.catalog.aws import aws_catalog
 from dovetail.scenarios.catalog.windows import with_windows
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
+from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.node_classes import class_reference, node_classes_in
 from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
+from dovetail.scenarios.manifests.owners import needs_no_node
 from dovetail.scenarios.manifests.pools import AUTO_MODE
 from dovetail.scenarios.manifests.reader import Manifests, read_manifests
 from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
@@ -44,8 +48,8 @@ _ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4A
 """The provider offers these, and EC2 does not describe them."""
 _MOST_ZONES = 6
 """No region has more, so a pool that names no zone is never faulted for having too few."""
-_APPLIED = (kinds.AUTOSCALER, kinds.NODE_OVERLAY)
-_ONLY_LOOKED_AT = (kinds.NODE, kinds.NODE_CLAIM)
+_AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NODE, kinds.NODE_CLAIM)
+"""A scenario leaves these out. An audit applies the first three, and makes up its own nodes."""
 
 
 def read_inventory(paths: Sequence[Path], types_file: Path | None) -> Inventory:
@@ -64,6 +68,7 @@ class Inventory:
     def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Report) -> None:
         self.manifests = manifests
         self._report = report
+        self.node_classes = node_classes_in(manifests.documents.values())
         self._built_in = types is None
         scalers = filter(None, (read_autoscaler(each, report) for each in manifests.documents.values()))
         self._overlays = [read_overlay(each, report) for each in self.documents(kinds.NODE_OVERLAY)]
@@ -96,8 +101,7 @@ class Inventory:
         return Location.of(document, *path)
 
     def node_class(self, pool: NodePool) -> Document | None:
-        classes = (each for each in self.manifests.documents.values() if each.kind.is_node_class)
-        return next((each for each in classes if each.name == pool.template.node_class), None)
+        return next((each for each in self.node_classes if each.name == pool.template.node_class), None)
 
     def pools_for(self, app: App) -> list[PoolOfferings]:
         """The pools that can hold one of its pods, whatever their limits."""
@@ -114,11 +118,20 @@ class Inventory:
 
     @property
     def unmodelled(self) -> tuple[Unmodelled, ...]:
-        """Without what a scenario ignores and an audit reads."""
-        read = {str(each.identity) for kind in (*_APPLIED, *_ONLY_LOOKED_AT) for each in self.documents(kind)}
-        unread = (each for each in self.manifests.unmodelled if each.object not in read)
-        unread = (each for each in unread if not (self._built_in and each.field.endswith(".maxPods")))
-        return *unread, *self._report.unmodelled
+        """What the readers left out, less what an audit does apply, and less the objects that need no node."""
+        documents = self.manifests.documents.values()
+        moot = {str(each.identity) for each in documents if each.kind in _AUDITED_KINDS or needs_no_node(each)}
+        unread = (each for each in self.manifests.unmodelled if each.object not in moot)
+        unread = (each for each in unread if not self._is_applied_max_pods(each))
+        return *without_known_disks(unread, self.catalog), *self._report.unmodelled
+
+    def _is_applied_max_pods(self, entry: Unmodelled) -> bool:
+        pools = (
+            pool
+            for pool in self.pools
+            if entry.object in (str(each.identity) for each in (pool.document, self.node_class(pool.pool)) if each)
+        )
+        return entry.field.endswith(".maxPods") and all(self._most_pods(each.pool) for each in pools)
 
     def _with_room(self, types: tuple[InstanceType, ...]) -> tuple[InstanceType, ...]:
         types = with_windows(types, self.manifests.objects)
@@ -166,24 +179,24 @@ class Inventory:
         counts = (int(each) * ONE for each in settings if each and re.fullmatch("[0-9]{1,8}", each))
         return next(counts, None) if self._built_in else None
 
-    def _why_unknown(self, offerings: PoolOfferings) -> Unknown | None:
+    def _why_unknown(self, offerings: PoolOfferings) -> Undecided | None:
         if offerings.shapes() and meets_min_values(offerings.pool, offerings.types):
             return None
         location = offerings.locate("template", "spec", "requirements")
         remedy = "describe its types in a file, and pass --instance-types FILE"
         if self._built_in and _is_for_another_cloud(offerings.document):
             message = f"{offerings.name} is for another cloud, and the built-in instance types are those of AWS"
-            return Unknown(offerings.locate("template", "spec", "nodeClassRef"), message, remedy)
+            return offerings.locate("template", "spec", "nodeClassRef").undecided(message, remedy)
         if offerings.shapes():
             message = f"the known instance types that {offerings.name} allows are too few for its minValues"
-            return Unknown(location, message, f"lower minValues; or {remedy}")
+            return location.undecided(message, f"lower minValues; or {remedy}")
         if offerings.types:
             message = (
                 f"{offerings.name} allows no zone, or neither on-demand nor spot; reserved capacity is not modelled"
             )
-            return Unknown(location, message, "check its requirements, or leave this pool out of the input")
+            return location.undecided(message, "check its requirements, or leave this pool out of the input")
         message = f"no known instance type meets the requirements of {offerings.name}"
-        return Unknown(location, message, f"check them for a slip or a placeholder; or {remedy}")
+        return location.undecided(message, f"check them for a slip or a placeholder; or {remedy}")
 
 
 def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
@@ -207,15 +220,7 @@ def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
     )
 
 
-def _class_field(pool: Document, key: str) -> str:
-    path = ("spec", "providerRef") if pool.kind is kinds.PROVISIONER else ("spec", "template", "spec", "nodeClassRef")
-    return pool.root.spelling(*path, key)
-
-
-def _class_group(pool: Document) -> str:
-    return _class_field(pool, "group") or _class_field(pool, "apiVersion").partition("/")[0]
-
-
 def _is_for_another_cloud(pool: Document) -> bool:
-    group = _class_group(pool)
-    return group not in _AWS_GROUPS if group else _class_field(pool, "kind") not in _AWS_CLASSES
+    reference = class_reference(pool, Report(partial=True))
+    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
+    return group not in _AWS_GROUPS if group else reference["kind"].spelling not in _AWS_CLASSES

@@ -25,11 +25,17 @@ from dovetail.scenarios.manifests.placement import REQUIRED
 from dovetail.scenarios.reading.report import Report
 
 _SCHEDULABLE = "pods-schedulable"
-_OF_OTHER_NODES = (
-    *("karpenter.sh/", "eks.amazonaws.com/", "alpha.eksctl.io/", "kops.k8s.io/", "node-role.kubernetes.io/"),
-    *("kubernetes.azure.com/", "agentpool", "cloud.google.com/", "karpenter.k8s.aws/", "topology.k8s.aws/", HOSTNAME),
+_OF_NODE_GROUPS = (
+    *("eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType", "eks.amazonaws.com/compute-type"),
+    *("alpha.eksctl.io/", "kops.k8s.io/", "node-role.kubernetes.io/", "agentpool"),
 )
-"""Labels that mark nodes outside Karpenter, or that a provider sets and no instance type here describes."""
+"""Labels that mark nodes outside Karpenter."""
+_OF_OTHER_NODES = (
+    *_OF_NODE_GROUPS,
+    *("karpenter.sh/", "eks.amazonaws.com/", "kubernetes.azure.com/", "cloud.google.com/"),
+    *("karpenter.k8s.aws/", "topology.k8s.aws/", HOSTNAME),
+)
+"""Those, and the labels that a provider sets and no instance type here describes."""
 _IF_OUTSIDE = "If it runs outside Karpenter, accept this in .dovetail.yaml"
 _MOST_SIMULATED = 60
 _MOST_REASONS = 3
@@ -57,9 +63,17 @@ def passed_over(inventory: Inventory) -> Iterator[Unmodelled]:
         if inventory.known_pools and not inventory.pools_for(app) and (reason := _why_elsewhere(inventory, app)):
             by_affinity = any(_names_other_nodes(each, inventory) for term in app.pod.required_nodes for each in term)
             location = app.locate(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
-            yield Unmodelled(
-                file=location.file, line=location.line, object=app.name, field=location.field, message=reason
-            )
+            yield location.unmodelled(reason, withholds=not runs_outside_karpenter(inventory, app))
+
+
+def runs_outside_karpenter(inventory: Inventory, app: App) -> bool:
+    """Whether no pool can hold the workload, and it is plainly meant for other nodes, such as a managed node group."""
+    if inventory.pools_for(app) or inventory.may_use_unknown_pool(app):
+        return False
+    return _matches_other_node(inventory, app) or any(
+        _avoids_karpenter(each) or (each.key.startswith(_OF_NODE_GROUPS) and _names_other_nodes(each, inventory))
+        for each in evolve(app.pod, preferred_nodes=()).node_expressions
+    )
 
 
 def domains(pools: Sequence[PoolOfferings], pod: PodSpec, key: str) -> set[str]:
@@ -72,10 +86,8 @@ def _why_elsewhere(inventory: Inventory, app: App) -> str | None:
     required = evolve(app.pod, preferred_nodes=()).node_expressions
     if any(_names_other_nodes(each, inventory) for each in required):
         return "it asks for nodes that no pool here describes, so the workload is not audited"
-    for node in inventory.documents(kinds.NODE):
-        labels = {each.name: each.spelling for each in node.open(Report())["metadata"]["labels"].entries()}
-        if NODE_POOL not in labels and suits(app.pod, labels):
-            return "it matches a Node outside Karpenter and no pool, so the workload is not audited"
+    if _matches_other_node(inventory, app):
+        return "it matches a Node outside Karpenter and no pool, so the workload is not audited"
     on_pools = [
         text
         for pool in inventory.known_pools
@@ -90,6 +102,14 @@ def _why_elsewhere(inventory: Inventory, app: App) -> str | None:
     if any(is_placeholder(text) for text in texts if text):
         return "a placeholder decides which pool takes the workload, so it is not audited"
     return None
+
+
+def _matches_other_node(inventory: Inventory, app: App) -> bool:
+    for node in inventory.documents(kinds.NODE):
+        labels = {each.name: each.spelling for each in node.open(Report())["metadata"]["labels"].entries()}
+        if NODE_POOL not in labels and suits(app.pod, labels):
+            return True
+    return False
 
 
 def _avoids_karpenter(expression: Expression) -> bool:

@@ -14,7 +14,6 @@ from dovetail.audit.reduced_cluster import ReducedCluster
 from dovetail.scenarios.manifests.writer import Data, filled
 
 MOST_DEPARTURES = 2
-MARK = "# Written by `dovetail audit --emit`.\n"
 
 _FAULTS = {"one-instance-per-claim": "restart", "no-leaked-instance": "restart", "state-syncs": "noCapacity"}
 """The fault that each of these properties needs before it can fail."""
@@ -29,8 +28,8 @@ class Plan:
     pool: PoolOfferings
     cluster: ReducedCluster
     events: tuple[Data, ...]
-    equivalents: list[str] = field(factory=list)
-    """The other workloads that reduce to the same cluster, names aside."""
+    equivalents: list[tuple[str, str]] = field(factory=list)
+    """The other workloads that reduce to the same cluster, names aside, each with the name of its pool."""
     checks: tuple[str, ...]
     suspects: list[Diagnostic] = field(factory=list)
     """Each is a finding if its property is violated."""
@@ -42,10 +41,16 @@ class Plan:
         """Where a violation is reported if no field is suspected."""
         return self.pool.locate()
 
+    @property
+    def workloads(self) -> list[str]:
+        """Every workload that it stands for."""
+        return [self.cluster.workload.name, *(name for name, _ in self.equivalents)]
+
     def text(self, header: Mapping[str, object], departures: int) -> str:
         """The plan as a scenario file. `header` has the version and the behaviors."""
-        others = f" It also stands for {several(self.equivalents)}." if self.equivalents else ""
-        faults = {_FAULTS[each]: 1 for each in self.checks if each in _FAULTS}
+        names = [name if pool == self.pool.name else f"{name} in {pool}" for name, pool in self.equivalents]
+        others = f" It also stands for {several(names)}." if names else ""
+        faults = {_FAULTS[each]: 1 for each in self.checks if each in _FAULTS and departures}
         scenario = {
             "apiVersion": "dovetail/v1",
             "kind": "Scenario",
@@ -57,7 +62,7 @@ class Plan:
             "bounds": filled(total=departures, faults=faults),
             "check": [*map(_check, self.checks)],
         }
-        return MARK + yaml.dump_all([scenario, *self.cluster.manifests()], Dumper=_Dumper, sort_keys=False, width=120)
+        return yaml.dump_all([scenario, *self.cluster.manifests()], Dumper=_Dumper, sort_keys=False, width=120)
 
 
 def _check(name: str) -> object:
@@ -91,7 +96,7 @@ class Plans:
         shared: dict[Hashable, Plan] = {}
         for (pool, signature), plan in self._by_signature.items():
             if first := shared.get(signature):
-                equivalents = [f"{each} in {pool.name}" for each in (plan.cluster.workload.name, *plan.equivalents)]
+                equivalents = [(plan.cluster.workload.name, pool.name), *plan.equivalents]
                 plan = evolve(
                     first, equivalents=first.equivalents + equivalents, suspects=first.suspects + plan.suspects
                 )
@@ -113,7 +118,7 @@ class Plans:
         checks = tuple(dict.fromkeys(checks))
         signature = pool, (kind, small.signature(), checks, len(events), explained)
         if plan := self._by_signature.get(signature):
-            plan.equivalents.append(small.workload.name)
+            plan.equivalents.append((small.workload.name, pool.name))
         else:
             plan = self._by_signature[signature] = Plan(
                 name=self._unused_name(kind, pool.pool.name, small.workload.name.partition("/")[2]),

@@ -1,4 +1,4 @@
-"""`.dovetail.yaml`: the findings that a team has accepted, their severities, and its version of Karpenter."""
+"""`.dovetail.yaml`: the findings and fields that a team has accepted, its severities, and its version of Karpenter."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from dovetail.audit.findings import Diagnostic, every_property
-from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
+from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
 from dovetail.scenarios.reading.report import Report
-from dovetail.scenarios.sections.cluster import matching
+from dovetail.scenarios.sections.accept import AcceptedField, full_name, read_accepted_field, read_object, read_reason
 from dovetail.scenarios.sections.switches import read_version
 
 FILE_NAME = ".dovetail.yaml"
@@ -38,18 +38,13 @@ class Acceptance:
 class Settings:
     karpenter: str
     accepted: tuple[Acceptance, ...] = ()
+    accepted_fields: tuple[AcceptedField, ...] = ()
     severities: dict[str, str] = field(factory=dict)
 
     def about(self, documents: Mapping[Identity, Document]) -> Settings:
         """With each object named as findings name it, if it is spelled as for kubectl and means just one."""
-
-        def named(entry: Acceptance) -> Acceptance:
-            found = matching(entry.object, documents)
-            if len(found) > 1:
-                found = [each for each in found if each.namespace == DEFAULT_NAMESPACE]
-            return evolve(entry, object=str(found[0])) if len(found) == 1 else entry
-
-        return evolve(self, accepted=tuple(map(named, self.accepted)))
+        accepted = (evolve(each, object=full_name(each.object, documents)) for each in self.accepted)
+        return evolve(self, accepted=tuple(accepted))
 
 
 def find_settings(paths: Sequence[Path]) -> Path | None:
@@ -72,9 +67,11 @@ def read_settings(file: Path | None, karpenter: str | None) -> Settings:
         Field(extra.root, report).reject("follows another, and this file holds only one", "merge them")
     top = Field(trees[0].root if trees else None, report).only(("accept", "severity", "karpenter"), "a setting")
     levels = top["severity"].only(every_property(), "a property").entries()
+    entries = top["accept"].items()
     settings = Settings(
         karpenter=read_version(top["karpenter"], karpenter),
-        accepted=tuple(_read_acceptance(index, item) for index, item in enumerate(top["accept"].items())),
+        accepted=tuple(_read_acceptance(index, item) for index, item in enumerate(entries) if not item["field"].given),
+        accepted_fields=tuple(read_accepted_field(item) for item in entries if item["field"].given),
         severities={each.name: _read_severity(each) for each in levels},
     )
     report.raise_problems()
@@ -89,8 +86,4 @@ def _read_severity(entry: Field) -> str:
 def _read_acceptance(index: int, item: Field) -> Acceptance:
     item.only(("property", "object", "reason"))
     name = item["property"].required().choice(every_property(), "", "a property")
-    subject = item["object"].required().word()
-    if item["object"].given and "/" not in subject:
-        item["object"].must_be("a kind and a name, such as NodePool/default")
-    reason = item["reason"].required("say why it is acceptable, for whoever reads this next").word()
-    return Acceptance(name, subject, reason, *item.place, index)
+    return Acceptance(name, read_object(item["object"].required()), read_reason(item["reason"]), *item.place, index)

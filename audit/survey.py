@@ -12,14 +12,14 @@ from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, every_property
 from dovetail.audit.inventory import Inventory
-from dovetail.audit.placement import check_placement, passed_over
+from dovetail.audit.node_classes import check_node_classes
+from dovetail.audit.placement import check_placement
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
 from dovetail.audit.plans import Plan, Plans
 from dovetail.audit.queues import check_queues
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.properties.catalog import PROPERTIES
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.report import Report
 from dovetail.scenarios.reading.suggestions import nearest, quoted
 from dovetail.scenarios.sections.cluster import refuse_too_new
@@ -33,7 +33,6 @@ class Survey:
     plans: tuple[Plan, ...]
     changes: dict[str, tuple[str, ...]]
     """What was reduced, by pool."""
-    unmodelled: tuple[Unmodelled, ...]
 
 
 def read_included(names: Iterable[str]) -> Included:
@@ -67,7 +66,7 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
     diagnostics = [diagnostic for pool in inventory.pools for diagnostic in check_budgets(pool)]
     unplaced = [*check_placement(inventory, behaviors)]
     cramped = [*check_capacity(inventory)]
-    diagnostics += (*unplaced, *cramped, *check_queues(inventory))
+    diagnostics += (*unplaced, *cramped, *check_queues(inventory), *check_node_classes(inventory))
     # How a workload fares under disruption depends on the very rules that have to change.
     to_fix = {each.location.object for each in unplaced}
     to_fix.update(
@@ -84,5 +83,4 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
         diagnostics=tuple(diagnostics),
         plans=plans.merged(),
         changes={pool: made for pool, made in changes.items() if made},
-        unmodelled=(*inventory.unmodelled, *passed_over(inventory)),
     )

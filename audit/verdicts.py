@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 
 from attrs import frozen
 
@@ -15,6 +15,7 @@ from dovetail.reports.findings import Finding, Severity
 from dovetail.reports.result import PropertyResult, Run, Verdict
 from dovetail.reports.wording import likelihood
 
+_ALWAYS_REPORTED = "resources-within-limit"
 _STATIC_DRIFT_RACE = "kubernetes-sigs/karpenter#3250"
 
 
@@ -36,7 +37,23 @@ def evidence_in(runs: Mapping[Plan, Run], included: Iterable[str]) -> Iterator[E
         suspects = [each for each in plan.suspects if each.property == result.name]
         yield from (Evidence(each, plan.name) for each in suspects)
         if not suspects and not _is_explained(plan, run, result) and _is_reported(result, included):
-            yield Evidence(_unexplained(plan, run, result), plan.name)
+            yield from (Evidence(each, plan.name) for each in _unexplained(plan, run, result))
+
+
+def could_add_a_finding(runs: Mapping[Plan, Run], included: Collection[str]) -> set[Plan]:
+    """The plans in which a departure could still show something that would be reported, and has not been yet."""
+    shown = [each.diagnostic for each in evidence_in(runs, included)]
+    confirmed = {(each.cause, each.affected, is_error) for each in shown for is_error in (False, each.is_error)}
+    shown_in_pools = {(each.property, each.location) for each in shown}
+    plans = set()
+    for plan, run in runs.items():
+        asked = {name for name in (*included, _ALWAYS_REPORTED) if (name, plan.location) not in shown_in_pools}
+        asked |= {
+            each.property for each in plan.suspects if (each.cause, each.affected, each.is_error) not in confirmed
+        }
+        if any(each.name in asked and each.verdict is not Verdict.VIOLATED for each in run.properties):
+            plans.add(plan)
+    return plans
 
 
 def _is_explained(plan: Plan, run: Run, result: PropertyResult) -> bool:
@@ -52,20 +69,23 @@ def _departures(result: PropertyResult) -> int:
 
 def _is_reported(result: PropertyResult, included: Iterable[str]) -> bool:
     """Whether a violation with no suspect is a finding. If only some runs have it, it is a race inside Karpenter."""
-    return result.name in included or bool(result.inevitable) or result.name == "resources-within-limit"
+    return result.name in included or bool(result.inevitable) or result.name == _ALWAYS_REPORTED
 
 
-def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> Diagnostic:
+def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> list[Diagnostic]:
     odds = f" {likelihood(result, result.trace, run.bounds)}" if result.trace else ""
     steps = "--all-steps shows how it happens"
     message = f"{plan.story} {result.message}.{odds}".removesuffix(".")
     if result.inevitable:
-        cause = plan.pool, plan.cluster.workload.name
-        return Diagnostic(result.name, plan.location, message, f"no one field is to blame; {steps}", cause=cause)
+        cause, remedy = (plan.pool, plan.cluster.workload.name), f"no one field is to blame; {steps}"
+        return [
+            Diagnostic(result.name, plan.location, message, remedy, cause=cause, affected=(each,))
+            for each in plan.workloads
+        ]
     remedy = f"this is a race inside Karpenter, which no manifest can prevent; {steps}"
     if result.trace and any(step.actor == SCALE_DOWN.name for step in result.trace.steps):
         message += f". {plan.pool.name} takes the replacement of a drifted node for one too many ({_STATIC_DRIFT_RACE})"
-    return Diagnostic(result.name, plan.location, message, remedy, cause=result.name)
+    return [Diagnostic(result.name, plan.location, message, remedy, cause=result.name)]
 
 
 def findings_of(evidence: Iterable[Evidence], settings: Settings, *, everything_seen: bool) -> list[Finding]:
@@ -102,6 +122,7 @@ def _finding(same: list[Evidence], settings: Settings) -> Finding | None:
         field=diagnostic.location.field,
         message=diagnostic.message + (f". This also affects {several(others)}" if others else ""),
         help=diagnostic.help,
+        affects=tuple(dict.fromkeys(name for each in open_ or [diagnostic] for name in each.affected)),
         scenario=next((each.scenario for each in alike if each.diagnostic == diagnostic and each.scenario), None),
         accepted=None if open_ else _reason(diagnostic, settings),
     )

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from dovetail.checking.assembly.model import Assembled, assemble
 from dovetail.checking.plain import plain_bounds, plain_ignored, plain_outcome, plain_trace, statement_of
 from dovetail.checking.replay.moves import Labels, moves_of
+from dovetail.checking.withholding import withhold
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.controllers.world.script import happened
 from dovetail.explorer.runtime.controllers import Actor
@@ -88,7 +89,7 @@ def check(
         faults_struck=tuple(_exercised(found, "fault ")),
         input=loaded.portable,
     )
-    return Checked(run, found.stopped is Stop.INTERRUPT)
+    return Checked(withhold(run), found.stopped is Stop.INTERRUPT)
 
 
 def _exercised(found: engine.Exploration[State], prefix: str) -> list[str]:

@@ -28,6 +28,8 @@ class Finding:
     """The path of the field to change, such as `spec.limits.cpu`. It need not be set yet."""
     message: str
     help: str
+    affects: tuple[str, ...] = ()
+    """The workloads or pools that it harms, where those are not just `object`."""
     scenario: str | None = None
     """The run whose result of the same `property` has the trace. None if it took no search."""
     accepted: str | None = None
@@ -69,7 +71,7 @@ class Audit:
     departures: int | None = None
     """Every run of every scenario with at most this many departures was searched. None: not even the plain runs."""
     complete: bool = True
-    """False if the time ran out, or another cap was reached, in some scenario."""
+    """False if a cap or an interrupt stopped the search of some scenario."""
     seconds: float = 0.0
     pools: tuple[str, ...] = ()
     workloads: tuple[str, ...] = ()

@@ -230,6 +230,10 @@ class Ignored:
     object: str
     field: str
     message: str
+    withholds: bool = False
+    """It could change a verdict and has not been accepted, so nothing that it bears on passes."""
+    accepted: str | None = None
+    """The reason given under `accept`."""
 
 
 @frozen(kw_only=True)

@@ -16,6 +16,10 @@ class Unmodelled:
     object: str
     field: str
     message: str
+    withholds: bool = True
+    """It could change a verdict, and has not been accepted."""
+    accepted: str | None = None
+    """The reason given under `accept`."""
 
 
 @frozen(kw_only=True)

@@ -15,12 +15,14 @@ from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_w
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate
 from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.reader import implied_by
 from dovetail.scenarios.portable.text import portable_text
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import is_folder
 from dovetail.scenarios.reading.report import Report
 from dovetail.scenarios.reading.units import parse_time
+from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances
 from dovetail.scenarios.sections.bounds import read_bounds
 from dovetail.scenarios.sections.checks import read_checks, read_expectations
 from dovetail.scenarios.sections.cluster import Cluster, read_cluster, refuse_too_new
@@ -89,7 +91,9 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
     if not (allow_vacuous or top.report.problem_count):
         of_variant = Field(None, top.report) if variant is None else file.top["variants"][variant]
         refuse_vacuous(top, of_variant, scenario, expected)
+    accepted = [read_accepted_field(item) for item in top["accept"].items()]
     top.report.raise_problems()
+    unmodelled = without_known_disks(top.report.unmodelled, types)
     return Loaded(
         name=name or file.path.stem,
         variant=variant,
@@ -100,7 +104,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
         switches=switches,
         scenario=scenario,
         expect_violated=expected,
-        unmodelled=top.report.unmodelled,
+        unmodelled=with_acceptances(unmodelled, accepted, cluster.documents),
         portable=portable_text(
             top,
             cluster,

@@ -7,6 +7,8 @@ import pytest
 import yaml
 
 from dovetail._cli import main
+from dovetail.audit import rounds
+from dovetail.audit.rounds import DEFAULT_DEPARTURES, MOST_DEPARTURES
 
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
@@ -98,12 +100,16 @@ class Audited(NamedTuple):
 
 @pytest.fixture
 def audit(tmp_path, capsys, monkeypatch):
-    """Audit documents, or with none the paths among the arguments. Only plain runs are searched, unless asked."""
+    """Audit documents, or with none the paths among the arguments.
+
+    Every scenario is searched with `departures`, or with None as deep as the command itself would.
+    """
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COLUMNS", raising=False)
 
     def run(*given, departures=0):
-        monkeypatch.setattr("dovetail.audit.rounds.MOST_DEPARTURES", departures)
+        monkeypatch.setattr(rounds, "DEFAULT_DEPARTURES", DEFAULT_DEPARTURES if departures is None else departures)
+        monkeypatch.setattr(rounds, "MOST_DEPARTURES", MOST_DEPARTURES if departures is None else departures)
         arguments = [str(each) for each in given if not isinstance(each, dict)]
         if documents := [each for each in given if isinstance(each, dict)]:
             (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))

@@ -71,6 +71,10 @@ def _keys() -> dict[str, Schema]:
         "zones": _say("Default: those that the manifests name, or else three.", _list(_WORD)),
         "bootTaints": _say("Taints put on each new node from outside, and removed once it is Ready.", _list(taint)),
         "nodes": _say("The nodes at the start, oldest first.", _list(_node())),
+        "accept": _say(
+            "Fields that are not modelled, and that may be left out of the verdict.",
+            _list(_record(_words("field", "object", "reason"), "field", "reason")),
+        ),
         "clock": _say("The UTC time at the start, such as 2024-01-01T12:00.", _WORD),
         "events": _say("Each happens once, in this order.", _list(_event())),
         "bounds": _say("How much may go wrong in one run.", _bounds()),

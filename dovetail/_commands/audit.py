@@ -39,8 +39,8 @@ def command(
 
     Each PATH is a file, a folder, or - for standard input, as in: helm template . | dovetail audit -
 
-    --max-time is for the whole audit. Without it, the search stops after 30 seconds, or after 50 if it takes that
-    long to reach a verdict. Settings are read from .dovetail.yaml.
+    The search does the same work on any machine. --max-time is for the whole audit, and there is none by default.
+    Settings are read from .dovetail.yaml.
 
     Exits 0 if nothing fails, 1 if a finding does, 2 on bad input, and 3 if something could not be judged.
     """

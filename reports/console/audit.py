@@ -15,6 +15,7 @@ from dovetail.reports.wording import counted, duration, likelihood, listed
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _MOST_LISTED = 4
+_MOST_UNDECIDED = 8
 
 
 def audit_lines(audit: Audit, width: int, *, all_steps: bool = False) -> Iterator[Text]:
@@ -30,10 +31,16 @@ def audit_lines(audit: Audit, width: int, *, all_steps: bool = False) -> Iterato
         yield from _finding(finding, width)
         if all_steps:
             yield from _story(finding, audit, width)
-    for doubt in audit.doubts:
+    shown = audit.doubts if all_steps else audit.doubts[:_MOST_UNDECIDED]
+    for doubt in shown:
         yield BLANK
         yield from _undecided(doubt, width)
-    yield from _ignored(audit.ignored, width)
+    if more := len(audit.doubts) - len(shown):
+        yield BLANK
+        yield from hanging(
+            words("inconclusive: ", "bold yellow"), words(f"{more:,} more, which --all-steps lists"), width
+        )
+    yield from _ignored([each for each in audit.ignored if not each.withholds and not each.accepted], width)
     yield BLANK
     yield from _verdict(audit, width)
     for label, text in _small_print(audit, None if all_steps else _MOST_LISTED):
@@ -72,7 +79,7 @@ def _undecided(doubt: Undecided, width: int) -> Iterator[Text]:
 
 
 def _ignored(ignored: Sequence[Ignored], width: int) -> Iterator[Text]:
-    """Each reason once: a repository can have a volume in every workload."""
+    """The fields that cannot change the verdict. Each reason is given once, as every workload can have it."""
     by_reason: dict[str, list[Ignored]] = {}
     for each in ignored:
         by_reason.setdefault(each.message, []).append(each)
@@ -105,11 +112,14 @@ def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
         depth = "no pause or stale read"
         if audit.departures:
             depth = "up to 1 pause or stale read" if audit.departures == 1 else "up to 1 pause and 1 stale read"
-        rest = "" if audit.complete else ". The search stopped there; --max-time gives it longer"
+        deeper = sum(run.complete and run.bounds.total > audit.departures for run in audit.runs)
+        rest = f"; more in {counted(deeper, 'scenario')} where that could add a finding" if deeper else ""
         yield "searched", f"every ordering of the reduced clusters, with {depth}{rest}"
     if races := _unreported_races(audit):
         cause = "a race inside Karpenter, which no manifest can prevent"
         yield "races", f"{listed(races)} can fail through {cause}; --include {races[0]} shows it"
+    if accepted := [f"{each.field} of {each.object}" for each in audit.ignored if each.accepted]:
+        yield "accepted", f"{counted(len(accepted), 'field')} not modelled: {_cut(accepted, most, '; ')}"
     for each in audit.reductions[:most]:
         yield "reduced", f"{each.pool}: {_cut(each.changes, most, '; ')}"
     if most and len(audit.reductions) > most:
@@ -120,13 +130,13 @@ def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
 
 
 def _unreported_races(audit: Audit) -> list[str]:
-    """The properties that only a pause or a stale read breaks, and that no finding is about."""
+    """The properties that only some runs break, and that no finding is about."""
     told = {each.property for each in audit.findings if each.scenario}
     broken = (
         result.name
         for run in audit.runs
         for result in run.properties
-        if result.trace and any(step.departure for step in result.trace.steps)
+        if result.trace and not result.inevitable
         if result.name not in told
     )
     return [*dict.fromkeys(broken)]

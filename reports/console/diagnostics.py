@@ -24,8 +24,8 @@ def error_lines(
 
 
 def warning_lines(runs: Iterable[Run], width: int) -> Iterator[Text]:
-    """Each ignored field once, however many variants share it."""
-    for ignored in dict.fromkeys(each for run in runs for each in run.ignored):
+    """Each ignored field that has not been accepted, once, however many variants share it."""
+    for ignored in dict.fromkeys(each for run in runs for each in run.ignored if not each.accepted):
         headline = words(f"{ignored.field} of {ignored.object} is ignored", "bold")
         yield from hanging(words("warning: ", "bold yellow"), headline, width)
         yield pointer(ignored.file, ignored.line)

@@ -42,7 +42,8 @@ class Admission:
         if not name:
             return self.default_priority
         if name not in self.priority_classes:
-            field.dangling("PriorityClass", self.priority_classes, "its priority is not known")
+            # Only an audit gets this far, and its scenarios have one workload, so nothing is preempted.
+            field.dangling("PriorityClass", self.priority_classes, "its priority is not known", withholds=False)
         return self.priority_classes.get(name, PriorityClass(name))
 
     def queue(self, field: Field) -> str:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
 from dovetail.controllers.objects.workloads import HostPort
+from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.suggestions import nearest
 
@@ -17,6 +19,9 @@ _CONTAINER_FIELDS = words(
     terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty"""
 )
 _STANDARD_RESOURCES = (CPU, MEMORY, EPHEMERAL_STORAGE)
+_NEGLIGIBLE_STORAGE = 128 * 2**20 * ONE
+"""The kubelet's default of 110 pods, each asking for this much, fit on the default disk of 20 GiB."""
+_UNKNOWN_DISK = "the size of a node's disk is not modelled, so any request for ephemeral storage fits"
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -59,7 +64,16 @@ def _read_resources(field: Field) -> tuple[Resources, Resources]:
     for name, amount in requests.items():
         if amount > limits.get(name, amount):
             field["requests"][name].must_be(f"at most its limit, {spell(limits[name])}")
+    asked = field["requests" if EPHEMERAL_STORAGE in requests else "limits"][EPHEMERAL_STORAGE]
+    if (asked.quantity() or 0) > _NEGLIGIBLE_STORAGE:
+        asked.unmodelled(_UNKNOWN_DISK)
     return requests, limits
+
+
+def without_known_disks(unmodelled: Iterable[Unmodelled], types: Iterable[InstanceType]) -> tuple[Unmodelled, ...]:
+    """Ephemeral storage is modelled after all if every instance type states how much it has."""
+    known = all(EPHEMERAL_STORAGE in each.capacity for each in types)
+    return tuple(each for each in unmodelled if not (known and each.message == _UNKNOWN_DISK))
 
 
 def read_host_ports(spec: Field) -> Iterator[HostPort]:

@@ -30,13 +30,13 @@ _SPEC_FIELDS = words(
     terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes workloadRef"""
 )
 _UNMODELLED = {
-    "nodeName": "the pod is scheduled like any other, not pinned to that node",
     "resourceClaims": "DRA claims are not modelled, so the pod is taken to need no device",
     "runtimeClassName": "the overhead, node selector and tolerations of a RuntimeClass are not added",
     "schedulingGates": "scheduling gates are taken to be lifted",
     "schedulingGroup": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
     "workloadRef": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
 }
+_ATTACHED_VOLUMES = ("persistentVolumeClaim", "ephemeral", "awsElasticBlockStore", "azureDisk", "gcePersistentDisk")
 VOLUMES_UNMODELLED = "volumes are not modelled: neither their zones nor a node's limit on attachments"
 
 _DAEMON_TOLERATIONS = (
@@ -61,6 +61,9 @@ def read_pod(
     metadata = template["metadata"].only(METADATA_FIELDS)
     spec = template["spec"].required().only(_SPEC_FIELDS)
     _note_unmodelled(spec)
+    # A pod that has a status was dumped from a cluster, where the scheduler chose its node.
+    if spec["nodeName"].filled and not template["status"].given:
+        spec["nodeName"].unmodelled("the pod is scheduled like any other, not pinned to that node")
 
     def inherited(key: str) -> Field:
         return job[key] if job and not spec[key].filled else spec[key]
@@ -87,9 +90,9 @@ def _note_unmodelled(spec: Field) -> None:
         if spec[key].filled:
             spec[key].unmodelled(message)
     for volume in spec["volumes"].items():
-        for source in (volume["persistentVolumeClaim"], volume["ephemeral"]):
-            if source.given:
-                source.unmodelled(VOLUMES_UNMODELLED)
+        for key in _ATTACHED_VOLUMES:
+            if volume[key].given:
+                volume[key].unmodelled(VOLUMES_UNMODELLED)
 
 
 def _read_tolerations(spec: Field, owner: Owner) -> tuple[Toleration, ...]:
@@ -126,7 +129,9 @@ def _with_protection(pod: PodSpec, annotation: Field) -> PodSpec:
     try:
         return evolve(pod, protected_seconds=parse_duration(value) or None)
     except SpellingError:
-        annotation.unmodelled(f'{quoted(value)} is neither "true" nor a duration, so it protects nothing')
+        # Karpenter ignores such a value too, unless it is a placeholder that is filled in before Karpenter sees it.
+        message = f'{quoted(value)} is neither "true" nor a duration, so it protects nothing'
+        annotation.unmodelled(message, withholds=annotation.is_placeholder)
         return pod
 
 

@@ -1,4 +1,4 @@
-"""NodePools in each of their three APIs, and node classes.
+"""NodePools in each of their three APIs.
 
 The refusals are those of Karpenter's CRDs. An older object is read as the v1 pool that it would be migrated to.
 """
@@ -22,9 +22,10 @@ from dovetail.controllers.objects.labels import (
     Selector,
     Taint,
 )
-from dovetail.controllers.objects.pools import Budget, NodeClass, NodePool, NodeTemplate, Policy, Reason, Window
+from dovetail.controllers.objects.pools import Budget, NodePool, NodeTemplate, Policy, Reason, Window
 from dovetail.controllers.objects.workloads import Share
 from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.node_classes import note_kubelet
 from dovetail.scenarios.manifests.selectors import (
     EXPRESSION_FIELDS,
     current_name,
@@ -42,7 +43,6 @@ _PROVISIONER_FIELDS = words(
     """requirements taints startupTaints labels annotations provider providerRef kubeletConfiguration limits weight
     consolidation ttlSecondsAfterEmpty ttlSecondsUntilExpired"""
 )
-_KUBELET_ROOM = ("maxPods", "podsPerCore", "systemReserved", "kubeReserved", "evictionHard")
 _PROVISIONER_DEFAULTS = {CAPACITY_TYPE: ON_DEMAND, ARCH: "amd64", OS: "linux"}
 AUTO_MODE = "eks.amazonaws.com"
 """The group of EKS Auto Mode's node class. That service labels every node, and gives every claim a grace period."""
@@ -91,7 +91,7 @@ def _read_template(template: Field, *, beta: bool) -> NodeTemplate:
     if beta:
         spec.only(_TEMPLATE_FIELDS | {"kubelet", "resources"})
         reference.only(("apiVersion", "kind", "name"))
-        _note_kubelet(spec["kubelet"])
+        note_kubelet(spec["kubelet"])
     else:
         if spec["kubelet"].node:
             spec["kubelet"].reject("is not a field of a v1 NodePool", "move it to the node class")
@@ -234,7 +234,7 @@ def _wait(text: str) -> int | None:
 
 def read_provisioner(document: Document, top: Field) -> NodePool:
     spec = top["spec"].required().only(_PROVISIONER_FIELDS)
-    _note_kubelet(spec["kubeletConfiguration"])
+    note_kubelet(spec["kubeletConfiguration"])
     consolidates = spec["consolidation"].only(("enabled",))["enabled"].flag()
     empty_seconds = spec["ttlSecondsAfterEmpty"].integer(None)
     if consolidates and empty_seconds is not None:
@@ -261,17 +261,3 @@ def _provisioner_defaults(traits: NodeTemplate) -> Selector:
     stated = {*traits.labels, *(requirement.key for requirement in traits.requirements)}
     unstated = ((key, value) for key, value in _PROVISIONER_DEFAULTS.items() if key not in stated)
     return tuple(Expression(key, Operator.IN, (value,)) for key, value in unstated)
-
-
-def read_node_class(document: Document, top: Field) -> NodeClass:
-    _note_kubelet(top["spec"]["kubelet"])
-    _note_kubelet(top["spec"])  # Azure's class has `maxPods` here.
-    conditions = top["status"]["conditions"].items()
-    statuses = [each["status"].word() for each in conditions if each["type"].word() == "Ready"]
-    return NodeClass(document.name, ready=all(status == "True" for status in statuses))
-
-
-def _note_kubelet(kubelet: Field) -> None:
-    for key in _KUBELET_ROOM:
-        if kubelet[key].given:
-            kubelet[key].unmodelled("kubelet settings are not applied: a node has the room that its type states")

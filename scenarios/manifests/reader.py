@@ -14,24 +14,16 @@ from dovetail.controllers.objects.workloads import PodGroup, Queue
 from dovetail.explorer.collector import collector_off
 from dovetail.scenarios.errors import Problem
 from dovetail.scenarios.loaded import Unmodelled
-from dovetail.scenarios.manifests import kinds, pools, volcano, workloads
+from dovetail.scenarios.manifests import kinds, node_classes, pools, volcano, workloads
 from dovetail.scenarios.manifests.admission import DEFAULT_QUEUE, Admission, read_admission
 from dovetail.scenarios.manifests.documents import METADATA_FIELDS, Document, Identity, by_identity
+from dovetail.scenarios.manifests.other_kinds import note_other_kind
+from dovetail.scenarios.manifests.owners import absent_owners, needs_no_node, owners_of
 from dovetail.scenarios.manifests.sources import gather
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Report
 from dovetail.scenarios.reading.suggestions import printable
 
-_NOT_A_STARTING_NODE = "it is not part of the cluster: a scenario lists its starting nodes under `nodes`"
-_UNMODELLED_KINDS = {
-    kinds.NODE: _NOT_A_STARTING_NODE,
-    kinds.NODE_CLAIM: _NOT_A_STARTING_NODE,
-    kinds.NODE_OVERLAY: "overlays are not applied: prices and capacity are those of the instance types",
-    kinds.CAPACITY_BUFFER: "capacity buffers are not modelled, so no spare room is launched",
-    kinds.AUTOSCALER: "autoscalers are not modelled, so the workload keeps its replica count",
-    kinds.LIMIT_RANGE: "its default requests are not added to pods",
-    kinds.RESOURCE_QUOTA: "quotas are not enforced, so every replica is created",
-}
 _READERS: dict[kinds.Kind, Callable[[Document, Field], Manifest]] = {
     kinds.NODE_POOL: pools.read_node_pool,
     kinds.PROVISIONER: pools.read_provisioner,
@@ -63,6 +55,7 @@ def read_manifests(paths: Iterable[Path]) -> Manifests:
     with collector_off():
         written = gather(paths, report)
         documents = by_identity(written, report)
+        documents |= absent_owners(documents)
         objects = read_all(documents, read_admission(documents.values(), report), report)
     report.raise_problems()
     stated = tuple(each for given in objects.values() for each in given)
@@ -78,13 +71,22 @@ def read_manifests(paths: Iterable[Path]) -> Manifests:
 def read_all(
     documents: Mapping[Identity, Document], admission: Admission, report: Report
 ) -> dict[Identity, tuple[Manifest, ...]]:
-    """The objects that each document gives."""
+    """The objects that each document gives. One whose owner is also given is left to that owner."""
     objects: dict[Identity, tuple[Manifest, ...]] = {}
     makers: dict[tuple[type, str], Document] = {}
+    classes = node_classes.node_classes_in(documents.values())
     for identity, document in documents.items():
-        owned = _has_owner_among(document, documents)
-        objects[identity] = () if owned else read_objects(document, admission, report)
+        owners = owners_of(document)
+        if any(each.kind in _GIVE_OBJECTS and each in documents for each in owners):
+            objects[identity] = ()
+            continue
+        objects[identity] = read_objects(document, admission, report)
+        if owners and document.kind is kinds.POD and not needs_no_node(document):
+            message = f"its owner, {printable(str(owners[-1]))}, is absent or not modelled, so nothing replaces the pod"
+            document.open(report)["metadata"]["ownerReferences"].unmodelled(message)
         for each in objects[identity]:
+            if isinstance(each, NodePool):
+                node_classes.note_class_reference(each, node_classes.class_reference(document, report), classes)
             if first := makers.get((type(each), each.name)):
                 message = f"the name {printable(each.name)} is already taken at {first.file}:{first.line}"
                 report.add(Problem(message, document.file, document.line, "rename one of them"))
@@ -92,25 +94,12 @@ def read_all(
     return objects
 
 
-def _has_owner_among(document: Document, documents: Mapping[Identity, Document]) -> bool:
-    """A dump holds a Deployment, its ReplicaSets and their pods. Only the Deployment should count."""
-    metadata = document.root.get("metadata")
-    references = metadata.get("ownerReferences") if metadata else None
-    for reference in references.content if references and isinstance(references.content, list) else ():
-        kind = kinds.kind_of(reference.spelling("apiVersion").rpartition("/")[0], reference.spelling("kind"))
-        owner = Identity(kind, document.namespace, reference.spelling("name"))
-        makes_it = kind in _GIVE_OBJECTS and document.kind in (kinds.POD, kinds.REPLICA_SET, kinds.JOB)
-        if makes_it and owner != document.identity and owner in documents:
-            return True
-    return False
-
-
 def read_objects(document: Document, admission: Admission, report: Report) -> tuple[Manifest, ...]:
     top, kind = document.open(report), document.kind
     if kind.is_node_class:
-        return (pools.read_node_class(document, top),)
+        return (node_classes.read_node_class(document, top),)
     if kind not in _GIVE_OBJECTS:
-        _note_unmodelled(document, top)
+        note_other_kind(document, top)
         return ()
     top.only(("apiVersion", "kind", "metadata", "spec", "status"))["metadata"].only(METADATA_FIELDS)
     if kind in _READERS:
@@ -121,22 +110,6 @@ def read_objects(document: Document, admission: Admission, report: Report) -> tu
         return volcano.read_job(document, top, admission)
     workload = workloads.read_workload(document, top, admission)
     return volcano.with_group(workload, document, top, workloads.template_of(document, top), admission)
-
-
-def _note_unmodelled(document: Document, top: Field) -> None:
-    if document.kind in _UNMODELLED_KINDS:
-        top["kind"].unmodelled(_UNMODELLED_KINDS[document.kind])
-    elif document.kind.name in ("PodGroup", "Rollout", "SparkApplication") or _has_pod_template(document):
-        top["kind"].unmodelled(f"this kind, of the group {printable(document.kind.group)}, is not modelled")
-
-
-def _has_pod_template(document: Document) -> bool:
-    node = document.root
-    for key in ("spec", "template", "spec", "containers"):
-        if (below := node.get(key)) is None:
-            return False
-        node = below
-    return True
 
 
 def implied_by(objects: tuple[Manifest, ...]) -> tuple[Manifest, ...]:

@@ -93,6 +93,15 @@ def read_workload(document: Document, top: Field, admission: Admission) -> Workl
     return Workload(name, pod, replicas, ordered=owner is Owner.STATEFUL_SET and not parallel)
 
 
+def rolls_out(before: Document, after: Document) -> bool:
+    """Whether this change makes the workload's controller replace its pods."""
+    if after.kind not in _REVISION_LABELS or after.root.spelling("spec", "updateStrategy", "type") == "OnDelete":
+        return False
+    specs = (document.root.get("spec") for document in (before, after))
+    old, new = (template.as_data() if spec and (template := spec.get("template")) else None for spec in specs)
+    return bool(old != new)
+
+
 def _pods_at_once(job: Field) -> int:
     parallelism = job["parallelism"].integer(1, most=MOST_REPLICAS)
     return 0 if job["suspend"].flag() else min(parallelism, job["completions"].integer(parallelism))

@@ -32,6 +32,11 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def without_indices(path: str) -> str:
+    """`volumes[2].ephemeral` as `volumes.ephemeral`, which stays the same when the list is edited."""
+    return re.sub(r"\[[0-9]*\]", "", path)
+
+
 @define(eq=False)
 class Field:
     """A field that may or may not have been written; null counts as not written.
@@ -245,18 +250,21 @@ class Field:
         file, line = self.place
         self.report.add(Problem(message, file or None, line or None, remedy))
 
-    def dangling(self, kind: str, known: Collection[str], consequence: str) -> None:
+    def dangling(self, kind: str, known: Collection[str], consequence: str, *, withholds: bool = True) -> None:
         """This field names an object that is not in the input."""
         complaint = f"names the {kind} {quoted(self.spelling)}, which is not defined"
         if self.report.partial:
-            self.unmodelled(f"it {complaint} here, so {consequence}")
+            self.unmodelled(f"it {complaint} here, so {consequence}", withholds=withholds)
         else:
             meant = nearest(self.spelling, known)
             self.reject(complaint, f"did you mean `{meant}`?" if meant else f"add a {kind} of that name")
 
-    def unmodelled(self, message: str) -> None:
+    def unmodelled(self, message: str, *, withholds: bool = True) -> None:
+        """Note that the model leaves this field out. Pass `withholds=False` only if that cannot change a verdict."""
         file, line = self.place
-        self.report.warn(Unmodelled(file=file, line=line, object=self.subject, field=self.path, message=message))
+        self.report.warn(
+            Unmodelled(file=file, line=line, object=self.subject, field=self.path, message=message, withholds=withholds)
+        )
 
     def _mark_flawed(self) -> None:
         self.report.flawed.update(each.node for each in self._lineage() if each.node)

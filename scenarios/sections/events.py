@@ -27,6 +27,7 @@ from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.patches import patched
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 from dovetail.scenarios.manifests.reader import read_objects
+from dovetail.scenarios.manifests.workloads import rolls_out
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.units import parse_time
@@ -158,13 +159,17 @@ class _EventReader:
         return changes
 
     def _patched(self, document: Document, patch: Field) -> Document:
+        spec = Field(patch.node and patch.node.get("spec"), patch.report, str(document.identity), key="spec")
         if document.kind is kinds.POD and patch.is_map:
             for entry in patch["spec"].entries():
                 if entry.name not in _MUTABLE_IN_A_POD:
                     entry.reject("cannot change once a pod exists", "patch its metadata, or use a Deployment")
-        elif document.kind.is_node_class and patch.is_map and patch["spec"].filled:
-            patch["spec"].unmodelled("a change to a node class drifts no node here: add `drift` events")
-        return patched(document, patch)
+        elif document.kind.is_node_class and spec.filled:
+            spec.unmodelled("a change to a node class drifts no node here: add `drift` events")
+        changed = patched(document, patch)
+        if rolls_out(document, changed):
+            spec["template"].unmodelled("a changed pod template starts no rollout here: only new pods get it")
+        return changed
 
     def _put(self, field: Field, changes: list[tuple[Identity, Field]], text: str) -> Event | None:
         objects: list[Manifest] = []

@@ -16,7 +16,7 @@ from dovetail.scenarios.reading.tree import Node
 
 _VARIANT_KEYS = words(
     """name description source karpenter behaviors featureGates volcano manifests patches replicas instanceTypes zones
-    bootTaints nodes clock events bounds invariants check expect"""
+    bootTaints nodes clock events bounds invariants check expect accept"""
 )
 _KEYS = _VARIANT_KEYS | {"apiVersion", "kind", "variants"}
 _TELLTALE_KEYS = words("instanceTypes check expect bounds variants events")

@@ -145,12 +145,12 @@ def test_running_out_before_the_plain_runs_is_inconclusive(audit):
         assert (result.code, result.report["audit"]["departures"]) == (3, None)
 
 
-def test_running_out_after_the_plain_runs_says_how_far_it_got(audit):
+def test_running_out_after_the_plain_runs_is_inconclusive_and_says_how_far_it_got(audit):
     plain = max(each["stats"]["states"] for each in audit(pool(), deployment()).report["runs"])
     result = audit(pool(), deployment(), "--max-states", plain + 1, departures=2)
     summary = result.report["audit"]
-    assert (result.code, summary["departures"], summary["complete"]) == (0, 0, False)
-    assert "with no pause or stale read. The search stopped there" in words(result.out)
+    assert (result.code, summary["departures"], summary["complete"]) == (3, 0, False)
+    assert "with no pause or stale read" in words(result.out)
 
 
 def test_a_whole_search_of_a_sound_cluster_finds_nothing(audit):

@@ -87,10 +87,10 @@ def test_a_pool_that_names_no_system_does_not_run_windows(audit):
         (pool(node={"terminationGracePeriod": "${LONGEST}"}), deployment(annotations=PROTECTED)),
     ],
 )
-def test_a_placeholder_in_a_pool_is_a_warning_and_leads_to_no_finding(audit, node_pool, web):
+def test_a_placeholder_in_a_pool_withholds_the_verdict_and_leads_to_no_finding(audit, node_pool, web):
     result = audit(node_pool, web, GUARD)
-    assert (result.code, result.findings) == (0, [])
-    assert "is a placeholder" in result.out
+    assert (result.code, result.findings) == (3, [])
+    assert "is a placeholder" in " ".join(result.out.split())
 
 
 def test_more_replicas_than_zones(audit):

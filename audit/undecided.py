@@ -1,0 +1,112 @@
+"""Lists what an audit has no verdict on: fields that are not modelled, unknown pools and unfinished searches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from attrs import evolve
+
+from dovetail.audit.apps import App
+from dovetail.audit.findings import NODE_CLASS_READY, Diagnostic, several
+from dovetail.audit.inventory import Inventory
+from dovetail.audit.placement import passed_over, runs_outside_karpenter
+from dovetail.audit.rounds import Searches
+from dovetail.audit.settings import FILE_NAME
+from dovetail.controllers.objects.labels import HOSTNAME
+from dovetail.reports.findings import Undecided
+from dovetail.reports.result import Run, Verdict
+from dovetail.reports.wording import counted
+from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.placement import REQUIRED
+from dovetail.scenarios.reading.fields import without_indices
+
+_PROVIDER_LABELS = ("karpenter.k8s.aws/instance-", "topology.k8s.aws/", "eks.amazonaws.com/instance-")
+
+
+def unmodelled_in(inventory: Inventory, diagnostics: Iterable[Diagnostic]) -> tuple[Unmodelled, ...]:
+    """Everything that the audit leaves out. What bears on no audited pool or workload withholds nothing."""
+    found = {(each.location.object, each.location.field) for each in diagnostics if each.property == NODE_CLASS_READY}
+    documents = {str(identity): each for identity, each in inventory.manifests.documents.items()}
+    entries = (*inventory.unmodelled, *_rules_between_workloads(inventory), *_unknown_labels(inventory))
+    weighed = (
+        evolve(each, withholds=False) if _bears_on_nothing(documents.get(each.object), inventory) else each
+        for each in entries
+        if (each.object, each.field) not in found
+    )
+    return *weighed, *passed_over(inventory)
+
+
+def _bears_on_nothing(document: Document | None, inventory: Inventory) -> bool:
+    if document is None:
+        return False
+    if document.kind.is_node_class:
+        return all(pool.pool.template.node_class != document.name for pool in inventory.pools)
+    if document.kind in (kinds.LIMIT_RANGE, kinds.RESOURCE_QUOTA):
+        return all(app.pod.namespace != document.namespace for app in (*inventory.apps, *inventory.daemons))
+    apps = [app for app in inventory.apps if app.document is document]
+    return bool(apps) and all(runs_outside_karpenter(inventory, app) for app in apps)
+
+
+def _rules_between_workloads(inventory: Inventory) -> Iterator[Unmodelled]:
+    """Each scenario has one workload. Anti-affinity over hostnames is left out, as a new node always meets it."""
+    message = "a required rule about the pods of another workload is not searched"
+
+    def note(app: App, rule: str, index: int) -> Unmodelled:
+        return app.locate("spec", "affinity", rule, REQUIRED, index).unmodelled(message)
+
+    for app in inventory.apps:
+        for index, term in enumerate(app.pod.affinity):
+            if term.weight is None and not term.selects(app.pod):
+                yield note(app, "podAffinity", index)
+        for index, term in enumerate(app.pod.anti_affinity):
+            wider_than_a_node = term.weight is None and term.topology_key != HOSTNAME
+            if wider_than_a_node and any(term.selects(other.pod) for other in inventory.apps if other is not app):
+                yield note(app, "podAntiAffinity", index)
+
+
+def _unknown_labels(inventory: Inventory) -> Iterator[Unmodelled]:
+    for pool in inventory.known_pools:
+        for index, each in enumerate(pool.pool.template.requirements):
+            if each.key.startswith(_PROVIDER_LABELS) and each.key not in inventory.type_keys:
+                message = f"no known instance type has the label {each.key}, so this requirement rules none out"
+                yield pool.locate("template", "spec", "requirements", index).unmodelled(message)
+
+
+def withheld(unmodelled: Iterable[Unmodelled]) -> Iterator[Undecided]:
+    for each in unmodelled:
+        if each.withholds:
+            entry = f"{{field: {without_indices(each.field)}, object: {each.object}, reason: WHY}}"
+            yield Undecided(
+                object=each.object,
+                file=each.file,
+                line=each.line,
+                message=f"no verdict on {each.object} or what depends on it: {each.message}",
+                help=f"if that changes nothing for you, add to `accept` in {FILE_NAME}: {entry}",
+            )
+
+
+def unknown_pools(inventory: Inventory) -> Iterator[Undecided]:
+    if not inventory.pools:
+        remedy = "add the files that hold them, or: kubectl get nodepools -o yaml | dovetail audit - PATH"
+        yield Undecided(object=None, file=None, line=None, message="there is no NodePool in the input", help=remedy)
+    yield from inventory.unknown_pools.values()
+
+
+def unfinished(searches: Searches) -> Iterator[Undecided]:
+    if names := [plan.name for plan in searches.unfinished]:
+        message = f"the search of {counted(len(names), 'scenario')} stopped before its end ({several(names)})"
+        remedy = "allow more with --max-time, --max-states or --max-memory, or audit fewer files at once"
+        yield Undecided(object=None, file=None, line=None, message=message, help=remedy)
+    for plan, run in searches.runs.items():
+        if run.complete and (reason := _why_inconclusive(run)):
+            remedy = f"save it with --emit DIR, and run `dovetail explore DIR/{plan.name}.yaml`"
+            yield plan.location.undecided(f"the scenario {plan.name} has no verdict. {reason}", remedy)
+
+
+def _why_inconclusive(run: Run) -> str | None:
+    """None also if every run breaks some property: that has a finding, and explains why the rest is undecided."""
+    if any(each.inevitable for each in run.properties):
+        return None
+    return next((each.message for each in run.properties if each.verdict is Verdict.INCONCLUSIVE), None)
