@@ -114,10 +114,11 @@ def audit(tmp_path, capsys, monkeypatch):
         if documents := [each for each in given if isinstance(each, dict)]:
             (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))
             arguments.append("cluster.yaml")
+        workers = [] if "--workers" in arguments else ["--workers", "1"]
         report = tmp_path / ".report.json"
         report.unlink(missing_ok=True)
         with pytest.raises(SystemExit) as exit_:
-            main(["audit", "--workers", "1", "--max-time", "600", "-o", f"json={report}", *arguments])
+            main(["audit", *workers, "-o", f"json={report}", *arguments])
         return Audited(
             exit_.value.code, *capsys.readouterr(), json.loads(report.read_text()) if report.exists() else {}
         )
