@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from dovetail.audit import emitting, undecided
 from dovetail.audit.baseline import BaselineEntry, against_baseline, read_baseline
@@ -18,12 +18,12 @@ from dovetail.audit.survey import read_included, survey
 from dovetail.audit.verdicts import Evidence, evidence_in, findings_of
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.plain import plain_ignored
 from dovetail.checking.session import Session
 from dovetail.controllers.objects.behaviors import behaviors_of
 from dovetail.reports.console.audit import audit_lines
 from dovetail.reports.findings import Audit, Reduction, Severity
 from dovetail.reports.report import Report
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests.writer import filled
 from dovetail.scenarios.reading import report as reading
 from dovetail.scenarios.reading.fields import Field
@@ -109,6 +109,6 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
         pools=tuple(each.name for each in inventory.pools),
         workloads=tuple(each.name for each in (*inventory.apps, *inventory.daemons)),
         skipped=dict(sorted(inventory.skipped.items())),
-        ignored=plain_ignored(unmodelled),
+        ignored=tuple(Ignored(**asdict(each)) for each in unmodelled),
         fail_on=Severity(request.fail_on),
     )

@@ -1,18 +1,22 @@
-"""Checking one scenario: assemble its model, search it, and put what was found as plain data."""
+"""Checking one scenario: assemble its model, search it, and decide each verdict."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import cast
 
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 from dovetail.checking.assembly.model import Assembled, assemble
-from dovetail.checking.plain import plain_bounds, plain_ignored, plain_outcome, plain_trace, statement_of
-from dovetail.checking.replay.moves import Labels, moves_of
+from dovetail.checking.places import place_of
+from dovetail.checking.state_graph import state_graph
 from dovetail.checking.withholding import withhold
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.controllers.world.script import happened
+from dovetail.explorer.runtime.activations import ACTED
+from dovetail.explorer.runtime.allowance import STRUCK
+from dovetail.explorer.runtime.bounds import Bounds
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.model import Shortcuts
 from dovetail.explorer.runtime.simulation import simulate
@@ -20,14 +24,14 @@ from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search import engine
 from dovetail.explorer.search.caps import Caps, Progress, Stop
-from dovetail.narration.outcomes import settled_clusters
+from dovetail.narration.outcomes import outcomes_of, sum_up
 from dovetail.narration.story import tell
 from dovetail.narration.teller import speaker
 from dovetail.properties.base import Property
 from dovetail.properties.catalog import properties_for
 from dovetail.reports import result
 from dovetail.reports.result import PropertyResult, Run, Verdict
-from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loaded import SCENARIO, Loaded
 
 MOST_OUTCOMES = 20
 # Where no verdict needs a search, one is still made for the outcomes, but only this far.
@@ -64,7 +68,9 @@ def check(
     else:
         runtime = Runtime(evolve(model, config=evolve(model.config, samples=True)), shortcuts)
         found = simulate(runtime, names, seeds=seeds, caps=caps, progress=progress)
-    outcomes = settled_clusters(map(runtime.truth, found.dead_ends))[:MOST_OUTCOMES]
+    results = tuple(_judge(each, loaded, assembled, runtime, found) for each in properties)
+    # A search may also end early because every property is violated.
+    whole = found.stopped is None and (not results or any(each.trace is None for each in results))
     run = Run(
         scenario=loaded.name,
         variant=loaded.variant,
@@ -73,8 +79,8 @@ def check(
         file=loaded.file,
         karpenter=loaded.karpenter,
         behaviors=loaded.switches,
-        bounds=plain_bounds(loaded.scenario.bounds),
-        ignored=plain_ignored(loaded.unmodelled),
+        bounds=_bounds(loaded.scenario.bounds),
+        ignored=tuple(result.Ignored(**asdict(each)) for each in loaded.unmodelled),
         complete=found.stopped is None or needs_no_search,
         stats=result.Stats(
             states=found.states,
@@ -83,50 +89,70 @@ def check(
             departures=found.departures,
             runs=found.runs,
         ),
-        properties=tuple(_judge(each, loaded, assembled, runtime, found) for each in properties),
-        outcomes=tuple(map(plain_outcome, outcomes)),
-        actors=tuple(sorted({speaker(name) for name in _exercised(found, "actor ")})),
-        faults_struck=tuple(_exercised(found, "fault ")),
+        properties=results,
+        outcomes=tuple(outcomes_of(map(runtime.truth, found.dead_ends))[:MOST_OUTCOMES]),
+        actors=tuple(sorted({speaker(str(name)) for name in found.covered(ACTED)})),
+        faults_struck=tuple(sorted(map(str, found.covered(STRUCK)))),
         input=loaded.portable,
+        settled=sum_up(runtime, found.dead_ends, loaded.origins.locate, complete=whole) if seeds is None else None,
+        build_graph=partial(state_graph, loaded.portable) if seeds is None else None,
     )
     return Checked(withhold(run), found.stopped is Stop.INTERRUPT)
 
 
-def _exercised(found: engine.Exploration[State], prefix: str) -> list[str]:
-    return sorted(name.removeprefix(prefix) for name in found.exercised if name.startswith(prefix))
+def _bounds(bounds: Bounds) -> result.RunBounds:
+    faults = tuple(
+        result.FaultBound(name=each.name, times=each.times, where=dict(each.where)) for each in bounds.faults
+    )
+    return result.RunBounds(
+        pauses=bounds.pauses,
+        stale_reads=bounds.stale_reads,
+        lag=bounds.lag,
+        early_timers=bounds.early_timers,
+        faults=faults,
+        total=bounds.total,
+    )
 
 
 def _judge(
     judge: Property, loaded: Loaded, assembled: Assembled, runtime: Runtime[Setup], found: engine.Exploration[State]
 ) -> PropertyResult:
-    name = judge.check.id
+    name, origins = judge.check.id, loaded.origins
     finding = found.findings[name]
-    story = trace = None
-    if finding.trace:
-        story = tell(runtime, finding.trace, judge, assembled.labels)
-        labels = Labels.at_start(runtime.truth(finding.trace.initial), assembled.labels)
-        trace = evolve(plain_trace(story), moves=moves_of(finding.trace, labels, story))
-    doubt = (
-        _doubt(loaded, found)
-        if story is None and (found.runs is not None or judge.needs_search(loaded.scenario))
-        else None
-    )
-    return PropertyResult(
+    verdict, doubt = _verdict(judge, loaded, found)
+    judged = PropertyResult(
         name=name,
         property=judge.name,
-        verdict=Verdict.VIOLATED if story else Verdict.INCONCLUSIVE if doubt else Verdict.HOLDS,
+        verdict=verdict,
         expected=Verdict.VIOLATED if name in loaded.expect_violated else Verdict.HOLDS,
-        exercised=story is not None or name in found.exercised,
+        exercised=finding.trace is not None or name in found.exercised,
         inevitable=finding.inevitable,
-        object=story.object if story else None,
-        message=story.message if story else doubt,
-        trace=trace,
-        statement=statement_of(judge),
+        message=doubt,
+        statement=judge.statement,
+        place=origins.locate(SCENARIO, f"expect.{name}" if name in loaded.expect_violated and not doubt else ""),
     )
+    if finding.trace is None:
+        return judged
+    breach, trace = tell(runtime, finding.trace, judge, assembled.labels, origins.locate)
+    place = place_of(breach, trace, origins) or judged.place
+    return evolve(judged, object=breach.object, message=breach.message, trace=trace, place=place)
 
 
-def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
-    """Why finding no violation does not show that there is none."""
+def _verdict(judge: Property, loaded: Loaded, found: engine.Exploration[State]) -> tuple[Verdict, str | None]:
+    """Decide a property, and say why if it is inconclusive. "Holds" needs a proof, and then no doubt about it."""
+    finding = found.findings[judge.check.id]
+    if finding.trace is not None:
+        return Verdict.VIOLATED, None
+    if found.runs is None and not judge.needs_search(loaded.scenario):
+        doubt = None
+    elif finding.verdict is engine.Verdict.HOLDS:
+        doubt = _unplayed_event(loaded, found)
+    else:
+        doubt = _why_unfinished(found)
+    return Verdict.HOLDS if doubt is None else Verdict.INCONCLUSIVE, doubt
+
+
+def _why_unfinished(found: engine.Exploration[State]) -> str:
     if found.stopped is Stop.GROWTH:
         return "One launch leads to another and nodes pile up, so not every run can be searched"
     if found.stopped is not None:
@@ -139,9 +165,11 @@ def _doubt(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
             found.departures, f"no run with up to {found.departures} pauses, stale reads or faults breaks it"
         )
         return f"Stopped by {found.stopped}; {so_far}"
-    if found.stopped_clock is not None:
-        timer, _ = cast("Actor", found.stopped_clock)
-        return f"Time can stand still: quicker work can keep the {timer} timer from ever firing"
+    timer, _ = cast("Actor", found.stopped_clock)
+    return f"Time can stand still: quicker work can keep the {timer} timer from ever firing"
+
+
+def _unplayed_event(loaded: Loaded, found: engine.Exploration[State]) -> str | None:
     for index, event in enumerate(loaded.scenario.events):
         if happened(index) not in found.exercised:
             return f"The cluster never settles, so the event that {event.text} never happens"

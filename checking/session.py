@@ -8,13 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import evolve
 from rich.text import Text
 
 from dovetail.checking.jobs import Batch, Job, Result, default_memory_cap
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output, plan_outputs
-from dovetail.checking.places import places_of
 from dovetail.checking.progress import progress_bar
 from dovetail.checking.workers.local import run_all, workers_for
 from dovetail.explorer.search.caps import Caps, Watchdog
@@ -121,7 +119,7 @@ class Session:
         if all(output.path is not None for output in self._outputs):
             screen.show(render(screen.width))
         if self._outputs and not report.audit:
-            report = _without_install_paths(evolve(report, places=places_of(report.runs)))
+            report = _without_install_paths(report)
         for output in self._outputs:
             output.write(report)
 

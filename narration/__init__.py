@@ -1,7 +1,7 @@
-"""Telling a replayed run in an operator's words. All text about writes is built here, and only on replay.
+"""Turns a replayed run into the trace of a report. All text about writes is built here, and only on replay.
 
-`story` tells a counterexample, and `excerpt` one step of any run. Both use a `teller`, for which `steps` turns each
-step into `phrases`. A `sentence` also carries the `fields` written, any wrong `beliefs`, the `gauges` and a `picture`
-of its `moment`, all in the names that `naming` gives. `folding` and `charts` then work on the whole story.
-`outcomes` describes where runs come to rest.
+`story` builds a whole trace: its `moves`, and then the lines that a `teller` makes of its `steps`. A line has the
+`phrases` for its writes, the `fields` written, any wrong `beliefs`, the `gauges`, a `picture` of its `moment` and its
+`causes`, all in the names that `naming` gives. `folding` and `charts` then work on the whole trace. `inaction` collects
+the controllers' reasons for doing nothing at a dead end, and `outcomes` sums up where runs come to rest.
 """

@@ -1,9 +1,9 @@
-"""What a controller goes by, where that is not the truth."""
+"""Where a controller's view of the cluster differs from the truth."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from dovetail.controllers.cluster.state import BINDINGS, KNOWN_CLAIMS, STATE_NODES
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, View
@@ -13,20 +13,11 @@ from dovetail.explorer.runtime.controllers import Process
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.narration.charts import counted_usage, staying
 from dovetail.narration.fields import NONE, Fields, differences, fields_of
+from dovetail.reports.result import Belief
 
 Naming = Callable[[str], str]
 Reading = dict[tuple[str, str], Fields | None]
 """Objects by kind and name, in the reader's names: the model may give a name to another object during a pause."""
-
-
-class Belief(NamedTuple):
-    process: str
-    source: str
-    kind: str
-    name: str
-    field: str
-    saw: str
-    true: str
 
 
 def reading(view: View, kinds: Iterable[Kind[Any]], names: Naming) -> Reading:
@@ -46,7 +37,7 @@ def in_cache(truth: View, process: Process, names: Naming) -> list[Belief]:
 
 
 def in_cluster_state(truth: View, names: Naming) -> list[Belief]:
-    """Where cluster state trails the cache as well. What it only copies from a stale cache is told of the cache."""
+    """Where cluster state trails the cache as well. What it copies from a stale cache is blamed on the cache."""
     cache, states = truth.seen_by(KARPENTER), truth[STATE_NODES]
     seen: Reading = {}
     true: Reading = {}
@@ -75,9 +66,10 @@ def in_cluster_state(truth: View, names: Naming) -> list[Belief]:
 
 
 def since_pause(process: str, then: Reading, now: Reading, subjects: set[str]) -> list[Belief]:
-    """What has changed behind a paused reconcile's back: that which touches its `subjects`, if any of it does."""
+    """What changed while a reconcile was paused. If some changes involve its `subjects`, only those."""
     changed = list(_compare(process, "pause", then, now))
-    touching = {each.name for each in changed if subjects & {each.name, *each.saw.split(), *each.true.split()}}
+    rows = (row for reading in (then, now) for row in reading.items())
+    touching = {name for (_, name), fields in rows if subjects & {name, *(fields or {}).values()}}
     return [each for each in changed if each.name in touching] or changed
 
 
@@ -86,10 +78,13 @@ def in_usage(truth: View, pool: str) -> list[Belief]:
     if pool not in truth[POOLS] or NODE_COUNT not in truth[POOLS][pool].limits:
         return []
     saw, true = counted_usage(truth, pool).get(NODE_COUNT, 0) // ONE, len(staying(truth, pool))
-    return [Belief(KARPENTER, "usage", POOLS.name, pool, NODE_COUNT, str(saw), str(true))] if saw < true else []
+    counts: Iterator[Reading] = ({(POOLS.name, pool): {NODE_COUNT: str(each)}} for each in (saw, true))
+    return list(_compare(KARPENTER, "usage", *counts)) if saw < true else []
 
 
 def _compare(process: str, source: str, seen: Reading, true: Reading) -> Iterator[Belief]:
-    for key in sorted({*seen, *true}):
-        for difference in differences(seen.get(key), true.get(key)):
-            yield Belief(process, source, *key, *difference)
+    for kind, name in sorted({*seen, *true}):
+        for each in differences(seen.get((kind, name)), true.get((kind, name))):
+            yield Belief(
+                process=process, source=source, kind=kind, name=name, field=each.field, saw=each.before, true=each.after
+            )

@@ -1,4 +1,4 @@
-"""Figures along a story: each pool against its limits and its budget, both as it is and as Karpenter counts it."""
+"""Figures along a trace: each pool against its limits and its budget, both as it is and as Karpenter counts it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 from dovetail.controllers.cluster.state import STATE_NODES, usage
 from dovetail.controllers.disruption.budgets import consumers
@@ -16,27 +15,16 @@ from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
 from dovetail.properties.base import workload_pods
 from dovetail.properties.budgets import budget_of, census
+from dovetail.reports.result import Chart, Series
 
 _GIB = 2**30
-
-
-class Series(NamedTuple):
-    name: str
-    role: str
-    values: tuple[float | None, ...]
-
-
-class Chart(NamedTuple):
-    title: str
-    pool: str | None
-    series: tuple[Series, ...]
 
 
 _Line = tuple[str, str, Callable[[View], float | None]]
 
 
 def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason], count: str) -> tuple[Chart, ...]:
-    """Those in which something moves, any that end over their bound first. There is always one.
+    """The charts in which a figure changes, and at least one. Those that end over their bound come first.
 
     `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn. `count` is
     the option that says which claims count against a limit.
@@ -54,7 +42,7 @@ def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason], count: str
 
 
 def rises_towards_bound(chart: Chart) -> list[int]:
-    """The index of each sentence that raises a figure which ends over its bound."""
+    """The index of each step that raises a figure which ends over its bound."""
     pairs = pairwise(value or 0 for value in chart.series[0].values)
     return [index for index, (before, after) in enumerate(pairs) if after > before] if _overshoots(chart) else []
 
@@ -107,7 +95,7 @@ def _limit_chart(moments: Sequence[View], pool: str, resource: str, count: str) 
         ("limit", "bound", limit),
     )
     title = f"{'Nodes' if resource == NODES else resource}{' in GiB' if in_bytes else ''} against the limit"
-    return Chart(title, pool, (kept, *_unless_same(kept, every, counted), bound))
+    return Chart(title=title, pool=pool, series=(kept, *_unless_same(kept, every, counted), bound))
 
 
 def _budget_chart(moments: Sequence[View], pool: str, reason: Reason) -> Chart:
@@ -122,7 +110,9 @@ def _budget_chart(moments: Sequence[View], pool: str, reason: Reason) -> Chart:
         ("pending replacement", "other", lambda truth: len(consumers(truth, pool).pending)),
         ("budget", "bound", budget),
     )
-    return Chart("Disruption against the budget", pool, (down, *_unless_same(down, counted), pending, bound))
+    return Chart(
+        title="Disruption against the budget", pool=pool, series=(down, *_unless_same(down, counted), pending, bound)
+    )
 
 
 def _overview(moments: Sequence[View]) -> Chart:
@@ -131,12 +121,16 @@ def _overview(moments: Sequence[View]) -> Chart:
         ("NodeClaims", "true", lambda truth: len(truth[CLAIMS])),
         ("pending pods", "other", lambda truth: len(workload_pods(truth, None))),
     )
-    return Chart("NodeClaims and pending pods", None, tuple(series))
+    return Chart(title="NodeClaims and pending pods", pool=None, series=tuple(series))
 
 
 def _series(moments: Sequence[View], *lines: _Line) -> Iterator[Series]:
     for name, role, figure in lines:
-        yield Series(name, role, tuple(None if value is None else round(value, 3) for value in map(figure, moments)))
+        yield Series(
+            name=name,
+            role=role,
+            values=tuple(None if value is None else round(value, 3) for value in map(figure, moments)),
+        )
 
 
 def _unless_same(main: Series, *others: Series) -> list[Series]:

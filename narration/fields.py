@@ -1,9 +1,12 @@
-"""Each object as a few named fields in words, so that two copies of it can be told apart."""
+"""The fields of each kind as text, for comparing two copies of an object."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from textwrap import shorten
+from typing import Any
+
+import attrs
 
 from dovetail.controllers.cluster.pool_state import COUNTED
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, KnownClaim, StateNode
@@ -24,39 +27,55 @@ from dovetail.controllers.objects.remarks import listed
 from dovetail.controllers.objects.resources import spell
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.explorer.runtime.kinds import Kind, Resource
+from dovetail.reports.result import FieldChange
 
 NONE = "none"
 EXISTS = "exists"
+_LONGEST_VALUE = 120
 
 Fields = dict[str, str]
 """A field that is `yes` or `no` is named so that "not" can go before it. One that is left out is `no`."""
-
-
-class Difference(NamedTuple):
-    field: str
-    before: str
-    after: str
 
 
 def fields_of(kind: Kind[Any], row: Any, names: Callable[[str], str]) -> Fields | None:
     """None if there is no such row."""
     if row is None:
         return None
-    fields = _FIELDS[kind](row) if kind in _FIELDS else {}
+    fields = _FIELDS[kind](row) if kind in _FIELDS else attributes_of(row)
     if isinstance(row, Resource):
         fields = {"deleting": _yes(row.deleting), **fields, "finalizer": "present" if row.finalizer else NONE}
     return {field: names(value) for field, value in fields.items()}
+
+
+def attributes_of(row: Any, path: str = "") -> Fields:
+    """Every attribute of any row, by its dotted path. It serves where a kind has no words of its own."""
+    if not attrs.has(type(row)):
+        return {path or "value": shorten(_spelled(row), _LONGEST_VALUE, placeholder=" ...")}
+    own = attrs.asdict(row, recurse=False, filter=lambda each, _: bool(path) or each.name != "name")
+    below = (attributes_of(value, f"{path}.{name}".lstrip(".")) for name, value in own.items())
+    return {field: value for fields in below for field, value in fields.items()}
+
+
+def _spelled(value: object) -> str:
+    match value:
+        case bool():
+            return _yes(value)
+        case Mapping():
+            return _some(f"{key}={_spelled(each)}" for key, each in value.items())
+        case tuple() | frozenset():
+            return _some(map(_spelled, value))
+    return NONE if value is None else str(value)
 
 
 def is_described(kind: Kind[Any]) -> bool:
     return kind in _FIELDS
 
 
-def differences(before: Fields | None, after: Fields | None) -> list[Difference]:
+def differences(before: Fields | None, after: Fields | None) -> list[FieldChange]:
     if before is None or after is None:
-        return [] if before is after else [Difference(EXISTS, _presence(before), _presence(after))]
-    pairs = (Difference(field, before.get(field, "no"), after.get(field, "no")) for field in {**before, **after})
-    return [each for each in pairs if each.before != each.after]
+        return [] if before is after else [FieldChange(field=EXISTS, before=_presence(before), after=_presence(after))]
+    pairs = ((field, before.get(field, "no"), after.get(field, "no")) for field in {**before, **after})
+    return [FieldChange(field=field, before=old, after=new) for field, old, new in pairs if old != new]
 
 
 def _presence(fields: Fields | None) -> str:

@@ -1,4 +1,4 @@
-"""The cluster part-way through a step. One step takes several sentences, and each shows the cluster as it leaves it."""
+"""The cluster part-way through a step. One step can take several lines, and each has its own picture."""
 
 from __future__ import annotations
 

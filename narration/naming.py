@@ -1,10 +1,10 @@
-"""Names for the reader. The model reuses generated names; a story gives each object one of its own."""
+"""Names for the reader. The model reuses generated names; a trace gives each object one of its own."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any
@@ -16,7 +16,8 @@ from dovetail.explorer.runtime.names import GENERATED
 
 _MOST_LISTED = 12
 _FEW = 3
-_LIST = re.compile(rf"{GENERATED.pattern}(?:, (?:{GENERATED.pattern}|[^\s,;:()<]+))+")
+_NAME = re.compile(rf"{GENERATED.pattern}|[^\s,;:()<]+")
+_LIST = re.compile(rf"{GENERATED.pattern}(?:, (?:{_NAME.pattern}))+")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -25,21 +26,14 @@ def natural_order(name: str) -> tuple[str | int, ...]:
     return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]{1,9})", name)))
 
 
-def roll_call(names: Iterable[str]) -> str:
-    """Names in order. Of a great many, only the first few."""
-    ordered = sorted(names, key=natural_order)
-    if len(ordered) <= _MOST_LISTED:
-        return ", ".join(ordered)
-    return f"{', '.join(ordered[:_FEW])} and {len(ordered) - _FEW:,} more"
-
-
 class Names:
     def __init__(self, start: View, starting_nodes: Mapping[str, str]) -> None:
         self._labels = dict(starting_nodes)
-        self._taken = {*starting_nodes.values(), *start[NODES], *start[PODS]}
+        self._literal = {*start[NODES], *start[PODS]}
+        self._starting = set(starting_nodes.values())
         self._counts: Counter[str] = Counter()
-        self.said: dict[Hashable, Any] = {}
-        """What has been put in these names since the last of them was given. Each sentence draws every object again."""
+        self.cache: dict[Hashable, Any] = {}
+        """For values that have been put in these names. It is emptied whenever a name is given."""
         for pod in sorted(start[PODS].values(), key=lambda pod: (len(pod.name), pod.name)):
             self._name_pod(pod)
 
@@ -49,8 +43,8 @@ class Names:
         if change.before is not None or row is None:
             return
         if change.kind is PODS:
-            self._taken.add(row.name)
-            self.said.clear()
+            self._literal.add(row.name)
+            self.cache.clear()
             self._name_pod(row)
         elif change.kind is CLAIMS:
             self._assign(row.name, row.pool)
@@ -64,25 +58,36 @@ class Names:
         while GENERATED.fullmatch(name):
             self._counts[stem] += 1
             label = f"{stem}-{self._counts[stem]}"
-            if label not in self._taken:
+            if label not in self._literal and label not in self._starting:
                 self._labels[name] = label
-                self.said.clear()
+                self.cache.clear()
                 return
 
     def __call__(self, text: str) -> str:
-        named = self._substitute(_LIST.sub(self._resort, text))
-        # A scheduler's reasons come as "name: why; name: why".
-        clauses = named.split("; ")
-        if len(clauses) > 1 and {*self._labels.values(), *self._taken} >= {c.partition(": ")[0] for c in clauses}:
-            clauses.sort(key=natural_order)
-        return "; ".join(clauses)
+        return GENERATED.sub(lambda match: self._labels.get(match[0], match[0]), self._sorted_lists(text))
 
-    def _resort(self, match: re.Match[str]) -> str:
-        """A list was sorted by the model's names, which puts the generated ones first. Words may follow it."""
-        items = match[0].split(", ")
-        members = list(takewhile(lambda item: item in self._labels or item in self._taken, items))
-        named = [roll_call(map(self._substitute, members))] if members else []
-        return ", ".join([*named, *items[len(members) :]])
+    def locate(self, text: str) -> Iterator[tuple[str, int]]:
+        """Each node and pod that a text names, with its offset in `self(text)`."""
+        shift = 0
+        for word in _NAME.finditer(self._sorted_lists(text)):
+            label = self._labels.get(word[0], word[0])
+            if word[0] in self._labels or word[0] in self._literal:
+                yield label, word.start() + shift
+            shift += len(label) - len(word[0])
 
-    def _substitute(self, text: str) -> str:
-        return GENERATED.sub(lambda match: self._labels.get(match[0], match[0]), text)
+    def listed(self, names: Iterable[str]) -> str:
+        """The model's names, in the order of the reader's. Of a great many, only the first few."""
+        ordered = sorted(names, key=lambda name: natural_order(self._labels.get(name, name)))
+        if len(ordered) <= _MOST_LISTED:
+            return ", ".join(ordered)
+        return f"{', '.join(ordered[:_FEW])} and {len(ordered) - _FEW:,} more"
+
+    def _sorted_lists(self, text: str) -> str:
+        """`remarks.listed` sorts by the model's names, which mean nothing to a reader. Generated ones come first."""
+
+        def resort(match: re.Match[str]) -> str:
+            items = match[0].split(", ")
+            members = list(takewhile(lambda item: item in self._labels or item in self._literal, items))
+            return ", ".join(filter(None, [self.listed(members), *items[len(members) :]]))
+
+        return _LIST.sub(resort, text)

@@ -12,7 +12,7 @@ from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GRO
 from dovetail.controllers.objects.labels import DISRUPTED, NOT_READY
 from dovetail.controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase, Shortage
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.remarks import counted, listed
+from dovetail.controllers.objects.remarks import Detail, counted, listed
 from dovetail.controllers.objects.resources import spell
 from dovetail.controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from dovetail.controllers.objects.subresources import Evict
@@ -20,17 +20,19 @@ from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
 from dovetail.controllers.provisioning.provider import SOLD_OUT
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed
 from dovetail.explorer.runtime.writes import Delete, Status
-
-NO_NODE = "finds no node for "
+from dovetail.narration.fields import attributes_of, differences
+from dovetail.reports.result import Departure
 
 
 class Phrase(NamedTuple):
     summary: str
-    detail: str | None = None
+    detail: Detail = None
     routine: bool = False
     """It follows from the stage before with no decision in between, as when a node comes up or goes away."""
+    subjects: frozenset[str] = frozenset()
+    """They go where the summary has `{}`."""
 
 
 def _routine(summary: str, detail: str | None = None) -> Phrase:
@@ -57,14 +59,17 @@ _FAILURES = {
 }
 
 
-def of_departure(departed: Departed) -> tuple[str, str]:
+def of_departure(departed: Departed) -> Departure:
     """The kind of a departure as reports name it, and what it means here."""
     if departed.bound != STALE_READS or departed.change is None:
-        return _DEPARTURES[departed.bound]
+        named, summary = _DEPARTURES[departed.bound]
+        return Departure(kind=named, summary=summary)
     kind, name = departed.change.kind, departed.change.name
     if departed.memory:
-        return "staleRead", f"{departed.process}'s cluster state does not take in this change to {kind} {name} yet"
-    return "staleRead", f"{departed.process}'s {kind} watch falls behind, starting with this change to {name}"
+        summary = f"{departed.process}'s cluster state does not take in this change to {kind} {name} yet"
+    else:
+        summary = f"{departed.process}'s {kind} watch falls behind, starting with this change to {name}"
+    return Departure(kind="staleRead", summary=summary)
 
 
 def of_catching_up(entry: CaughtUp) -> str:
@@ -76,7 +81,7 @@ def of_catching_up(entry: CaughtUp) -> str:
 
 
 def of_attempt(attempt: Attempt) -> Phrase | None:
-    """What a write did. None if that is not worth a line."""
+    """What a write did, in the words of its kind. None if those do not cover it."""
     write, result, change = attempt.write, attempt.result, attempt.change
     if change is not None:
         if isinstance(write, Evict):
@@ -89,6 +94,17 @@ def of_attempt(attempt: Attempt) -> Phrase | None:
         return None
     target = f"{write.kind} {write.name}" if write.name else f"a {write.kind}"
     return Phrase(f"fails to {write.verb} {target}", _FAILURES.get(result.status))
+
+
+def of_any_change(change: Change) -> Phrase:
+    """The default, for a change that its kind has no words for. One to a process's own memory starts out folded."""
+    target, routine = f"{change.kind} {change.name}".rstrip(), change.kind.home is Home.MEMORY
+    if change.before is None or change.after is None:
+        return Phrase(f"{'creates' if change.before is None else 'deletes'} {target}", routine=routine)
+    changed = [each.field for each in differences(attributes_of(change.before), attributes_of(change.after))]
+    if "deleting" in changed:
+        return Phrase(f"deletes {target}")
+    return Phrase(f"updates {target}", f"it changes {listed(changed)}" if changed else None, routine)
 
 
 def _claim(name: str, before: NodeClaim | None, after: NodeClaim | None) -> Iterator[Phrase]:
@@ -153,7 +169,8 @@ def _pod(name: str, before: Pod | None, after: Pod | None) -> Iterator[Phrase]:
         )
     elif after.unplaced is not before.unplaced:
         hidden = after.unplaced is Unplaced.SCHEDULABLE
-        yield Phrase(f"marks {name} Schedulable, but leaves it unbound" if hidden else f"{NO_NODE}{name}")
+        summary = "marks {} Schedulable, but leaves it unbound" if hidden else "finds no node for {}"
+        yield Phrase(summary, subjects=frozenset({name}))
     elif after.preempted > before.preempted:
         yield Phrase(f"marks {name} as a victim of preemption")
     elif after.ready != before.ready:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import itemgetter
-from typing import NamedTuple
+
+from attrs import evolve
 
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Command, nodes_of
@@ -18,18 +19,9 @@ from dovetail.controllers.objects.resources import CPU, spell
 from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
 from dovetail.narration.fields import budget_text
 from dovetail.narration.naming import Names, natural_order
+from dovetail.reports.result import ClusterObject
 
-
-class Shape(NamedTuple):
-    kind: str
-    name: str
-    phase: str
-    parent: str | None = None
-    note: str | None = None
-    tags: tuple[str, ...] = ()
-
-
-Picture = dict[tuple[str, str], Shape]
+Picture = dict[tuple[str, str], ClusterObject]
 """By kind and name."""
 
 
@@ -41,18 +33,16 @@ def picture_of(truth: View, names: Names) -> Picture:
         *map(_command, truth[COMMANDS].values()),
     ]
     for shape in shapes:
-        if shape not in names.said:
-            kind, name, phase, parent, note, tags = shape
-            named = Shape(
-                kind, names(name), phase, parent and names(parent), note and names(note), (*map(names, tags),)
-            )
-            names.said[shape] = ((kind, natural_order(named.name)), (kind, named.name), named)
-    return {key: named for _, key, named in sorted(map(names.said.__getitem__, shapes), key=itemgetter(0))}
+        if shape not in names.cache:
+            name, parent, note = (text and names(text) for text in (shape.name, shape.parent, shape.note))
+            named = evolve(shape, name=name or "", parent=parent, note=note, tags=tuple(map(names, shape.tags)))
+            names.cache[shape] = ((shape.kind, natural_order(named.name)), (shape.kind, named.name), named)
+    return {key: named for _, key, named in sorted(map(names.cache.__getitem__, shapes), key=itemgetter(0))}
 
 
-def redrawn(before: Picture, after: Picture) -> list[Shape]:
+def redrawn(before: Picture, after: Picture) -> list[ClusterObject]:
     """What is new or different, and what is gone."""
-    gone = [shape._replace(phase="gone", tags=()) for key, shape in before.items() if key not in after]
+    gone = [evolve(shape, phase="gone", tags=()) for key, shape in before.items() if key not in after]
     return [shape for key, shape in after.items() if before.get(key) != shape] + gone
 
 
@@ -60,15 +50,15 @@ def _chosen(*tags: tuple[str, object]) -> tuple[str, ...]:
     return tuple(tag for tag, applies in tags if applies)
 
 
-def _pool(pool: NodePool, *, budgets: bool) -> Shape:
+def _pool(pool: NodePool, *, budgets: bool) -> ClusterObject:
     tags = [f"limits.{name}: {spell(amount)}" for name, amount in sorted(pool.limits.items())]
     tags += [f"budget: {budget_text(budget)}" for budget in pool.budgets if budgets]
     tags += [f"weight: {pool.weight}"] if pool.weight else []
     phase = "deleting" if pool.deleting else "ready" if pool.ready else "not ready"
-    return Shape("NodePool", pool.name, phase, tags=tuple(tags))
+    return ClusterObject(kind="NodePool", name=pool.name, phase=phase, tags=tuple(tags))
 
 
-def _machines(truth: View) -> Iterator[Shape]:
+def _machines(truth: View) -> Iterator[ClusterObject]:
     """A claim, its instance and its Node are one shape."""
     claims = {claim.provider_id or claim.name: claim for claim in truth[CLAIMS].values()}
     for name in sorted({*claims, *truth[INSTANCES], *truth[NODES]}):
@@ -87,7 +77,9 @@ def _machines(truth: View) -> Iterator[Shape]:
             (f"NodeClaim {claim and claim.name}", claim and claim.name != name),
         )
         note = _offering(machine) if machine else None
-        yield Shape("Node", name, _machine_phase(claim, instance, node), pool, note, tags)
+        yield ClusterObject(
+            kind="Node", name=name, phase=_machine_phase(claim, instance, node), parent=pool, note=note, tags=tags
+        )
 
 
 def _offering(machine: Machine) -> str:
@@ -111,7 +103,7 @@ def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Nod
 
 
 @lru_cache(maxsize=1 << 14)
-def _pod(pod: Pod, group: PodGroup | None) -> Shape:
+def _pod(pod: Pod, group: PodGroup | None) -> ClusterObject:
     if not pod.active:
         phase = "terminating" if pod.deleting else "finished"
     else:
@@ -126,14 +118,18 @@ def _pod(pod: Pod, group: PodGroup | None) -> Shape:
         ("daemon", pod.spec.is_daemon),
     )
     cpu = pod.spec.requests.get(CPU)
-    return Shape("Pod", pod.name, phase, pod.node, f"{spell(cpu)} cpu" if cpu else None, tags)
+    return ClusterObject(
+        kind="Pod", name=pod.name, phase=phase, parent=pod.node, note=f"{spell(cpu)} cpu" if cpu else None, tags=tags
+    )
 
 
-def _command(command: Command) -> Shape:
+def _command(command: Command) -> ClusterObject:
     phase = "waiting" if command.waiting else "held at the gate" if command.gated else "queued"
     tags = _chosen(
         (str(command.reason), True),
         (f"waits for {listed(command.waiting)}", command.waiting),
         ("timed out", command.timed_out),
     )
-    return Shape("Command", command.name, phase, note=f"disrupt {listed(nodes_of(command.members))}", tags=tags)
+    return ClusterObject(
+        kind="Command", name=command.name, phase=phase, note=f"disrupt {listed(nodes_of(command.members))}", tags=tags
+    )

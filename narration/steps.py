@@ -1,9 +1,11 @@
-"""One step of a run as sentences, each with the writes that it tells of."""
+"""Turns one step of the model into lines of a trace, each with the writes that it describes."""
 
 from __future__ import annotations
 
-from dovetail.controllers.objects.kinds import CLAIMS
-from dovetail.controllers.objects.remarks import Because, Says, Stalls
+from attrs import define, evolve, field
+
+from dovetail.controllers.objects.kinds import CLAIMS, View
+from dovetail.controllers.objects.remarks import Because, Decides, Detail, Says, Stalls, TimesOut
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE
 from dovetail.controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
 from dovetail.controllers.world import script
@@ -13,46 +15,79 @@ from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entr
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign
 from dovetail.narration import beliefs, phrases
-from dovetail.narration.beliefs import Belief
-from dovetail.narration.fields import differences, fields_of, is_described
+from dovetail.narration.fields import attributes_of, differences, fields_of, is_described
 from dovetail.narration.moment import Moment
-from dovetail.narration.naming import Names
+from dovetail.narration.naming import Names, natural_order
 from dovetail.narration.phrases import Phrase
-from dovetail.narration.sentence import Sentence, Written
+from dovetail.narration.picture import Picture
+from dovetail.reports.result import Belief, Departure, Mention, TraceStep, Write
 
 _ROUTINE_SPEAKERS = (NOMINATION_LEASE.name, MIN_DRAIN_TIMER.name, TERMINATION.name)
 _STORES = {Home.API: "api", Home.WORLD: "cloud", Home.MEMORY: "memory"}
+_ROLES: dict[type[Says], str] = {Decides: "decision", TimesOut: "timeout"}
+
+
+@define(eq=False)
+class Line:
+    """A step of the trace while it is being built, with what only narration needs to know of it."""
+
+    step: TraceStep
+    phrase: Phrase
+    """In the model's names."""
+    truth: View
+    """The cluster just after it."""
+    picture: Picture = field(factory=dict)
+
+    def put_in_words(self, names: Names) -> None:
+        """Set the step's summary and detail from the phrase."""
+        summary, detail, _, subjects = self.phrase
+        if subjects:
+            summary = summary.replace("{}", names.listed(subjects))
+        if isinstance(detail, tuple):
+            ordered = sorted(detail, key=lambda each: (not each.object, natural_order(names(each.object))))
+            detail = "; ".join(each.message for each in ordered)
+        self.step = evolve(self.step, summary=names(summary), detail=names(detail) if detail else None)
+        self._mention(names, "summary", summary)
+        self._mention(names, "detail", detail or "")
+
+    def depart(self, departure: Departure, names: Names) -> None:
+        self.step = evolve(self.step, departure=evolve(departure, summary=names(departure.summary)))
+        self._mention(names, "departureSummary", departure.summary)
+
+    def _mention(self, names: Names, part: str, text: str) -> None:
+        others = (each for each in self.step.mentions if each.part != part)
+        found = (Mention(name=name, part=part, start=start) for name, start in names.locate(text))
+        self.step = evolve(self.step, mentions=(*others, *found))
 
 
 class StepTeller:
-    """Tells one step."""
+    """Makes the `lines` of one step. `reasons` holds each `Because` of its actor that still waits for its write."""
 
-    def __init__(self, record: Record, moment: Moment, actor: str, step: int, names: Names, reasons: list[str]) -> None:
+    def __init__(self, record: Record, moment: Moment, actor: str, names: Names, reasons: list[Detail]) -> None:
         self._record = record
         self._moment = moment
-        self._constant_fault: str | None = None
-        """A fault that strikes every time, until the write that it strikes is told."""
         self._actor = actor
-        self._step = step
         self._names = names
         self._reasons = reasons
-        self._departure: tuple[str, str] | None = None
-        """One that waits for the next sentence to carry it."""
-        self.told: list[Sentence] = []
-        self.missed: list[tuple[int, Departed]] = []
-        """Each stale read, with the index of the sentence that tells of it."""
+        self._scripted = record.actor[0] == script.CONTROLLER.name
+        """An event's own text describes all of its writes."""
+        self._constant_fault: str | None = None
+        """A fault that strikes every time, until the write that it strikes has its line."""
+        self._departure: Departure | None = None
+        """One that waits for the next line to carry it."""
+        self.lines: list[Line] = []
+        self.missed: list[tuple[Line, Departed]] = []
+        """Each stale read, with its line."""
+        self._unsaid: list[Attempt] = []
         for entry in record.entries:
             if isinstance(entry, Attempt):
                 self._attempt(entry)
             else:
                 self._tell(entry)
+        if not self.lines:
+            self._say_bookkeeping()
         if self._departure is not None:
             self._mark(self._departure)
-
-    @property
-    def _scripted(self) -> bool:
-        """An event's own text tells of all that it does."""
-        return self._record.actor[0] == script.CONTROLLER.name
 
     def _attempt(self, attempt: Attempt) -> None:
         write, change = attempt.write, attempt.change
@@ -62,32 +97,45 @@ class StepTeller:
             if change.kind is CLAIMS and change.before is None:
                 miscount = beliefs.in_usage(self._moment, change.after.pool)
             self._moment = self._moment.after(change)
+            if phrase is None and not self._scripted and change.kind.home is Home.API:
+                phrase = phrases.of_any_change(change)
         written = self._written(attempt)
         if phrase:
             reason = self._reasons.pop(0) if self._reasons and write.kind.home is not Home.MEMORY else None
-            self._say(Phrase(phrase.summary, reason) if reason else phrase, about=attempt.result.name)
-            self.told[-1].writes.append(written)
-            self.told[-1].beliefs += miscount
-            self.told[-1].fault, self._constant_fault = self._constant_fault, None
-        elif self.told and written.fields and (write.kind.home is Home.API or is_described(write.kind)):
-            self.told[-1].writes.append(written)
+            line = self._say(phrase._replace(detail=reason, routine=False) if reason else phrase)
+            line.step = evolve(line.step, writes=(written,), beliefs=tuple(miscount), fault=self._constant_fault)
+            self._constant_fault = None
+        elif not self.lines:
+            self._unsaid.append(attempt)
+        elif written.fields and (write.kind.home is Home.API or is_described(write.kind)):
+            self.lines[-1].step = evolve(self.lines[-1].step, writes=(*self.lines[-1].step.writes, written))
 
-    def _written(self, attempt: Attempt) -> Written:
+    def _say_bookkeeping(self) -> None:
+        """Writes outside the API server get a line only where their step would otherwise have none."""
+        for attempt in self._unsaid:
+            if attempt.change:
+                line = self._say(phrases.of_any_change(attempt.change))
+                line.step = evolve(line.step, writes=(self._written(attempt),))
+
+    def _written(self, attempt: Attempt) -> Write:
         write, change, names = attempt.write, attempt.change, self._names
         before, after = (change.before, change.after) if change else (None, None)
         fields = differences(fields_of(write.kind, before, names), fields_of(write.kind, after, names))
+        if change and not fields and write.kind.home is Home.API:
+            every = differences(attributes_of(before), attributes_of(after))
+            fields = [evolve(each, before=names(each.before), after=names(each.after)) for each in every]
         verb = write.verb
         if isinstance(write, Assign):
             verb = "create" if before is None else "delete" if after is None else "patch"
-        store = _STORES[write.kind.home]
-        return Written(store, verb, write.kind.name, names(write.name), attempt.result.status.value, tuple(fields))
+        store, name, status = _STORES[write.kind.home], names(write.name), attempt.result.status.value
+        return Write(store=store, verb=verb, kind=write.kind.name, name=name, status=status, fields=tuple(fields))
 
     def _tell(self, entry: Entry) -> None:
-        controller = self._record.actor[0]
         match entry:
             case Says(summary, detail):
-                idles = isinstance(entry, Stalls) and detail is None
-                self._say(Phrase(summary, detail, routine=idles or controller in _ROUTINE_SPEAKERS))
+                routine = (isinstance(entry, Stalls) and not detail) or self._record.actor[0] in _ROUTINE_SPEAKERS
+                role = "event" if self._scripted else _ROLES.get(type(entry))
+                self._say(Phrase(summary, detail, routine, entry.subjects), role=role)
             case Because(detail):
                 self._reasons.append(detail)
             case CaughtUp():
@@ -96,7 +144,7 @@ class StepTeller:
                 self._say(Phrase("restarts"), actor=process)
             case Departed(bound, always=True):
                 self._constant_fault = bound
-                self._reasons[:] = [f"{phrases.of_departure(entry)[1]}; this fault strikes every time"]
+                self._reasons[:] = [f"{phrases.of_departure(entry).summary}; this fault strikes every time"]
             case Departed(bound) if bound == PAUSES:
                 self._departure, earlier = phrases.of_departure(entry), self._departure
                 if earlier is not None:
@@ -104,31 +152,26 @@ class StepTeller:
                 self._say(Phrase("pauses"))
             case Departed(bound) if bound == STALE_READS:
                 self._mark(phrases.of_departure(entry), entry)
-                self.missed.append((len(self.told) - 1, entry))
+                self.missed.append((self.lines[-1], entry))
             case Departed():
                 self._departure = phrases.of_departure(entry)
 
-    def _mark(self, departure: tuple[str, str], stale: Departed | None = None) -> None:
-        """Put a departure on the last sentence. If that has one already, or there is none, it gets its own line."""
-        if not self.told or self.told[-1].departure:
+    def _mark(self, departure: Departure, stale: Departed | None = None) -> None:
+        """Put a departure on the last line. If that has one already, or there is none, it gets its own line."""
+        if not self.lines or self.lines[-1].step.departure:
             missed = stale and stale.change and f"misses a change to {stale.change.kind} {stale.change.name}"
             untold, self._departure = self._departure, None
             self._say(Phrase(missed or "runs"), actor=stale.process if stale else None)
             self._departure = untold
-        self.told[-1].departure = (departure[0], self._names(departure[1]))
+        self.lines[-1].depart(departure, self._names)
 
-    def _say(self, phrase: Phrase, *, actor: str | None = None, about: str | None = None) -> None:
-        names = self._names
-        sentence = Sentence(
-            actor or self._actor,
-            names(phrase.summary),
-            names(phrase.detail) if phrase.detail else None,
-            self._step,
-            self._moment,
-            process=actor or (None if self._record.process == WORLD else self._record.process),
-            about=about and names(about),
-            departure=self._departure,
-            folded=phrase.routine,
-        )
+    def _say(self, phrase: Phrase, *, actor: str | None = None, role: str | None = None) -> Line:
+        process = actor or (None if self._record.process == WORLD else self._record.process)
+        step = TraceStep(actor=actor or self._actor, summary="", folded=phrase.routine, process=process, role=role)
+        line = Line(step, phrase, self._moment)
+        line.put_in_words(self._names)
+        if self._departure:
+            line.depart(self._departure, self._names)
         self._departure = None
-        self.told.append(sentence)
+        self.lines.append(line)
+        return line

@@ -1,66 +1,88 @@
-"""A counterexample as a list of sentences."""
+"""Builds the trace of a counterexample."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from attrs import frozen
+from attrs import evolve
 
 from dovetail.controllers.objects.kinds import Setup
-from dovetail.controllers.objects.remarks import Stalls
-from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
-from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search import replay
+from dovetail.explorer.search.replay import Ending
 from dovetail.explorer.search.system import Step
-from dovetail.narration.charts import Chart, charts_of
-from dovetail.narration.folding import merged, unfold_what_matters
-from dovetail.narration.picture import Picture, picture_of
-from dovetail.narration.sentence import Sentence
+from dovetail.narration.charts import charts_of
+from dovetail.narration.folding import unfold_what_matters
+from dovetail.narration.inaction import Locate, blockers_of, idle_steps
+from dovetail.narration.moves import Labels, moves_of
+from dovetail.narration.picture import picture_of, redrawn
 from dovetail.narration.teller import Teller
 from dovetail.properties.base import Progress, Property
+from dovetail.reports.moves import Move
+from dovetail.reports.result import Trace, TraceStep
 
 
-@frozen
-class Story:
-    """`loop` is the sentence from which the rest repeat. At a dead end, those are the retries that achieve nothing."""
-
-    sentences: tuple[Sentence, ...]
-    loop: int | None
-    dead_end: bool
-    object: str
-    message: str
-    start: Picture
-    charts: tuple[Chart, ...]
-
-
-def tell(runtime: Runtime[Setup], trace: Trace[State], judge: Property, starting_nodes: Mapping[str, str]) -> Story:
-    teller = Teller(runtime, trace.initial, starting_nodes)
-    start = picture_of(runtime.truth(trace.initial), teller.names)
-    lead = merged(teller.tell(trace.steps[: trace.loop]))
+def tell(
+    runtime: Runtime[Setup],
+    run: replay.Trace[State],
+    judge: Property,
+    starting_nodes: Mapping[str, str],
+    locate: Locate = lambda *_: None,
+) -> tuple[Breach, Trace]:
+    """What a run breaks, in the reader's names, and its trace."""
+    initial = runtime.truth(run.initial)
+    teller = Teller(runtime, run.initial, starting_nodes)
+    start = picture_of(initial, teller.names)
+    lead = teller.tell(run.steps[: run.loop])
     # The verdict speaks of the state in which a cycle starts, so it takes the names of that moment.
-    breach = _breach(runtime, trace, judge)
-    culprit, message = teller.names(breach.object), teller.names(breach.message)
-    dead_end = trace.ending is Ending.DEAD_END
-    if dead_end:
-        turn = merged(teller.tell(_retries(runtime, trace.final), idle=True))
-    else:
-        turn = merged(teller.tell(_one_turn(runtime, trace.steps[trace.loop :]))) if trace.loop is not None else []
-    breaks = trace.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP)
-    moments = [runtime.truth(trace.initial), *(each.truth for each in (*lead, *turn))]
-    charts = charts_of(moments, teller.disrupted, judge.check.count)
-    unfold_what_matters([*lead, *turn], charts, last_step=len(trace.steps) - 1 if breaks else None)
-    return Story((*lead, *turn), len(lead) if turn else None, dead_end, culprit, message, start, charts)
+    breach = _breach(runtime, run, judge)
+    breach = evolve(breach, object=teller.names(breach.object), message=teller.names(breach.message))
+    turn = teller.tell(_one_turn(runtime, run.steps[run.loop :])) if run.loop is not None else []
+    indexes = list(teller.indexes)
+    if run.ending is Ending.DEAD_END:
+        turn = teller.tell(idle_steps(runtime, run.final), idle=True)
+        for line in turn:
+            line.step = evolve(line.step, blockers=blockers_of(line.phrase.detail, teller.names, locate))
+    lines = teller.lines
+    pictures = pairwise([start, *(line.picture for line in lines)])
+    moves = moves_of(run, Labels.at_start(initial, starting_nodes))
+    trace = Trace(
+        steps=tuple(evolve(line.step, changed=tuple(redrawn(*next(pictures)))) for line in lines),
+        loop=len(lead) if turn else None,
+        dead_end=run.ending is Ending.DEAD_END,
+        start=tuple(start.values()),
+        charts=charts_of([initial, *(line.truth for line in lines)], teller.disrupted, judge.check.count),
+        moves=tuple(_pointing_at_lines(moves, indexes, run.loop or 0)),
+    )
+    breaking = indexes[-1] if indexes and run.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP) else []
+    return breach, unfold_what_matters(trace, breaking, _cut_short(trace.steps, indexes))
 
 
-def _retries(runtime: Runtime[Setup], dead_end: State) -> list[Step[State]]:
-    """A step of each reconcile that still runs at a dead end, and can say why it achieves nothing."""
-    retries: dict[Actor, Step[State]] = {}
-    for step in runtime.unreduced().steps(dead_end):
-        if step.target == dead_end and any(isinstance(entry, Stalls) for entry in step.label.entries):
-            retries.setdefault(step.label.actor, step)
-    return list(retries.values())
+def tell_last(
+    runtime: Runtime[Setup], initial: State, steps: Sequence[Step[State]], starting_nodes: Mapping[str, str]
+) -> tuple[TraceStep, ...]:
+    """The lines of a run's last step. The steps before it give its objects their names."""
+    teller = Teller(runtime, initial, starting_nodes)
+    teller.tell(steps[:-1])
+    return tuple(evolve(line.step, causes=()) for line in teller.tell(steps[-1:]))
+
+
+def _pointing_at_lines(moves: Iterator[Move], indexes: Sequence[Sequence[int]], loop: int) -> Iterator[Move]:
+    """A move with no line of its own leads up to the next line. Later turns of a cycle point at the first turn."""
+    last = max((line for own in indexes for line in own), default=0)
+    for at, move in enumerate(moves):
+        first_turn = at if at < len(indexes) else loop + (at - loop) % (len(indexes) - loop)
+        yield evolve(move, step=next((own[0] for own in indexes[first_turn:] if own), last))
+
+
+def _cut_short(steps: Sequence[TraceStep], indexes: Sequence[Sequence[int]]) -> Iterator[int]:
+    """The lines that a pause or a restart follows within one reconcile."""
+    for done, cut in (pair for own in indexes for pair in pairwise(own)):
+        if (departure := steps[cut].departure) and departure.kind in ("pause", "restart"):
+            yield done
 
 
 def _one_turn(runtime: Runtime[Setup], cycle: Sequence[Step[State]]) -> Sequence[Step[State]]:
@@ -70,9 +92,9 @@ def _one_turn(runtime: Runtime[Setup], cycle: Sequence[Step[State]]) -> Sequence
     return cycle[:period]
 
 
-def _breach(runtime: Runtime[Setup], trace: Trace[State], judge: Property) -> Breach:
-    if trace.ending in (Ending.DEAD_END, Ending.CYCLE):
+def _breach(runtime: Runtime[Setup], run: replay.Trace[State], judge: Property) -> Breach:
+    if run.ending in (Ending.DEAD_END, Ending.CYCLE):
         assert isinstance(judge, Progress)
-        return judge.blame(runtime.truth(trace.final), trace.obligation.subject if trace.obligation else None)
-    found = runtime.inspect(trace.final) if trace.ending is Ending.BROKEN_STATE else trace.steps[-1].label.entries
+        return judge.blame(runtime.truth(run.final), run.obligation.subject if run.obligation else None)
+    found = runtime.inspect(run.final) if run.ending is Ending.BROKEN_STATE else run.steps[-1].label.entries
     return next(each for each in found if isinstance(each, Breach) and each.property == judge.check.id)

@@ -1,14 +1,16 @@
-"""Following a run from step to step: who acts, what they wrongly believe, and how the cluster then looks."""
+"""Follows a run step by step, and makes its lines: who acts, what they wrongly believe, and the cluster after."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+from attrs import evolve
 
 from dovetail.controllers.disruption.commands import LOOP, QUEUE, Admitted
 from dovetail.controllers.objects.kinds import WORKLOADS, Setup, View
 from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.remarks import Detail
 from dovetail.controllers.provisioning.provisioner import PROVISIONER
 from dovetail.controllers.world import owners
 from dovetail.explorer.runtime.activations import INFORMER_ACTOR, WATCH
@@ -19,13 +21,14 @@ from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.system import Step
 from dovetail.narration import beliefs
-from dovetail.narration.beliefs import Belief, Reading
-from dovetail.narration.gauges import Gauges, Readings
+from dovetail.narration.beliefs import Reading
+from dovetail.narration.causes import Causes
+from dovetail.narration.gauges import Gauges
 from dovetail.narration.moment import Moment
 from dovetail.narration.naming import Names
 from dovetail.narration.picture import picture_of
-from dovetail.narration.sentence import Sentence
-from dovetail.narration.steps import StepTeller
+from dovetail.narration.steps import Line, StepTeller
+from dovetail.reports.result import Belief
 
 _SPEAKERS = {WATCH: "watch caches", owners.OWNERS.name: "workload owners"}
 _READERS_OF_CLUSTER_STATE = (PROVISIONER.name, LOOP, QUEUE)
@@ -33,57 +36,85 @@ _READERS_OF_CLUSTER_STATE = (PROVISIONER.name, LOOP, QUEUE)
 
 def speaker(controller: str) -> str:
     """A controller's name as a reader knows it."""
-    if controller.startswith(INFORMER_ACTOR):
-        return "cluster state"
-    return _SPEAKERS.get(controller, controller.removesuffix("'s pods"))
+    return "cluster state" if controller.startswith(INFORMER_ACTOR) else _SPEAKERS.get(controller, controller)
 
 
 class Teller:
-    """Tells one run, a stretch at a time."""
+    """Makes the `lines` of one run, a stretch at a time."""
 
     def __init__(self, runtime: Runtime[Setup], initial: State, starting_nodes: Mapping[str, str]) -> None:
         self._runtime = runtime
         self._state = initial
-        self._steps = 0
         self._gauges = Gauges(runtime.truth(initial))
+        self._causes = Causes(runtime)
         # A reason waits for its write, which a pause can put in a later step.
-        self._reasons: defaultdict[Actor, list[str]] = defaultdict(list)
+        self._reasons: defaultdict[Actor, list[Detail]] = defaultdict(list)
         self._processes = {process.name: process for process in runtime.model.processes}
-        self._paused: dict[Actor, tuple[Reading, list[Sentence]]] = {}
+        self._paused: dict[Actor, tuple[Reading, list[Line]]] = {}
         """What each paused reconcile could see when it stopped, and what it had done by then."""
-        self._untold: Readings = {}
         self.names = Names(runtime.truth(initial), starting_nodes)
         self.disrupted: dict[str, Reason] = {}
         """For each pool, the reason of its latest command."""
+        self.lines: list[Line] = []
+        self.indexes: list[list[int]] = []
+        """For each step so far, the indexes of its lines."""
 
-    def tell(self, steps: Sequence[Step[State]], *, idle: bool = False) -> list[Sentence]:
-        sentences: list[Sentence] = []
+    def tell(self, steps: Iterable[Step[State]], *, idle: bool = False) -> list[Line]:
+        """The lines of the next steps. `idle` steps change nothing, so their order does not matter."""
+        first = len(self.lines)
         for step in steps:
             record: Record = step.label
             before, after = self._runtime.truth(self._state), self._runtime.truth(step.target)
-            self._notice(record)
-            reasons = self._reasons[record.actor]
-            teller = StepTeller(record, Moment(before, after), self._actor(record), self._steps, self.names, reasons)
-            told = teller.told
-            self._untold |= self._gauges.changes(after, record)
-            if told:
-                told[-1].truth, told[-1].metrics, self._untold = after, self._untold, {}
-            mistaken = self._mistaken(record, before, told)
-            for sentence in told:
-                sentence.beliefs += mistaken
-                sentence.picture = picture_of(sentence.truth, self.names)
-                # What a reconcile does on waking from a pause is the point of the pause.
-                sentence.folded &= not idle and record.actor not in self._paused
-            for index, departed in teller.missed:
-                told[index].beliefs += [each for each in self._missed(departed, after) if each not in mistaken]
-            self._follow_pause(record, after, told)
-            sentences += told
+            causes, indexes = self._causes.of(record, self._state), []
+            writers: dict[Hashable, int] = {}
+            written = {self.names(each): each for each in self._notice(record)}
+            for line in self._lines_of(record, before, after, idle=idle):
+                index = self._add(line, causes, first if idle else max(first, len(self.lines) - 1))
+                writers |= {written[each.name]: index for each in line.step.writes if each.name in written}
+                indexes.append(index)
+                causes = {index}
+            self._causes.note(record, before, after, writers, causes)
+            self.indexes.append(indexes)
             self._state = step.target
-            self._steps += 1
-        return sentences
+        return self.lines[first:]
 
-    def _notice(self, record: Record) -> None:
-        # A reason may mention what a later write of the same step creates.
+    def _lines_of(self, record: Record, before: View, after: View, *, idle: bool) -> list[Line]:
+        teller = StepTeller(record, Moment(before, after), self._actor(record), self.names, self._reasons[record.actor])
+        lines = teller.lines
+        if lines:
+            lines[-1].truth = after
+            lines[-1].step = evolve(lines[-1].step, metrics=self._gauges.changes(after))
+        mistaken = self._mistaken(record, before, lines)
+        for line in lines:
+            missed = (each for at, stale in teller.missed if at is line for each in self._missed(stale, after))
+            # What a reconcile does on waking from a pause is the point of the pause.
+            folded = line.step.folded and not idle and record.actor not in self._paused
+            line.step = evolve(line.step, beliefs=_distinct(line.step.beliefs, mistaken, missed), folded=folded)
+            line.picture = picture_of(line.truth, self.names)
+        self._follow_pause(record, after, lines)
+        return lines
+
+    def _add(self, line: Line, causes: set[int], merge_from: int) -> int:
+        """Append a line, or merge it into a like one at `merge_from` or later. Returns its index."""
+        alike = (at for at in range(merge_from, len(self.lines)) if _are_alike(self.lines[at], line))
+        index = next(alike, len(self.lines))
+        if index == len(self.lines):
+            self.lines.append(line)
+        else:
+            kept = self.lines[index]
+            kept.truth, kept.picture = line.truth, line.picture
+            kept.phrase = kept.phrase._replace(subjects=kept.phrase.subjects | line.phrase.subjects)
+            writes, mistakes = kept.step.writes + line.step.writes, _distinct(kept.step.beliefs, line.step.beliefs)
+            kept.step = evolve(kept.step, writes=writes, beliefs=mistakes)
+            kept.put_in_words(self.names)
+        step = self.lines[index].step
+        earlier = {each for each in (*step.causes, *causes) if each < index}
+        self.lines[index].step = evolve(step, causes=tuple(sorted(earlier)))
+        return index
+
+    def _notice(self, record: Record) -> list[str]:
+        """Name all that a step creates, as any of its lines may mention it. Returns the names that it writes to."""
+        self._gauges.notice(record)
         for entry in record.entries:
             if isinstance(entry, Attempt) and entry.change:
                 self.names.notice(entry.change)
@@ -92,8 +123,9 @@ class Teller:
         if not record.resumed:
             self._reasons[record.actor].clear()
             self._paused.pop(record.actor, None)
+        return [each.change.name for each in record.entries if isinstance(each, Attempt) and each.change]
 
-    def _mistaken(self, record: Record, before: View, told: Sequence[Sentence]) -> list[Belief]:
+    def _mistaken(self, record: Record, before: View, lines: Sequence[Line]) -> list[Belief]:
         """Where the view that a step starts from is not the truth."""
         process, controller = self._processes.get(record.process), record.actor[0]
         if process is None or controller in (WATCH, RESTART) or controller.startswith(INFORMER_ACTOR):
@@ -103,8 +135,9 @@ class Teller:
             found += beliefs.in_cluster_state(before, self.names)
         if record.actor in self._paused:
             then, earlier = self._paused[record.actor]
-            words = {word for each in (*earlier, *told) for word in re.findall(r"[^\s,]+", each.summary)}
-            subjects = words & {name for _, name in then}
+            steps = [line.step for line in (*earlier, *lines)]
+            subjects = {each.name for step in steps for each in step.mentions if each.part == "summary"}
+            subjects |= {each.name for step in steps for each in step.writes}
             found += beliefs.since_pause(
                 process.name, then, beliefs.reading(before, process.watches, self.names), subjects
             )
@@ -122,11 +155,11 @@ class Teller:
             each for each in found if (each.kind, each.name) == (stale.change.kind.name, self.names(stale.change.name))
         ]
 
-    def _follow_pause(self, record: Record, after: View, told: list[Sentence]) -> None:
+    def _follow_pause(self, record: Record, after: View, lines: list[Line]) -> None:
         self._paused.pop(record.actor, None)
         if any(isinstance(entry, Departed) and entry.bound == PAUSES for entry in record.entries):
             seen = beliefs.reading(after.seen_by(record.process), self._processes[record.process].watches, self.names)
-            self._paused[record.actor] = (seen, told)
+            self._paused[record.actor] = (seen, lines)
 
     def _actor(self, record: Record) -> str:
         controller, key = record.actor
@@ -135,3 +168,15 @@ class Teller:
         if controller == owners.OWNERS.name:
             return self._runtime.truth(self._state)[WORKLOADS][key].template.owner
         return speaker(controller)
+
+
+def _are_alike(first: Line, second: Line) -> bool:
+    """Whether two lines say the same of different subjects, or say the very same."""
+    one, other = first.step, second.step
+    if (one.actor, one.detail) != (other.actor, other.detail) or one.departure or other.departure or other.metrics:
+        return False
+    return first.phrase.summary == second.phrase.summary if first.phrase.subjects else one.summary == other.summary
+
+
+def _distinct(*groups: Iterable[Belief]) -> tuple[Belief, ...]:
+    return tuple(dict.fromkeys(each for group in groups for each in group))

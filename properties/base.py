@@ -1,7 +1,8 @@
-"""What every property has."""
+"""The base classes of properties: safety, and liveness."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar
 
@@ -20,11 +21,18 @@ class Property(Monitor):
     by_default: ClassVar[bool] = True
     progress: ClassVar[bool] = False
     """Whether it is about how runs end, not about every moment."""
+    pool_field: ClassVar[str] = ""
+    """The dotted path of the NodePool field that a violation should send the reader to."""
 
     def __init__(self, check: Check) -> None:
         self.check = check
         self.exercised = Mark(check.id, Sign.EXERCISED)
         self.ghost_state: list[Kind[Any]] = []
+
+    @property
+    def statement(self) -> str | None:
+        """What it asks for: the first paragraph of its docstring."""
+        return " ".join((inspect.getdoc(self) or "").partition("\n\n")[0].replace("`", "").split()) or None
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
@@ -49,8 +57,8 @@ class Property(Monitor):
         self.ghost_state.append(Kind(f"notes {len(self.ghost_state)} of {self.check.id}", Home.NOTES, follows=follows))
         return self.ghost_state[-1]
 
-    def breach(self, subject: str, message: str) -> Breach:
-        return Breach(self.check.id, subject, message)
+    def breach(self, subject: str, message: str, *, field: str = "", owner: str = "") -> Breach:
+        return Breach(self.check.id, subject, message, field or self.pool_field, owner)
 
     def covers_pool(self, pool: str | None) -> bool:
         return self.check.pool in (None, pool)

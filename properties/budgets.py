@@ -63,6 +63,7 @@ class BudgetRespected(OfDisruption):
     """
 
     name = "budget-respected"
+    pool_field = "spec.disruption.budgets"
     facts = (Admitted,)
 
     def on_fact(self, truth: View, actor: Actor, fact: Admitted) -> Iterator[Judgement]:
@@ -105,6 +106,7 @@ class DrainWithinBudget(OfDisruption):
     """
 
     name = "drain-within-budget"
+    pool_field = "spec.disruption.budgets"
     kinds = (CLAIMS,)
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
@@ -126,6 +128,7 @@ class StartSlotReleased(Property):
     """
 
     name = "start-slot-released"
+    pool_field = "spec.disruption.budgets"
     facts = (GateRefused,)
 
     @classmethod
@@ -147,6 +150,7 @@ class NoDisruption(Property):
     """
 
     name = "no-disruption"
+    pool_field = "spec.disruption.budgets"
     options = frozenset({"reasons", "schedule", "duration"})
     by_default = False
     facts = (Admitted,)

@@ -38,6 +38,7 @@ class EmptyMeansEmpty(OfDisruption):
     """
 
     name = "empty-means-empty"
+    pool_field = "spec.disruption.consolidateAfter"
     kinds = (CLAIMS,)
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
@@ -125,26 +126,30 @@ class MinAvailable(Property):
 
     def _judge(self, truth: View, lost: Pod) -> Iterator[Judgement]:
         running = {name for name, instance in truth[INSTANCES].items() if instance.phase is not Phase.STOPPING}
-        for source, peers, floor in self._floors(truth, lost):
+        for budget, peers, floor in self._floors(truth, lost):
             ready = sum(pod.ready and pod.active and pod.node in running for pod in peers)
+            source = f"PDB {budget.name}" if budget else "atLeast"
+            field, owner = (budget.bound_field, f"PodDisruptionBudget/{budget.name}") if budget else ("", "")
             message = f"{lost.spec.workload} is down to {counted(ready, 'Ready pod')}; {source} asks for {floor}"
-            yield self.breach(lost.spec.workload, message) if ready < floor else self.exercised
+            yield (
+                self.breach(lost.spec.workload, message, field=field, owner=owner) if ready < floor else self.exercised
+            )
 
-    def _floors(self, truth: View, lost: Pod) -> Iterator[tuple[str, list[Pod], int]]:
+    def _floors(self, truth: View, lost: Pod) -> Iterator[tuple[PodDisruptionBudget | None, list[Pod], int]]:
         pods = truth[PODS].values()
         if self.check.at_least is not None:
             if not lost.spec.is_daemon or self.check.workload:
                 peers = [pod for pod in pods if pod.spec.workload == lost.spec.workload]
-                yield "atLeast", peers, self.check.at_least.of(_scale(truth, peers))
+                yield None, peers, self.check.at_least.of(_scale(truth, peers))
             return
         for budget in truth[PDBS].values():
             if budget.covers(lost.spec):
                 peers = [pod for pod in pods if budget.covers(pod.spec)]
                 scale = _scale(truth, peers)
                 if budget.min_available is not None:
-                    yield f"PDB {budget.name}", peers, budget.min_available.of(scale)
+                    yield budget, peers, budget.min_available.of(scale)
                 elif budget.max_unavailable is not None:
-                    yield f"PDB {budget.name}", peers, scale - budget.max_unavailable.of(scale)
+                    yield budget, peers, scale - budget.max_unavailable.of(scale)
 
 
 def _scale(truth: View, pods: list[Pod]) -> int:

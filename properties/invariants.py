@@ -34,7 +34,9 @@ class _UsersOwn(Property):
 
     @property
     def failure(self) -> Breach:
-        return self.breach("cluster", self._invariant.message)
+        return self.breach(
+            "cluster", self._invariant.message, field="expression", owner=f"Invariant/{self._invariant.name}"
+        )
 
 
 class Always(_UsersOwn):

@@ -35,7 +35,7 @@ class _Limit(Property):
     def limits_of(self, pool: NodePool) -> dict[str, int]:
         raise NotImplementedError
 
-    def excess(self, pool: NodePool, claims: list[NodeClaim], launched: list[NodeClaim]) -> str | None:
+    def excess(self, pool: NodePool, claims: list[NodeClaim], launched: list[NodeClaim]) -> Breach | None:
         raise NotImplementedError
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
@@ -60,8 +60,7 @@ class _Limit(Property):
                     each for each in truth[CLAIMS].values() if each.pool == pool.name and self._counts(truth, each)
                 ]
                 if launched := [claim for claim in claims if claim.name in truth[self._launched]]:
-                    excess = self.excess(pool, claims, launched)
-                    yield self.breach(f"NodePool/{pool.name}", excess) if excess else self.exercised
+                    yield self.excess(pool, claims, launched) or self.exercised
 
     def _counts(self, truth: View, claim: NodeClaim) -> bool:
         if self.check.count != "kept":
@@ -84,6 +83,7 @@ class NodesWithinLimit(_Limit):
     """
 
     name = "nodes-within-limit"
+    pool_field = "spec.limits.nodes"
     options = frozenset({"count"})
 
     @classmethod
@@ -93,10 +93,11 @@ class NodesWithinLimit(_Limit):
     def limits_of(self, pool: NodePool) -> dict[str, int]:
         return {name: limit for name, limit in pool.limits.items() if name == NODES}
 
-    def excess(self, pool: NodePool, claims: list[NodeClaim], launched: list[NodeClaim]) -> str | None:
+    def excess(self, pool: NodePool, claims: list[NodeClaim], launched: list[NodeClaim]) -> Breach | None:
         if len(claims) * ONE <= pool.limits[NODES]:
             return None
-        return f"NodePool {pool.name} has {counted(len(claims), 'node')}; its limit is {spell(pool.limits[NODES])}"
+        message = f"NodePool {pool.name} has {counted(len(claims), 'node')}; its limit is {spell(pool.limits[NODES])}"
+        return self.breach(f"NodePool/{pool.name}", message)
 
 
 class ResourcesWithinLimit(_Limit):
@@ -120,12 +121,13 @@ class ResourcesWithinLimit(_Limit):
             name: limit for name, limit in pool.limits.items() if name != NODES and self.check.resource in (None, name)
         }
 
-    def excess(self, pool: NodePool, claims: list[NodeClaim], launched: list[NodeClaim]) -> str | None:
+    def excess(self, pool: NodePool, claims: list[NodeClaim], launched: list[NodeClaim]) -> Breach | None:
         capacity = total(claim.machine.type.capacity for claim in claims if claim.machine)
         added = total(claim.machine.type.capacity for claim in launched if claim.machine)
         for name, limit in sorted(self.limits_of(pool).items()):
             if added.get(name) and capacity[name] > limit:
-                return f"NodePool {pool.name} has {spell(capacity[name])} {name}; its limit is {spell(limit)}"
+                message = f"NodePool {pool.name} has {spell(capacity[name])} {name}; its limit is {spell(limit)}"
+                return self.breach(f"NodePool/{pool.name}", message, field=f"spec.limits.{name}")
         return None
 
 
@@ -137,6 +139,7 @@ class ReplicasKept(Property):
     """
 
     name = "replicas-kept"
+    pool_field = "spec.replicas"
     by_default = False
     kinds = (CLAIMS,)
 

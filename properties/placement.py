@@ -131,4 +131,8 @@ class PlacementValid(Property):
         if claim and claim.machine and not (change.before and change.before.machine) and self.covers_pool(claim.pool):
             unmet = [each.key for each in claim.template.requirements if not selects((each,), claim.machine.labels)]
             message = f"NodeClaim {claim.name} does not meet its pool's requirement on {', '.join(unmet)}"
-            yield self.breach(f"NodePool/{claim.pool}", message) if unmet else self.exercised
+            yield (
+                self.breach(f"NodePool/{claim.pool}", message, field="spec.template.spec.requirements")
+                if unmet
+                else self.exercised
+            )

@@ -14,8 +14,8 @@ from dovetail.reports.comparison import Axis, Comparison
 from dovetail.reports.expectations import Standing, standing_of
 from dovetail.reports.findings import Audit, Finding, Severity
 from dovetail.reports.fixes import FixSearch
-from dovetail.reports.report import Place, Report
-from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.report import Report
+from dovetail.reports.result import Place, PropertyResult, Run, Verdict
 from dovetail.reports.wording import counted, run_title, settings, verdict_phrase
 
 INCONCLUSIVE = "inconclusive"

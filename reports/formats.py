@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from dovetail.reports.graphml import render_graphml
 from dovetail.reports.html import render_html
 from dovetail.reports.json_report import render_json
 from dovetail.reports.junit import render_junit
@@ -17,4 +18,5 @@ FORMATS: dict[str, Callable[[Report], str]] = {
     "junit": render_junit,
     "sarif": render_sarif,
     "markdown": render_markdown,
+    "graphml": render_graphml,
 }

@@ -11,7 +11,7 @@ import attrs
 from dovetail.reports.comparison import Comparison
 from dovetail.reports.findings import Audit, Finding
 from dovetail.reports.fixes import FixSearch
-from dovetail.reports.result import TraceStep
+from dovetail.reports.result import UNSAVED, TraceStep
 
 ADDITIONS: dict[str, Any] = {
     "findings": tuple[Finding, ...],
@@ -34,12 +34,17 @@ def camel_case(name: str) -> str:
     return re.sub("_(.)", lambda match: match[1].upper(), name)
 
 
+def saved_fields(record: type) -> list[attrs.Attribute[Any]]:
+    return [each for each in attrs.fields(record) if each.metadata != UNSAVED]
+
+
 @cache
 def keys_of(record: type) -> tuple[Key, ...]:
-    hints = get_type_hints(record)
+    # networkx is not imported for the sake of a field that is never saved.
+    hints = get_type_hints(record, localns={"MultiDiGraph": list})
     keys = {
         each.name: Key(camel_case(each.name), each.name, hints[each.name], each.default is attrs.NOTHING)
-        for each in attrs.fields(record)
+        for each in saved_fields(record)
     }
     if record is TraceStep:
         # Its departure is written as two plain strings.

@@ -161,6 +161,9 @@ def _check_references(report: Report) -> None:
 def _check_indexes(trace: Trace, path: str) -> None:
     if trace.loop is not None and trace.loop not in range(len(trace.steps)):
         _malformed(f"{path}.loop", "is not the index of a step")
+    for at, step in enumerate(trace.steps):
+        if any(cause not in range(at) for cause in step.causes):
+            _malformed(f"{path}.steps[{at}].causes", "must be indexes of earlier steps")
     for at, move in enumerate(trace.moves or ()):
         if move.step not in range(len(trace.steps) or 1):
             _malformed(f"{path}.moves[{at}].step", "is not the index of a step")

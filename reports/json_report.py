@@ -7,7 +7,7 @@ import json
 import attrs
 
 from dovetail.reports.json_additions import added_keys
-from dovetail.reports.json_layout import camel_case
+from dovetail.reports.json_layout import camel_case, saved_fields
 from dovetail.reports.report import Report
 from dovetail.reports.result import Run, TraceStep
 
@@ -27,7 +27,7 @@ def _plain(value: object) -> object:
     kind = type(value)
     if not attrs.has(kind):
         return value
-    record = {camel_case(field.name): _plain(getattr(value, field.name)) for field in attrs.fields(kind)}
+    record = {camel_case(field.name): _plain(getattr(value, field.name)) for field in saved_fields(kind)}
     if isinstance(value, TraceStep):
         # A plain string is what a filter wants: `select(.departure == "pause")`.
         record["departure"] = value.departure and value.departure.kind

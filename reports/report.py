@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from attrs import field, frozen
+from attrs import frozen
 
 from dovetail.reports.comparison import Comparison
 from dovetail.reports.findings import Audit
 from dovetail.reports.fixes import FixSearch
-from dovetail.reports.result import Ignored, Run
-
-
-@frozen
-class Place:
-    file: str
-    line: int = 1
+from dovetail.reports.result import Ignored, Place, Run
 
 
 @frozen(kw_only=True)
@@ -24,8 +18,6 @@ class Report:
     audit: Audit | None = None
     comparison: Comparison | None = None
     fix: FixSearch | None = None
-    places: dict[tuple[int, str], Place] = field(factory=dict)
-    """Where to look for the cause of a verdict, by the index of its run and the name of its property."""
     version: str = ""
     """Of dovetail."""
 
@@ -40,4 +32,5 @@ class Report:
         return tuple(dict.fromkeys((*(self.audit.ignored if self.audit else ()), *of_runs)))
 
     def place_of(self, run: int, name: str) -> Place:
-        return self.places.get((run, name)) or Place(self.runs[run].file)
+        place = next((each.place for each in self.runs[run].properties if each.name == name), None)
+        return place or Place(self.runs[run].file)

@@ -2,17 +2,57 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
+import attrs
 from attrs import field, frozen
 
 from dovetail.reports.moves import Move
+
+if TYPE_CHECKING:
+    from networkx import DiGraph, MultiDiGraph
+
+
+UNSAVED = {"saved": False}
+"""The metadata of a field that the JSON report leaves out."""
+
+
+class NoGraphError(ValueError):
+    """A run has no state graph to give."""
 
 
 class Verdict(StrEnum):
     HOLDS = "holds"
     VIOLATED = "violated"
     INCONCLUSIVE = "inconclusive"
+
+
+@frozen
+class Place:
+    file: str
+    line: int = 1
+
+
+@frozen(kw_only=True)
+class Blocker:
+    """What keeps a controller from acting. `object` is a `Kind/name`, and `field` a dotted path in its manifest."""
+
+    message: str
+    object: str | None = None
+    field: str | None = None
+    place: Place | None = attrs.field(default=None, eq=False)
+
+
+@frozen(kw_only=True)
+class Mention:
+    """Where the words of a step name a node or a pod."""
+
+    name: str
+    part: str
+    """`summary`, `detail` or `departureSummary`."""
+    start: int
 
 
 @frozen(kw_only=True)
@@ -101,7 +141,7 @@ class Chart:
 
 @frozen(kw_only=True)
 class TraceStep:
-    """One sentence of a counterexample: `actor` is its subject, `summary` the rest, and `detail` says why."""
+    """One line of a counterexample: `actor` is its subject, `summary` the rest, and `detail` says why."""
 
     actor: str
     summary: str
@@ -119,6 +159,13 @@ class TraceStep:
     beliefs: tuple[Belief, ...] = ()
     changed: tuple[ClusterObject, ...] = ()
     """Each takes the place of the one of its kind and name, which gives the cluster after this step."""
+    causes: tuple[int, ...] = ()
+    """The indexes of the earlier steps whose writes it read, or whose reconcile it continues."""
+    role: str | None = None
+    """`event`, `decision` or `timeout`, if it is one of those."""
+    mentions: tuple[Mention, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    """At a dead end, what keeps the actor from achieving anything."""
 
 
 @frozen(kw_only=True)
@@ -133,6 +180,23 @@ class Trace:
     charts: tuple[Chart, ...] = ()
     moves: tuple[Move, ...] | None = None
     """The same run for `replay` to follow."""
+
+    def graph(self) -> DiGraph[int]:
+        """The causal graph: a node for each index of `steps`, and an edge from each write to the steps that read it.
+
+        An edge is `missed` if the later step went by a view that lacked the write.
+        """
+        import networkx as nx
+
+        graph: DiGraph[int] = nx.DiGraph()
+        writers: dict[tuple[str, str], int] = {}
+        for index, step in enumerate(self.steps):
+            graph.add_node(index, actor=step.actor, summary=step.summary)
+            graph.add_edges_from(((cause, index) for cause in step.causes), missed=False)
+            unseen = (writers.get((each.kind, each.name)) for each in step.beliefs)
+            graph.add_edges_from(((writer, index) for writer in unseen if writer is not None), missed=True)
+            writers |= {(each.kind, each.name): index for each in step.writes if each.status == "ok"}
+        return graph
 
 
 class Replayed(StrEnum):
@@ -173,6 +237,8 @@ class PropertyResult:
     statement: str | None = None
     """What the property asks for, in one sentence."""
     replay: Replay | None = None
+    place: Place | None = field(default=None, eq=False)
+    """Where to look for the cause of the verdict."""
 
 
 @frozen(kw_only=True)
@@ -187,6 +253,28 @@ class SettledNode:
 class Outcome:
     nodes: tuple[SettledNode, ...]
     pending: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class PendingPods:
+    workload: str
+    fewest: int
+    most: int
+    blockers: tuple[Blocker, ...]
+
+
+@frozen(kw_only=True)
+class Settled:
+    """The range of the clusters in which runs come to rest."""
+
+    fewest_nodes: int
+    most_nodes: int
+    least_cost: float
+    """Of all nodes for an hour, at the prices of the instance types."""
+    most_cost: float
+    pending: tuple[PendingPods, ...]
+    complete: bool
+    """False if the search ended before it had seen every run."""
 
 
 @frozen(kw_only=True)
@@ -260,3 +348,15 @@ class Run:
     faults_struck: tuple[str, ...] = ()
     input: str | None = None
     """A scenario file for `replay`, which needs no other file. It is saved only with a counterexample."""
+    settled: Settled | None = None
+    """None if no run that was searched comes to rest, and for random runs."""
+    build_graph: Callable[[], MultiDiGraph[int]] | None = field(default=None, eq=False, repr=False, metadata=UNSAVED)
+
+    def graph(self) -> MultiDiGraph[int]:
+        """The state graph: every state within the bounds, and an edge for each step.
+
+        Raises `NoGraphError` if it has too many states, or if this run is not that of a search just made.
+        """
+        if self.build_graph is None:
+            raise NoGraphError("only a new search has a state graph, and not a saved report or random runs")
+        return self.build_graph()

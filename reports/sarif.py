@@ -16,8 +16,8 @@ from attrs import evolve
 from dovetail.reports.cases import INCONCLUSIVE, Case, Status, Suite, suites_of
 from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import numbered
-from dovetail.reports.report import Place, Report
-from dovetail.reports.result import Ignored, Trace
+from dovetail.reports.report import Report
+from dovetail.reports.result import Ignored, Place, Trace
 from dovetail.reports.wording import conditions, departure_name, likelihood
 
 Json = dict[str, object]

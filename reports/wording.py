@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from dovetail.reports.result import FaultBound, PropertyResult, Run, RunBounds, Trace, Verdict
+from dovetail.reports.result import (
+    Blocker,
+    FaultBound,
+    PendingPods,
+    PropertyResult,
+    Run,
+    RunBounds,
+    Settled,
+    Trace,
+    Verdict,
+)
 
 _DEPARTURES = {"pause": "pause", "staleRead": "stale read", "earlyTimer": "early timer"}
 
@@ -128,3 +138,45 @@ def likelihood(result: PropertyResult, trace: Trace, bounds: RunBounds) -> str:
 
 def _tally(kinds: Sequence[str]) -> str:
     return listed([counted(count, departure_name(kind)) for kind, count in Counter(kinds).items()])
+
+
+def ending(run: Run) -> list[str]:
+    """How the runs end, if some property holds: their nodes and cost, and then the pods that stay pending."""
+    settled = run.settled
+    if settled is None or not any(each.verdict is Verdict.HOLDS for each in run.properties):
+        return []
+    nodes = _between(f"{settled.fewest_nodes:,}", f"{settled.most_nodes:,}") + " node" + "s" * (settled.most_nodes != 1)
+    cost = f" at {_between(_money(settled.least_cost), _money(settled.most_cost))} an hour" if settled.most_cost else ""
+    subject = "The cluster settles" if settled.complete else "In the runs that were searched, the cluster settles"
+    first = f"{subject} with {nodes}{cost}{'' if settled.pending else ', and no pod pending'}."
+    return [first, *pending_phrases(settled)]
+
+
+def pending_phrases(settled: Settled) -> list[str]:
+    """Workloads whose pods stay pending for the same reason share a sentence."""
+    groups: dict[tuple[str, bool], list[PendingPods]] = {}
+    for each in settled.pending:
+        why = "; ".join(blocker.message for blocker in each.blockers)
+        groups.setdefault((why, each.fewest == each.most), []).append(each)
+    phrases = []
+    for (why, certain), group in groups.items():
+        pods = listed([f"{counted(each.most, 'pod')} of {each.workload}" for each in group])
+        verb = "stays" if sum(each.most for each in group) == 1 else "stay"
+        lead = f"{pods} {verb} pending" if certain else f"Up to {pods} can stay pending"
+        phrases.append(f"{lead} ({why})." if why else f"{lead}.")
+    return phrases
+
+
+def pointer(blocker: Blocker) -> str | None:
+    """The field to look at, and where it is."""
+    if blocker.place is None or blocker.field is None:
+        return None
+    return f"{blocker.place.file}:{blocker.place.line} {blocker.object} {blocker.field}"
+
+
+def _between(least: str, most: str) -> str:
+    return most if least == most else f"{least} to {most}"
+
+
+def _money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 1 else f"${dollars:.3f}"

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dovetail.controllers.objects.scenario import Scenario
+from dovetail.reports.result import Place
+
+SCENARIO = "Scenario"
+"""Stands for the scenario's own document, or for the variant that is checked."""
 
 
 @frozen(kw_only=True)
@@ -20,6 +24,20 @@ class Unmodelled:
     """It could change a verdict, and has not been accepted."""
     accepted: str | None = None
     """The reason given under `accept`."""
+
+
+@frozen
+class Origins:
+    """Places by `Kind/name`, and then by dotted path. Starting nodes and invariants count as objects."""
+
+    places: dict[str, dict[str, Place]]
+
+    def locate(self, name: str, path: str = "") -> Place | None:
+        """The place of a field, or of the nearest one above it that was written."""
+        fields = self.places.get(name, {})
+        while path and path not in fields:
+            path = path.rpartition(".")[0]
+        return fields.get(path)
 
 
 @frozen(kw_only=True)
@@ -38,3 +56,4 @@ class Loaded:
     unmodelled: tuple[Unmodelled, ...]
     portable: str
     """The same scenario as the text of one file, with nothing in it that the model has no use for."""
+    origins: Origins = field(eq=False, repr=False)

@@ -11,12 +11,14 @@ from dovetail.controllers.objects.behaviors import Behaviors, behaviors_of
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.collector import collector_off
+from dovetail.reports.result import Place
 from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.reader import implied_by
+from dovetail.scenarios.origins import origins_of
 from dovetail.scenarios.portable.text import portable_text
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import is_folder
@@ -94,6 +96,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
     accepted = [read_accepted_field(item) for item in top["accept"].items()]
     top.report.raise_problems()
     unmodelled = without_known_disks(top.report.unmodelled, types)
+    start = file.top if variant is None else file.top["variants"][variant]
     return Loaded(
         name=name or file.path.stem,
         variant=variant,
@@ -105,6 +108,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
         scenario=scenario,
         expect_violated=expected,
         unmodelled=with_acceptances(unmodelled, accepted, cluster.documents),
+        origins=origins_of(top, Place(*start.place), cluster),
         portable=portable_text(
             top,
             cluster,

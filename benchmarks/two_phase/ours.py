@@ -31,5 +31,6 @@ class Commit(System[int]):
 def search(managers: int) -> Result:
     system = Commit(managers)
     clock = Clock()
-    found = explore(system, [DISAGREEMENT.property])
-    return clock.result(found.states, found.findings[DISAGREEMENT.property].verdict)
+    name = str(DISAGREEMENT.property)
+    found = explore(system, [name])
+    return clock.result(found.states, found.findings[name].verdict)

@@ -145,7 +145,7 @@ def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
 def _controllers(scenario: Scenario) -> Iterator[Controller]:
     behaviors = scenario.behaviors
     templates = [pool.template for pool in scenario.every_pool]
-    yield from (provisioner.PROVISIONER, demand.EXPLAINER, *lifecycle.CONTROLLERS, *state_informers.CONTROLLERS)
+    yield from (provisioner.PROVISIONER, *lifecycle.CONTROLLERS, *state_informers.CONTROLLERS)
     yield from (nodes.TERMINATION, evictions.EVICTION_QUEUE, finalization.GARBAGE_COLLECTOR)
     yield from (*machines.CONTROLLERS, owners.OWNERS)
     if scenario.events:

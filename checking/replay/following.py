@@ -14,11 +14,11 @@ from itertools import count
 
 from attrs import evolve, frozen
 
-from dovetail.checking.replay.moves import Labels, move_of
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.writes import Status
 from dovetail.explorer.search.system import Step, System
+from dovetail.narration.moves import Labels, move_of
 from dovetail.reports.moves import Effect, Move, Spent
 
 # Bookkeeping steps can go in many orders, and trying them all would be a search of the whole model.

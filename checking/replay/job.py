@@ -7,18 +7,16 @@ from collections.abc import Callable
 from attrs import evolve, frozen
 
 from dovetail.checking.assembly.model import assemble
-from dovetail.checking.plain import bare_step, plain_trace
 from dovetail.checking.replay.endings import Endings
 from dovetail.checking.replay.following import Follower, Walk
-from dovetail.checking.replay.moves import Labels, moves_of
 from dovetail.controllers.objects.scenario import Check
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search import replay as search
 from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from dovetail.explorer.search.system import Step
-from dovetail.narration.excerpt import tell_last
-from dovetail.narration.story import tell
+from dovetail.narration.moves import Labels
+from dovetail.narration.story import tell, tell_last
 from dovetail.narration.teller import speaker
 from dovetail.properties.base import Property
 from dovetail.properties.catalog import PROPERTIES, properties_for
@@ -49,8 +47,7 @@ class ReplayJob:
         return {each.check.id: each for each in properties_for(evolve(scenario, checks=checks))}
 
     def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
-        stage = _Stage(self, caps, progress)
-        return self._run_of(stage.replay)
+        return self._run_of(_Replayer(self, caps, progress).replay)
 
     def not_started(self) -> Run:
         return self._run_of(lambda saved, _: _unfinished(saved, Stop.INTERRUPT))
@@ -72,13 +69,14 @@ class ReplayJob:
             complete=False,
             stats=evolve(self.saved.stats, states=0, transitions=0, seconds=0.0, departures=None),
             outcomes=(),
+            settled=None,
             actors=(),
             faults_struck=(),
         )
 
 
-class _Stage:
-    """One model, on which several counterexamples are played."""
+class _Replayer:
+    """Replays several counterexamples on one model."""
 
     def __init__(self, job: ReplayJob, caps: Caps, progress: Callable[[Progress], None]) -> None:
         self._judges = job.judges()
@@ -124,10 +122,9 @@ class _Stage:
         )
 
     def _still_fails(self, saved: PropertyResult, violation: search.Trace[State]) -> PropertyResult:
-        story = tell(self._runtime, violation, self._judges[saved.name], self._starting_nodes)
-        trace = evolve(plain_trace(story), moves=moves_of(violation, self._start.labels, story))
+        breach, trace = tell(self._runtime, violation, self._judges[saved.name], self._starting_nodes)
         replay = Replay(status=Replayed.STILL_FAILS)
-        return evolve(saved, object=story.object, message=story.message, trace=trace, replay=replay)
+        return evolve(saved, object=breach.object, message=breach.message, trace=trace, replay=replay)
 
     def _stopped_fitting(self, saved: PropertyResult, trace: Trace, walk: Walk, endings: Endings) -> PropertyResult:
         assert trace.moves is not None
@@ -149,8 +146,7 @@ class _Stage:
     def _told(self, walk: Walk, step: Step[State] | None) -> tuple[TraceStep, ...]:
         if step is None:
             return ()
-        sentences = tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)
-        return tuple(map(bare_step, sentences))
+        return tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)
 
 
 def _undecided(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from dovetail.controllers.objects.kinds import PDBS, PODS, View
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
-from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload, listed
 from dovetail.controllers.objects.subresources import disruptions_allowed
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Share
@@ -50,15 +50,18 @@ def _budgets_over(view: View, pod: Pod) -> list[PodDisruptionBudget]:
     return [] if len(budgets) == 1 and budgets[0].always_evicts_unready and not pod.ready else budgets
 
 
-def eviction_blocker(view: View, pod: Pod) -> str | None:
+def eviction_blocker(view: View, pod: Pod) -> Obstacle | None:
     """Why the pod cannot be evicted just now. The test is per pod, and reserves nothing."""
+    workload = pod.spec.workload
     if is_protected(view, pod):
-        return f"{pod.name} has do-not-disrupt"
+        return in_workload(workload, "metadata.annotations", f"{workload} has do-not-disrupt")
     budgets = _budgets_over(view, pod)
     if len(budgets) > 1:
-        return f"{pod.name} is under {len(budgets)} PDBs"
-    if budgets and disruptions_allowed(budgets[0], view) == 0:
-        return f"PDB {budgets[0].name} allows no eviction of {pod.name}"
+        message = f"{workload} is under {len(budgets)} PDBs: {listed(each.name for each in budgets)}"
+        return Obstacle(message, f"PodDisruptionBudget/{max(each.name for each in budgets)}", "spec.selector")
+    if budgets and disruptions_allowed(budget := budgets[0], view) == 0:
+        message = f"PDB {budget.name} allows no eviction of {workload}"
+        return Obstacle(message, f"PodDisruptionBudget/{budget.name}", budget.bound_field)
     return None
 
 

@@ -82,3 +82,9 @@ def start_gate(view: View, pool: str, reason: Reason) -> int:
 def termination_gate(view: View, pool: str, reason: Reason) -> int:
     using = consumers(view, pool)
     return max(allowed(view, pool, using.total, reason) - len(using.terminating), 0)
+
+
+def figures(view: View, pool: str, reason: Reason) -> str:
+    using = consumers(view, pool)
+    most = allowed(view, pool, using.total, reason)
+    return "no budget applies" if most == UNLIMITED else f"budget {most}, {consuming(view, using)} in use"

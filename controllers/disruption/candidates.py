@@ -20,6 +20,7 @@ from dovetail.controllers.disruption.commands import COMMANDS, Member
 from dovetail.controllers.objects.kinds import POOLS, View
 from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.workloads import PodSpec
 
 T = TypeVar("T")
@@ -37,21 +38,21 @@ class Candidate:
     empty: bool
     rank: Fraction
     """Consolidation takes the lowest first."""
-    pod_blocker: str | None
+    pod_blocker: Obstacle | None
     """What about its pods bars a disruption. Drift overlooks it if the claim has a grace period."""
 
 
-def blocker(view: View, state: StateNode) -> str | None:
+def blocker(view: View, state: StateNode) -> Obstacle | None:
     """What bars every method from a node. Readiness is not checked: a NotReady node can be a candidate."""
     if state.claim is None or state.node is None or not state.initialized:
-        return "it is not an initialized node with a claim"
+        return Obstacle("it is not an initialized node with a claim")
     if state.leaving or any(state.name == each.node for command in view[COMMANDS].values() for each in command.members):
-        return "it is already on its way out"
+        return Obstacle("it is already on its way out")
     if state.nominated:
-        return "it is nominated for a pod"
+        return Obstacle("it is nominated for a pod")
     if state.node.do_not_disrupt:
-        return "it has do-not-disrupt"
-    return None if state.pool in view[POOLS] else "its pool is gone"
+        return in_pool(state.claim.pool, "spec.template.metadata.annotations", "it has do-not-disrupt")
+    return None if state.pool in view[POOLS] else Obstacle("its pool is gone")
 
 
 def candidates(view: View) -> tuple[Candidate, ...]:

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from dovetail.controllers.cluster.state import STATE_NODES, synced
-from dovetail.controllers.disruption import static_drift
-from dovetail.controllers.disruption.budgets import UNLIMITED, allowed, bad_schedule, consumers, consuming, start_gate
-from dovetail.controllers.disruption.candidates import blocker, candidates
+from dovetail.controllers.disruption.budgets import (
+    figures,
+)
 from dovetail.controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
 from dovetail.controllers.disruption.methods import METHODS
@@ -20,9 +20,7 @@ from dovetail.controllers.disruption.start import start
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
-from dovetail.controllers.objects.pools import Reason
-from dovetail.controllers.objects.remarks import Says, Stalls, listed
-from dovetail.controllers.provisioning.simulation import can_simulate
+from dovetail.controllers.objects.remarks import Says
 from dovetail.explorer.runtime.controllers import poll, singleton
 from dovetail.explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
 from dovetail.explorer.runtime.writes import Result
@@ -91,8 +89,7 @@ def _try(view: View, first: int) -> tuple[Plan, ...]:
                 plans.append(do(Sleep(Tier.SECONDS), then=_Validate(index, proposal), facts=[says]))
         if None not in options:
             return tuple(plans)
-    stalls = tuple(_passed_over(view))
-    return (*plans, do(facts=stalls)) if plans or stalls else ()
+    return (*plans, do()) if plans else ()
 
 
 @frozen(cache_hash=True)
@@ -117,44 +114,7 @@ class _Validate(Stage):
 
 def _budget(view: View, proposal: Proposal) -> str:
     pools = sorted({member.pool for member in proposal.members})
-    return "; ".join((f"reason {proposal.reason}", *(_figures(view, pool, proposal.reason) for pool in pools)))
-
-
-def _figures(view: View, pool: str, reason: Reason) -> str:
-    using = consumers(view, pool)
-    most = allowed(view, pool, using.total, reason)
-    return "no budget applies" if most == UNLIMITED else f"budget {most}, {consuming(view, using)} in use"
-
-
-def _why_no_slot(view: View, pool: str) -> str:
-    figures, using = _figures(view, pool, Reason.DRIFTED), consumers(view, pool)
-    if schedule := bad_schedule(view, pool):
-        return f"{figures}: Karpenter cannot parse the schedule `{schedule}`, and so allows nothing"
-    if using.terminating and not view.config.scenario.behaviors.pipelined_budgets:
-        return f"{figures}; NotReady or deleting: {listed(using.terminating)}"
-    return figures
-
-
-def _passed_over(view: View) -> Iterator[Stalls]:
-    """Why each drifted node stays."""
-    eligible = {each.member.node: each for each in view.derived(candidates)}
-    for state in view[STATE_NODES].values():
-        if state.claim is None or not state.claim.has(Condition.DRIFTED) or state.leaving:
-            continue
-        candidate = eligible.get(state.name)
-        if candidate is None:
-            why = blocker(view, state)
-        elif candidate.pod_blocker and state.claim.template.grace_seconds is None:
-            why = candidate.pod_blocker
-        elif not start_gate(view, state.claim.pool, Reason.DRIFTED):
-            why = _why_no_slot(view, state.claim.pool)
-        elif candidate.pool.replicas is not None:
-            why = static_drift.why_held(view, candidate.pool)
-        elif not can_simulate(view):
-            why = "no NodePool is Ready, so nothing can be simulated"
-        else:
-            why = "in the simulation, some running pod has nowhere to move"
-        yield Stalls(f"passes over {state.name}", why)
+    return "; ".join((f"reason {proposal.reason}", *(figures(view, pool, proposal.reason) for pool in pools)))
 
 
 CONTROLLER = singleton(LOOP, KARPENTER, disrupt, poll(Tier.SECONDS))

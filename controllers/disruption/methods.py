@@ -21,6 +21,9 @@ from dovetail.controllers.disruption.simulation import consolidate, proposal_of,
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Policy, Reason
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
+
+_WAIT = "spec.disruption.consolidateAfter"
 
 Options = Iterator[Proposal | None]
 
@@ -40,13 +43,26 @@ class Method:
         return list(filter(self.wants, own))
 
 
-def _may_consolidate(candidate: Candidate) -> bool:
-    enabled = candidate.pool.consolidate_after is not None
-    return enabled and candidate.claim.has(Condition.CONSOLIDATABLE) and candidate.pod_blocker is None
+def why_not_consolidatable(candidate: Candidate) -> Obstacle | None:
+    """Upstream: `ShouldDisrupt` of emptiness and of consolidation."""
+    pool = candidate.pool
+    if pool.consolidate_after is None:
+        return in_pool(pool.name, _WAIT, f"consolidateAfter is Never in NodePool {pool.name}")
+    if pool.policy is Policy.WHEN_EMPTY and not candidate.empty:
+        message = f"it is not empty, and the consolidationPolicy of NodePool {pool.name} is {pool.policy}"
+        return in_pool(pool.name, "spec.disruption.consolidationPolicy", message)
+    if candidate.pod_blocker is None and not candidate.claim.has(Condition.CONSOLIDATABLE):
+        return in_pool(pool.name, _WAIT, "consolidateAfter has not passed since its last pod event")
+    return candidate.pod_blocker
+
+
+def drift_blocker(candidate: Candidate) -> Obstacle | None:
+    """Drift overlooks what bars an eviction if the claim has a `terminationGracePeriod`."""
+    return candidate.pod_blocker if candidate.claim.template.grace_seconds is None else None
 
 
 def _is_empty(candidate: Candidate) -> bool:
-    return candidate.empty and _may_consolidate(candidate)
+    return candidate.empty and why_not_consolidatable(candidate) is None
 
 
 def _propose_empty(view: View, among: Sequence[Candidate]) -> Options:
@@ -63,8 +79,7 @@ def _validate_empty(view: View, proposal: Proposal, among: Sequence[Candidate]) 
 
 
 def _is_drifted(candidate: Candidate) -> bool:
-    forceful = candidate.claim.template.grace_seconds is not None
-    return candidate.claim.has(Condition.DRIFTED) and (candidate.pod_blocker is None or forceful)
+    return candidate.claim.has(Condition.DRIFTED) and drift_blocker(candidate) is None
 
 
 def _drift_order(candidate: Candidate) -> tuple[bool, float]:
@@ -84,7 +99,7 @@ def _propose_drift(view: View, among: Sequence[Candidate]) -> Options:
 
 
 def _is_underutilized(candidate: Candidate) -> bool:
-    return not candidate.empty and candidate.pool.policy is not Policy.WHEN_EMPTY and _may_consolidate(candidate)
+    return not candidate.empty and why_not_consolidatable(candidate) is None
 
 
 def _propose_multi(view: View, among: Sequence[Candidate]) -> Options:

@@ -17,7 +17,7 @@ from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command, C
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
 from dovetail.controllers.objects.machines import Condition
-from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
+from dovetail.controllers.objects.remarks import Says, Stalls, TimesOut, counted, listed
 from dovetail.explorer.runtime.controllers import Trigger, per_object, poll, timer
 from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
 from dovetail.explorer.runtime.writes import Assign, Delete, Result, Write, patch
@@ -151,7 +151,7 @@ class _Forget(Stage):
 
 def time_out(view: View, command: Command) -> Iterator[Plan]:
     if not command.timed_out:
-        says = Says(f"runs out for {command}", "it is 10 minutes old")
+        says = TimesOut(f"runs out for {command}", "it is 10 minutes old")
         yield remember(patch(COMMANDS, command.name, timed_out=True), facts=[says])
 
 

@@ -17,6 +17,7 @@ from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
 from dovetail.controllers.objects.pools import Policy, Reason
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.provisioning.creation import ClaimRequest
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
@@ -27,6 +28,7 @@ from dovetail.explorer.runtime.values import Bag
 # Spot-to-spot needs this many cheaper types and offers no more, so that the next pass finds nothing to improve.
 _SPOT_CHOICES = 15
 _BALANCED_THRESHOLD = Fraction(1, 2)
+_TYPES = "spec.template.spec.requirements"
 
 
 def rehearse(view: View, members: frozenset[Member], *, consolidating: bool) -> list[Solution | None]:
@@ -60,20 +62,24 @@ def proposal_of(reason: Reason, chosen: Iterable[Candidate], solution: Solution 
 def consolidate(view: View, chosen: frozenset[Candidate]) -> Iterator[Proposal | None]:
     """Delete the nodes if their pods fit elsewhere, or replace them with one node that costs less."""
     for solution in rehearse(view, frozenset(each.member for each in chosen), consolidating=True):
-        if solution is None or len(solution.claims) > 1:
-            yield None
-            continue
-        proposal = proposal_of(Reason.UNDERUTILIZED, chosen, solution)
-        if proposal.replacements:
-            cheaper = _cheaper(view, chosen, proposal.replacements[0])
-            if cheaper is None:
-                yield None
-                continue
-            proposal = evolve(proposal, replacements=Bag([cheaper]))
-        yield proposal if _worth_it(view, chosen, proposal) else None
+        appraisal = solution and appraise(view, chosen, solution)
+        yield appraisal if isinstance(appraisal, Proposal) else None
 
 
-def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> ClaimRequest | None:
+def appraise(view: View, chosen: frozenset[Candidate], solution: Solution) -> Proposal | Obstacle:
+    """The command that a simulation leads to, or why it leads to none. Upstream: `computeConsolidation`."""
+    if len(solution.claims) > 1:
+        return Obstacle("its pods would need more than one new node")
+    proposal = proposal_of(Reason.UNDERUTILIZED, chosen, solution)
+    if proposal.replacements:
+        cheaper = _cheaper(view, chosen, proposal.replacements[0])
+        if isinstance(cheaper, Obstacle):
+            return cheaper
+        proposal = evolve(proposal, replacements=Bag([cheaper]))
+    return _imbalance(view, chosen, proposal) or proposal
+
+
+def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> ClaimRequest | Obstacle:
     """The replacement, held to the types that save money."""
     request = order.request
     machines = [each.claim.machine for each in chosen if each.claim.machine]
@@ -87,14 +93,17 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
         kept = [machine.price for machine in machines if machine.type in types]
         types = [kind for kind in types if all(prices[kind] < price for price in kept)]
     pool = view[POOLS][order.pool]
-    if not types or not meets_min_values(pool, types):
-        return None
+    if not types:
+        return in_pool(pool.name, _TYPES, f"its pods need a new node, and NodePool {pool.name} has no cheaper one")
+    if not meets_min_values(pool, types):
+        return in_pool(pool.name, _TYPES, f"too few instance types are cheaper to meet the minValues of {pool.name}")
     if capacity_type == SPOT and all(machine.capacity_type == SPOT for machine in machines):
         if not view.config.scenario.behaviors.spot_to_spot_consolidation:
-            return None
+            return Obstacle("a cheaper spot node would do, but the SpotToSpotConsolidation feature gate is off")
         if len(chosen) == 1:
             if len(types) < _SPOT_CHOICES:
-                return None
+                message = f"replacing spot with spot takes {_SPOT_CHOICES} cheaper types, and there are {len(types)}"
+                return in_pool(pool.name, _TYPES, message)
             types = next(types[:n] for n in range(_SPOT_CHOICES, len(types) + 1) if meets_min_values(pool, types[:n]))
     return evolve(order, request=evolve(request, types=tuple(types), capacity_types=(capacity_type,)))
 
@@ -115,7 +124,7 @@ def _estimated_price(view: View, request: LaunchRequest) -> int:
     return min(map(kind.price_as, _on_offer(view, kind, allowed, request)), default=0)
 
 
-def _worth_it(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> bool:
+def _imbalance(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> Obstacle | None:
     """Under the Balanced policy, the share of a pool's cost that is saved must be worth the share that is disturbed."""
     balanced = sorted({each.pool.name for each in chosen if each.pool.policy is Policy.BALANCED})
     spent = sum(each.price for each in chosen)
@@ -123,12 +132,11 @@ def _worth_it(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> b
     for pool in balanced:
         own = [each for each in chosen if each.pool.name == pool]
         price, cost = _pool_totals(view, pool)
-        if not price or not spent:
-            return False
-        saving = Fraction(saved * sum(each.price for each in own), spent * price)
-        if saving < _BALANCED_THRESHOLD * sum(each.cost for each in own) / cost:
-            return False
-    return True
+        saving = Fraction(saved * sum(each.price for each in own), spent * price) if price and spent else None
+        if saving is None or saving < _BALANCED_THRESHOLD * sum(each.cost for each in own) / cost:
+            message = f"under the Balanced policy of NodePool {pool}, it saves too little for the pods that it moves"
+            return in_pool(pool, "spec.disruption.consolidationPolicy", message)
+    return None
 
 
 def _pool_totals(view: View, pool: str) -> tuple[int, Fraction]:

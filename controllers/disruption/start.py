@@ -14,7 +14,7 @@ from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Admitted, Command, Member, Proposal, StartEnded, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
 from dovetail.controllers.objects.kinds import View
-from dovetail.controllers.objects.remarks import Says, Stalls
+from dovetail.controllers.objects.remarks import Decides, Stalls
 from dovetail.controllers.provisioning.creation import create_claims
 from dovetail.controllers.provisioning.provisioner import nominate
 from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Together, do
@@ -23,7 +23,7 @@ from dovetail.explorer.runtime.writes import Assign, Result, Status, patch
 
 def start(proposal: Proposal, why: str) -> Plan:
     marking = (do(then=SetTaint(each.node, True, then=SetReason(each.claim, True))) for each in proposal.members)
-    says = Says(f"decides to {proposal}", why)
+    says = Decides(f"decides to {proposal}", why)
     return do(Together(marking), then=_Replace(proposal), facts=[says, Admitted(proposal)])
 
 

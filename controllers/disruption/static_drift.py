@@ -14,6 +14,7 @@ from dovetail.controllers.disruption.candidates import Candidate, within_budgets
 from dovetail.controllers.disruption.commands import Batch, Proposal
 from dovetail.controllers.objects.kinds import POOLS, View
 from dovetail.controllers.objects.pools import NodePool, Reason
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.provisioning.static import order_for
 from dovetail.explorer.runtime.values import Bag
 
@@ -40,8 +41,10 @@ def _is_oversized(view: View, pool: NodePool) -> bool:
     return len(counted_as(view, pool.name, ClaimState.ACTIVE, ClaimState.PENDING_DISRUPTION)) > (pool.replicas or 0)
 
 
-def why_held(view: View, pool: NodePool) -> str:
+def why_held(view: View, pool: NodePool) -> Obstacle:
     """Why a pool whose budget is open replaces no node."""
     if _is_oversized(view, pool):
-        return "its pool counts more nodes than its replicas"
-    return "it waits its turn" if granted(view, pool, 1) else f"no room for a replacement: {why_full(view, pool)}"
+        return in_pool(pool.name, "spec.replicas", "its pool counts more nodes than its replicas")
+    if granted(view, pool, 1):
+        return Obstacle("it waits its turn")
+    return in_pool(pool.name, "spec.limits.nodes", f"no room for a replacement: {why_full(view, pool)}")

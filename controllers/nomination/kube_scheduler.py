@@ -14,7 +14,7 @@ from dovetail.controllers.nomination.filters import Cycle
 from dovetail.controllers.nomination.placing import Forget, Placed
 from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
-from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, listed
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
 from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
 from dovetail.explorer.runtime.controllers import Informer, Process, per_object
@@ -60,7 +60,7 @@ def schedule(view: View, pod: Pod) -> Iterator[Plan]:
 @frozen
 class _Survey:
     feasible: tuple[str, ...]
-    refusals: str
+    refusals: tuple[Obstacle, ...]
     may_preempt: bool
     outranks_some: bool
 
@@ -69,11 +69,11 @@ def _survey(view: View, pod: Pod) -> _Survey:
     nodes, pods = list(view[NODES].values()), view.derived(_believed_pods)
     cycle = Cycle(pod, nodes, pods)
     refusals = {node.name: cycle.refusal(node) for node in nodes}
-    reasons = [f"{name}: {refusal.reason}" for name, refusal in refusals.items() if refusal]
-    more = [f"{len(reasons) - _REASONS_SHOWN} more"] if len(reasons) > _REASONS_SHOWN else []
+    reasons = [Obstacle(f"{name}: {refusal.reason}", f"Node/{name}") for name, refusal in refusals.items() if refusal]
+    more = [Obstacle(f"{len(reasons) - _REASONS_SHOWN} more")] if len(reasons) > _REASONS_SHOWN else []
     return _Survey(
         feasible=tuple(name for name, refusal in refusals.items() if refusal is None),
-        refusals="; ".join(reasons[:_REASONS_SHOWN] + more),
+        refusals=(*reasons[:_REASONS_SHOWN], *more),
         may_preempt=may_preempt(pod, nodes, pods),
         outranks_some=any(each.node and each.spec.priority < pod.spec.priority for each in pods),
     )
@@ -105,7 +105,7 @@ def _handle_failure(view: View, pod: Pod, survey: _Survey) -> Iterator[Plan]:
     if pod.unplaced is None or nominated != pod.nominated:
         yield do(patch(PODS, pod.name, unplaced=Unplaced.UNSCHEDULABLE, nominated=nominated), facts=[Because(why)])
     else:
-        yield do(facts=[Stalls(f"finds no node for {pod.name}", why or None)])
+        yield do(facts=[Stalls("finds no node for {}", why, subjects=[pod.name])])
 
 
 def _preempt(view: View, pod: Pod, choice: Preemption, pods: Sequence[Pod]) -> Plan:
@@ -125,7 +125,7 @@ def _preempt(view: View, pod: Pod, choice: Preemption, pods: Sequence[Pod]) -> P
         (Together(branches),),
         at_once=(Assign(NOMINATIONS, pod.name, nomination), *(Assign(NOMINATIONS, name, None) for name in outranked)),
         then=Forget(NOMINATIONS, pod.name),
-        facts=(Says(f"decides to preempt {listed(choice.victims)} on {choice.node} for {pod.name}"),),
+        facts=(Decides(f"decides to preempt {listed(choice.victims)} on {choice.node} for {pod.name}"),),
     )
 
 

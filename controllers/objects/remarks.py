@@ -1,32 +1,72 @@
-"""Facts that exist only to be told in a trace."""
+"""What controllers say about their own decisions, for traces and summaries. None of it changes what they do."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dovetail.explorer.runtime.plans import Fact
 
 
+@frozen(cache_hash=True, order=True)
+class Obstacle:
+    """What keeps a controller from acting. `object` is a `Kind/name`, and `field` a dotted path in its manifest."""
+
+    message: str
+    object: str = ""
+    field: str = ""
+
+
+Detail = str | tuple[Obstacle, ...] | None
+
+
+def _names(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(names)
+
+
 @frozen
 class Says(Fact):
-    """A line of its own. The controller is its subject."""
+    """A line of a trace, with the controller as its subject.
+
+    `subjects` go where the summary has `{}`. Lines that differ only in their subjects are told as one.
+    """
 
     summary: str
-    detail: str | None = None
+    detail: Detail = None
+    subjects: frozenset[str] = field(default=frozenset(), converter=_names, kw_only=True)
+
+
+@frozen
+class Decides(Says):
+    """The start of something that cannot be taken back, such as a disruption or a preemption."""
+
+
+@frozen
+class TimesOut(Says):
+    """A timeout has expired."""
 
 
 @frozen
 class Stalls(Says):
-    """Why a reconcile achieves nothing. At a dead end, these are what repeats for ever."""
+    """Why a controller achieves nothing."""
 
 
 @frozen
 class Because(Fact):
     """The reason for the next write."""
 
-    detail: str
+    detail: Detail
+
+
+def in_pool(pool: str, path: str, message: str) -> Obstacle:
+    return Obstacle(message, f"NodePool/{pool}", path)
+
+
+def in_workload(workload: str, path: str, message: str) -> Obstacle:
+    """`path` is that of the field in a Pod."""
+    templates = {"Pod": "", "CronJob": "spec.jobTemplate.spec.template."}
+    return Obstacle(message, workload, templates.get(workload.partition("/")[0], "spec.template.") + path)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -182,6 +182,11 @@ class PodDisruptionBudget(Resource):
     max_unavailable: Share | None = None
     always_evicts_unready: bool = False
 
+    @property
+    def bound_field(self) -> str:
+        """The path in its manifest of the field that limits evictions."""
+        return "spec.maxUnavailable" if self.min_available is None else "spec.minAvailable"
+
     def covers(self, pod: PodSpec) -> bool:
         return pod.namespace == self.namespace and selects(self.selector, pod.labels)
 

@@ -1,18 +1,22 @@
-"""What a provisioning pass says for itself in a trace. Nothing here changes what it does."""
+"""Trace messages of the provisioner, and its reasons for launching nothing."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dovetail.controllers.cluster.state import STATE_NODES
+from attrs import evolve
+
+from dovetail.controllers.cluster.state import STATE_NODES, synced, unlaunched
 from dovetail.controllers.cluster.taints import lasting_taints
 from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import untolerated
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
 from dovetail.controllers.objects.resources import NODES, spell
+from dovetail.controllers.provisioning.creation import limit_refusal
+from dovetail.controllers.provisioning.demand import pending_pods, refused_pods, why_overlooked
 from dovetail.controllers.provisioning.provider import shortages
-from dovetail.controllers.provisioning.simulation import in_blind_window
+from dovetail.controllers.provisioning.simulation import can_simulate, in_blind_window, simulate, why_no_simulation
 from dovetail.controllers.scheduling.problem import PlannedClaim, Solution
 
 
@@ -22,15 +26,43 @@ def account(view: View, solution: Solution) -> Iterator[Says]:
         pods = listed(pod for claim in claims for pod in claim.pods)
         why = _miscount(view, pool, len(claims)) or min(_surprises(view, pool, claims), default=None)
         yield Says(f"plans {counted(len(claims), 'node')} in {pool} for {pods}", why)
-    for reason in sorted(set(solution.failed.values())):
-        yield Stalls(
-            f"finds no place for {listed(pod for pod, why in solution.failed.items() if why == reason)}", reason
-        )
+    yield from _not_launched_for(view, solution)
+
+
+def why_no_launch(view: View) -> Iterator[Stalls]:
+    """Why each unschedulable pod gets no new node. The search never calls this."""
+    for pod in refused_pods(view):
+        if obstacle := why_overlooked(view, pod):
+            yield Stalls("launches nothing for {}", (obstacle,), subjects=[pod.name])
+    if not (pending := [pod.name for pod in pending_pods(view)]):
+        return
+    if not synced(view):
+        yield evolve(not_synced(view), subjects=pending)
+    elif not can_simulate(view):
+        yield Stalls("launches nothing for {}", why_no_simulation(view), subjects=pending)
+    else:
+        solution = simulate(view)[0]
+        yield from _not_launched_for(view, solution)
+        for claim in solution.claims:
+            if refusal := limit_refusal(view, claim.pool):
+                yield Stalls(f"creates no NodeClaim in {claim.pool.name}", (refusal,), subjects=claim.pods)
+
+
+def not_synced(view: View) -> Stalls:
+    waiting = listed(unlaunched(view)) or "the first sync"
+    return Stalls("skips its pass", f"cluster state is not synced: it waits for {waiting} to launch")
+
+
+def _not_launched_for(view: View, solution: Solution) -> Iterator[Stalls]:
+    for obstacles in sorted(set(solution.failed.values())):
+        pods = (pod for pod, why in solution.failed.items() if why == obstacles)
+        yield Stalls("finds no place for {}", obstacles, subjects=pods)
     for node in sorted(set(solution.placed.values())):
-        pods = listed(pod for pod, there in solution.placed.items() if there == node)
+        pods = (pod for pod, there in solution.placed.items() if there == node)
         state = view[STATE_NODES][node]
         lost = state.node is None and state.claim is not None and state.claim.has(Condition.REGISTERED)
-        yield Stalls(f"counts on {node} for {pods}", "it has a NodeClaim and no Node, as if booting" if lost else None)
+        why = "it has a NodeClaim and no Node, as if booting" if lost else None
+        yield Stalls(f"counts on {node} for {{}}", why, subjects=pods)
 
 
 def _surprises(view: View, pool: str, claims: Sequence[PlannedClaim]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from dovetail.controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
 from dovetail.controllers.objects.machines import LaunchRequest, NodeClaim
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
-from dovetail.controllers.objects.remarks import Because, Stalls, listed
+from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls, in_pool, listed
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell
 from dovetail.explorer.runtime.plans import Plan, Stage, Together, do
 from dovetail.explorer.runtime.values import Bag, Fixed
@@ -67,11 +67,11 @@ class _Admit(Stage):
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         order = self.order
         pool = view[POOLS].get(order.pool)
-        refusal = _refusal(view, pool) if pool else "the pool is gone"
+        refusal = limit_refusal(view, pool) if pool else Obstacle("the pool is gone")
         # The place of a static pool's claim was reserved by whoever ordered it.
         held = is_static(view, order.pool) and order.pool in view[RESERVED]
         if pool is None or refusal:
-            stalls = Stalls(f"creates no NodeClaim in {order.pool}", refusal)
+            stalls = Stalls(f"creates no NodeClaim in {order.pool}", (refusal,) if refusal else None)
             yield Plan(facts=(stalls,), then=_Release(order.pool) if held else None, result=Result(Status.REFUSED))
             return
         reserves = _reserves(view, pool)
@@ -96,7 +96,7 @@ def _unlaunched(view: View, pool: NodePool) -> list[str]:
     return [name for name, claim in view[KNOWN_CLAIMS].items() if claim.pool == pool.name and not claim.provider_id]
 
 
-def _refusal(view: View, pool: NodePool) -> str | None:
+def limit_refusal(view: View, pool: NodePool) -> Obstacle | None:
     """The check walks the usage, not the limits, and does not add the claim that is about to be created."""
     if not pool.limits:
         return None
@@ -105,11 +105,12 @@ def _refusal(view: View, pool: NodePool) -> str | None:
     used = _used(view, pool)
     for name, limit in sorted(pool.limits.items()):
         if name in used and (used[name] > limit or (at_limit_refuses and used[name] == limit)):
-            return f"{name} usage {spell(used[name])}, limit {spell(limit)}"
+            return in_pool(pool.name, f"spec.limits.{name}", f"{name} usage {spell(used[name])}, limit {spell(limit)}")
     if _reserves(view, pool):
         taken = used.get(NODES, 0) + (len(_unlaunched(view, pool)) + view[RESERVED].get(pool.name, 0)) * ONE
         if taken + ONE > pool.limits[NODES]:
-            return f"{spell(taken)} counted or reserved, limit {spell(pool.limits[NODES])}; no other pool is tried"
+            figures = f"{spell(taken)} counted or reserved, limit {spell(pool.limits[NODES])}"
+            return in_pool(pool.name, "spec.limits.nodes", f"{figures}; no other pool is tried")
     return None
 
 

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from dovetail.controllers.objects.kinds import KARPENTER, PODS, View
-from dovetail.controllers.objects.remarks import Says, Stalls, listed
+from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload
 from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
 from dovetail.controllers.provisioning.validation import rejection
-from dovetail.explorer.runtime.controllers import Informer, per_object, singleton, timer
+from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.plans import Plan, Tier, do, remember
+from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.writes import Assign, Write
 
 SETTLED: Kind[bool] = Kind("settled nominee", Home.MEMORY, process=KARPENTER)
@@ -21,10 +23,10 @@ SETTLED: Kind[bool] = Kind("settled nominee", Home.MEMORY, process=KARPENTER)
 
 
 def pending_pods(view: View) -> list[Pod]:
-    return [pod for pod in _refused(view) if why_overlooked(view, pod) is None]
+    return [pod for pod in refused_pods(view) if why_overlooked(view, pod) is None]
 
 
-def _refused(view: View) -> Iterator[Pod]:
+def refused_pods(view: View) -> Iterator[Pod]:
     return (pod for pod in view[PODS].values() if pod.node is None and pod.unplaced and not pod.spec.is_daemon)
 
 
@@ -33,11 +35,14 @@ def policy_for(view: View, pod: Pod) -> str:
     return view.config.scenario.behaviors.volcano_nominations if pod.spec.scheduler == VOLCANO else "blocking"
 
 
-def why_overlooked(view: View, pod: Pod) -> str | None:
+def why_overlooked(view: View, pod: Pod) -> Obstacle | None:
     """Why Karpenter launches nothing for a pod that its scheduler could not bind. None if it would."""
-    return (
-        rejection(pod.spec) or hidden_by_reason(view, pod) or (held_by_nomination(view, pod) if pod.nominated else None)
-    )
+    if invalid := rejection(pod.spec):
+        by_selector = rejection(evolve(pod.spec, required_nodes=(), preferred_nodes=()))
+        path = "spec.nodeSelector" if by_selector else "spec.affinity.nodeAffinity"
+        return in_workload(pod.spec.workload, path, invalid)
+    held = hidden_by_reason(view, pod) or (held_by_nomination(view, pod) if pod.nominated else None)
+    return Obstacle(held, pod.spec.workload) if held else None
 
 
 def hidden_by_reason(view: View, pod: Pod) -> str | None:
@@ -58,18 +63,6 @@ def held_by_nomination(view: View, pod: Pod) -> str | None:
     return f"nominated to {pod.nominated}, and so taken as served"
 
 
-def explain(view: View) -> Iterator[Plan]:
-    """Changes nothing. Without it, a dead end would not say why Karpenter stands by."""
-    overlooked: dict[str, list[str]] = {}
-    for pod in _refused(view):
-        if reason := why_overlooked(view, pod):
-            overlooked.setdefault(reason, []).append(pod.name)
-    if overlooked:
-        yield do(
-            facts=[Stalls(f"launches nothing for {listed(pods)}", why) for why, pods in sorted(overlooked.items())]
-        )
-
-
 def settle(view: View, pod: Pod) -> Iterator[Plan]:
     if pod.node is None and pod.nominated and policy_for(view, pod) == "settle" and pod.name not in view[SETTLED]:
         yield remember(Assign(SETTLED, pod.name, True), facts=[Says(f"runs out for {pod.name}")])
@@ -81,6 +74,5 @@ def forget_settled(view: View, name: str) -> Iterator[Write]:
         yield Assign(SETTLED, name, None)
 
 
-EXPLAINER = singleton("provisioner's pods", KARPENTER, explain)
 SETTLE_TIMER = per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS))
 SETTLE_INFORMER = Informer(PODS, forget_settled, queued=False)

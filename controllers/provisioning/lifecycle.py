@@ -15,7 +15,7 @@ from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, 
 from dovetail.controllers.objects.labels import UNREGISTERED, Taint
 from dovetail.controllers.objects.launching import launch, offers
 from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
-from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.remarks import Because, Stalls, TimesOut, listed
 from dovetail.controllers.objects.scenario import NO_CAPACITY
 from dovetail.controllers.provisioning.finalization import finalize
 from dovetail.controllers.provisioning.provider import note_shortage, shortages
@@ -131,7 +131,7 @@ def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]
     if not plans and node is not None:
         lacks = sorted(node.machine.lacks)
         awaited = f"report {listed(lacks)}" if lacks else "be Ready and untainted"
-        yield do(facts=[Stalls(f"waits for {node.name} to {awaited}", "initialization has no timeout")])
+        yield do(facts=[Stalls(f"waits for {{}} to {awaited}", "initialization has no timeout", subjects=[node.name])])
 
 
 @frozen(cache_hash=True)
@@ -183,7 +183,7 @@ def run_out(view: View, claim: NodeClaim) -> Iterator[Plan]:
     """The timeouts run from times in the API, so they outlast a restart. The next reconcile acts on them."""
     if not claim.deleting and not claim.has(Condition.REGISTERED):
         awaited = Condition.REGISTERED if claim.has(Condition.LAUNCHED) else Condition.LAUNCHED
-        says = Says(f"runs out for {claim.name}", f"it is still not {awaited}")
+        says = TimesOut(f"runs out for {claim.name}", f"it is still not {awaited}")
         yield remember(Assign(OVERDUE, claim.name, awaited), facts=[says])
 
 

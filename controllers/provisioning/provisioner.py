@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced, unlaunched
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced
 from dovetail.controllers.objects.kinds import KARPENTER, NODES, POOLS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
-from dovetail.controllers.objects.remarks import Says, Stalls, listed
-from dovetail.controllers.provisioning.account import account
+from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.provisioning.account import account, not_synced
 from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
@@ -27,8 +27,7 @@ def provision(view: View) -> Iterator[Plan]:
     if not _triggered(view):
         return
     if not synced(view):
-        waiting = listed(unlaunched(view)) or "the first sync"
-        yield do(facts=[Stalls("skips its pass", f"cluster state is not synced: it waits for {waiting} to launch")])
+        yield do(facts=[not_synced(view)])
         return
     for solution in view.derived(_solutions):
         nominations = nominate(view, frozenset(solution.placed.values()))

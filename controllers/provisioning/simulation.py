@@ -16,6 +16,7 @@ from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from dovetail.controllers.cluster.taints import lasting_taints
 from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE, Resources, total
 from dovetail.controllers.objects.workloads import PodSpec
@@ -40,6 +41,20 @@ def _sample(problem: Problem) -> tuple[Solution, ...]:
 def can_simulate(view: View) -> bool:
     """With no pool to use, `NewScheduler` fails, even if every pod would fit on a node that exists."""
     return any(map(_launches_for_pods, view[POOLS].values()))
+
+
+def why_no_simulation(view: View) -> tuple[Obstacle, ...]:
+    """Why each pool is of no use, when none is."""
+    return tuple(map(_why_unusable, view[POOLS].values())) or (Obstacle("there is no NodePool"),)
+
+
+def _why_unusable(pool: NodePool) -> Obstacle:
+    if pool.replicas is not None:
+        return in_pool(pool.name, "spec.replicas", f"{pool.name} is a static NodePool")
+    if pool.deleting:
+        return in_pool(pool.name, "", f"NodePool {pool.name} is being deleted")
+    message = f"NodePool {pool.name} is not Ready: its node class {pool.template.node_class} is missing or not Ready"
+    return in_pool(pool.name, "spec.template.spec.nodeClassRef", message)
 
 
 def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: bool = False) -> tuple[Solution, ...]:

@@ -14,6 +14,7 @@ from attrs import frozen
 
 from dovetail.controllers.objects.machines import LaunchRequest
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.scheduling.claims import MOST_TYPES
 from dovetail.controllers.scheduling.existing import Load
 from dovetail.controllers.scheduling.problem import PlannedClaim, Solution
@@ -32,7 +33,7 @@ class Launch:
 class Place:
     """Pods that end up together: on a node of a numbered class of twins, on a claim, or failed for a reason."""
 
-    where: int | Launch | str
+    where: int | Launch | tuple[Obstacle, ...]
     load: Load
 
 
@@ -54,14 +55,15 @@ def layout_of(scheduler: Scheduler, state: Pass) -> Layout:
     unplaced.subtract(rank for place in places for rank in place.load)
 
     launches: list[tuple[Launch, Load]] = []
-    failures: list[tuple[str, int]] = []
+    failures: list[tuple[tuple[Obstacle, ...], int]] = []
     for claim in Counter(state.claims).elements():
         unplaced.subtract(claim.load)
         pool = claim.template.pool
         if request := claim.request():
             launches.append((Launch(pool, request), claim.load))
         else:
-            reason = f"{pool.name}: the {MOST_TYPES} cheapest instance types do not meet minValues"
+            message = f"{pool.name}: the {MOST_TYPES} cheapest instance types do not meet minValues"
+            reason: tuple[Obstacle, ...] = (in_pool(pool.name, "spec.template.spec.requirements", message),)
             failures += [(reason, rank) for rank in claim.load]
     for rank, count in (+unplaced).items():
         failures += [(scheduler.why_unplaced(state, rank), rank)] * count
@@ -82,7 +84,7 @@ def _launch_order(planned: tuple[Launch, Load]) -> tuple[object, ...]:
 def solutions_of(scheduler: Scheduler, layout: Layout) -> Iterator[Solution]:
     for casts in _castings(scheduler, layout):
         on_twins: list[list[Cast]] = [[] for _ in scheduler.twins]
-        elsewhere: list[tuple[Launch | str, Cast]] = []
+        elsewhere: list[tuple[Launch | tuple[Obstacle, ...], Cast]] = []
         for place, cast in zip(layout, casts, strict=True):
             if isinstance(place.where, int):
                 on_twins[place.where].append(cast)
@@ -143,7 +145,9 @@ def _advance(seating: list[Cast]) -> bool:
 
 
 def _named(
-    scheduler: Scheduler, seatings: Sequence[Sequence[Cast]], elsewhere: Sequence[tuple[Launch | str, Cast]]
+    scheduler: Scheduler,
+    seatings: Sequence[Sequence[Cast]],
+    elsewhere: Sequence[tuple[Launch | tuple[Obstacle, ...], Cast]],
 ) -> Solution:
     unnamed = [[iter(names) for names in replicas] for replicas in scheduler.replicas]
 
@@ -157,7 +161,7 @@ def _named(
         for name in names_for(cast)
     }
     claims: list[PlannedClaim] = []
-    failed: dict[str, str] = {}
+    failed: dict[str, tuple[Obstacle, ...]] = {}
     for where, cast in elsewhere:
         if isinstance(where, Launch):
             claims.append(PlannedClaim(where.pool, where.request, names_for(cast)))

@@ -8,6 +8,7 @@ from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import Labels, Taint
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, Node, Shortage
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Obstacle
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.explorer.runtime.values import FrozenMap
@@ -66,5 +67,5 @@ class Solution:
     claims: tuple[PlannedClaim, ...]
     placed: FrozenMap[str, str]
     """The target of each pod that needs no new claim."""
-    failed: FrozenMap[str, str]
-    """Why each remaining pod could not be placed, in words: "default: all instance types exceed its limits"."""
+    failed: FrozenMap[str, tuple[Obstacle, ...]]
+    """Each pool's reason against each remaining pod."""

@@ -12,7 +12,8 @@ from itertools import groupby
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.objects.labels import HOSTNAME
+from dovetail.controllers.objects.labels import HOSTNAME, untolerated
+from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.scheduling.catalog import catalog_of
 from dovetail.controllers.scheduling.census import Census
@@ -26,6 +27,7 @@ from dovetail.controllers.scheduling.templates import Template, templates_of
 from dovetail.controllers.scheduling.topology import Fit, Topology
 from dovetail.explorer.runtime.values import FrozenMap
 
+NO_POOL = Obstacle("no NodePool can launch nodes")
 _UNLIMITED = Resources()
 
 
@@ -214,11 +216,20 @@ class Scheduler:
             remaining = FrozenMap({**remaining, pool: left})
         return Pass(state.queue, state.nodes, state.order, FrozenMap(claims), remaining, topology)
 
-    def why_unplaced(self, state: Pass, rank: int) -> str:
+    def why_unplaced(self, state: Pass, rank: int) -> tuple[Obstacle, ...]:
         """Each pool's reason against a pod that is left at the end, fully relaxed."""
-        attempt = self.shapes[rank].attempts[-1]
-        reasons = [f"{each.pool.name}: {self.can_open(state, each, rank, attempt).refusal}" for each in self.templates]
-        return "; ".join(reasons) or "no NodePool can launch nodes"
+        return tuple(self._refusal(state, each, rank) for each in self.templates) or (NO_POOL,)
+
+    def _refusal(self, state: Pass, template: Template, rank: int) -> Obstacle:
+        pool, attempt = template.pool.name, self.shapes[rank].attempts[-1]
+        refusal = self.can_open(state, template, rank, attempt).refusal
+        if self.can_open(evolve(state, remaining=FrozenMap()), template, rank, attempt).refusal != refusal:
+            path = "spec.limits"
+        elif template.types and untolerated(template.taints, attempt.tolerations):
+            path = "spec.template.spec.taints"
+        else:
+            path = "spec.template.spec.requirements"
+        return in_pool(pool, path, f"{pool}: {refusal}")
 
 
 def _pod_count(claim: Claim) -> int:

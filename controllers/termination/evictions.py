@@ -12,7 +12,7 @@ from attrs import frozen
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
-from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.remarks import Because, Says, Stalls, in_workload, listed
 from dovetail.controllers.objects.subresources import Evict
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
@@ -55,7 +55,8 @@ def evict(view: View, pod: Pod) -> Iterator[Plan]:
         because = Because("terminationGracePeriod overrides PDBs and do-not-disrupt")
         yield do(Delete(PODS, pod.name), then=_Answered(pod.name), facts=[because])
     elif eviction.heeds_protection and is_protected(view, pod):
-        yield do(facts=[Stalls(f"does not evict {pod.name}", "it has do-not-disrupt")])
+        protection = in_workload(pod.spec.workload, "metadata.annotations", "it has do-not-disrupt")
+        yield do(facts=[Stalls("does not evict {}", (protection,), subjects=[pod.name])])
     else:
         yield do(Evict(PODS, pod.name), then=_Answered(pod.name))
 
@@ -70,7 +71,7 @@ class _Answered(Stage):
         if result.ok_or_gone:
             yield remember(Assign(EVICTIONS, self.pod, None))
         elif result.status is Status.REFUSED:
-            yield do(facts=[Stalls(f"will try {self.pod} again", "nothing limits these retries")])
+            yield do(facts=[Stalls("will try {} again", "nothing limits these retries", subjects=[self.pod])])
 
 
 def drop_ended(view: View, name: str) -> Iterator[Write]:

@@ -34,7 +34,7 @@ from dovetail.explorer.runtime.monitors import Change, Monitor
 from dovetail.explorer.runtime.plans import Effect, Persist, Plan, Restart
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign, Delete, create, patch
-from dovetail.explorer.search.system import Mark, Sign
+from dovetail.explorer.search.system import Coverage, Mark, Sign
 
 
 @frozen(cache_hash=True)
@@ -152,9 +152,8 @@ def _befall(view: View, mishap: NodeEventKind, name: str) -> Iterator[Effect]:
         yield set_readiness(node, ready=mishap is NodeEventKind.READY)
 
 
-def happened(index: int) -> str:
-    """The name under which a search reports that an event was played."""
-    return f"event {index}"
+def happened(index: int) -> Coverage:
+    return Coverage("event", index)
 
 
 class Playback(Monitor):

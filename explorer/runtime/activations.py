@@ -19,7 +19,7 @@ from dovetail.explorer.runtime.controllers import (
     first_tier_held_back,
     timer,
 )
-from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.draft import Dice, Draft
 from dovetail.explorer.runtime.executor import Executor, Task
 from dovetail.explorer.runtime.kinds import Home
 from dovetail.explorer.runtime.layout import DUE, HELD, LAPPED, TASKS, Layout
@@ -30,8 +30,10 @@ from dovetail.explorer.runtime.plans import Plan
 from dovetail.explorer.runtime.store import Store
 from dovetail.explorer.runtime.tables import Cell, State
 from dovetail.explorer.runtime.view import WORLD, View
-from dovetail.explorer.search.system import Mark, Sign
+from dovetail.explorer.search.system import Coverage, Mark, Sign
 
+ACTED = "actor"
+"""The category of coverage for controllers that changed something."""
 WATCH = "watch"
 INFORMER_ACTOR = "informer"
 
@@ -88,7 +90,7 @@ class Activation(NamedTuple):
 
 
 def acted(actor: Actor) -> Mark:
-    return Mark(f"actor {actor[0]}", Sign.EXERCISED)
+    return Mark(Coverage(ACTED, actor[0]), Sign.EXERCISED)
 
 
 class Activations:
@@ -98,6 +100,7 @@ class Activations:
         self._layout = layout
         self._allowance = allowance
         self._logs = logs
+        self._by_name = {each.name: each for each in model.controllers}
         triggers = [(each.trigger, each) for each in model.controllers]
         self._timers = [(on.tier, each) for on, each in triggers if isinstance(on, Trigger) and on.cause is Cause.TIMER]
         self._untimed = [each for each in model.controllers if each not in {timed for _, timed in self._timers}]
@@ -154,6 +157,21 @@ class Activations:
         trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
         start = partial(self._start, process=controller.process, plans=plans)
         return Opening((controller.name, key), controller.process, trigger, start, plans)
+
+    def reads(self, parts: State, actor: Actor) -> Reads:
+        """What an actor reads to make its decision, and along one way of carrying it out."""
+        reads: Reads = {}
+        (name, key), opening = actor, None
+        if task := parts[self._tasks].rows.get(actor):
+            opening = self.resuming(actor, task)
+        elif controller := self._by_name.get(name):
+            view = View(self._layout, parts, reads, controller.process, drafted=False)
+            opening = self.deciding(controller, key, view)
+        if opening:
+            draft = Draft(self._layout, parts, reads, actor, may_depart=False, logs=False)
+            draft.dice = Dice(0, {})
+            next(iter(opening.action(draft)), None)
+        return reads
 
     def restarting(self) -> Iterator[Opening]:
         for process in self._restartable:

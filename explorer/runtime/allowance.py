@@ -9,8 +9,10 @@ from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.layout import ALWAYS, HELD, LEFT, TASKS
 from dovetail.explorer.runtime.monitors import Departed
 from dovetail.explorer.runtime.plans import PausePoint
-from dovetail.explorer.search.system import Mark, Sign
+from dovetail.explorer.search.system import Coverage, Mark, Sign
 
+STRUCK = "fault"
+"""The category of coverage for faults that struck."""
 _TOTAL = "total"
 
 
@@ -62,7 +64,7 @@ class Allowance:
 
 
 def _struck(fault: str) -> Mark:
-    return Mark(f"fault {fault}", Sign.EXERCISED)
+    return Mark(Coverage(STRUCK, fault), Sign.EXERCISED)
 
 
 def _capped(left: Mapping[str, int], total: int) -> dict[str, int]:

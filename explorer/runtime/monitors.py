@@ -32,6 +32,10 @@ class Breach:
     property: str
     object: str
     message: str
+    field: str = ""
+    """The dotted path of the field to look at, in the manifest of `owner`."""
+    owner: str = ""
+    """The `Kind/name` that has the field, if that is not the object at fault or its NodePool."""
 
 
 Judgement = Breach | Mark | Write

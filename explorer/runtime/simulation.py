@@ -13,6 +13,7 @@ from dovetail.explorer.runtime.walks import Move, Walk
 from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from dovetail.explorer.search.engine import Exploration, Finding, Verdict
 from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.system import Coverage
 
 # A run that has not come to rest after this many steps for each row at the start is given up.
 _STEPS_PER_ROW = 40
@@ -53,7 +54,7 @@ class _Simulation:
         self._steps = self._runs = 0
         self._tick = Watchdog(caps, lambda: progress(Progress(self._steps, 0)) if progress else None)
         self._found: dict[str, Trace[State]] = {}
-        self._exercised: set[str] = set()
+        self._exercised: set[str | Coverage] = set()
         self._rests: dict[State, None] = {}
 
     def run(self, seeds: Sequence[int]) -> Exploration[State]:

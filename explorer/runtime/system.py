@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from copy import copy
 from operator import attrgetter
-from typing import Generic
+from typing import Any, Generic
 
 from dovetail.explorer.runtime.activations import Activation, Activations, Outcome
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import RESTART
 from dovetail.explorer.runtime.controllers import Actor, Cause
 from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.layout import ALWAYS, DUE, LAPPED, LEFT, C, Layout
 from dovetail.explorer.runtime.memo import Memo, Reads
 from dovetail.explorer.runtime.model import Model, Shortcuts
 from dovetail.explorer.runtime.monitors import Breach, Monitor, Record
 from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.symmetry import Symmetry
-from dovetail.explorer.runtime.tables import State, Table, Tables
+from dovetail.explorer.runtime.tables import State, Table, Tables, Where
 from dovetail.explorer.runtime.timers import Timers, current_timers, unhindered_timers
 from dovetail.explorer.runtime.view import MONITOR, View
 from dovetail.explorer.runtime.walker import Walker
@@ -68,6 +69,19 @@ class Runtime(System[State], Generic[C]):
 
     def truth(self, state: State) -> View[C]:
         return View(self._layout, state, {}, MONITOR)
+
+    def reads(self, state: State, actor: Actor) -> set[tuple[Kind[Any], Hashable]]:
+        """The kind and name of each row that an actor's next step reads, in the store or through a cache."""
+        layout = self._layout
+        kinds = {layout.slots[kind]: kind for kind in self.model.rows}
+        kinds |= {slot: kind for (_, kind), slot in layout.caches.items()}
+        parts, rows = layout.expand(state), set()
+        for slot, key in self._activations.reads(parts, actor):
+            if slot in kinds:
+                table = parts[slot]
+                cells = table.cells if key is None else table.lookup[key] if isinstance(key, Where) else None
+                rows |= {(kinds[slot], each) for each in ([key] if cells is None else (cell.key for cell in cells))}
+        return rows
 
     def initial(self) -> Iterator[State]:
         model, layout = self.model, self._layout

@@ -17,7 +17,7 @@ from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.walker import Walker
 from dovetail.explorer.search.replay import Ending, Trace
-from dovetail.explorer.search.system import Mark, Obligation, Sign, Step
+from dovetail.explorer.search.system import Coverage, Mark, Obligation, Sign, Step
 
 # Races are between a write and what comes just after it, so a step near a recent write departs more readily.
 _RECENT_WRITES = 6
@@ -44,7 +44,7 @@ class Walk:
         self._recent: deque[tuple[Actor, str]] = deque(maxlen=_RECENT_WRITES)
         self.steps: list[Step[State]] = []
         self.moves: list[Move] = []
-        self.exercised: set[str] = set()
+        self.exercised: set[str | Coverage] = set()
         self.violations: dict[str, tuple[Trace[State], int]] = {}
         """For each property, its first violation and the number of moves that lead to it."""
         self.at_rest = False
@@ -126,7 +126,7 @@ class Walk:
     def _note(self, marks: Iterable[Mark], ending: Ending) -> None:
         for name, sign in marks:
             self.exercised.add(name)
-            if sign is Sign.BROKEN:
+            if sign is Sign.BROKEN and isinstance(name, str):
                 self._violate(name, ending)
 
     def _violate(self, name: str, ending: Ending, loop: int | None = None, open_: Obligation | None = None) -> None:
@@ -151,4 +151,4 @@ class Walk:
             for obligation in stuck:
                 self._violate(obligation.property, Ending.CYCLE, start, obligation)
             for name in non_progress:
-                self._violate(name, Ending.CYCLE, start)
+                self._violate(str(name), Ending.CYCLE, start)

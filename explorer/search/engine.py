@@ -16,7 +16,7 @@ from dovetail.explorer.search.evidence import Evidence
 from dovetail.explorer.search.graph import Graph
 from dovetail.explorer.search.inevitable import is_inevitable
 from dovetail.explorer.search.replay import Ending, Trace, replay
-from dovetail.explorer.search.system import Mark, S, Sign, System
+from dovetail.explorer.search.system import Coverage, Mark, S, Sign, System
 
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
 _FIRST_REVIEW = 2048
@@ -43,7 +43,7 @@ class Finding(Generic[S]):
 @frozen(kw_only=True)
 class Exploration(Generic[S]):
     findings: dict[str, Finding[S]]
-    exercised: frozenset[str]
+    exercised: frozenset[str | Coverage]
     dead_ends: tuple[S, ...]
     states: int
     transitions: int
@@ -57,6 +57,9 @@ class Exploration(Generic[S]):
     """A timer that never fires in some fair cycle. What lies beyond it was not searched, so nothing holds."""
     runs: int | None = None
     """The random runs that were taken, if this was a simulation and no search."""
+
+    def covered(self, category: str) -> set[Hashable]:
+        return {each.item for each in self.exercised if isinstance(each, Coverage) and each.category == category}
 
 
 def explore(

@@ -12,7 +12,7 @@ from dovetail.explorer.search.components import cyclic_components
 from dovetail.explorer.search.cycles import FIRST_UNFOLDING, Region, shapes_of
 from dovetail.explorer.search.graph import Graph
 from dovetail.explorer.search.replay import Cost, Ending, Witness
-from dovetail.explorer.search.system import Mark, S, Sign, System
+from dovetail.explorer.search.system import Coverage, Mark, S, Sign, System
 
 # A glimpse starts with this many states of the graph, and doubles that each time.
 _FIRST_PART = 64
@@ -31,7 +31,7 @@ class Evidence(Generic[S]):
         self._glimpsed: set[tuple[int, int, bool]] = set()
         self._unfolded: set[tuple[int, int, bool]] = set()
         self.witnesses: dict[str, Witness[S]] = {}
-        self.exercised: set[str] = set()
+        self.exercised: set[str | Coverage] = set()
         self.stopped_clock: Hashable = None
 
     @property
@@ -54,7 +54,7 @@ class Evidence(Generic[S]):
     def note(self, marks: Collection[Mark], ending: Ending, number: int) -> None:
         for name, sign in marks:
             self.exercised.add(name)
-            if sign is Sign.BROKEN:
+            if sign is Sign.BROKEN and isinstance(name, str):
                 self._violate(name, ending, number)
 
     def note_dead_end(self, number: int) -> None:

@@ -19,10 +19,17 @@ class Sign(Enum):
     """The property's subject occurred."""
 
 
-class Mark(NamedTuple):
-    """What a state or a step means for one property."""
+class Coverage(NamedTuple):
+    """Something other than a property that a search should note having reached, such as one actor or one fault."""
 
-    property: str
+    category: str
+    item: Hashable
+
+
+class Mark(NamedTuple):
+    """What a state or a step means for one property. A `Coverage` can only be exercised."""
+
+    property: str | Coverage
     sign: Sign
 
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from rich.text import Text
 
 from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, words
-from dovetail.reports.console.trace import folds_steps, trace_lines
+from dovetail.reports.console.trace import folds_steps, pointer_lines, trace_lines
 from dovetail.reports.expectations import Standing, standing_of
 from dovetail.reports.result import PropertyResult, Run, Trace, Verdict
-from dovetail.reports.wording import conditions, effort, likelihood, run_title, verdict_phrase
+from dovetail.reports.wording import conditions, effort, ending, likelihood, run_title, verdict_phrase
 
 MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
 
@@ -27,6 +27,8 @@ def run_lines(
         yield BLANK
         yield from columns([(_label(result), _verdict(result)) for result in results], width)
         yield from _doubts(results, width)
+    if only is None and not violations:
+        yield from _ending(run, width)
     told: dict[Trace, str] = {}
     for result in violations:
         yield BLANK
@@ -66,6 +68,14 @@ def _doubts(results: Sequence[PropertyResult], width: int) -> Iterator[Text]:
         names = [result.name for result in open_ if result.message == reason]
         subject = "" if len(names) == len(open_) else f"{', '.join(names)}: "
         yield from hanging("  ", words(f"{subject}{reason.rstrip('.')}.", "yellow"), width)
+
+
+def _ending(run: Run, width: int) -> Iterator[Text]:
+    if run.settled and (sentences := ending(run)):
+        yield BLANK
+        for index, sentence in enumerate(sentences):
+            yield from hanging("  ", words(sentence, "yellow" if index else ""), width)
+        yield from pointer_lines((each for pods in run.settled.pending for each in pods.blockers), "  ", width)
 
 
 def _story(run: Run, result: PropertyResult, width: int, told: dict[Trace, str], *, all_steps: bool) -> Iterator[Text]:

@@ -9,8 +9,8 @@ from attrs import evolve
 from rich.text import Text
 
 from dovetail.reports.console.text import GAP, hanging, padded, words
-from dovetail.reports.result import Gauge, Trace, TraceStep
-from dovetail.reports.wording import counted, departure_name
+from dovetail.reports.result import Blocker, Gauge, Trace, TraceStep
+from dovetail.reports.wording import counted, departure_name, pointer
 
 _CYCLE = "magenta"
 _DEPARTURE = "yellow"
@@ -44,6 +44,11 @@ def trace_lines(trace: Trace, width: int, *, all_steps: bool = False) -> Iterato
 def trace_text(trace: Trace) -> list[str]:
     """With no styles, to be quoted in another format."""
     return [line.plain.rstrip() for line in trace_lines(trace, _QUOTED_WIDTH)]
+
+
+def pointer_lines(blockers: Iterable[Blocker], indent: str, width: int) -> Iterator[Text]:
+    for each in dict.fromkeys(filter(None, map(pointer, blockers))):
+        yield from hanging(words(f"{indent}--> ", "blue"), words(each, "dim"), width)
 
 
 def _cycle_ending(trace: Trace, first: int) -> str:
@@ -105,6 +110,7 @@ class _StepTable:
         if step.departure:
             note = words(f"{departure_name(step.departure.kind)}: {step.departure.summary}", _DEPARTURE)
             yield from hanging(words(self._indent + "▲ ", _DEPARTURE), note, self._width)
+        yield from pointer_lines(step.blockers, self._indent + "  ", self._width)
         yield from self._gauges(step.metrics)
 
     def _fold(self, steps: Sequence[TraceStep]) -> Iterator[Text]:

@@ -1,52 +1,60 @@
-"""A long counterexample in a few lines, to be read before the chart."""
+"""The turning points of a long counterexample, chosen along its causal graph."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from dovetail.reports.html.sequence import Chart, Row
-from dovetail.reports.result import TraceStep
+from dovetail.reports.html.sequence import Row, SequenceChart
+from dovetail.reports.result import Trace, TraceStep
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 _SHORT = 8
 """A trace with fewer open steps is its own summary."""
 _ENOUGH = 4
 
 
-def turning_points(chart: Chart) -> list[Row]:
+def turning_points(trace: Trace, chart: SequenceChart) -> list[Row]:
     """What goes wrong and how it ends, and then as much of what led there as there is room for."""
     rows = [row for row in chart.rows if not row.step.folded]
     if len(rows) < _SHORT:
         return []
-    chosen = {row.number for row in (*_mishaps(rows), *_mistake(rows, chart.rows), *_ending(rows, chart.loop))}
-    for row in _causes([row for row in rows if row.number < max(chosen)]):
+    import networkx as nx
+
+    graph = trace.graph()
+    chosen = {row.number for row in (*_departures(rows), *_ending(rows, chart.loop))} | set(_mistake(rows, graph))
+    # A report may have been saved without causes. Any earlier step could then be one.
+    recorded = any(step.causes for step in trace.steps)
+    ancestors = {each for at in chosen for each in (nx.ancestors(graph, at - 1) if recorded else range(at - 1))}
+    for row in _causes([row for row in rows if row.number - 1 in ancestors]):
         if len(chosen) < _ENOUGH:
             chosen.add(row.number)
     return [row for row in rows if row.number in chosen]
 
 
-def ends_its_reconcile(chart: Chart, row: Row) -> bool:
+def ends_its_reconcile(chart: SequenceChart, row: Row) -> bool:
     """Whether all that comes after this step is its actor's own bookkeeping."""
     later = chart.rows[row.number :]
     return all(each.lane == row.lane and all(w.store == "memory" for w in each.step.writes) for each in later)
 
 
-def _mishaps(rows: Sequence[Row]) -> Iterator[Row]:
+def _departures(rows: Sequence[Row]) -> Iterator[Row]:
     yield from (row for row in rows if row.step.departure)
     yield from _those(rows, lambda step: step.fault)[:1]
     # A pause means nothing without what came just before it.
     yield from (before for before, row in pairwise(rows) if row.pauses and before.lane == row.lane)
 
 
-def _mistake(rows: Sequence[Row], every_row: Sequence[Row]) -> Iterator[Row]:
-    """The last actor to go by a mistaken view and, after a pause, the write that it missed."""
+def _mistake(rows: Sequence[Row], graph: DiGraph[int]) -> Iterator[int]:
+    """The numbers of the last step to go by a mistaken view and, after a pause, of the last write that it missed."""
     for misled in [row for row in rows if row.news and not row.step.departure][-1:]:
-        yield misled
-        belief = misled.news[0]
-        if belief.source == "pause":
-            earlier = every_row[: misled.number - 1]
-            missed = (belief.kind, belief.name)
-            yield from [row for row in earlier if missed in {(each.kind, each.name) for each in row.step.writes}][-1:]
+        yield misled.number
+        if misled.news[0].source == "pause":
+            edges = graph.in_edges(misled.number - 1, data="missed")
+            yield from sorted(writer + 1 for writer, _, missed in edges if missed)[-1:]
 
 
 def _ending(rows: Sequence[Row], loop: int) -> Sequence[Row]:
@@ -61,9 +69,9 @@ def _ending(rows: Sequence[Row], loop: int) -> Sequence[Row]:
 
 def _causes(rows: Sequence[Row]) -> Iterator[Row]:
     """The most telling first."""
-    yield from _those(rows, lambda step: step.actor == "scenario")[-2:]
-    yield from _those(rows, lambda step: step.actor.endswith(" timeout"))[-1:]
-    yield from _those(rows, lambda step: step.summary.startswith("decides to "))[-1:]
+    yield from _those(rows, lambda step: step.role == "event")[-2:]
+    yield from _those(rows, lambda step: step.role == "timeout")[-1:]
+    yield from _those(rows, lambda step: step.role == "decision")[-1:]
     yield from reversed(_those(rows, _makes_or_removes))
 
 

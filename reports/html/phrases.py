@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
 
 from dovetail.reports.comparison import Axis, Effect
 from dovetail.reports.console.gate import tally
+from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, worst_standing
 from dovetail.reports.findings import Audit, Severity
 from dovetail.reports.html.sections import Section
 from dovetail.reports.report import Report
-from dovetail.reports.result import Belief, ClusterObject, Trace, Verdict
+from dovetail.reports.result import Belief, ClusterObject, Trace, TraceStep, Verdict
 from dovetail.reports.wording import counted, holding_phrase, listed
 
 _SOURCES = {
@@ -23,22 +25,15 @@ _SOURCES = {
 }
 _LOOKS = {Standing.SURPRISE: "violated", Standing.INCONCLUSIVE: "inconclusive", Standing.AS_EXPECTED: "holds"}
 _MOST_NAMED = 6
-_WORD = re.compile(r"([^\s,;:()]+)")
-# `a` is both a favourite name for a node and an article. An article is never followed by one of these.
-_AFTER_A_NAME = re.compile(r"$|[,;:)]| \(| (?:with|for|is|has|and|to|on|in|as|at|again|yet|terminating|initialized)\b")
-_BEFORE_A_NAME = ("Node ", "NodeClaim ", "instance ")
 
 
-def named(text: str, names: Collection[str]) -> Iterator[tuple[str, bool]]:
-    """A sentence in pieces, each with whether it names one of the cluster's objects."""
+def named(step: TraceStep, part: str, text: str) -> Iterator[tuple[str, bool]]:
+    """The text of one part of a step in pieces, each with whether it names one of the cluster's objects."""
     position = 0
-    for word in _WORD.finditer(text):
-        before = text[: word.start()]
-        if word[0] not in names or before.endswith("zone "):
-            continue
-        if word[0] != "a" or before.endswith(_BEFORE_A_NAME) or _AFTER_A_NAME.match(text, word.end()):
-            yield from ((before[position:], False), (word[0], True))
-            position = word.end()
+    for each in step.mentions:
+        if each.part == part and each.start >= position and text.startswith(each.name, each.start):
+            yield from ((text[position : each.start], False), (each.name, True))
+            position = each.start + len(each.name)
     yield text[position:], False
 
 
@@ -120,7 +115,9 @@ def headline(report: Report, sections: Sequence[Section]) -> tuple[str, str]:
         return look if undecided or report.comparison.by is Axis.BEHAVIOR else "", report.comparison.headline
     if replayed := [each for section in sections for each in section.replayed]:
         look = _look(failed=any(section.told for section in sections), undecided=True)
-        counts = Counter(each.phrase.partition(" at step ")[0] for each in replayed)
+        counts = Counter(
+            status_phrase(evolve(each.result.replay, step=None)) for each in replayed if each.result.replay
+        )
         figures = ", ".join(f"{phrase}: {number}" for phrase, number in counts.items())
         alone = f"{replayed[0].result.name} {replayed[0].phrase}"
         return look, f"Replayed: {alone}" if len(replayed) == 1 else f"{len(replayed)} replayed ({figures})"

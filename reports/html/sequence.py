@@ -39,8 +39,6 @@ class Row:
     """The lanes whose reconcile waits meanwhile."""
     news: tuple[Belief, ...]
     """The mistaken beliefs that this actor shows here for the first time, one for each object."""
-    names: frozenset[str]
-    """Of the nodes and pods that a sentence may mention."""
 
     @property
     def pauses(self) -> bool:
@@ -48,16 +46,12 @@ class Row:
 
 
 @frozen
-class Chart:
+class SequenceChart:
     lanes: tuple[Lane, ...]
     inside: int
     """This many lanes, from the left, are parts of Karpenter."""
     rows: tuple[Row, ...]
     loop: int
-
-    @property
-    def names(self) -> frozenset[str]:
-        return self.rows[0].names if self.rows else frozenset()
 
     @property
     def lead(self) -> list[list[Row]]:
@@ -68,12 +62,10 @@ class Chart:
         return _grouped(self.rows[self.loop :])
 
 
-def lay_out(trace: Trace) -> Chart:
+def lay_out(trace: Trace) -> SequenceChart:
     steps = trace.steps
     loop = len(steps) if trace.loop is None else trace.loop
     lanes, inside = _lanes(steps)
-    objects = (*trace.start, *(each for step in steps for each in step.changed))
-    names = frozenset(each.name for each in objects if each.kind in ("Node", "Pod"))
     rows = []
     shown: set[tuple[str, str, str]] = set()
     paused: set[int] = set()
@@ -87,10 +79,10 @@ def lay_out(trace: Trace) -> Chart:
         shown |= set() if step.departure else set(news)
         paused.discard(lane)
         arrows = tuple(_arrows(step, lane, lanes))
-        rows.append(Row(number, step, lane, arrows, tuple(sorted(paused)), tuple(news.values())[:2], names))
+        rows.append(Row(number, step, lane, arrows, tuple(sorted(paused)), tuple(news.values())[:2]))
         if rows[-1].pauses:
             paused.add(lane)
-    return Chart(lanes, inside, tuple(rows), loop)
+    return SequenceChart(lanes, inside, tuple(rows), loop)
 
 
 def _lanes(steps: tuple[TraceStep, ...]) -> tuple[tuple[Lane, ...], int]:

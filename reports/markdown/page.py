@@ -13,13 +13,14 @@ from dovetail.reports.findings import Audit, Finding, Severity
 from dovetail.reports.fixes import FixSearch
 from dovetail.reports.markdown.mermaid import chart_lines
 from dovetail.reports.markdown.text import bullets, collapsed, escaped, fenced, table
-from dovetail.reports.report import Place, Report
-from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.report import Report
+from dovetail.reports.result import Place, PropertyResult, Run, Verdict
 from dovetail.reports.wording import (
     bare_verdict,
     conditions,
     counted,
     effort,
+    ending,
     likelihood,
     run_title,
     settings,
@@ -74,6 +75,7 @@ def _verdicts(report: Report) -> Iterator[str]:
     else:
         yield _runs_table([run for run in runs if worst_standing([run]) is not Standing.AS_EXPECTED])
     yield _doubts(runs)
+    yield _endings(runs)
     for index, run in enumerate(runs):
         shown = [each.name for each in run.properties if len(runs) == 1 or standing_of(each) is Standing.SURPRISE]
         yield from _stories(report, index, shown)
@@ -94,6 +96,13 @@ def _doubts(runs: Sequence[Run]) -> str:
         if result.verdict is Verdict.INCONCLUSIVE
     )
     return bullets(dict.fromkeys(reasons))
+
+
+def _endings(runs: Sequence[Run]) -> str:
+    """Of many runs, only the pods that stay pending."""
+    if len(runs) == 1:
+        return escaped(" ".join(ending(runs[0])))
+    return bullets(f"{run_title(run)}: {each}" for run in runs for each in ending(run)[1:])
 
 
 def _stories(report: Report, index: int, names: Sequence[str]) -> Iterator[str]:

@@ -42,7 +42,7 @@ def read_node_names(field: Field) -> dict[str, bool]:
     """Each node's name and whether it is in a pool, which events need before the rest can be read."""
     names: dict[str, bool] = {}
     for item in field.items():
-        for name in _names_of(item):
+        for name in names_of(item):
             if name in names:
                 item["name"].reject(f"repeats {quoted(name)}", "give each node its own name")
             names[name] = item["pool"].given
@@ -52,7 +52,7 @@ def read_node_names(field: Field) -> dict[str, bool]:
     return names
 
 
-def _names_of(item: Field) -> list[str]:
+def names_of(item: Field) -> list[str]:
     name = read_identifier(item["name"].required())
     count = item["count"].integer(None, most=MOST_NODES)
     if not name:
@@ -85,7 +85,7 @@ class _NodeReader:
     """Whether all so far was read without a problem. If not, some figures are stand-ins, not worth checking."""
 
     def read(self, item: Field, rank: int) -> list[StartingNode]:
-        node_names = _names_of(item)
+        node_names = names_of(item)
         pool = self._read_pool(item["pool"])
         drifted, ready = item["drifted"].flag(), item["ready"].flag(True)
         if drifted and not item["pool"].given:

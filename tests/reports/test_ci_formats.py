@@ -8,8 +8,8 @@ from dovetail.reports.findings import Audit, Finding, Severity, Undecided
 from dovetail.reports.junit import render_junit
 from dovetail.reports.markdown.page import render_markdown
 from dovetail.reports.markdown.text import escaped
-from dovetail.reports.report import Place, Report
-from dovetail.reports.result import Departure, Ignored, Trace, TraceStep, Verdict, Write
+from dovetail.reports.report import Report
+from dovetail.reports.result import Departure, Ignored, Place, Trace, TraceStep, Verdict, Write
 from dovetail.reports.sarif import render_sarif
 from tests.reports.readers import charts_in, junit_outcomes, markdown_tokens, place_in, sarif_run
 from tests.reports.samples import holding, inconclusive, report_of, run_of, violated
@@ -76,7 +76,7 @@ def test_junit_fails_surprises_and_takes_inconclusive_for_an_error():
 
 
 def test_a_junit_failure_has_the_place_the_bounds_and_the_steps():
-    report = report_of(run_of(violated()), places={(0, "nodes-within-limit"): Place("pools.yaml", 9)})
+    report = report_of(run_of(violated(place=Place("pools.yaml", 9))))
     body = ElementTree.fromstring(render_junit(report)).find(".//failure").text
     assert "--> pools.yaml:9" in body
     assert "up to 1 pause" in body
@@ -102,7 +102,7 @@ def test_sarif_has_a_result_for_each_violation_and_one_for_a_search_cut_short():
 
 def test_a_fingerprint_survives_a_moved_line_and_tells_variants_apart():
     def fingerprint(line, **changes):
-        report = report_of(run_of(violated("p"), **changes), places={(0, "p"): Place("pools.yaml", line)})
+        report = report_of(run_of(violated("p", place=Place("pools.yaml", line)), **changes))
         return sarif_run(render_sarif(report))["results"][0]["partialFingerprints"]["primaryLocationLineHash"]
 
     assert fingerprint(1) == fingerprint(2) != fingerprint(1, variant="other")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dovetail.controllers.nomination.volcano.enqueue import objection
 from dovetail.controllers.nomination.volcano.preempt import ineligibility
 from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
+from dovetail.controllers.objects.remarks import Decides, Detail, Obstacle, Says, Stalls, counted, listed
 from dovetail.controllers.objects.workloads import Pod, PodGroup
 
 
@@ -21,7 +21,7 @@ def account(session: Session, group: PodGroup) -> Iterator[Says]:
                     f"PodGroup {group.name} needs {group.min_member} places at once, so nobody is evicted",
                 )
         elif placement.victims:
-            yield Says(f"decides to evict {listed(placement.victims)} from {placement.node} for {pod.name}")
+            yield Decides(f"decides to evict {listed(placement.victims)} from {placement.node} for {pod.name}")
         elif placement.status is Status.BINDING:
             yield Says(f"picks {placement.node} for {pod.name}")
     waiting = [
@@ -30,10 +30,10 @@ def account(session: Session, group: PodGroup) -> Iterator[Says]:
     # A line about an eviction already says why its task is not bound.
     lasts = (session.placed.get(pod.name) or session.discarded.get(pod.name) for pod in waiting)
     if waiting and not any(last and last.victims for last in lasts):
-        yield Stalls(f"leaves {listed(pod.name for pod in waiting)} pending", _obstacle(session, group, waiting))
+        yield Stalls("leaves {} pending", _obstacle(session, group, waiting), subjects=(pod.name for pod in waiting))
 
 
-def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> str:
+def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> Detail:
     if not session.is_admitted(group):
         return f"PodGroup {group.name} is not admitted: {objection(session, group) or 'it waits for the next session'}"
     if (members := session.snapshot.valid_members(group)) < group.min_member:
@@ -44,7 +44,7 @@ def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> str:
     parts = [f"{listed(pods)}: {reason}" if len(reasons) > 1 else reason for reason, pods in reasons.items()]
     if group.min_member > 1 and not session.is_ready(group):
         parts.insert(0, f"PodGroup {group.name} needs {group.min_member} places at once")
-    return "; ".join(parts)
+    return tuple(Obstacle(part, f"PodGroup/{group.name}") for part in parts)
 
 
 def _evicts_before_allocating(actions: tuple[str, ...]) -> bool:

@@ -46,7 +46,7 @@ def request_for(template, **fields):
 
 
 def failure_of(template, **fields):
-    return only(replicas(template), **fields).failed["web-0"]
+    return "; ".join(each.message for each in only(replicas(template), **fields).failed["web-0"])
 
 
 def test_no_pods_need_nothing():

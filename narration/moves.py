@@ -1,8 +1,8 @@
-"""The steps of the model as moves."""
+"""Records the steps of a run as the moves that `replay` follows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import astuple, evolve, frozen
 
@@ -17,7 +17,6 @@ from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.writes import Create
 from dovetail.explorer.search.replay import Trace
-from dovetail.narration.story import Story
 from dovetail.reports.moves import Effect, Move, Spent
 
 
@@ -25,7 +24,7 @@ from dovetail.reports.moves import Effect, Move, Spent
 class Labels:
     """What moves call each generated name at one point of a run.
 
-    Stories name things too, but their names are wording, and free to improve. These are part of the report's format.
+    The names in a trace's steps are wording, and free to improve. These are part of the report's format.
     """
 
     given: FrozenMap[str, str]
@@ -102,24 +101,8 @@ def _spent(departed: Departed, labels: Labels) -> Spent:
     return Spent(bound=departed.bound, process=departed.process, kind=kind, name=name, memory=departed.memory)
 
 
-def moves_of(trace: Trace[State], labels: Labels, story: Story) -> tuple[Move, ...]:
-    """`labels` are those at the start, and `story` tells the same trace."""
-    loop = len(trace.steps) if trace.loop is None else trace.loop
-    told = [sentence.step for sentence in story.sentences if sentence.step < len(trace.steps)]
-    period = _period([step.label.actor[0] for step in trace.steps[loop:]], max(told, default=0) + 1 - loop)
-    moves = []
+def moves_of(trace: Trace[State], labels: Labels) -> Iterator[Move]:
+    """`labels` are those at the start."""
     for index, step in enumerate(trace.steps):
         labels = labels.after(step.label)
-        # A story tells one turn of a cycle, however many it takes for every name to come back.
-        first_turn = index if index < loop else loop + (index - loop) % period
-        move, at = move_of(step.label, labels), sum(each < first_turn for each in told)
-        # With no sentence of its own, a write was merged into the last one, and anything else leads up to the next.
-        if first_turn not in told and (move.effects or at == len(told)):
-            at = max(at - 1, 0)
-        moves.append(evolve(move, repeats=index >= loop, step=at))
-    return tuple(moves)
-
-
-def _period(controllers: list[str], least: int) -> int:
-    sizes = range(max(least, 1), len(controllers) + 1)
-    return next((size for size in sizes if controllers == controllers[size:] + controllers[:size]), 1)
+        yield evolve(move_of(step.label, labels), repeats=trace.loop is not None and index >= trace.loop)
