@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from attrs import evolve
 from rich.text import Text
 
 from dovetail.checking.jobs import Batch, Job, Result, default_memory_cap
@@ -126,11 +127,7 @@ class Session:
 
 def _without_install_paths(report: Report) -> Report:
     """A report is made to be passed on, and where dovetail is installed is nobody else's business."""
-    return evolve(
-        report,
-        runs=tuple(evolve(run, file=without_install_path(run.file)) for run in report.runs),
-        places={key: evolve(place, file=without_install_path(place.file)) for key, place in report.places.items()},
-    )
+    return evolve(report, runs=tuple(evolve(run, file=without_install_path(run.file)) for run in report.runs))
 
 
 def _cluster_at(address: str, options: CheckOptions) -> Cluster:

@@ -71,7 +71,8 @@ class Names:
         shift = 0
         for word in _NAME.finditer(self._sorted_lists(text)):
             label = self._labels.get(word[0], word[0])
-            if word[0] in self._labels or word[0] in self._literal:
+            # A node that keeps the scenario's name `a` cannot be told from the article.
+            if word[0] in self._labels or (word[0] in self._literal and word[0] != "a"):
                 yield label, word.start() + shift
             shift += len(label) - len(word[0])
 

@@ -11,7 +11,6 @@ from dovetail.controllers.objects.behaviors import Behaviors, behaviors_of
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.collector import collector_off
-from dovetail.reports.result import Place
 from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate
@@ -108,7 +107,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
         scenario=scenario,
         expect_violated=expected,
         unmodelled=with_acceptances(unmodelled, accepted, cluster.documents),
-        origins=origins_of(top, Place(*start.place), cluster),
+        origins=origins_of(top, start, cluster),
         portable=portable_text(
             top,
             cluster,

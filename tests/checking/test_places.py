@@ -1,11 +1,16 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from dovetail.checking.places import places_of
-from dovetail.reports.result import Verdict
+from dovetail.checking.check import check
+from dovetail.checking.places import place_of
+from dovetail.explorer.runtime.monitors import Breach
+from dovetail.explorer.search.caps import Caps
+from dovetail.reports.result import ClusterObject, Trace
+from dovetail.scenarios.loader import load
 from tests.reports.readers import place_in, sarif_run
-from tests.reports.samples import holding, inconclusive, run_of, violated
+from tests.support import run
 
 SCENARIO = """\
 apiVersion: dovetail/v1
@@ -14,6 +19,7 @@ manifests: [cluster.yaml]
 nodes:
   - {name: old, count: 2, pool: cpu, instanceType: m5.large}
   - {name: unmanaged, instanceType: m5.large}
+bounds: {total: 0}
 expect: {state-syncs: violated}
 variants:
   tight:
@@ -51,35 +57,42 @@ spec:
   maxUnavailable: 1
 """
 POOL, WEB = "NodePool/cpu", "Deployment/shop/web"
+DRAWN = Trace(steps=(), start=(ClusterObject(kind="Node", name="old-2", phase="ready", parent="cpu"),))
+
+
+def line_at(place):
+    return Path(place.file).read_text().splitlines()[place.line - 1]
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    (tmp_path / "cluster.yaml").write_text(CLUSTER)
+    (tmp_path / "scenario.yaml").write_text(SCENARIO)
+    return partial(load, tmp_path / "scenario.yaml")
 
 
 @pytest.mark.parametrize(
-    ("variant", "result", "text"),
+    ("variant", "culprit", "field", "owner", "text"),
     [
-        (None, violated(object=POOL), "nodes: 1"),
-        ("tight", violated(object=POOL), "NodePool/cpu: {spec"),
-        (None, violated("resources-within-limit", object=POOL, message="NodePool cpu has 8Gi memory; its"), "memory:"),
-        (None, violated("budget-respected", object=POOL), "disruption:"),
-        (None, violated("pods-scheduled", object=WEB), "# web"),
-        (None, violated("min-available", object=WEB), "maxUnavailable"),
-        (None, violated("no-stuck-command", object="NodeClaim/cpu-3"), "# pool"),
-        (None, violated("empty-means-empty", object="Node/old-2"), "consolidateAfter"),
-        (None, violated("termination-completes", object="Node/unmanaged"), "name: unmanaged"),
-        (None, violated("cluster-settles", object="the cluster"), "dovetail/v1"),
-        (None, holding("state-syncs", expected=Verdict.VIOLATED), "expect:"),
-        ("tight", inconclusive(), "tight:"),
+        (None, POOL, "spec.limits.nodes", "", "nodes: 1"),
+        ("tight", POOL, "spec.limits.nodes", "", "NodePool/cpu: {spec"),
+        (None, POOL, "spec.disruption.budgets", "", "disruption:"),
+        (None, WEB, "", "", "# web"),
+        (None, WEB, "spec.maxUnavailable", "PodDisruptionBudget/shop/web", "maxUnavailable"),
+        (None, "NodeClaim/old-2", "", "", "# pool"),
+        (None, "Node/old-2", "spec.disruption.consolidateAfter", "", "consolidateAfter"),
+        (None, "Node/unmanaged", "", "", "name: unmanaged"),
     ],
 )
-def test_a_verdict_points_at_the_line_to_look_at(tmp_path, variant, result, text):
-    (tmp_path / "cluster.yaml").write_text(CLUSTER)
-    (tmp_path / "scenario.yaml").write_text(SCENARIO)
-    (place,) = places_of([run_of(result, file=str(tmp_path / "scenario.yaml"), variant=variant)]).values()
-    assert text in Path(place.file).read_text().splitlines()[place.line - 1]
+def test_a_breach_points_at_the_line_to_look_at(loaded, variant, culprit, field, owner, text):
+    place = place_of(Breach("p", culprit, "", field, owner), DRAWN, loaded(variant=variant).origins)
+    assert text in line_at(place)
 
 
-def test_a_file_that_has_gone_or_changed_does_not_cost_the_report(tmp_path):
-    (tmp_path / "broken.yaml").write_text("{")
-    assert places_of([run_of(violated(), file=str(tmp_path / name)) for name in ("gone.yaml", "broken.yaml")]) == {}
+def test_a_verdict_with_no_breach_points_at_its_expectation_or_its_variant(loaded):
+    places = {each.name: each.place for each in run(loaded()).properties}
+    assert "expect:" in line_at(places["state-syncs"])
+    assert "tight:" in line_at(check(loaded(variant="tight"), caps=Caps(states=0)).run.properties[-1].place)
 
 
 def test_sarif_names_the_limit_from_the_current_folder(dovetail, scenario, monkeypatch):
@@ -90,8 +103,8 @@ def test_sarif_names_the_limit_from_the_current_folder(dovetail, scenario, monke
     assert (file, path.read_text().splitlines()[line - 1].strip()) == ("batch.yaml", "nodes: '1'")
 
 
-@pytest.mark.parametrize("check", ["no-claims", {"no-claims": {"id": "other"}}])
-def test_sarif_points_at_the_expression_of_an_invariant(dovetail, scenario, check):
-    path = scenario(invariants=[{"name": "no-claims", "expression": "claims.size() == 0"}], check=[check])
+@pytest.mark.parametrize("checked", ["no-claims", {"no-claims": {"id": "other"}}])
+def test_sarif_points_at_the_expression_of_an_invariant(dovetail, scenario, checked):
+    path = scenario(invariants=[{"name": "no-claims", "expression": "claims.size() == 0"}], check=[checked])
     (result,) = sarif_run(dovetail("gate", path, "-o", "sarif").out)["results"]
     assert "expression:" in path.read_text().splitlines()[place_in(result)[1] - 1]

@@ -39,15 +39,17 @@ def test_any_run_is_told_in_the_readers_names(name, seed):
     runtime = Runtime(assembled.model).unreduced()
     start = next(runtime.initial())
     teller = Teller(runtime, start, assembled.labels)
-    sentences = teller.tell(random_run(runtime, start, random.Random(seed)))
+    lines = teller.tell(random_run(runtime, start, random.Random(seed)))
 
-    assert sentences
-    assert charts_of([runtime.truth(start), *(each.truth for each in sentences)], teller.disrupted, "kept")
-    for each in sentences:
-        told = (each.summary, each.detail, each.departure, each.writes, each.beliefs, each.picture)
+    assert lines
+    assert charts_of([runtime.truth(start), *(each.truth for each in lines)], teller.disrupted, "kept")
+    for each in lines:
+        told = (each.step, each.picture)
+        words = {"summary": each.step.summary, "detail": each.step.detail}
+        assert all(words[at.part].startswith(at.name, at.start) for at in each.step.mentions if at.part in words)
         assert not re.search(GENERATED, repr(told))
-        assert all(belief.saw != belief.true for belief in each.beliefs)
-    for each in sentences:
-        if each.departure:
+        assert all(belief.saw != belief.true for belief in each.step.beliefs)
+    for each in lines:
+        if each.step.departure:
             break
-        assert {belief.source for belief in each.beliefs} <= {"usage"}
+        assert {belief.source for belief in each.step.beliefs} <= {"usage"}

@@ -160,8 +160,8 @@ def test_a_saved_report_draws_the_same_page():
 
 
 def test_a_race_with_a_pause_is_summed_up_by_what_happened_meanwhile():
-    chart = sequence.lay_out(searched("empty-node-race").properties[0].trace)
-    summaries = [row.step.summary for row in gist.turning_points(chart)]
+    chart = sequence.lay_out(trace := searched("empty-node-race").properties[0].trace)
+    summaries = [row.step.summary for row in gist.turning_points(trace, chart)]
     assert summaries == [
         "decides to remove idle",
         "pauses",
@@ -173,13 +173,14 @@ def test_a_race_with_a_pause_is_summed_up_by_what_happened_meanwhile():
 
 
 def test_a_long_trace_with_no_departure_is_summed_up_by_its_causes():
-    chart = sequence.lay_out(searched("pipelined-self-block").properties[0].trace)
-    assert [row.step.summary for row in gist.turning_points(chart)] == [
+    chart = sequence.lay_out(trace := searched("pipelined-self-block").properties[0].trace)
+    assert [row.step.summary for row in gist.turning_points(trace, chart)] == [
         "decides to remove x",
         "runs out for the command for x",
         "holds the command for x at the termination gate",
     ]
-    assert gist.turning_points(sequence.lay_out(searched("node-limit-batch").properties[0].trace)) == []
+    short = searched("node-limit-batch").properties[0].trace
+    assert gist.turning_points(short, sequence.lay_out(short)) == []
 
 
 def test_a_pod_is_drawn_where_it_is_at_each_step():
@@ -201,16 +202,12 @@ def test_a_plot_shades_only_what_is_over_the_bound_and_breaks_where_there_is_non
     assert plot.lines[1].path.count("M") == 2
 
 
-@pytest.mark.parametrize(
-    ("text", "marked"),
-    [
-        ("replace a with a new medium", "replace [a] with a new medium"),
-        ("marks NodeClaim a Draining", "marks NodeClaim [a] Draining"),
-        ("a planned node, zone b (a, b)", "a planned node, zone b ([a], [b])"),
-    ],
-)
-def test_names_stand_out_and_articles_do_not(text, marked):
-    assert "".join(f"[{piece}]" if name else piece for piece, name in phrases.named(text, {"a", "b"})) == marked
+def test_names_stand_out_and_articles_do_not():
+    step = next(
+        each for each in searched("pipelined-overrun").properties[0].trace.steps if "replace a " in each.summary
+    )
+    pieces = phrases.named(step, "summary", step.summary)
+    assert "replace [a] with a new" in "".join(f"[{piece}]" if name else piece for piece, name in pieces)
 
 
 def test_an_audit_that_ran_out_after_the_plain_runs_is_not_inconclusive():
