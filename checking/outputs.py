@@ -16,6 +16,7 @@ from dovetail._version import VERSION
 from dovetail.reports.console.screen import Screen, without_log_commands
 from dovetail.reports.formats import FORMATS
 from dovetail.reports.report import Report
+from dovetail.reports.result import NoGraphError
 from dovetail.scenarios.errors import BadInput, Problem
 
 
@@ -27,7 +28,11 @@ class Output:
     path: Path | None
 
     def write(self, report: Report) -> None:
-        text = FORMATS[self.format](evolve(report, version=VERSION))
+        try:
+            text = FORMATS[self.format](evolve(report, version=VERSION))
+        except NoGraphError as error:
+            advice = "GraphML is for a small search: use `explore` with fewer pods and nodes, or with lower bounds"
+            raise BadInput(Problem(f"cannot write GraphML: {error}", help=advice)) from None
         text = without_log_commands(text, r"\u{:04x}" if self.format in ("json", "sarif") else "&#{};")
         if self.path is None:
             Screen(sys.stdout).write(text)
@@ -65,7 +70,8 @@ def plan_outputs(requests: Sequence[str]) -> list[Output]:
         outputs.append(output)
     if problems:
         raise BadInput(problems)
-    return outputs
+    # Only GraphML can still be refused after the search, and that must not cost the other reports.
+    return sorted(outputs, key=lambda each: each.format == "graphml")
 
 
 def _is_stream(path: Path) -> bool:

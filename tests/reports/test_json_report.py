@@ -30,6 +30,10 @@ def test_the_report_has_the_keys_that_users_rely_on():
     plain, departing = found["trace"]["steps"]
     assert (plain["departure"], plain["departureSummary"]) == (None, None)
     assert departing == {
+        "blockers": [],
+        "causes": [],
+        "mentions": [],
+        "role": None,
         "actor": "queue",
         "summary": "deletes a",
         "detail": None,
