@@ -95,7 +95,7 @@ _OPTIONS = (
         "outputs",
         multiple=True,
         metavar="FORMAT[=PATH]",
-        help="Write a report (json, html, junit, sarif or markdown) to PATH, or else alone to standard output. "
+        help="Write a report (json, html, junit, sarif, markdown or graphml) to PATH, or alone to standard output. "
         "Can repeat.",
     ),
     click.option("--all-steps", is_flag=True, help="Also show the steps that play no part in a violation."),

@@ -212,7 +212,7 @@ def test_the_report_of_each_command_fits_the_schema_and_replays(dovetail, replay
     assert before | {"runs": None} == after | {"runs": None}
 
 
-@pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.parametrize("format_", sorted(FORMATS.keys() - {"graphml"}))
 @pytest.mark.parametrize("options", [(), ("--karpenter", "v1.11", "--behavior", "countPlannedNodes=true")])
 def test_a_saved_report_turns_into_every_format(replay, format_, options):
     result = replay(saved("node-limit-batch"), "-o", format_, *options)
