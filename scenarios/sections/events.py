@@ -153,7 +153,9 @@ class _EventReader:
         changes = []
         for entry in field.entries():
             if identity := self._target(entry, entry.name):
-                self._exists.setdefault(identity, True)
+                # Only a pod stays for a while after its deletion.
+                if not self._exists.setdefault(identity, True) and identity.kind is not kinds.POD:
+                    entry.reject("changes nothing, as an earlier event deletes it", "`apply` it again first")
                 self._documents[identity] = edit(self._documents[identity], entry)
                 changes.append((identity, entry))
         return changes

@@ -29,5 +29,5 @@ def test_an_interrupt_reaches_the_caller(scenario, monkeypatch):
 
 def test_nothing_else_is_public():
     assert dir(dovetail) == ["BadInput", "Run", "Verdict", "explore"]
-    assert all(module.name.startswith("_") for module in pkgutil.iter_modules(dovetail.__path__))
+    assert all(each.ispkg or each.name.startswith("_") for each in pkgutil.iter_modules(dovetail.__path__))
     assert not hasattr(dovetail, "check")

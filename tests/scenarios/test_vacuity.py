@@ -17,6 +17,7 @@ FAULT_AND_NO_TOTAL = "bounds: {total: 0, faults: {restart: 1}}"
         ("events: [{stopFault: noCapacity}]\nbounds: {faults: {noCapacity: 1}}", "ends no fault"),
         ("events: [{clock: 2024-01-01T11:00}]", "goes back from 2024-01-01 12:00"),
         ("events: [{clock: 2024-01-03T00:00}, {clock: 2024-01-02T00:00}]", "goes back from 2024-01-03"),
+        ("events: [{delete: Deployment/web}, {scale: {Deployment/web: 3}}]", "an earlier event deletes it"),
         (FAULT_AND_NO_TOTAL, "bounds.faults.restart can never happen"),
         ("bounds: {total: 0, faults: {writeError: {times: 2, verb: create}}}", "can never happen"),
         ("bounds: {total: 0, earlyTimers: 1}", "can never happen"),
