@@ -18,6 +18,7 @@ from dovetail.audit.survey import read_included, survey
 from dovetail.audit.verdicts import Evidence, evidence_in, findings_of
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
+from dovetail.checking.outputs import Output
 from dovetail.checking.session import Session
 from dovetail.controllers.objects.behaviors import behaviors_of
 from dovetail.reports.console.audit import audit_lines
@@ -38,6 +39,7 @@ class Request:
     include: Sequence[str]
     fail_on: str
     baseline: Path | None
+    update_baseline: bool = False
 
 
 @frozen
@@ -53,10 +55,16 @@ def audit(request: Request, options: CheckOptions) -> Exit:
     started, session = time.time(), Session(options)
     given = _read(request, session)
     result = _audit(request, given, session, started)
-    session.deliver(Report.of_audit(result), lambda width: audit_lines(result, width, all_steps=options.all_steps))
+    report = Report.of_audit(result)
+    session.deliver(report, lambda width: audit_lines(result, width, all_steps=options.all_steps))
     if result.failures:
         return Exit.SURPRISE
-    return Exit.INCONCLUSIVE if result.doubts else Exit.AS_EXPECTED
+    if result.doubts:
+        return Exit.INCONCLUSIVE
+    # Only after a pass, or a job that fails would pass when it is run again.
+    if request.update_baseline:
+        Output("json", request.baseline).write(report)
+    return Exit.AS_EXPECTED
 
 
 def _read(request: Request, session: Session) -> _Input:
@@ -68,9 +76,9 @@ def _read(request: Request, session: Session) -> _Input:
         report.raise_problems()
     with session.noting_problems():
         settings = read_settings(find_settings(request.paths), session.overrides.karpenter)
-    with session.noting_problems():
+    with session.reading():
         baseline = read_baseline(request.baseline) if request.baseline else []
-    with session.noting_problems():
+    with session.reading():
         inventory = read_inventory(request.paths, session.overrides.instance_types)
     session.raise_problems()
     return _Input(inventory, settings.about(inventory.manifests.documents), switches, included, baseline)
@@ -78,11 +86,13 @@ def _read(request: Request, session: Session) -> _Input:
 
 def _audit(request: Request, given: _Input, session: Session, started: float) -> Audit:
     inventory, version = given.inventory, given.settings.karpenter
-    found = survey(inventory, behaviors_of(version, given.switches, {}), given.included)
+    with session.within_caps():
+        found = survey(inventory, behaviors_of(version, given.switches, {}), given.included)
     header = filled(karpenter=version, behaviors=given.switches)
     if request.emit:
         emitting.prepare(request.emit, found.plans)
-    scenarios = emitting.load_plans(found.plans, header, request.emit)
+    with session.within_caps():
+        scenarios = emitting.load_plans(found.plans, header, request.emit)
     searches = search_in_rounds(scenarios, given.included.properties, session, started)
     runs = searches.runs
     if request.emit:
@@ -108,6 +118,7 @@ def _audit(request: Request, given: _Input, session: Session, started: float) ->
         seconds=time.time() - started,
         pools=tuple(each.name for each in inventory.pools),
         workloads=tuple(each.name for each in (*inventory.apps, *inventory.daemons)),
+        passed_over=inventory.manifests.passed_over,
         skipped=dict(sorted(inventory.skipped.items())),
         ignored=tuple(Ignored(**asdict(each)) for each in unmodelled),
         fail_on=Severity(request.fail_on),

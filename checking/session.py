@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import bundled, find_scenarios, without_install_path
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load, variants_of
-from dovetail.scenarios.reading.files import Inputs
+from dovetail.scenarios.reading.files import Inputs, is_own_report
 
 if TYPE_CHECKING:
     from dovetail.checking.workers.cluster import Cluster
@@ -60,19 +60,20 @@ class Session:
         except BadInput as bad:
             self._problems += bad.problems
 
+    def within_caps(self) -> AbstractContextManager[None]:
+        """For work before the searches. Raises `StoppedError` if it passes the cap on time or memory."""
+        return Watchdog(self.caps, lambda: None).watching(after=_READING_GRACE_SECONDS)
+
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Note the problems of one input. Raises `StoppedError` if reading it passes the cap on time or memory."""
-        with self.noting_problems(), Watchdog(self.caps, lambda: None).watching(after=_READING_GRACE_SECONDS):
+        """Read one input within the caps, and note its problems."""
+        with self.noting_problems(), self.within_caps():
             yield
 
     def raise_problems(self) -> None:
         """Raises `BadInput` if a problem has been noted, or a report would replace a file that has been read."""
         replaced = (output.path for output in self._outputs if output.path and output.path in self._inputs)
-        losses = [
-            Problem(f"the report would replace its own input, {path}", help="name another file") for path in replaced
-        ]
-        if problems := self._problems + losses:
+        if problems := [*self._problems, *map(_replaces_input, replaced)]:
             raise BadInput(problems)
 
     def refuse_pipes(self, paths: Iterable[str]) -> None:
@@ -123,6 +124,11 @@ class Session:
             report = _without_install_paths(report)
         for output in self._outputs:
             output.write(report)
+
+
+def _replaces_input(path: Path) -> Problem:
+    for_baseline = "; to refresh the baseline of an audit, use --update-baseline" if is_own_report(path) else ""
+    return Problem(f"the report would replace its own input, {path}", help=f"name another file{for_baseline}")
 
 
 def _without_install_paths(report: Report) -> Report:

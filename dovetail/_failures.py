@@ -38,7 +38,7 @@ def report_failure(error: Exception | KeyboardInterrupt) -> Exit:
             screen.show([words("Interrupted, with no verdict.", "yellow")])
             return Exit.INCONCLUSIVE
         case StoppedError():
-            screen.show([words(f"Stopped by {error.reason} while reading the input, with no verdict.", "yellow")])
+            screen.show([words(f"Stopped by {error.reason} before the search began, with no verdict.", "yellow")])
             return Exit.INCONCLUSIVE
         case _:
             _show_defect(screen, error if isinstance(error, DefectError) else DefectError.caused_by(error))

@@ -77,6 +77,8 @@ class Audit:
     workloads: tuple[str, ...] = ()
     skipped: dict[str, int] = field(factory=dict)
     """How many objects of each unrelated kind were passed over."""
+    passed_over: tuple[str, ...] = ()
+    """The files in a folder that hold no manifest."""
     ignored: tuple[Ignored, ...] = ()
     fail_on: Severity = Severity.ERROR
 

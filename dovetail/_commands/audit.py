@@ -26,6 +26,7 @@ from dovetail.checking.options import CheckOptions
     help="Exit 1 on a finding of this severity or worse. Default: error.",
 )
 @click.option("--baseline", metavar="REPORT.json", help="Fail only on findings that this earlier report lacks.")
+@click.option("--update-baseline", is_flag=True, help="If the audit passes, replace the baseline with its report.")
 @check_options
 def command(
     paths: tuple[str, ...],
@@ -33,6 +34,7 @@ def command(
     include: tuple[str, ...],
     fail_on: str,
     baseline: str | None,
+    update_baseline: bool,
     **options: Any,
 ) -> Exit:
     """Check your own manifests, with no scenario to write.
@@ -44,6 +46,9 @@ def command(
 
     Exits 0 if nothing fails, 1 if a finding does, 2 on bad input, and 3 if something could not be judged.
     """
+    if update_baseline and baseline in (None, "-"):
+        raise click.UsageError("--update-baseline needs a file to update: --baseline REPORT.json.")
+
     from dovetail.audit.command import Request, audit
 
     request = Request(
@@ -52,5 +57,6 @@ def command(
         include=include,
         fail_on=fail_on,
         baseline=None if baseline is None else Path(baseline),
+        update_baseline=update_baseline,
     )
     return audit(request, CheckOptions(**options))

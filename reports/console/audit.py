@@ -124,6 +124,8 @@ def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
         yield "reduced", f"{each.pool}: {_cut(each.changes, most, '; ')}"
     if most and len(audit.reductions) > most:
         yield "reduced", f"{counted(len(audit.reductions) - most, 'more pool')}, which --all-steps lists"
+    if files := audit.passed_over:
+        yield "skipped", f"{counted(len(files), 'file')} with no manifest: {_cut(files, most, ', ')}"
     if audit.skipped:
         kinds = [f"{count:,} {kind}" for kind, count in Counter(audit.skipped).most_common()]
         yield "skipped", f"{counted(sum(audit.skipped.values()), 'object')} of other kinds: {_cut(kinds, most, ', ')}"

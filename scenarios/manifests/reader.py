@@ -43,6 +43,8 @@ class Manifests:
     unmodelled: tuple[Unmodelled, ...]
     skipped: Counter[str]
     """How many documents there were of each unrelated kind."""
+    passed_over: tuple[str, ...]
+    """The files in a folder that hold no manifest."""
 
     def origin(self, manifest: Manifest) -> Document | None:
         """The document that an object came from, which can `locate` its fields. None for an implied object."""
@@ -64,6 +66,7 @@ def read_manifests(paths: Iterable[Path]) -> Manifests:
         documents=documents,
         origins={(type(each), each.name): documents[identity] for identity in objects for each in objects[identity]},
         unmodelled=report.unmodelled,
+        passed_over=tuple(report.passed_over),
         skipped=Counter(document.kind.name for document in written if not kinds.is_relevant(document.kind)),
     )
 

@@ -107,11 +107,11 @@ def files_under(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         for name in sorted(names):
             file = Path(parent, name)
-            if name.lower().endswith(SUFFIXES) and not name.startswith(".") and not _is_own_report(file):
+            if name.lower().endswith(SUFFIXES) and not name.startswith(".") and not is_own_report(file):
                 yield file
 
 
-def _is_own_report(file: Path) -> bool:
+def is_own_report(file: Path) -> bool:
     with suppress(OSError), file.open("rb") as stream:
         return bool(_OWN_REPORT.match(stream.read(_REPORT_HEAD)))
     return False

@@ -146,3 +146,18 @@ def test_a_report_holds_no_absolute_path_that_was_not_typed(dovetail, scenario, 
         assert "batch.yaml" in text
         assert str(tmp_path) not in text
         assert str(Path(__file__).parents[2]) not in text
+
+
+def test_an_audit_counts_the_files_that_it_passes_over(dovetail):
+    assert "2 files with no manifest: case.yaml, types.yaml" in dovetail("audit", ".").out
+
+
+def test_a_baseline_is_updated_only_by_an_audit_that_passes(dovetail):
+    def audit(*too_large, options=("--baseline", "baseline.json", "--update-baseline")):
+        Path("cluster.yaml").write_text(yaml.safe_dump_all([pool(), *(workload(each, cpu=9) for each in too_large)]))
+        return dovetail("audit", "cluster.yaml", "--instance-types", "types.yaml", *options).code
+
+    assert audit("web", options=("-o", "json=baseline.json")) == 1
+    assert audit("web", options=("--baseline", "baseline.json", "-o", "json=baseline.json")) == 2
+    assert [audit("web"), audit("web", "api"), audit("web", "api")] == [0, 1, 1]
+    assert [audit(), audit("web")] == [0, 1]
