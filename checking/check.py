@@ -54,7 +54,7 @@ def check(
 ) -> Checked:
     """Search a scenario or, with `seeds`, take a random run for each."""
     properties = properties_for(loaded.scenario, loaded.expect_violated)
-    assembled = assemble(loaded.scenario, properties)
+    assembled = assemble(loaded.scenario, properties, slicing=shortcuts is None or shortcuts.slicing)
     model, names = assembled.model, [each.check.id for each in properties]
     needs_no_search = (
         bool(properties) and seeds is None and not any(each.needs_search(loaded.scenario) for each in properties)

@@ -26,7 +26,7 @@ class Gauges:
 
     def changes(self, truth: View) -> tuple[Gauge, ...]:
         """The readings that differ from those of the last call."""
-        if not truth.config.scenario.disrupts:
+        if not truth.config.disrupts:
             return ()
         seen = truth.seen_by(KARPENTER)
         now: dict[tuple[str, str], int] = {}

@@ -27,7 +27,7 @@ Picture = dict[tuple[str, str], ClusterObject]
 
 def picture_of(truth: View, names: Names) -> Picture:
     shapes = [
-        *(_pool(pool, budgets=truth.config.scenario.disrupts) for pool in truth[POOLS].values()),
+        *(_pool(pool, budgets=truth.config.disrupts) for pool in truth[POOLS].values()),
         *_machines(truth),
         *(_pod(pod, truth[POD_GROUPS].get(pod.spec.group or "")) for pod in truth[PODS].values()),
         *map(_command, truth[COMMANDS].values()),

@@ -8,12 +8,16 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from dovetail.controllers.catalog import possible
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Admitted, GateRefused, nodes_of
 from dovetail.controllers.objects.cron import BadSchedule, is_open
 from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, KARPENTER, NODES, POOLS, View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.possibilities import (
+    DISRUPTION,
+)
 from dovetail.controllers.objects.remarks import counted, listed
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.controllers import Actor
@@ -133,7 +137,7 @@ class StartSlotReleased(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return scenario.disrupts and scenario.behaviors.pipelined_budgets
+        return possible(scenario, DISRUPTION) and scenario.behaviors.pipelined_budgets
 
     def on_fact(self, truth: View, actor: Actor, fact: GateRefused) -> Iterator[Judgement]:
         if self.covers_pool(fact.pool):

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from dovetail.controllers.catalog import possible
 from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.possibilities import (
+    DISRUPTION,
+)
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Change
@@ -16,7 +20,7 @@ from dovetail.properties.base import Property
 class OfDisruption(Property):
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return scenario.disrupts
+        return possible(scenario, DISRUPTION)
 
 
 class Deletion(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dovetail.controllers.catalog import possible
 from dovetail.controllers.cluster.pods import OUTLIVED
 from dovetail.controllers.objects.kinds import (
     CLAIMS,
@@ -19,6 +20,12 @@ from dovetail.controllers.objects.kinds import (
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
 from dovetail.controllers.objects.machines import Phase
 from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.possibilities import (
+    DISRUPTION,
+    NODE_REMOVAL,
+    SOME_PDB,
+    UNLISTED_SPECS,
+)
 from dovetail.controllers.objects.remarks import counted, listed
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
@@ -66,7 +73,8 @@ class ProtectedPodsStay(Property):
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
         templates = (each.template for each in scenario.every_workload)
-        return scenario.disrupts and any(each.do_not_disrupt or each.protected_seconds for each in templates)
+        protects = any(each.do_not_disrupt or each.protected_seconds for each in templates)
+        return possible(scenario, DISRUPTION) and (protects or possible(scenario, UNLISTED_SPECS))
 
     def _protected(self, truth: View) -> Iterator[Pod]:
         timed = truth.config.scenario.behaviors.timed_do_not_disrupt
@@ -111,7 +119,7 @@ class MinAvailable(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return scenario.removes_nodes and any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object)
+        return possible(scenario, NODE_REMOVAL) and possible(scenario, SOME_PDB)
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         if change.kind is PODS:
@@ -174,7 +182,7 @@ class DrainOrder(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return scenario.removes_nodes
+        return possible(scenario, NODE_REMOVAL)
 
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         pod = _evicted(actor, change)
@@ -210,7 +218,7 @@ class TerminationCompletes(Progress):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return scenario.removes_nodes
+        return possible(scenario, NODE_REMOVAL)
 
     def open(self, truth: View) -> Iterator[str]:
         claims = (name for name, claim in truth[CLAIMS].items() if claim.deleting and self.covers_pool(claim.pool))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dovetail.controllers.catalog import possible
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import LOOP, StartEnded
 from dovetail.controllers.disruption.scale_down import SCALE_DOWN
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
 from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.possibilities import UNLISTED_SPECS
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.resources import NODES, ONE, spell, total
 from dovetail.controllers.objects.scenario import Check, Scenario
@@ -88,7 +90,7 @@ class NodesWithinLimit(_Limit):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return any(NODES in pool.limits for pool in scenario.every_pool)
+        return any(NODES in pool.limits for pool in scenario.every_pool) or possible(scenario, UNLISTED_SPECS)
 
     def limits_of(self, pool: NodePool) -> dict[str, int]:
         return {name: limit for name, limit in pool.limits.items() if name == NODES}
@@ -114,7 +116,7 @@ class ResourcesWithinLimit(_Limit):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return any(pool.limits.keys() - {NODES} for pool in scenario.every_pool)
+        return any(pool.limits.keys() - {NODES} for pool in scenario.every_pool) or possible(scenario, UNLISTED_SPECS)
 
     def limits_of(self, pool: NodePool) -> dict[str, int]:
         return {

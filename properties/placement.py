@@ -6,9 +6,14 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from dovetail.controllers.catalog import possible
 from dovetail.controllers.nomination.placing import Placed
-from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
+from dovetail.controllers.objects.possibilities import (
+    SOME_PODS,
+    UNLISTED_SPECS,
+)
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.explorer.runtime.controllers import Actor
@@ -33,7 +38,7 @@ class PodsScheduled(Progress):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return bool(scenario.every_workload)
+        return possible(scenario, SOME_PODS)
 
     def _unbound(self, truth: View) -> list[Pod]:
         return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec)]
@@ -61,10 +66,12 @@ class PodsSchedulable(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return bool(scenario.every_workload)
+        return possible(scenario, SOME_PODS)
 
     def needs_search(self, scenario: Scenario) -> bool:
         """A pod that no pool can hold may never be created, or may have a node for only part of the run."""
+        if possible(scenario, UNLISTED_SPECS):
+            return True
         templates = dict.fromkeys(each.template for each in scenario.every_workload)
         daemons = [each for each in templates if each.is_daemon]
         pools = [each for each in scenario.every_pool if self.covers_pool(each.name)]
@@ -85,7 +92,7 @@ class PodsSchedulable(Property):
         daemons = tuple(each.template for each in truth[WORKLOADS].values() if each.template.is_daemon)
         reasons = {}
         # Every version of every pool counts: a pod may well wait for one that an event has yet to apply.
-        for pool in scenario.every_pool:
+        for pool in (*scenario.every_pool, *truth[POOLS].values()):
             if self.covers_pool(pool.name):
                 reasons[pool.name] = why_not(pod, pool, scenario.instance_types, scenario.zones, daemons)
                 if reasons[pool.name] is None:
@@ -112,7 +119,7 @@ class PlacementValid(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return bool(scenario.every_workload)
+        return possible(scenario, SOME_PODS)
 
     def on_fact(self, truth: View, actor: Actor, fact: Placed) -> Iterator[Judgement]:
         seen = truth.seen_by(fact.scheduler)

@@ -1,70 +1,30 @@
-"""Choosing the controllers that a scenario needs. One that could never act in it is left out, which saves time only."""
+"""Assembling a model from the parts that a scenario needs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dovetail.checking.assembly.horizon import most_machines
 from dovetail.checking.assembly.start import Start
-from dovetail.controllers.cluster import informers as state_informers
-from dovetail.controllers.cluster import pods, pool_state, state, stranded
-from dovetail.controllers.disruption import commands, conditions, loop, queue, scale_down
-from dovetail.controllers.nomination import kube_scheduler, stale_marks
-from dovetail.controllers.nomination.volcano import cache as volcano_cache
-from dovetail.controllers.nomination.volcano import scheduler as volcano
-from dovetail.controllers.objects import kinds
-from dovetail.controllers.objects.kinds import KARPENTER, MACHINE, REPLICA, Setup
-from dovetail.controllers.objects.labels import ZONE
-from dovetail.controllers.objects.scenario import NodeEvent, Remove, Scenario
-from dovetail.controllers.objects.workloads import VOLCANO, PodDisruptionBudget
-from dovetail.controllers.provisioning import (
-    demand,
-    finalization,
-    lifecycle,
-    pool_status,
-    provider,
-    provisioner,
-    static,
+from dovetail.controllers.catalog import slice_of
+from dovetail.controllers.objects.kinds import CLUSTER_KINDS, MACHINE, REPLICA, Setup
+from dovetail.controllers.objects.parts import Part, Possibility
+from dovetail.controllers.objects.possibilities import (
+    DISRUPTION,
+    LATER_DISRUPTION,
+    NODE_NAMES,
+    POD_READINESS,
+    ZONE_CHOICE,
+    named_nodes,
 )
-from dovetail.controllers.termination import evictions, nodes
-from dovetail.controllers.world import machines, owners, script
-from dovetail.explorer.runtime.controllers import Controller, Process
-from dovetail.explorer.runtime.kinds import Kind
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.explorer.runtime.controllers import Process
+from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.model import Model
 from dovetail.properties.base import Property
-
-_WATCHED_BY_KARPENTER = (
-    kinds.CLAIMS,
-    kinds.NODES,
-    kinds.PODS,
-    kinds.POOLS,
-    kinds.NODE_CLASSES,
-    kinds.WORKLOADS,
-    kinds.PDBS,
-)
-_KINDS: tuple[Kind[Any], ...] = (
-    *_WATCHED_BY_KARPENTER,
-    kinds.POD_GROUPS,
-    kinds.QUEUES,
-    kinds.INSTANCES,
-    kinds.CLOCK,
-    script.SCRIPT,
-    state.STATE_NODES,
-    state.KNOWN_CLAIMS,
-    state.BINDINGS,
-    state.HAS_SYNCED,
-    pods.OUTLIVED,
-    pool_state.RESERVED,
-    lifecycle.LAUNCHES,
-    lifecycle.OVERDUE,
-    nodes.LONG_DRAINING,
-    evictions.EVICTIONS,
-    evictions.OUT_OF_GRACE,
-    commands.COMMANDS,
-)
 
 
 @frozen(eq=False)
@@ -74,47 +34,36 @@ class Assembled:
     """The scenario's names for its starting nodes."""
 
 
-def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
-    start = Start(scenario)
-    tables = [*_KINDS, *(ghost for each in properties for ghost in each.ghost_state)]
-    informers = [*state_informers.INFORMERS, *lifecycle.INFORMERS, *evictions.INFORMERS]
-    controllers = list(_controllers(scenario))
-    if any(pool.consolidate_after and pool.replicas is None for pool in scenario.every_pool):
-        tables += [conditions.SEEN_PODS, conditions.POD_EVENTS]
-        informers += conditions.POD_EVENT_INFORMERS
-        controllers += conditions.POD_EVENT_CONTROLLERS
-    if scenario.static_pools:
-        tables.append(pool_state.COUNTED)
-        controllers.append(state_informers.RECOUNT)
-        if scenario.behaviors.static_capacity:
-            controllers += (static.SCALE_UP, scale_down.SCALE_DOWN)
-    if scenario.behaviors.collect_stranded_claims:
-        tables.append(stranded.QUEUED)
-        informers.insert(0, stranded.INFORMER)
-        controllers.append(stranded.COLLECTOR)
-    if scenario.remembers_shortages:
-        tables.append(provider.SOLD_OUT)
-        controllers.append(provider.SHORTAGE_TIMER)
-    schedulers = []
-    scheduled = [each.template for each in scenario.every_workload if not each.template.is_daemon]
-    if any(each.scheduler != VOLCANO for each in scheduled):
-        tables += kube_scheduler.KINDS
-        schedulers.append(kube_scheduler.PROCESS)
-        controllers.insert(0, kube_scheduler.CONTROLLER)
-    if any(each.scheduler == VOLCANO for each in scheduled):
-        tables += volcano_cache.KINDS
-        schedulers.append(volcano_cache.PROCESS)
-        controllers[:0] = (*volcano.CONTROLLERS, stale_marks.CONTROLLER)
-        if scenario.behaviors.volcano_nominations == "settle":
-            tables.append(demand.SETTLED)
-            informers.append(demand.SETTLE_INFORMER)
-            controllers.append(demand.SETTLE_TIMER)
+def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: bool = True) -> Assembled:
+    """Without `slicing`, the model has every part that exists and tracks every detail."""
+    sliced = slice_of(scenario)
+
+    def keeps(possibility: Possibility) -> bool:
+        return not slicing or sliced.allows(possibility)
+
+    parts = sliced.active if slicing else sliced.existing
+    processes = dict.fromkeys(part.process for part in parts)
+    # Replay puts back what was left out. Another process would change the layout of states, so it cannot add one.
+    replayed = [part for part in sliced.existing if part.process in processes]
+    start = Start(scenario, {node.name for node in scenario.nodes} if keeps(NODE_NAMES) else named_nodes(scenario))
+    tables = [*CLUSTER_KINDS, *(kind for part in replayed for kind in part.tables)]
+    tables += [ghost for each in properties for ghost in each.ghost_state]
+    rows: dict[Kind[Any], Mapping[str, Any]] = {kind: start.rows[kind] for kind in tables}
+    for part in parts:
+        rows.update(part.start(scenario, rows))
     model = Model(
-        config=_setup(scenario, properties),
-        rows={kind: start.rows[kind] for kind in tables},
-        processes=(Process(KARPENTER, _WATCHED_BY_KARPENTER, tuple(informers), restarts=True), *schedulers),
-        controllers=tuple(controllers),
-        monitors=(*properties, script.Playback()),
+        config=Setup(
+            scenario=scenario,
+            disrupts=sliced.allows(DISRUPTION),
+            tracks_readiness=keeps(POD_READINESS) or any(each.reads_readiness for each in properties),
+            tracks_zones=keeps(ZONE_CHOICE) or any(each.reads_zones for each in properties),
+            tracks_nominations=keeps(LATER_DISRUPTION),
+        ),
+        rows=rows,
+        processes=tuple(_with_watches(process, parts, replayed) for process in processes),
+        controllers=tuple(each for part in replayed for each in part.controllers),
+        sliced_out=frozenset(each for part in replayed if part not in parts for each in part.controllers),
+        monitors=(*properties, *(each for part in parts for each in part.monitors)),
         families=(MACHINE, REPLICA),
         bounds=scenario.bounds,
         horizon={MACHINE: most_machines(scenario)},
@@ -122,49 +71,9 @@ def assemble(scenario: Scenario, properties: Sequence[Property]) -> Assembled:
     return Assembled(model, start.labels)
 
 
-def _setup(scenario: Scenario, properties: Sequence[Property]) -> Setup:
-    templates = [each.template for each in scenario.every_workload]
-    keys = [expression.key for each in templates for expression in each.node_expressions]
-    keys += [term.topology_key for each in templates for term in (*each.affinity, *each.anti_affinity)]
-    keys += [spread.topology_key for each in templates for spread in each.spreads]
-    zoned_pools = {
-        (pool.name, each) for pool in scenario.every_pool for each in pool.template.requirements if each.key == ZONE
-    }
-    return Setup(
-        scenario=scenario,
-        tracks_readiness=any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object)
-        or any(each.ordered for each in scenario.every_workload)
-        or any(each.reads_readiness for each in properties),
-        tracks_zones=ZONE in keys
-        or any(each.reads_zones for each in properties)
-        or any("zone" in fault.where for fault in scenario.every_fault)
-        or (bool(zoned_pools) and len(scenario.every_pool) > len({pool.name for pool in scenario.every_pool})),
-    )
-
-
-def _controllers(scenario: Scenario) -> Iterator[Controller]:
-    behaviors = scenario.behaviors
-    templates = [pool.template for pool in scenario.every_pool]
-    yield from (provisioner.PROVISIONER, *lifecycle.CONTROLLERS, *state_informers.CONTROLLERS)
-    yield from (nodes.TERMINATION, evictions.EVICTION_QUEUE, finalization.GARBAGE_COLLECTOR)
-    yield from (*machines.CONTROLLERS, owners.OWNERS)
-    if scenario.events:
-        yield from (script.CONTROLLER, pool_status.READINESS)
-    if any(isinstance(event.action, Remove) for event in scenario.events):
-        yield from (machines.ORPHAN_COLLECTOR, owners.ORPHAN_COLLECTOR)
-    if any(isinstance(event.action, NodeEvent) and event.action.force for event in scenario.events):
-        yield machines.NODE_COLLECTOR
-    if scenario.disrupts:
-        yield from (conditions.CONDITIONS, loop.CONTROLLER, *queue.CONTROLLERS, provisioner.NOMINATION_LEASE)
-    if behaviors.soft_limits:
-        yield pool_status.COUNTER
-    if behaviors.collect_instances:
-        yield provider.INSTANCE_COLLECTOR
-    if behaviors.min_drain_time:
-        yield nodes.MIN_DRAIN_TIMER
-    if scenario.boot_taints or any(template.startup_taints for template in templates):
-        yield machines.NODE_AGENTS
-    if any(template.grace_seconds is not None for template in templates):
-        yield evictions.GRACE_TIMER
-    if any(each.template.protected_seconds for each in scenario.every_workload):
-        yield pods.PROTECTION_TIMER
+def _with_watches(process: Process, parts: Sequence[Part], replayed: Sequence[Part]) -> Process:
+    informers = tuple(each for part in parts if part.process is process for each in part.informers)
+    controllers = (each for part in replayed for each in part.controllers if each.process == process.name)
+    watched = [*(kind for each in controllers for kind in each.watches), *(each.kind for each in informers)]
+    watches = tuple(kind for kind in dict.fromkeys(watched) if kind.home is Home.API)
+    return evolve(process, watches=watches, informers=informers)

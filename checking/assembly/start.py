@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container
 from typing import Any
 
 from attrs import evolve
 
-from dovetail.controllers.cluster.state import HAS_SYNCED
-from dovetail.controllers.disruption.conditions import SEEN_PODS, counts_as_event, is_consolidatable
-from dovetail.controllers.nomination.volcano.cache import LINES, lines_of
+from dovetail.controllers.disruption.conditions import is_consolidatable
 from dovetail.controllers.objects.kinds import (
     CLAIMS,
     CLOCK,
@@ -23,15 +21,15 @@ from dovetail.controllers.objects.kinds import (
     POOLS,
     REPLICA,
 )
-from dovetail.controllers.objects.labels import HOSTNAME, NOT_READY, Operator
+from dovetail.controllers.objects.labels import NOT_READY, Operator
 from dovetail.controllers.objects.launching import machine_of
 from dovetail.controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
 from dovetail.controllers.objects.pools import NodeClass, NodePool
-from dovetail.controllers.objects.scenario import NodeEvent, PatchNodes, Scenario, StartingNode
+from dovetail.controllers.objects.scenario import Scenario, StartingNode
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
 from dovetail.controllers.provisioning.pool_status import counted_usage
 from dovetail.controllers.world.owners import runs_daemon
-from dovetail.controllers.world.script import SCRIPT, Cue, as_stored, pod_name
+from dovetail.controllers.world.script import as_stored, pod_name
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.names import generated
 
@@ -39,27 +37,25 @@ _UP = frozenset({Condition.LAUNCHED, Condition.REGISTERED, Condition.INITIALIZED
 
 
 class Start:
-    """`rows` is the first state. `labels` gives back the scenario's name for each node that took a generated one."""
+    """`rows` is the first state. `labels` gives back the scenario's name for each node that took a generated one.
 
-    def __init__(self, scenario: Scenario) -> None:
+    Only the nodes in `named` keep their own names.
+    """
+
+    def __init__(self, scenario: Scenario, named: Container[str]) -> None:
         self._scenario = scenario
         self.rows: defaultdict[Kind[Any], dict[str, Any]] = defaultdict(dict)
         self.labels: dict[str, str] = {}
         self._workloads = {each.name: each for each in scenario.objects if isinstance(each, Workload)}
         self._replicas = 0
         self.rows[CLOCK][""] = scenario.clock
-        self.rows[HAS_SYNCED][""] = True
-        if scenario.events:
-            self.rows[SCRIPT][""] = Cue(0)
         for kind, row in map(as_stored, scenario.objects):
             self.rows[kind][row.name] = row
-        singled_out = set(_singled_out(scenario))
         for node in scenario.nodes:
-            self._add_node(node, node.name if node.name in singled_out else self._anonymous(node.name))
+            self._add_node(node, node.name if node.name in named else self._anonymous(node.name))
         self._add_pending_pods()
         self._settle_pools()
         self._settle_groups()
-        self.rows[SEEN_PODS] = {name: True for name, pod in self.rows[PODS].items() if counts_as_event(pod)}
 
     def _anonymous(self, label: str) -> str:
         """Nodes that nothing refers to by name are interchangeable if they are alike."""
@@ -133,7 +129,6 @@ class Start:
 
     def _settle_groups(self) -> None:
         pods, groups = self.rows[PODS].values(), self.rows[POD_GROUPS]
-        self.rows[LINES] = lines_of(pods)
         for name in {pod.spec.group for pod in pods if pod.node} & groups.keys():
             groups[name] = evolve(groups[name], enqueued=True)
 
@@ -162,15 +157,3 @@ def _custom_labels(pool: NodePool) -> dict[str, str]:
                     labels[requirement.key] = value
                     break
     return {**labels, **pool.template.labels}
-
-
-def _singled_out(scenario: Scenario) -> Iterator[str]:
-    """The node names that an event, a fault, an invariant or a pod's selector mentions."""
-    yield from (event.action.node for event in scenario.events if isinstance(event.action, NodeEvent))
-    for event in scenario.events:
-        if isinstance(event.action, PatchNodes):
-            yield from (each.node for each in event.action.patches)
-    yield from scenario.nodes_named_by_invariants
-    yield from (fault.where["name"] for fault in scenario.every_fault if "name" in fault.where)
-    for workload in scenario.every_workload:
-        yield from (name for each in workload.template.node_expressions if each.key == HOSTNAME for name in each.values)

@@ -23,6 +23,8 @@ from dovetail.controllers.cluster.state import (
 )
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says
 from dovetail.explorer.runtime.controllers import Informer, per_object, poll, singleton, timer
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
@@ -114,9 +116,18 @@ def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
 
 
-RECOUNT = per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_MINUTE_OR_SO))
-INFORMERS = (Informer(CLAIMS, refresh_claim), Informer(NODES, refresh_node), Informer(PODS, refresh_pod))
-CONTROLLERS = (
-    singleton("first sync", KARPENTER, finish_first_sync),
-    per_object("cluster state", KARPENTER, CLAIMS, revisit, poll(Tier.A_BOOT)),
+CLUSTER_STATE = Part(
+    controllers=(
+        singleton("first sync", KARPENTER, finish_first_sync, watches=[CLAIMS, NODES]),
+        per_object("cluster state", KARPENTER, CLAIMS, revisit, poll(Tier.A_BOOT)),
+    ),
+    informers=(Informer(CLAIMS, refresh_claim), Informer(NODES, refresh_node), Informer(PODS, refresh_pod)),
+    tables=(STATE_NODES, KNOWN_CLAIMS, BINDINGS, HAS_SYNCED, pool_state.RESERVED, COUNTED),
+    start=lambda _scenario, _cluster: {HAS_SYNCED: {"": True}},
+    enables=(),
+)
+RECOUNT = Part(
+    controllers=(per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_MINUTE_OR_SO)),),
+    needs=STATIC_POOLS,
+    enables=(),
 )

@@ -9,11 +9,14 @@ from collections.abc import Iterator
 
 from dovetail.controllers.objects.kinds import PDBS, PODS, View
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
+from dovetail.controllers.objects.parts import Part, Possibility
+from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload, listed
 from dovetail.controllers.objects.subresources import disruptions_allowed
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Share
-from dovetail.explorer.runtime.controllers import per_object, timer
+from dovetail.explorer.runtime.access import ANYTHING
+from dovetail.explorer.runtime.controllers import Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, remember
 from dovetail.explorer.runtime.view import WORLD
@@ -83,6 +86,15 @@ def _outlive(view: View, pod: Pod) -> Iterator[Plan]:
         yield remember(Assign(OUTLIVED, pod.name, True), facts=[Says(f"ends the do-not-disrupt period of {pod.name}")])
 
 
-PROTECTION_TIMER = per_object(
-    "protection timer", WORLD, PODS, _outlive, lambda _, pod: timer(tier_of(pod.spec.protected_seconds or 0))
+def _protection_pace(view: View, pod: Pod) -> Trigger:
+    return timer(tier_of(pod.spec.protected_seconds or 0))
+
+
+PROTECTION_TIMER = Part(
+    controllers=(per_object("protection timer", WORLD, PODS, _outlive, _protection_pace, writes={OUTLIVED: ANYTHING}),),
+    tables=(OUTLIVED,),
+    needs=Possibility(
+        lambda scenario: any(each.template.protected_seconds for each in scenario.every_workload), POD_SPEC_WRITES
+    ),
+    enables=(),
 )

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dovetail.controllers.cluster.informers import refresh_claim
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Says
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -38,6 +39,11 @@ def look(view: View, name: str) -> Iterator[Plan]:
         yield remember(done, facts=[Says(f"finds nothing to mend for {name}", "it never looks again")])
 
 
-INFORMER = Informer(CLAIMS, notice_create, queued=False)
-"""It must come before the informer's, which makes the claim known."""
-COLLECTOR = per_object("state collector", KARPENTER, QUEUED, look, timer(Tier.SECONDS))
+COLLECTOR = Part(
+    controllers=(per_object("state collector", KARPENTER, QUEUED, look, timer(Tier.SECONDS), watches=[CLAIMS]),),
+    # This must run before cluster state's informer, which makes the claim known.
+    informers=(Informer(CLAIMS, notice_create, queued=False),),
+    tables=(QUEUED,),
+    exists=lambda scenario: scenario.behaviors.collect_stranded_claims,
+    enables=(),
+)

@@ -12,11 +12,15 @@ from attrs import evolve
 
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View, claim_of
 from dovetail.controllers.objects.machines import Condition, NodeClaim
+from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import Because
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.controllers.scheduling.drift import meets_requirements
+from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, do
@@ -108,10 +112,31 @@ def _quiet_pace(view: View, claim: NodeClaim) -> Trigger:
     return timer(tier_of(_wait_of(view, claim) or 0))
 
 
+def _pods_at_start(scenario: Scenario, cluster: Tables) -> Tables:
+    return {SEEN_PODS: {name: True for name, pod in cluster[PODS].items() if counts_as_event(pod)}}
+
+
 _QUIET = "consolidateAfter"
-CONDITIONS = per_object("claim conditions", KARPENTER, CLAIMS, update_conditions)
-POD_EVENT_INFORMERS = (Informer(PODS, notice_pod, queued=False), Informer(CLAIMS, forget_claim, queued=False))
-POD_EVENT_CONTROLLERS = (
-    per_object("pod events", KARPENTER, CLAIMS, record_pod_event),
-    per_object(_QUIET, WORLD, CLAIMS, grow_quiet, _quiet_pace),
+CONDITIONS = Part(
+    controllers=(
+        per_object(
+            "claim conditions", KARPENTER, CLAIMS, update_conditions, watches=[POOLS], writes={CLAIMS: ["conditions"]}
+        ),
+    ),
+    needs=DISRUPTION,
+    enables=(),
+)
+CONSOLIDATE_AFTER = Part(
+    controllers=(
+        per_object("pod events", KARPENTER, CLAIMS, record_pod_event, watches=[POOLS], writes={CLAIMS: ["quiet"]}),
+        per_object(_QUIET, WORLD, CLAIMS, grow_quiet, _quiet_pace, watches=[POOLS], writes={CLAIMS: ["quiet"]}),
+    ),
+    informers=(Informer(PODS, notice_pod, queued=False), Informer(CLAIMS, forget_claim, queued=False)),
+    tables=(SEEN_PODS, POD_EVENTS),
+    start=_pods_at_start,
+    needs=Possibility(
+        lambda scenario: any(pool.consolidate_after and pool.replicas is None for pool in scenario.every_pool),
+        {POOLS: [CREATE, "consolidate_after", "replicas"]},
+    ),
+    enables=(),
 )

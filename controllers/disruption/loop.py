@@ -17,10 +17,13 @@ from dovetail.controllers.disruption.commands import COMMANDS, LOOP, Batch, Prop
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
 from dovetail.controllers.disruption.methods import METHODS
 from dovetail.controllers.disruption.start import start
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, View
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, SCHEDULING_INPUTS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import Says
+from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import poll, singleton
 from dovetail.explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
 from dovetail.explorer.runtime.writes import Result
@@ -117,4 +120,17 @@ def _budget(view: View, proposal: Proposal) -> str:
     return "; ".join((f"reason {proposal.reason}", *(figures(view, pool, proposal.reason) for pool in pools)))
 
 
-CONTROLLER = singleton(LOOP, KARPENTER, disrupt, poll(Tier.SECONDS))
+DISRUPTION_LOOP = Part(
+    controllers=(
+        singleton(
+            LOOP,
+            KARPENTER,
+            disrupt,
+            poll(Tier.SECONDS),
+            watches=SCHEDULING_INPUTS,
+            writes={NODES: ["taints"], CLAIMS: [CREATE, "conditions"]},
+        ),
+    ),
+    needs=DISRUPTION,
+    enables=(),
+)

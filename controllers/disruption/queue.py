@@ -15,9 +15,12 @@ from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
 from dovetail.controllers.disruption.budgets import allowed, consumers, termination_gate
 from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, POOLS, View
 from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import DISRUPTION, NODE_REMOVAL
 from dovetail.controllers.objects.remarks import Says, Stalls, TimesOut, counted, listed
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import Trigger, per_object, poll, timer
 from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
 from dovetail.explorer.runtime.writes import Assign, Delete, Result, Write, patch
@@ -159,7 +162,20 @@ def _pace(view: View, command: Command) -> Trigger:
     return poll(Tier.SECONDS if command.gated else Tier.A_SECOND)
 
 
-CONTROLLERS = (
-    per_object(QUEUE, KARPENTER, COMMANDS, reconcile, _pace),
-    per_object("command timeout", KARPENTER, COMMANDS, time_out, timer(Tier.MINUTES)),
+COMMAND_QUEUE = Part(
+    controllers=(
+        per_object(
+            QUEUE,
+            KARPENTER,
+            COMMANDS,
+            reconcile,
+            _pace,
+            watches=[CLAIMS, NODES, POOLS],
+            writes={NODES: ["taints"], CLAIMS: [DELETE, "conditions"]},
+        ),
+        per_object("command timeout", KARPENTER, COMMANDS, time_out, timer(Tier.MINUTES)),
+    ),
+    tables=(COMMANDS,),
+    needs=DISRUPTION,
+    enables=(NODE_REMOVAL,),
 )

@@ -14,10 +14,13 @@ from dovetail.controllers.cluster.pods import is_protected, pods_on
 from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, mark
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.disruption.candidates import eviction_cost, prefixes
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, POOLS, View
 from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.possibilities import NODE_REMOVAL, STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says, counted, listed
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.plans import Atomically, Plan, Together, do
 from dovetail.explorer.runtime.writes import Delete
@@ -66,4 +69,13 @@ def _account(view: View, pool: NodePool, active: list[str]) -> str:
     return account
 
 
-SCALE_DOWN = per_object("static deprovisioning", KARPENTER, POOLS, scale_down)
+SCALE_DOWN = Part(
+    controllers=(
+        per_object(
+            "static deprovisioning", KARPENTER, POOLS, scale_down, watches=[CLAIMS, PODS], writes={CLAIMS: [DELETE]}
+        ),
+    ),
+    exists=lambda scenario: scenario.behaviors.static_capacity,
+    needs=STATIC_POOLS,
+    enables=(NODE_REMOVAL,),
+)

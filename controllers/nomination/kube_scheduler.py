@@ -14,9 +14,12 @@ from dovetail.controllers.nomination.filters import Cycle
 from dovetail.controllers.nomination.placing import Forget, Placed
 from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
+from dovetail.controllers.objects.parts import Part, Possibility
+from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, scheduled_pods
 from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, listed
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
 from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import Informer, Process, per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Together, do
@@ -142,6 +145,22 @@ def confirm(view: View, name: str) -> Iterator[Write]:
             yield Assign(NOMINATIONS, nominee, evolve(nomination, awaited=awaited) if awaited else None)
 
 
-KINDS = (ASSUMED, NOMINATIONS)
-PROCESS = Process(KUBE_SCHEDULER, (PODS, NODES, PDBS, WORKLOADS), (Informer(PODS, confirm, queued=False),))
-CONTROLLER = per_object(KUBE_SCHEDULER, KUBE_SCHEDULER, PODS, schedule)
+DEFAULT_SCHEDULER = Part(
+    controllers=(
+        per_object(
+            KUBE_SCHEDULER,
+            KUBE_SCHEDULER,
+            PODS,
+            schedule,
+            watches=[NODES, PDBS, WORKLOADS],
+            writes={PODS: [DELETE, "node", "unplaced", "nominated", "preempted"]},
+        ),
+    ),
+    process=Process(KUBE_SCHEDULER),
+    informers=(Informer(PODS, confirm, queued=False),),
+    tables=(ASSUMED, NOMINATIONS),
+    needs=Possibility(
+        lambda scenario: any(each.scheduler != VOLCANO for each in scheduled_pods(scenario)), POD_SPEC_WRITES
+    ),
+    enables=(),
+)

@@ -8,8 +8,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.objects.kinds import PODS, View
+from dovetail.controllers.objects.parts import Part, Possibility
+from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, VOLCANO_PODS
 from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import per_object, timer
 from dovetail.explorer.runtime.plans import Plan, Tier, do
 from dovetail.explorer.runtime.view import WORLD
@@ -22,4 +26,15 @@ def unmark(view: View, pod: Pod) -> Iterator[Plan]:
         yield do(patch(PODS, pod.name, preempted=False), facts=[remark])
 
 
-CONTROLLER = per_object("controller manager", WORLD, PODS, unmark, timer(Tier.MINUTES))
+def _preempts(scenario: Scenario) -> bool:
+    priorities = {each.template.priority for each in scenario.every_workload}
+    return len(priorities) > 1 or VOLCANO_PODS.in_scenario(scenario)
+
+
+STALE_MARKS = Part(
+    controllers=(
+        per_object("controller manager", WORLD, PODS, unmark, timer(Tier.MINUTES), writes={PODS: ["preempted"]}),
+    ),
+    needs=Possibility(_preempts, {**POD_SPEC_WRITES, PODS: [CREATE, "spec", "preempted"]}),
+    enables=(),
+)

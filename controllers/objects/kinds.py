@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice, product
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from attrs import frozen
 
@@ -39,6 +39,10 @@ INSTANCES: Kind[Instance] = Kind("instance", Home.WORLD)
 CLOCK: Kind[datetime] = Kind("clock", Home.WORLD)
 """One row, under the empty name. Only a scenario's events move it."""
 
+SCHEDULING_INPUTS: tuple[Kind[Any], ...] = (CLAIMS, NODES, PODS, POOLS, NODE_CLASSES, WORKLOADS, PDBS)
+"""What a controller must watch to run Karpenter's scheduling simulation."""
+CLUSTER_KINDS: tuple[Kind[Any], ...] = (*SCHEDULING_INPUTS, POD_GROUPS, QUEUES, INSTANCES, CLOCK)
+
 
 @frozen(kw_only=True, eq=False)
 class Setup:
@@ -49,6 +53,10 @@ class Setup:
     """If not, a pod is Ready as soon as it is bound."""
     tracks_zones: bool
     """If not, the provider always picks the first zone that it may."""
+    tracks_nominations: bool = False
+    """If not, only a node that is drifted, or whose pool consolidates, is ever nominated."""
+    disrupts: bool = False
+    """Whether any node could ever be drifted or consolidatable."""
     samples: bool = False
     """Whether runs are random. A few of a decision's alternatives then do, where all would be too many to list."""
 

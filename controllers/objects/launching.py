@@ -64,6 +64,9 @@ def launch(claim: str, machine: Machine) -> Create:
     return create(INSTANCES, instance, family=MACHINE, risks=risks)
 
 
+TERMINATE_FIELDS = ("phase", "stalls_at", "interrupted")
+
+
 def terminate(provider_id: str) -> Patch:
     """The provider's `Delete`. It answers not-found once the instance has shut down."""
     return patch(INSTANCES, provider_id, phase=Phase.STOPPING, stalls_at=None, interrupted=False)

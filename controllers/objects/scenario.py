@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from attrs import field, frozen
 
@@ -17,6 +17,9 @@ from dovetail.controllers.objects.pools import NodeClass, NodePool, Reason, Wind
 from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup, Queue, Share, Workload
 from dovetail.explorer.runtime.bounds import Bounds, Fault
 from dovetail.explorer.runtime.values import FrozenMap
+
+if TYPE_CHECKING:
+    from dovetail.controllers.objects.parts import Part
 
 Manifest = NodePool | NodeClass | Workload | PodDisruptionBudget | PodGroup | Queue
 
@@ -181,6 +184,8 @@ class Scenario:
     volcano: VolcanoConfig = VolcanoConfig()
     boot_taints: FrozenMap[str, tuple[Taint, ...]] = FrozenMap()
     """By pool."""
+    extra_parts: tuple[Part, ...] = ()
+    """Controllers to run beside the built-in ones."""
 
     @property
     def every_object(self) -> tuple[Manifest, ...]:
@@ -204,6 +209,10 @@ class Scenario:
         )
 
     @property
+    def removes_objects(self) -> bool:
+        return any(isinstance(event.action, Remove) for event in self.events)
+
+    @property
     def nodes_named_by_invariants(self) -> frozenset[str]:
         """These must keep their names in the model."""
         return frozenset(name for each in self.invariants for name in each.nodes)
@@ -216,29 +225,3 @@ class Scenario:
     @cached_property
     def remembers_shortages(self) -> bool:
         return any(fault.name == NO_CAPACITY for fault in self.every_fault) and self.behaviors.remember_sold_out
-
-    @cached_property
-    def drifts_later(self) -> bool:
-        """Whether an event could make a node drifted or consolidatable, whatever it is now."""
-        actions = [event.action for event in self.events]
-        puts = (manifest for each in actions if isinstance(each, Put) for manifest in each.objects)
-        drifts = (each.mishap is NodeEventKind.DRIFT for each in actions if isinstance(each, NodeEvent))
-        return any(isinstance(each, NodePool) for each in puts) or any(drifts)
-
-    @cached_property
-    def disrupts(self) -> bool:
-        """Whether any node could ever be drifted or consolidatable."""
-        pools = self.every_pool
-        return (
-            any(pool.consolidate_after is not None and pool.replicas is None for pool in pools)
-            or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})
-            or any(node.drifted for node in self.nodes)
-            or any(
-                isinstance(each.action, NodeEvent) and each.action.mishap is NodeEventKind.DRIFT for each in self.events
-            )
-        )
-
-    @property
-    def removes_nodes(self) -> bool:
-        scripted = any(isinstance(event.action, NodeEvent | Remove) for event in self.events)
-        return self.disrupts or scripted or bool(self.static_pools)

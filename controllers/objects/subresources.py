@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 from dovetail.controllers.objects.kinds import PDBS, PODS, WORKLOADS, View
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Workload
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.writes import Delete, RejectedError, Status, Write
 
 
@@ -17,6 +18,10 @@ class Bind(Write):
 
     verb = "bind"
     node: str
+
+    @property
+    def touches(self) -> tuple[str, ...]:
+        return ("node",)
 
     def applied_to(self, row: Pod | None, truth: View) -> Pod:
         if row is None:
@@ -32,6 +37,10 @@ class Evict(Write):
     """A delete that a PodDisruptionBudget can refuse."""
 
     verb = "evict"
+
+    @property
+    def touches(self) -> tuple[str, ...]:
+        return (DELETE,)
 
     def applied_to(self, row: Pod | None, truth: View) -> Pod | None:
         if row is None:

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from dovetail.controllers.objects.kinds import KARPENTER, PODS, View
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import VOLCANO_PODS
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload
 from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
 from dovetail.controllers.provisioning.validation import rejection
@@ -74,5 +76,11 @@ def forget_settled(view: View, name: str) -> Iterator[Write]:
         yield Assign(SETTLED, name, None)
 
 
-SETTLE_TIMER = per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS))
-SETTLE_INFORMER = Informer(PODS, forget_settled, queued=False)
+SETTLE_TIMER = Part(
+    controllers=(per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS)),),
+    informers=(Informer(PODS, forget_settled, queued=False),),
+    tables=(SETTLED,),
+    exists=lambda scenario: scenario.behaviors.volcano_nominations == "settle",
+    needs=VOLCANO_PODS,
+    enables=(),
+)

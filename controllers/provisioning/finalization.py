@@ -12,7 +12,9 @@ from attrs import frozen
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
 from dovetail.controllers.objects.launching import terminate
 from dovetail.controllers.objects.machines import Condition, NodeClaim, Phase
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import poll, singleton
 from dovetail.explorer.runtime.names import Version
 from dovetail.explorer.runtime.plans import Effect, Plan, Stage, Tier, Together, do
@@ -68,4 +70,16 @@ def collect_garbage(view: View) -> Iterator[Plan]:
         yield do(Together(do(Delete(CLAIMS, claim.name)) for claim in dead), facts=[Because("its instance is gone")])
 
 
-GARBAGE_COLLECTOR = singleton("claim collector", KARPENTER, collect_garbage, poll(Tier.A_BOOT))
+GARBAGE_COLLECTOR = Part(
+    controllers=(
+        singleton(
+            "claim collector",
+            KARPENTER,
+            collect_garbage,
+            poll(Tier.A_BOOT),
+            watches=[CLAIMS, NODES],
+            writes={CLAIMS: [DELETE]},
+        ),
+    ),
+    enables=(),
+)

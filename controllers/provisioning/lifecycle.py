@@ -11,14 +11,16 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from dovetail.controllers.cluster.taints import is_ephemeral
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, NODES, View
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View
 from dovetail.controllers.objects.labels import UNREGISTERED, Taint
-from dovetail.controllers.objects.launching import launch, offers
+from dovetail.controllers.objects.launching import TERMINATE_FIELDS, launch, offers
 from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because, Stalls, TimesOut, listed
 from dovetail.controllers.objects.scenario import NO_CAPACITY
 from dovetail.controllers.provisioning.finalization import finalize
 from dovetail.controllers.provisioning.provider import note_shortage, shortages
+from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Reset, Stage, Tier, do, remember
@@ -188,8 +190,23 @@ def run_out(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 
 _TIMEOUT = "claim timeout"
-INFORMERS = (Informer(CLAIMS, forget_launch, queued=False),)
-CONTROLLERS = (
-    per_object("lifecycle", KARPENTER, CLAIMS, reconcile),
-    per_object(_TIMEOUT, WORLD, CLAIMS, run_out, timer(Tier.MINUTES)),
+LIFECYCLE = Part(
+    controllers=(
+        per_object(
+            "lifecycle",
+            KARPENTER,
+            CLAIMS,
+            reconcile,
+            watches=[NODES, NODE_CLASSES],
+            writes={
+                CLAIMS: [DELETE, "finalizer", "provider_id", "machine", "request", "conditions", "has_deadline"],
+                NODES: [DELETE, "finalizer", "registered", "taints", "do_not_disrupt", "initialized"],
+                INSTANCES: [CREATE, *TERMINATE_FIELDS],
+            },
+        ),
+        per_object(_TIMEOUT, WORLD, CLAIMS, run_out, timer(Tier.MINUTES), writes={OVERDUE: ANYTHING}),
+    ),
+    informers=(Informer(CLAIMS, forget_launch, queued=False),),
+    tables=(LAUNCHES, OVERDUE),
+    enables=(),
 )

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from dovetail.controllers.objects.kinds import KARPENTER, NODE_CLASSES, NODES, POOLS, View
 from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, Resources, total
+from dovetail.explorer.runtime.access import ANYTHING, CREATE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.plans import Plan, do
 from dovetail.explorer.runtime.writes import patch
@@ -36,5 +38,19 @@ def follow_node_class(view: View, pool: NodePool) -> Iterator[Plan]:
         yield do(patch(POOLS, pool.name, lock=view.version(POOLS, pool.name), ready=ready))
 
 
-COUNTER = per_object("counter", KARPENTER, POOLS, count)
-READINESS = per_object("pool readiness", KARPENTER, POOLS, follow_node_class)
+COUNTER = Part(
+    controllers=(per_object("counter", KARPENTER, POOLS, count, watches=[NODES], writes={POOLS: ["usage"]}),),
+    exists=lambda scenario: scenario.behaviors.soft_limits,
+    enables=(),
+)
+READINESS = Part(
+    controllers=(
+        per_object(
+            "pool readiness", KARPENTER, POOLS, follow_node_class, watches=[NODE_CLASSES], writes={POOLS: ["ready"]}
+        ),
+    ),
+    needs=Possibility(
+        lambda scenario: bool(scenario.events), {NODE_CLASSES: ANYTHING, POOLS: [CREATE, "template", "ready"]}
+    ),
+    enables=(),
+)

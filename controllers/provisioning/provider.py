@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
-from dovetail.controllers.objects.launching import fault_scope, terminate
+from dovetail.controllers.objects.launching import TERMINATE_FIELDS, fault_scope, terminate
 from dovetail.controllers.objects.machines import Instance, LaunchRequest, Machine, Phase, Shortage
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.objects.scenario import NO_CAPACITY
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Reset, Tier, do, remember
@@ -56,5 +58,24 @@ def collect_instance(view: View, instance: Instance) -> Iterator[Plan]:
 
 
 _MEMORY = "provider"
-SHORTAGE_TIMER = per_object(_MEMORY, KARPENTER, SOLD_OUT, forget_shortage, timer(Tier.A_MINUTE_OR_SO))
-INSTANCE_COLLECTOR = per_object("instance collector", KARPENTER, INSTANCES, collect_instance, timer(Tier.A_BOOT))
+SHORTAGE_TIMER = Part(
+    controllers=(per_object(_MEMORY, KARPENTER, SOLD_OUT, forget_shortage, timer(Tier.A_MINUTE_OR_SO)),),
+    tables=(SOLD_OUT,),
+    exists=lambda scenario: scenario.remembers_shortages,
+    enables=(),
+)
+INSTANCE_COLLECTOR = Part(
+    controllers=(
+        per_object(
+            "instance collector",
+            KARPENTER,
+            INSTANCES,
+            collect_instance,
+            timer(Tier.A_BOOT),
+            watches=[CLAIMS, NODES],
+            writes={INSTANCES: TERMINATE_FIELDS, NODES: [DELETE]},
+        ),
+    ),
+    exists=lambda scenario: scenario.behaviors.collect_instances,
+    enables=(),
+)

@@ -9,15 +9,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced
-from dovetail.controllers.objects.kinds import KARPENTER, NODES, POOLS, View
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, POOLS, SCHEDULING_INPUTS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.provisioning.account import account, not_synced
 from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
 from dovetail.controllers.scheduling.problem import Solution
+from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import per_object, singleton, timer
 from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
 from dovetail.explorer.runtime.writes import Write, patch
@@ -48,7 +51,7 @@ def _solutions(view: View) -> tuple[Solution, ...]:
 
 def nominate(view: View, nodes: frozenset[str]) -> list[Write | Reset]:
     """Bar these nodes from disruption for a while. Upstream: `Results.Record`."""
-    exposed = (node for node in nodes if view.config.scenario.disrupts and _could_be_disrupted(view, node))
+    exposed = (node for node in nodes if _could_be_disrupted(view, node))
     return [each for node in exposed for each in (patch(STATE_NODES, node, nominated=True), Reset(_LEASE, node))]
 
 
@@ -59,7 +62,7 @@ def _could_be_disrupted(view: View, node: str) -> bool:
         return False
     pool = view[POOLS].get(state.claim.pool)
     consolidates = pool is not None and pool.consolidate_after is not None and pool.replicas is None
-    return consolidates or state.claim.has(Condition.DRIFTED) or view.config.scenario.drifts_later
+    return consolidates or state.claim.has(Condition.DRIFTED) or view.config.tracks_nominations
 
 
 def lapse(view: View, state: StateNode) -> Iterator[Plan]:
@@ -74,5 +77,21 @@ def _renewed(view: View) -> frozenset[str]:
 
 
 _LEASE = "nomination"
-PROVISIONER = singleton("provisioner", KARPENTER, provision, timer(Tier.A_SECOND))
-NOMINATION_LEASE = per_object(_LEASE, KARPENTER, STATE_NODES, lapse, timer(Tier.SECONDS))
+PROVISIONER = Part(
+    controllers=(
+        singleton(
+            "provisioner",
+            KARPENTER,
+            provision,
+            timer(Tier.A_SECOND),
+            watches=SCHEDULING_INPUTS,
+            writes={CLAIMS: [CREATE]},
+        ),
+    ),
+    enables=(),
+)
+NOMINATION_LEASE = Part(
+    controllers=(per_object(_LEASE, KARPENTER, STATE_NODES, lapse, timer(Tier.SECONDS), watches=SCHEDULING_INPUTS),),
+    needs=DISRUPTION,
+    enables=(),
+)

@@ -9,15 +9,18 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, reserve, why_full
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, is_static, reserve, why_full
 from dovetail.controllers.cluster.state import HAS_SYNCED
-from dovetail.controllers.objects.kinds import KARPENTER, POOLS, View
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
 from dovetail.controllers.objects.launching import offers
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.possibilities import STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
 from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.scheduling.claims import template_request
+from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
 from dovetail.explorer.runtime.plans import Plan, Tier, do
 
@@ -36,6 +39,8 @@ def knows_every_claim(view: View) -> bool:
 def scale_up(view: View, pool: NodePool) -> Iterator[Plan]:
     if pool.replicas is None or not pool.ready or not knows_every_claim(view):
         return
+    if not is_static(view, pool.name):
+        raise NotImplementedError(f"NodePool {pool.name} has replicas, but only a scenario can make a static pool")
     active = counted_as(view, pool.name, ClaimState.ACTIVE)
     if len(active) + len(counted_as(view, pool.name, ClaimState.PENDING_DISRUPTION)) >= pool.replicas:
         return
@@ -57,4 +62,13 @@ def _pace(view: View, pool: NodePool) -> Trigger:
     return CONDITION if any(offered) else poll(Tier.A_BOOT)
 
 
-SCALE_UP = per_object("static provisioning", KARPENTER, POOLS, scale_up, _pace)
+SCALE_UP = Part(
+    controllers=(
+        per_object(
+            "static provisioning", KARPENTER, POOLS, scale_up, _pace, watches=[CLAIMS], writes={CLAIMS: [CREATE]}
+        ),
+    ),
+    exists=lambda scenario: scenario.behaviors.static_capacity,
+    needs=STATIC_POOLS,
+    enables=(),
+)

@@ -12,10 +12,13 @@ from attrs import frozen
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.parts import Part, Possibility
+from dovetail.controllers.objects.possibilities import NODE_TEMPLATE_WRITES
 from dovetail.controllers.objects.remarks import Because, Says, Stalls, in_workload, listed
 from dovetail.controllers.objects.subresources import Evict
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.access import ANYTHING, DELETE
 from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, poll, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Stage, Tier, do, remember
@@ -103,6 +106,26 @@ def _grace_pace(view: View, claim: NodeClaim) -> Trigger:
     return timer(tier_of((time_left(view, claim) or 0) - _next_to_go(view, claim)[0].spec.grace_seconds))
 
 
-INFORMERS = (Informer(PODS, drop_ended, queued=False),)
-EVICTION_QUEUE = per_object("eviction queue", KARPENTER, PODS, evict, poll(Tier.A_SECOND))
-GRACE_TIMER = per_object("grace period", WORLD, CLAIMS, spend_grace, _grace_pace)
+EVICTION_QUEUE = Part(
+    controllers=(
+        per_object(
+            "eviction queue", KARPENTER, PODS, evict, poll(Tier.A_SECOND), watches=[CLAIMS], writes={PODS: [DELETE]}
+        ),
+    ),
+    informers=(Informer(PODS, drop_ended, queued=False),),
+    tables=(EVICTIONS,),
+    enables=(),
+)
+GRACE_TIMER = Part(
+    controllers=(
+        per_object(
+            "grace period", WORLD, CLAIMS, spend_grace, _grace_pace, watches=[PODS], writes={OUT_OF_GRACE: ANYTHING}
+        ),
+    ),
+    tables=(OUT_OF_GRACE,),
+    needs=Possibility(
+        lambda scenario: any(pool.template.grace_seconds is not None for pool in scenario.every_pool),
+        NODE_TEMPLATE_WRITES,
+    ),
+    enables=(),
+)

@@ -11,13 +11,15 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View, claim_of
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, PODS, View, claim_of
 from dovetail.controllers.objects.labels import DISRUPTED
-from dovetail.controllers.objects.launching import terminate
+from dovetail.controllers.objects.launching import TERMINATE_FIELDS, terminate
 from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
+from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because, Says, listed
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
 from dovetail.controllers.termination.evictions import EVICTIONS, Eviction, must_go
+from dovetail.explorer.runtime.access import ANYTHING, DELETE
 from dovetail.explorer.runtime.controllers import per_object, poll, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.names import Version
@@ -127,5 +129,27 @@ def outlast_minimum(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(Assign(LONG_DRAINING, claim.name, True), facts=[Says(f"runs out for {claim.name}")])
 
 
-TERMINATION = per_object("termination", KARPENTER, NODES, finalize, poll(Tier.A_SECOND))
-MIN_DRAIN_TIMER = per_object("minimum drain time", WORLD, CLAIMS, outlast_minimum, timer(Tier.SECONDS))
+TERMINATION = Part(
+    controllers=(
+        per_object(
+            "termination",
+            KARPENTER,
+            NODES,
+            finalize,
+            poll(Tier.A_SECOND),
+            watches=[CLAIMS, PODS],
+            writes={CLAIMS: [DELETE, "conditions"], NODES: ["finalizer", "taints"], INSTANCES: TERMINATE_FIELDS},
+        ),
+    ),
+    enables=(),
+)
+MIN_DRAIN_TIMER = Part(
+    controllers=(
+        per_object(
+            "minimum drain time", WORLD, CLAIMS, outlast_minimum, timer(Tier.SECONDS), writes={LONG_DRAINING: ANYTHING}
+        ),
+    ),
+    tables=(LONG_DRAINING,),
+    exists=lambda scenario: scenario.behaviors.min_drain_time,
+    enables=(),
+)

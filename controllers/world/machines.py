@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
 from dovetail.controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
 from dovetail.controllers.objects.machines import Instance, Node, NodeClaim, Phase
+from dovetail.controllers.objects.parts import Part, Possibility
+from dovetail.controllers.objects.possibilities import NODE_REMOVAL, NODE_TEMPLATE_WRITES
 from dovetail.controllers.objects.remarks import Because
+from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, Scenario
 from dovetail.controllers.objects.workloads import Pod
+from dovetail.explorer.runtime.access import CREATE, DELETE
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, timer
 from dovetail.explorer.runtime.plans import Plan, Tier, do
 from dovetail.explorer.runtime.view import WORLD
@@ -69,7 +73,10 @@ def collect_orphan(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 
 def collect_disowned(view: View, node: Node) -> Iterator[Plan]:
-    """Registration makes the claim the Node's owner. Only a forced delete takes a claim before its instance."""
+    """Registration makes the claim the Node's owner.
+
+    A claim goes before its instance only by a forced delete, or if the launch never reached its status.
+    """
     instance = view[INSTANCES].get(node.name)
     if node.registered and not node.deleting and instance and instance.claim not in view[CLAIMS]:
         yield do(Delete(NODES, node.name), facts=[Because("its NodeClaim is gone")])
@@ -102,13 +109,93 @@ def _shutdown_pace(view: View, instance: Instance) -> Trigger:
     return timer(Tier.A_BOOT if instance.phase is Phase.STOPPING else Tier.MINUTES)
 
 
-CONTROLLERS = (
-    per_object("kubelet", WORLD, INSTANCES, boot, _boot_pace),
-    per_object("kubelet's pods", WORLD, PODS, run_pod, _pod_pace),
-    per_object("cloud", WORLD, INSTANCES, shut_down, _shutdown_pace),
-    per_object("cloud controller", WORLD, NODES, remove_lost_node, timer(Tier.SECONDS)),
+def _may_lose_claim_first(scenario: Scenario) -> bool:
+    forced = any(isinstance(event.action, NodeEvent) and event.action.force for event in scenario.events)
+    return forced or any(fault.name not in CLOUD_FAULTS for fault in scenario.every_fault)
+
+
+def _has_startup_taints(scenario: Scenario) -> bool:
+    return bool(scenario.boot_taints) or any(pool.template.startup_taints for pool in scenario.every_pool)
+
+
+_READINESS = ("ready", "taints")
+MACHINES = Part(
+    controllers=(
+        per_object(
+            "kubelet",
+            WORLD,
+            INSTANCES,
+            boot,
+            _boot_pace,
+            watches=[NODES],
+            writes={INSTANCES: ["phase"], NODES: [CREATE, *_READINESS]},
+        ),
+        per_object(
+            "kubelet's pods", WORLD, PODS, run_pod, _pod_pace, watches=[NODES], writes={PODS: [DELETE, "ready"]}
+        ),
+        per_object(
+            "cloud",
+            WORLD,
+            INSTANCES,
+            shut_down,
+            _shutdown_pace,
+            watches=[NODES],
+            writes={INSTANCES: [DELETE], NODES: _READINESS},
+        ),
+        per_object(
+            "cloud controller",
+            WORLD,
+            NODES,
+            remove_lost_node,
+            timer(Tier.SECONDS),
+            writes={NODES: [DELETE, *_READINESS]},
+        ),
+    ),
+    enables=(),
 )
-NODE_AGENTS = per_object("node agent", WORLD, INSTANCES, clear_startup_taints, timer(Tier.SECONDS))
-# Were it instant, a provisioner with a stale pool could launch, and lose the claim, without end before time passed.
-ORPHAN_COLLECTOR = per_object("garbage collector", WORLD, CLAIMS, collect_orphan, timer(Tier.SECONDS))
-NODE_COLLECTOR = per_object("node collector", WORLD, NODES, collect_disowned, timer(Tier.SECONDS))
+NODE_AGENTS = Part(
+    controllers=(
+        per_object(
+            "node agent",
+            WORLD,
+            INSTANCES,
+            clear_startup_taints,
+            timer(Tier.SECONDS),
+            watches=[NODES, CLAIMS],
+            writes={NODES: ["taints"]},
+        ),
+    ),
+    needs=Possibility(_has_startup_taints, NODE_TEMPLATE_WRITES),
+    enables=(),
+)
+ORPHAN_COLLECTOR = Part(
+    # Were it instant, a provisioner with a stale pool could launch, and lose the claim, for ever with no time passing.
+    controllers=(
+        per_object(
+            "garbage collector",
+            WORLD,
+            CLAIMS,
+            collect_orphan,
+            timer(Tier.SECONDS),
+            watches=[POOLS],
+            writes={CLAIMS: [DELETE]},
+        ),
+    ),
+    needs=Possibility(lambda scenario: scenario.removes_objects, {POOLS: [DELETE], CLAIMS: [CREATE, "pool"]}),
+    enables=(NODE_REMOVAL,),
+)
+NODE_COLLECTOR = Part(
+    controllers=(
+        per_object(
+            "node collector",
+            WORLD,
+            NODES,
+            collect_disowned,
+            timer(Tier.SECONDS),
+            watches=[CLAIMS],
+            writes={NODES: [DELETE]},
+        ),
+    ),
+    needs=Possibility(_may_lose_claim_first, {CLAIMS: ["finalizer", "provider_id"], NODES: [CREATE, "registered"]}),
+    enables=(),
+)

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, REPLICA, WORKLOADS, View
 from dovetail.controllers.objects.labels import CORDONED, NOT_READY, PREFER_NO_SCHEDULE, Taint, selects, untolerated
 from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.resources import total
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
+from dovetail.explorer.runtime.access import CREATE, DELETE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.plans import Plan, do
 from dovetail.explorer.runtime.view import WORLD
@@ -73,5 +75,20 @@ def collect_orphan(view: View, pod: Pod) -> Iterator[Plan]:
         yield do(Delete(PODS, pod.name), facts=[Because(f"{pod.spec.workload} is gone")])
 
 
-OWNERS = per_object("owner", WORLD, WORKLOADS, keep_replicas)
-ORPHAN_COLLECTOR = per_object("pod collector", WORLD, PODS, collect_orphan)
+OWNERS = Part(
+    controllers=(
+        per_object(
+            "owner", WORLD, WORKLOADS, keep_replicas, watches=[PODS, NODES, CLAIMS], writes={PODS: [CREATE, DELETE]}
+        ),
+    ),
+    enables=(),
+)
+ORPHAN_COLLECTOR = Part(
+    controllers=(
+        per_object("pod collector", WORLD, PODS, collect_orphan, watches=[WORKLOADS], writes={PODS: [DELETE]}),
+    ),
+    needs=Possibility(
+        lambda scenario: scenario.removes_objects, {WORKLOADS: [DELETE, "template"], PODS: [CREATE, "spec"]}
+    ),
+    enables=(),
+)

@@ -8,8 +8,9 @@ from typing import Any
 from attrs import asdict, evolve, frozen
 
 from dovetail.controllers.objects import kinds
-from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, NODES, PODS, View
+from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, CLUSTER_KINDS, INSTANCES, KARPENTER, NODES, PODS, View
 from dovetail.controllers.objects.labels import CORDONED
+from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.pools import NodeClass, NodePool
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.objects.scenario import (
@@ -28,6 +29,7 @@ from dovetail.controllers.objects.scenario import (
 )
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, PodGroup, Queue, Workload
 from dovetail.controllers.world.machines import set_readiness
+from dovetail.explorer.runtime.access import ANYTHING
 from dovetail.explorer.runtime.controllers import ANYTIME, WHEN_SETTLED, Actor, Trigger, per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.monitors import Change, Monitor
@@ -169,4 +171,21 @@ def _timing(view: View, cue: Cue) -> Trigger:
     return WHEN_SETTLED if view.config.scenario.events[cue.index].settled else ANYTIME
 
 
-CONTROLLER = per_object("scenario", WORLD, SCRIPT, play, _timing)
+CONTROLLER = per_object(
+    "scenario",
+    WORLD,
+    SCRIPT,
+    play,
+    _timing,
+    watches=CLUSTER_KINDS,
+    writes=dict.fromkeys((*CLUSTER_KINDS, SCRIPT), ANYTHING),
+)
+PLAYER = Part(
+    controllers=(CONTROLLER,),
+    tables=(SCRIPT,),
+    start=lambda scenario, _: {SCRIPT: {"": Cue(0)} if scenario.events else {}},
+    monitors=(Playback(),),
+    needs=Possibility(lambda scenario: bool(scenario.events)),
+    # It writes only what the scenario lists, which each possibility looks at for itself.
+    enables=(),
+)

@@ -150,6 +150,7 @@ class Activations:
 
     def deciding(self, controller: Controller, key: str, view: View[Any]) -> Opening | None:
         """Run a controller for one key. None if it plans nothing."""
+        view = view.limited_to(controller.access)
         row = view[controller.kind][key] if controller.kind else None
         plans = tuple(controller.reconcile(view, row))
         if not plans or (not self._logs and all(map(self._is_mute, plans))):

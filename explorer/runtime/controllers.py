@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum, auto
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from attrs import frozen
 
+from dovetail.explorer.runtime.access import Access, Writes
 from dovetail.explorer.runtime.kinds import Kind, T
 from dovetail.explorer.runtime.layout import C
 from dovetail.explorer.runtime.plans import Plan, Tier
+from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.view import View
 from dovetail.explorer.runtime.writes import Write
 
@@ -81,6 +83,16 @@ class Controller:
     kind: Kind[Any] | None
     reconcile: Callable[[View[Any], Any], Iterable[Plan]]
     trigger: Trigger | Callable[[View[Any], Any], Trigger]
+    watches: tuple[Kind[Any], ...]
+    """The kinds in the store that it may read."""
+    writes: Writes
+
+    @cached_property
+    def access(self) -> Access:
+        return Access(self.name, self.process, frozenset(self.watches), self.writes)
+
+
+_NOTHING: Writes = FrozenMap()
 
 
 def singleton(
@@ -88,8 +100,11 @@ def singleton(
     process: str,
     reconcile: Callable[[View[C]], Iterable[Plan]],
     trigger: Trigger = CONDITION,
+    *,
+    watches: Iterable[Kind[Any]] = (),
+    writes: Writes = _NOTHING,
 ) -> Controller:
-    return Controller(name, process, None, lambda view, _: reconcile(view), trigger)
+    return Controller(name, process, None, lambda view, _: reconcile(view), trigger, tuple(watches), writes)
 
 
 def per_object(
@@ -98,9 +113,12 @@ def per_object(
     kind: Kind[T],
     reconcile: Callable[[View[C], T], Iterable[Plan]],
     trigger: Trigger | Callable[[View[C], T], Trigger] = CONDITION,
+    *,
+    watches: Iterable[Kind[Any]] = (),
+    writes: Writes = _NOTHING,
 ) -> Controller:
-    """A controller that runs for each row of a kind in its view. A paused reconcile blocks its own row only."""
-    return Controller(name, process, kind, reconcile, trigger)
+    """A controller that watches a kind, and runs for each of its rows. A paused reconcile blocks its own row only."""
+    return Controller(name, process, kind, reconcile, trigger, (kind, *watches), writes)
 
 
 @frozen(eq=False)
@@ -116,7 +134,7 @@ class Informer:
 @frozen(eq=False)
 class Process:
     name: str
-    watches: tuple[Kind[Any], ...]
+    watches: tuple[Kind[Any], ...] = ()
     informers: tuple[Informer, ...] = ()
     restarts: bool = False
     """Whether the `restart` fault applies to it."""

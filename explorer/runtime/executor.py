@@ -153,11 +153,15 @@ class Executor:
             yield draft, thread
             return
         reads: Reads = {}
-        plans = View(draft.layout, draft.parts, reads, self._process).derived(_decide, stage, thread.result)
+        plans = self._resume(draft, stage, thread.result, reads)
         if reads:
             # Others could run before that read, and the search would miss those runs.
             raise DeclarationError(draft.actor[0], f"reads the state in {type(stage).__name__} with no pause point")
         yield from self._follow(draft, plans, thread.result)
+
+    def _resume(self, draft: Draft, stage: Stage, result: Result, reads: Reads) -> tuple[Plan, ...]:
+        view = View(draft.layout, draft.parts, reads, self._process, access=self._store.access_of(draft))
+        return view.derived(_decide, stage, result)
 
     def _follow(self, draft: Draft, plans: tuple[Plan, ...], result: Result) -> _Moves:
         if not plans:
@@ -168,7 +172,7 @@ class Executor:
     def _advance(self, draft: Draft, thread: Thread) -> _Moves:
         """Do one indivisible thing."""
         if not thread.effects:
-            plans = draft.view(self._process).derived(_decide, thread.then, thread.result) if thread.then else ()
+            plans = self._resume(draft, thread.then, thread.result, draft.reads) if thread.then else ()
             yield from self._follow(draft, plans, thread.result)
         elif isinstance(fork := thread.effects[0], Fork):
             yield from self._advance_branch(draft, fork, thread)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dovetail.explorer.runtime.bounds import Bounds
 from dovetail.explorer.runtime.controllers import Controller, Process
@@ -22,6 +22,8 @@ class Model(Generic[C]):
     """Every kind, with its rows at the start. Each informer then fills its process's memory."""
     processes: tuple[Process, ...]
     controllers: tuple[Controller, ...]
+    sliced_out: frozenset[Controller] = frozenset()
+    """Those of `controllers` that can never act. A search does not ask them, and replay does."""
     monitors: tuple[Monitor, ...] = ()
     families: tuple[str, ...] = ()
     """Of generated names. They are sorted in this order, so one that others refer to should come first."""
@@ -30,11 +32,17 @@ class Model(Generic[C]):
     """The most names of a family that may be in use at once before the model is taken to grow for ever: with no
     departure, with one, and so on. The last figure holds from there on."""
 
+    def sliced(self) -> Model[C]:
+        kept = tuple(each for each in self.controllers if each not in self.sliced_out)
+        return evolve(self, controllers=kept, sliced_out=frozenset())
+
 
 @frozen(kw_only=True)
 class Shortcuts:
     """What makes a search quick. None of them may change a verdict, and tests switch each off to show it."""
 
+    slicing: bool = True
+    """Leave out the controllers, and the details, that can play no part in this model."""
     interning: bool = True
     memo: bool = True
     symmetry: bool = True

@@ -8,10 +8,12 @@ from typing import Any
 
 from attrs import evolve
 
+from dovetail.explorer.runtime.access import Access
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.controllers import Informer, Process
 from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.errors import DeclarationError
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
 from dovetail.explorer.runtime.model import Model
@@ -31,13 +33,19 @@ class Store:
         self._lag = model.bounds.lag
         self._monitors = model.monitors
         self._processes = {process.name: process for process in model.processes}
+        self._access = {controller.name: controller.access for controller in model.controllers}
         self._kinds = tuple(model.rows)
         self._watchers = {kind: [each for each in model.processes if kind in each.watches] for kind in model.rows}
         self._followers = {kind: [each for each in model.rows if each.follows is kind] for kind in model.rows}
         self._observers = {kind: [each for each in model.monitors if kind in each.kinds] for kind in model.rows}
 
+    def access_of(self, draft: Draft) -> Access:
+        """What the controller that takes this step has declared."""
+        return self._access[draft.actor[0]]
+
     def request(self, draft: Draft, process: str, write: Write) -> Iterator[tuple[Draft, Result]]:
         """Send a write. It is applied, rejected, or struck by a fault before or after it is applied."""
+        self.access_of(draft).check_write(write.kind, write.touches)
         allowance = self._allowance
         fallible = process != WORLD and write.kind.home is Home.API
         operation = {"verb": write.verb, "kind": write.kind.name, "name": write.name}
@@ -76,15 +84,23 @@ class Store:
                 drafts = [shown for each in drafts for shown in self._show(each, process, change)]
         return ((each, result) for each in drafts)
 
-    def remember(self, draft: Draft, updates: Iterable[Write | Reset], *, logged: bool = True) -> None:
-        """Apply updates that no watch follows and no fault can strike."""
+    def remember(self, draft: Draft, updates: Iterable[Write | Reset]) -> None:
+        """Apply a controller's updates that no watch follows and no fault can strike."""
         for update in updates:
             if isinstance(update, Reset):
                 draft.resets |= {(update.controller, update.key)}
             elif update.kind.home is Home.API:
                 raise TypeError(f"a write to {update.kind} cannot be part of an update to memory")
             else:
-                self._commit(draft, update, logged=logged)
+                self.access_of(draft).check_write(update.kind, update.touches)
+                self._commit(draft, update)
+
+    def _refresh(self, draft: Draft, process: str, updates: Iterable[Write]) -> None:
+        """Apply an informer's updates."""
+        for update in updates:
+            if update.kind.process != process:
+                raise DeclarationError(f"{process}'s informer", f"writes {update.kind}, which is not its memory")
+            self._commit(draft, update, logged=False)
 
     def _commit(self, draft: Draft, write: Write, *, logged: bool = True) -> tuple[Result, Change | None]:
         kind, name = write.kind, write.name
@@ -173,7 +189,7 @@ class Store:
         if draft.may_depart and informer.queued and self._lag:
             held += self._allowance.depart(draft, Departed(STALE_READS, process=process, change=change, memory=True))
         before = draft.parts.copy()
-        self.remember(draft, updates, logged=False)
+        self._refresh(draft, process, updates)
         # Holding back a change that memory ignores is the same as holding back the next one.
         for each in held if draft.parts != before else ():
             each.put(HELD, key, 1)
@@ -186,7 +202,7 @@ class Store:
         for informer in self._processes[process].informers:
             if informer.queued and informer.kind.name == kind_name:
                 draft.record(CaughtUp(process, informer.kind, name, memory=True))
-                self.remember(draft, list(informer.refresh(draft.view(process), name)), logged=False)
+                self._refresh(draft, process, list(informer.refresh(draft.view(process), name)))
 
     def restart(self, draft: Draft, name: str) -> Iterator[Draft]:
         draft.restarted = name

@@ -34,7 +34,13 @@ class Runtime(System[State], Generic[C]):
         self.model = model
         self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
-        self._wire(memo=shortcuts.memo, one_order=shortcuts.commuting, lazy_timers=shortcuts.lazy_timers, logs=False)
+        self._wire(
+            model.sliced() if shortcuts.slicing else model,
+            memo=shortcuts.memo,
+            one_order=shortcuts.commuting,
+            lazy_timers=shortcuts.lazy_timers,
+            logs=False,
+        )
         symmetric = shortcuts.symmetry and model.families
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
@@ -50,9 +56,9 @@ class Runtime(System[State], Generic[C]):
         self._allowances: dict[Table, None] = {}
         self._ampler: dict[Table, list[Table]] = {}
 
-    def _wire(self, *, memo: bool, one_order: bool, lazy_timers: bool, logs: bool) -> None:
+    def _wire(self, model: Model[C], *, memo: bool, one_order: bool, lazy_timers: bool, logs: bool) -> None:
         self._lazy_timers = lazy_timers
-        model = self.model
+        self._running = model
         watches = {process.name: process.watches for process in model.processes}
         self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
         self._activations = Activations(model, self._layout, self._allowance, logs=logs, one_order=one_order)
@@ -60,12 +66,12 @@ class Runtime(System[State], Generic[C]):
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
         twin = copy(self)
-        twin._wire(memo=False, one_order=False, lazy_timers=False, logs=True)
+        twin._wire(self.model, memo=False, one_order=False, lazy_timers=False, logs=True)
         return twin
 
     def walker(self) -> Walker:
         """For runs that take one step at a time, and never look at the others."""
-        return Walker(self.model, self._layout, self._allowance)
+        return Walker(self._running, self._layout, self._allowance)
 
     def truth(self, state: State) -> View[C]:
         return View(self._layout, state, {}, MONITOR)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
+from dovetail.explorer.runtime.access import Access
 from dovetail.explorer.runtime.kinds import Home, Kind, T
 from dovetail.explorer.runtime.layout import C, Layout
 from dovetail.explorer.runtime.memo import Reads, Rows
@@ -23,10 +24,17 @@ MONITOR = "a monitor"
 class View(Generic[C]):
     """One process's watch caches and memory, and the model's fixed configuration."""
 
-    __slots__ = ("_drafted", "_layout", "_parts", "_process", "_reads", "config")
+    __slots__ = ("_access", "_drafted", "_layout", "_parts", "_process", "_reads", "config")
 
     def __init__(
-        self, layout: Layout[C], parts: Sequence[Table], reads: Reads, process: str, *, drafted: bool = True
+        self,
+        layout: Layout[C],
+        parts: Sequence[Table],
+        reads: Reads,
+        process: str,
+        *,
+        drafted: bool = True,
+        access: Access | None = None,
     ) -> None:
         """Unless the parts are `drafted`, they are an expanded state whose caches are up to date."""
         self.config = layout.config
@@ -35,9 +43,16 @@ class View(Generic[C]):
         self._reads = reads
         self._process = process
         self._drafted = drafted
+        self._access = access
+
+    def limited_to(self, access: Access) -> View[C]:
+        """The same view for one controller, which may read only the kinds that it watches."""
+        return View(self._layout, self._parts, self._reads, self._process, drafted=self._drafted, access=access)
 
     def __getitem__(self, kind: Kind[T]) -> Mapping[str, T]:
         """The rows of one kind by name, as this process believes them to be."""
+        if self._access:
+            self._access.check_read(kind)
         layout, process = self._layout, self._process
         slot = layout.slots[kind]
         if process == MONITOR or kind.home is Home.WORLD or (kind.home is Home.API and process == WORLD):
@@ -60,6 +75,8 @@ class View(Generic[C]):
 
     def version(self, kind: Kind[Any], name: str) -> Version:
         """The version of this view's copy, to lock a write with."""
+        if self._access:
+            self._access.check_read(kind)
         watched = (self._process, kind) in self._layout.backlogs
         stale = watched and any(missed.row[0] == name for missed in self._backlog(kind).cells)
         return Version(kind, name, current=not stale)
@@ -67,11 +84,13 @@ class View(Generic[C]):
     def derived(self, function: Callable[[View[C], *Arguments], R], *arguments: *Arguments) -> R:
         """`function(view, *arguments)`, remembered wherever the parts that it read recur. For costly decisions."""
         layout, parts, process, drafted = self._layout, self._parts, self._process, self._drafted
+        access = self._access
 
         def compute(reads: Reads) -> R:
-            return function(View(layout, parts, reads, process, drafted=drafted), *arguments)
+            return function(View(layout, parts, reads, process, drafted=drafted, access=access), *arguments)
 
-        return layout.memo.recall((function, process, drafted, arguments), parts, self._reads, compute)
+        key = (function, process, drafted, access and access.watches, arguments)
+        return layout.memo.recall(key, parts, self._reads, compute)
 
     def seen_by(self, process: str) -> View[C]:
         """Another process's view of the same moment. Only properties may ask."""

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from attrs import evolve, field, frozen
 
+from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
 from dovetail.explorer.runtime.kinds import Kind, Resource, T
 from dovetail.explorer.runtime.names import Version
 from dovetail.explorer.runtime.values import FrozenMap
@@ -56,6 +57,11 @@ class Write(ABC):
     kind: Kind[Any]
     name: str
 
+    @property
+    def touches(self) -> tuple[str, ...]:
+        """What a controller must have in its `writes` to send this."""
+        return ANYTHING
+
     @abstractmethod
     def applied_to(self, row: Any, truth: View[Any]) -> Any:
         """The row afterwards, given the row now; None is no row. Raises `RejectedError` if the store says no."""
@@ -79,6 +85,10 @@ class Create(Write):
     family: str | None = None
     risks: tuple[Risk, ...] = ()
 
+    @property
+    def touches(self) -> tuple[str, ...]:
+        return (CREATE,)
+
     def applied_to(self, row: Any, truth: View[Any]) -> Any:
         if row is not None:
             raise RejectedError(Status.CONFLICT)
@@ -95,6 +105,10 @@ class Patch(Write):
     verb = "patch"
     changes: tuple[tuple[str, Any], ...]
     lock: Version | None = None
+
+    @property
+    def touches(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.changes)
 
     def applied_to(self, row: Any, truth: View[Any]) -> Any:
         if row is None:
@@ -119,6 +133,10 @@ class Delete(Write):
 
     verb = "delete"
     at_once: bool = field(default=False, kw_only=True)
+
+    @property
+    def touches(self) -> tuple[str, ...]:
+        return (DELETE,)
 
     def applied_to(self, row: Any, truth: View[Any]) -> Any:
         if row is None:

@@ -13,6 +13,7 @@ from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, Workload
 from dovetail.explorer.runtime import writes
+from dovetail.explorer.runtime.access import ANYTHING
 from dovetail.explorer.runtime.activations import WATCH
 from dovetail.explorer.runtime.bounds import PAUSES, STALE_READS, Bounds
 from dovetail.explorer.runtime.controllers import Process, singleton
@@ -57,7 +58,13 @@ class _Driver:
             },
             processes=(Process(_CURRENT, kinds), Process(_STALE, kinds)),
             controllers=tuple(
-                singleton(str(index), _STALE if _lock(each) is Lock.CACHED else _CURRENT, partial(self._plans, index))
+                singleton(
+                    str(index),
+                    _STALE if _lock(each) is Lock.CACHED else _CURRENT,
+                    partial(self._plans, index),
+                    watches=kinds,
+                    writes=dict.fromkeys((*kinds, _BEGUN), ANYTHING),
+                )
                 for index, each in enumerate(self._requests)
             ),
             bounds=Bounds(pauses=ample, stale_reads=ample, lag=ample, total=2 * ample),

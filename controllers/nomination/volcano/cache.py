@@ -10,11 +10,10 @@ from collections.abc import Iterable, Iterator
 from attrs import evolve, frozen
 
 from dovetail.controllers.nomination.placing import Forget
-from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
+from dovetail.controllers.objects.kinds import PODS, View
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.objects.subresources import Bind
 from dovetail.controllers.objects.workloads import Pod
-from dovetail.explorer.runtime.controllers import Informer, Process, per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, remember
 from dovetail.explorer.runtime.writes import Assign, Delete, Write, patch
@@ -82,8 +81,3 @@ def evict(view: View, call: Call) -> Iterator[Plan]:
         return
     mark = patch(PODS, call.pod, lock=view.version(PODS, call.pod), preempted=True)
     yield Plan((mark, Delete(PODS, call.pod)), at_once=(sent,), then=Forget(RELEASING, call.pod))
-
-
-KINDS = (BINDING, RELEASING, LINES)
-PROCESS = Process(NAME, (PODS, NODES, POD_GROUPS, QUEUES), (Informer(PODS, rebuild_task, queued=False),))
-CONTROLLERS = (per_object("Volcano binder", NAME, BINDING, bind), per_object("Volcano evictor", NAME, RELEASING, evict))

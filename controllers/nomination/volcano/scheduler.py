@@ -15,9 +15,12 @@ from dovetail.controllers.nomination.volcano.cache import BINDING, LINES, NAME, 
 from dovetail.controllers.nomination.volcano.enqueue import enqueue
 from dovetail.controllers.nomination.volcano.preempt import preempt, reclaim
 from dovetail.controllers.nomination.volcano.session import Session, Snapshot, Status
-from dovetail.controllers.objects.kinds import POD_GROUPS, PODS, View
+from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import VOLCANO_PODS
 from dovetail.controllers.objects.workloads import Pod, Unplaced
-from dovetail.explorer.runtime.controllers import poll, singleton
+from dovetail.explorer.runtime.access import DELETE
+from dovetail.explorer.runtime.controllers import Informer, Process, per_object, poll, singleton
 from dovetail.explorer.runtime.plans import Fact, Plan, Tier, Together, do
 from dovetail.explorer.runtime.writes import Assign, Write, patch
 
@@ -91,4 +94,25 @@ def status_of(session: Session, pod: Pod) -> tuple[Unplaced, str | None]:
     return Unplaced.UNSCHEDULABLE, last.node if last and last.victims else pod.nominated
 
 
-CONTROLLERS = (singleton(NAME, NAME, run_session, poll(Tier.A_SECOND)), *cache.CONTROLLERS)
+VOLCANO_SCHEDULER = Part(
+    controllers=(
+        singleton(
+            NAME,
+            NAME,
+            run_session,
+            poll(Tier.A_SECOND),
+            watches=[PODS, NODES, POD_GROUPS, QUEUES],
+            writes={POD_GROUPS: ["enqueued"], PODS: ["unplaced", "nominated"]},
+        ),
+        per_object("Volcano binder", NAME, BINDING, cache.bind, writes={PODS: ["node"]}),
+        per_object(
+            "Volcano evictor", NAME, RELEASING, cache.evict, watches=[PODS], writes={PODS: [DELETE, "preempted"]}
+        ),
+    ),
+    process=Process(NAME),
+    informers=(Informer(PODS, cache.rebuild_task, queued=False),),
+    tables=(BINDING, RELEASING, LINES),
+    start=lambda _, cluster: {LINES: cache.lines_of(cluster[PODS].values())},
+    needs=VOLCANO_PODS,
+    enables=(),
+)

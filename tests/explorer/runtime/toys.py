@@ -1,7 +1,8 @@
 """Tiny models of one process, for testing the runtime without Karpenter."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from dovetail.explorer.runtime.access import ANYTHING
 from dovetail.explorer.runtime.bounds import Bounds
 from dovetail.explorer.runtime.controllers import Process
 from dovetail.explorer.runtime.kinds import Home, Kind, Resource
@@ -20,15 +21,16 @@ class Box(Resource):
 BOXES = Kind("Box", Home.API)
 MEMORY = Kind("memory", Home.MEMORY, process=APP)
 OUTSIDE = Kind("outside", Home.WORLD)
+_EVERYTHING = {"watches": (BOXES,), "writes": {BOXES: ANYTHING, OUTSIDE: ANYTHING}}
 
 
-def toy(*controllers, boxes=(), informers=(), monitors=(), shortcuts=None, **bounds):
+def toy(*controllers, boxes=(), informers=(), monitors=(), shortcuts=None, declares_all=True, **bounds):
     """No departure is allowed unless it is named."""
     model = Model(
         config=None,
         rows={BOXES: {box.name: box for box in boxes}, MEMORY: {}, OUTSIDE: {}},
         processes=(Process(APP, (BOXES,), informers, restarts=True),),
-        controllers=controllers,
+        controllers=tuple(evolve(each, **_EVERYTHING) if declares_all else each for each in controllers),
         monitors=monitors,
         families=("box",),
         bounds=Bounds(**{"pauses": 0, "stale_reads": 0, **bounds}),
