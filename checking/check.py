@@ -23,7 +23,7 @@ from dovetail.explorer.runtime.simulation import simulate
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search import engine
-from dovetail.explorer.search.caps import Caps, Progress, Stop
+from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from dovetail.narration.outcomes import outcomes_of, sum_up
 from dovetail.narration.story import tell
 from dovetail.narration.teller import speaker
@@ -54,13 +54,21 @@ def check(
 ) -> Checked:
     """Search a scenario or, with `seeds`, take a random run for each."""
     properties = properties_for(loaded.scenario, loaded.expect_violated)
-    assembled = assemble(loaded.scenario, properties, slicing=shortcuts is None or shortcuts.slicing)
+    caps = caps or Caps()
+    watchdog = Watchdog(caps, lambda: progress(Progress(0, 0)) if progress else None)
+    try:
+        with watchdog.watching():
+            assembled = assemble(loaded.scenario, properties, slicing=shortcuts is None or shortcuts.slicing)
+    except (StoppedError, KeyboardInterrupt) as error:
+        stop = error.reason if isinstance(error, StoppedError) else Stop.INTERRUPT
+        run = unsearched(loaded, f"Stopped by {stop} before its search began", watchdog.seconds)
+        return Checked(run, stop is Stop.INTERRUPT)
+    caps = evolve(caps, seconds=caps.seconds and caps.seconds - watchdog.seconds)
     model, names = assembled.model, [each.check.id for each in properties]
     needs_no_search = (
         bool(properties) and seeds is None and not any(each.needs_search(loaded.scenario) for each in properties)
     )
     if needs_no_search:
-        caps = caps or Caps()
         caps = evolve(caps, states=min(caps.states or _STATES_FOR_OUTCOMES, _STATES_FOR_OUTCOMES))
     if seeds is None:
         runtime = Runtime(model, shortcuts)
@@ -71,16 +79,8 @@ def check(
     results = tuple(_judge(each, loaded, assembled, runtime, found) for each in properties)
     # A search may also end early because every property is violated.
     whole = found.stopped is None and (not results or any(each.trace is None for each in results))
-    run = Run(
-        scenario=loaded.name,
-        variant=loaded.variant,
-        description=loaded.description,
-        source=loaded.source,
-        file=loaded.file,
-        karpenter=loaded.karpenter,
-        behaviors=loaded.switches,
-        bounds=_bounds(loaded.scenario.bounds),
-        ignored=tuple(result.Ignored(**asdict(each)) for each in loaded.unmodelled),
+    run = evolve(
+        _blank_run(loaded),
         complete=found.stopped is None or needs_no_search,
         stats=result.Stats(
             states=found.states,
@@ -93,11 +93,36 @@ def check(
         outcomes=tuple(outcomes_of(map(runtime.truth, found.dead_ends))[:MOST_OUTCOMES]),
         actors=tuple(sorted({speaker(str(name)) for name in found.covered(ACTED)})),
         faults_struck=tuple(sorted(map(str, found.covered(STRUCK)))),
-        input=loaded.portable,
         settled=sum_up(runtime, found.dead_ends, loaded.origins.locate, complete=whole) if seeds is None else None,
         build_graph=partial(state_graph, loaded.portable) if seeds is None else None,
     )
     return Checked(withhold(run), found.stopped is Stop.INTERRUPT)
+
+
+def unsearched(loaded: Loaded, reason: str, seconds: float = 0.0) -> Run:
+    """A run that names its bounds and its properties, all of them inconclusive for this reason."""
+    properties = properties_for(loaded.scenario, loaded.expect_violated)
+    results = tuple(_result(each, loaded, Verdict.INCONCLUSIVE, reason) for each in properties)
+    return evolve(_blank_run(loaded, seconds), properties=results)
+
+
+def _blank_run(loaded: Loaded, seconds: float = 0.0) -> Run:
+    return Run(
+        scenario=loaded.name,
+        variant=loaded.variant,
+        description=loaded.description,
+        source=loaded.source,
+        file=loaded.file,
+        karpenter=loaded.karpenter,
+        behaviors=loaded.switches,
+        bounds=_bounds(loaded.scenario.bounds),
+        ignored=tuple(result.Ignored(**asdict(each)) for each in loaded.unmodelled),
+        complete=False,
+        stats=result.Stats(states=0, transitions=0, seconds=seconds, departures=None),
+        properties=(),
+        outcomes=(),
+        input=loaded.portable,
+    )
 
 
 def _bounds(bounds: Bounds) -> result.RunBounds:
@@ -119,23 +144,31 @@ def _judge(
 ) -> PropertyResult:
     name, origins = judge.check.id, loaded.origins
     finding = found.findings[name]
-    verdict, doubt = _verdict(judge, loaded, found)
-    judged = PropertyResult(
-        name=name,
-        property=judge.name,
-        verdict=verdict,
-        expected=Verdict.VIOLATED if name in loaded.expect_violated else Verdict.HOLDS,
+    judged = evolve(
+        _result(judge, loaded, *_verdict(judge, loaded, found)),
         exercised=finding.trace is not None or name in found.exercised,
         inevitable=finding.inevitable,
-        message=doubt,
-        statement=judge.statement,
-        place=origins.locate(SCENARIO, f"expect.{name}" if name in loaded.expect_violated and not doubt else ""),
     )
     if finding.trace is None:
         return judged
     breach, trace = tell(runtime, finding.trace, judge, assembled.labels, origins.locate)
     place = place_of(breach, trace, origins) or judged.place
     return evolve(judged, object=breach.object, message=breach.message, trace=trace, place=place)
+
+
+def _result(judge: Property, loaded: Loaded, verdict: Verdict, doubt: str | None) -> PropertyResult:
+    name = judge.check.id
+    expects_violation = name in loaded.expect_violated
+    return PropertyResult(
+        name=name,
+        property=judge.name,
+        verdict=verdict,
+        expected=Verdict.VIOLATED if expects_violation else Verdict.HOLDS,
+        exercised=False,
+        message=doubt,
+        statement=judge.statement,
+        place=loaded.origins.locate(SCENARIO, f"expect.{name}" if expects_violation and not doubt else ""),
+    )
 
 
 def _verdict(judge: Property, loaded: Loaded, found: engine.Exploration[State]) -> tuple[Verdict, str | None]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from dovetail.checking.check import check
+from dovetail.checking.check import check, unsearched
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.explorer.search.caps import Caps, Progress, machine_memory
-from dovetail.reports.result import Run, Verdict
+from dovetail.reports.result import Run
 from dovetail.reports.wording import title
 from dovetail.scenarios.loaded import Loaded
 
@@ -56,13 +56,7 @@ class Search:
         return check(self.loaded, caps=caps, progress=progress).run
 
     def not_started(self) -> Run:
-        # A search with no room for a single state still names the properties and the bounds.
-        run = check(self.loaded, caps=Caps(states=0)).run
-        reason = "Interrupted before its search began"
-        results = (
-            evolve(each, message=reason) if each.verdict is Verdict.INCONCLUSIVE else each for each in run.properties
-        )
-        return evolve(run, properties=tuple(results))
+        return unsearched(self.loaded, "Interrupted before its search began")
 
 
 @frozen

@@ -47,10 +47,20 @@ class ReplayJob:
         return {each.check.id: each for each in properties_for(evolve(scenario, checks=checks))}
 
     def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
-        return self._run_of(_Replayer(self, caps, progress).replay)
+        try:
+            with Watchdog(caps, lambda: progress(Progress(0, 0))).watching():
+                replayer = _Replayer(self, caps, progress)
+        except StoppedError as stopped:
+            return self._stopped(stopped.reason)
+        except KeyboardInterrupt:
+            return self.not_started()
+        return self._run_of(replayer.replay)
 
     def not_started(self) -> Run:
-        return self._run_of(lambda saved, _: _unfinished(saved, Stop.INTERRUPT))
+        return self._stopped(Stop.INTERRUPT)
+
+    def _stopped(self, stop: Stop) -> Run:
+        return self._run_of(lambda saved, _: _unfinished(saved, stop))
 
     def _run_of(self, replay: Callable[[PropertyResult, Trace], PropertyResult]) -> Run:
         results = [replay(each, each.trace) if each.trace else each for each in self.saved.properties]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -47,8 +48,6 @@ class _Simulation:
     ) -> None:
         self._runtime = runtime
         self._walker = runtime.walker()
-        (self._initial,) = runtime.initial()
-        self._rows = sum(len(table.cells) for table in self._initial)
         self._properties = properties
         self._most_states = caps.states
         self._steps = self._runs = 0
@@ -57,13 +56,24 @@ class _Simulation:
         self._exercised: set[str | Coverage] = set()
         self._rests: dict[State, None] = {}
 
+    @cached_property
+    def _initial(self) -> State:
+        """Built by the first run, so within the caps."""
+        (state,) = self._runtime.initial()
+        return state
+
+    @cached_property
+    def _rows(self) -> int:
+        return sum(len(table.cells) for table in self._initial)
+
     def run(self, seeds: Sequence[int]) -> Exploration[State]:
         stopped = Stop.RUNS
         try:
-            for seed in seeds:
-                self._run_one(seed)
-                if self._properties and len(self._found) == len(self._properties):
-                    break
+            with self._tick.watching():
+                for seed in seeds:
+                    self._run_one(seed)
+                    if self._properties and len(self._found) == len(self._properties):
+                        break
         except StoppedError as stop:
             stopped = stop.reason
         except KeyboardInterrupt:

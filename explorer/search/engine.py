@@ -105,7 +105,8 @@ class _Search(Generic[S]):
     def run(self) -> Exploration[S]:
         stopped = None
         try:
-            self._search()
+            with self._tick.watching():
+                self._search()
             stopped = Stop.GROWTH if self._constrained and not self._evidence.all_violated else None
         except StoppedError as stop:
             stopped = stop.reason

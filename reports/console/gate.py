@@ -24,11 +24,15 @@ def gate_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) -> I
     for run in runs:
         unexpected = [result.name for result in run.properties if standing_of(result) is not Standing.AS_EXPECTED]
         # Of a run that never began, the table has said all that there is to say.
-        if unexpected and (run.complete or run.stats.states):
+        if unexpected and _began(run):
             lines += evidence_lines(run, unexpected, width, all_steps=all_steps)
     yield from lines
     if len(lines) > _SCREENFUL:
         yield from (BLANK, *headline)
+
+
+def _began(run: Run) -> bool:
+    return bool(run.complete or run.stats.states or run.stats.seconds)
 
 
 def _mark(standing: Standing) -> Text:
@@ -90,7 +94,7 @@ def verdicts_cell(run: Run) -> Text:
     if broken := [result.name for result in expected if result.verdict is Verdict.VIOLATED]:
         parts.append(words(f"{', '.join(broken)} violated") + words(", as expected", "dim"))
     if open_ := sum(result.verdict is Verdict.INCONCLUSIVE for result in run.properties):
-        parts.append(words(f"{open_} inconclusive" if run.complete or run.stats.states else "not started", "yellow"))
+        parts.append(words(f"{open_} inconclusive" if _began(run) else "not started", "yellow"))
     if not parts:
         parts.append(words(holding_phrase(expected), "green" if any(each.exercised for each in expected) else "dim"))
     return Text("; ").join(parts)
