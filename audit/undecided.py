@@ -82,7 +82,7 @@ def withheld(unmodelled: Iterable[Unmodelled]) -> Iterator[Undecided]:
                 object=each.object,
                 file=each.file,
                 line=each.line,
-                message=f"no verdict on {each.object} or what depends on it: {each.message}",
+                message=f"no verdict on {each.object} or what depends on it, because of {each.field} ({each.message})",
                 help=f"if that changes nothing for you, add to `accept` in {FILE_NAME}: {entry}",
             )
 

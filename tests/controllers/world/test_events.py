@@ -44,7 +44,8 @@ def test_the_pod_of_a_lost_unmanaged_node_is_launched_for(event):
 def test_a_new_template_applies_to_new_pods_only():
     bigger = {"containers": [{"name": "app", "resources": {"requests": {"cpu": 6}}}]}
     events = [{"patch": {WEB: {"spec": {"template": {"spec": bigger}}}}}, settled(scale={WEB: 2})]
-    assert ends(pool(), workload(), nodes=RUNNING, instanceTypes=SIZES, events=events) == {"large medium"}
+    keys = {"events": events, "accept": [{"field": "template", "reason": "that is what is tested"}]}
+    assert ends(pool(), workload(), nodes=RUNNING, instanceTypes=SIZES, **keys) == {"large medium"}
 
 
 def test_scaling_down_drops_a_pending_pod_before_a_running_one():
