@@ -90,10 +90,10 @@ def check(
             runs=found.runs,
         ),
         properties=results,
-        outcomes=tuple(outcomes_of(map(runtime.truth, found.dead_ends))[:MOST_OUTCOMES]),
+        outcomes=tuple(outcomes_of(map(runtime.truth, found.deadlocks))[:MOST_OUTCOMES]),
         actors=tuple(sorted({speaker(str(name)) for name in found.covered(ACTED)})),
         faults_struck=tuple(sorted(map(str, found.covered(STRUCK)))),
-        settled=sum_up(runtime, found.dead_ends, loaded.origins.locate, complete=whole) if seeds is None else None,
+        settled=sum_up(runtime, found.deadlocks, loaded.origins.locate, complete=whole) if seeds is None else None,
         build_graph=partial(state_graph, loaded.portable) if seeds is None else None,
     )
     return Checked(withhold(run), found.stopped is Stop.INTERRUPT)

@@ -41,5 +41,5 @@ class Causes:
 
     def _changed(self, before: View, after: View) -> Iterator[_Row]:
         for kind in self._runtime.model.rows:
-            if kind.home is not Home.NOTES:
+            if kind.home is not Home.GHOST:
                 yield from ((kind, name) for name, _ in before[kind].items() ^ after[kind].items())

@@ -42,7 +42,7 @@ def tell(
     breach = evolve(breach, object=teller.names(breach.object), message=teller.names(breach.message))
     turn = teller.tell(_one_turn(runtime, run.steps[run.loop :])) if run.loop is not None else []
     indexes = list(teller.indexes)
-    if run.ending is Ending.DEAD_END:
+    if run.ending is Ending.DEADLOCK:
         turn = teller.tell(idle_steps(runtime, run.final), idle=True)
         for line in turn:
             line.step = evolve(line.step, blockers=blockers_of(line.phrase.detail, teller.names, locate))
@@ -52,7 +52,7 @@ def tell(
     trace = Trace(
         steps=tuple(evolve(line.step, changed=tuple(redrawn(*next(pictures)))) for line in lines),
         loop=len(lead) if turn else None,
-        dead_end=run.ending is Ending.DEAD_END,
+        dead_end=run.ending is Ending.DEADLOCK,
         start=tuple(start.values()),
         charts=charts_of([initial, *(line.truth for line in lines)], teller.disrupted, judge.check.count),
         moves=tuple(_pointing_at_lines(moves, indexes, run.loop or 0)),
@@ -93,7 +93,7 @@ def _one_turn(runtime: Runtime[Setup], cycle: Sequence[Step[State]]) -> Sequence
 
 
 def _breach(runtime: Runtime[Setup], run: replay.Trace[State], judge: Property) -> Breach:
-    if run.ending in (Ending.DEAD_END, Ending.CYCLE):
+    if run.ending in (Ending.DEADLOCK, Ending.LASSO):
         assert isinstance(judge, Progress)
         return judge.blame(runtime.truth(run.final), run.obligation.subject if run.obligation else None)
     found = runtime.inspect(run.final) if run.ending is Ending.BROKEN_STATE else run.steps[-1].label.entries

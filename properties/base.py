@@ -54,7 +54,7 @@ class Property(Monitor):
 
     def ghost(self, follows: Kind[Any] | None = None) -> Kind[Any]:
         """A table for this property to remember things in."""
-        self.ghost_state.append(Kind(f"notes {len(self.ghost_state)} of {self.check.id}", Home.NOTES, follows=follows))
+        self.ghost_state.append(Kind(f"notes {len(self.ghost_state)} of {self.check.id}", Home.GHOST, follows=follows))
         return self.ghost_state[-1]
 
     def breach(self, subject: str, message: str, *, field: str = "", owner: str = "") -> Breach:

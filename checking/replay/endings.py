@@ -31,7 +31,7 @@ class Endings:
             return Trace(walk.initial, walk.steps, Ending.BROKEN_STATE)
         open_ = self._open(walk.state)
         if open_ and not self.owed(walk.state):
-            return Trace(walk.initial, walk.steps, Ending.DEAD_END, obligation=open_[0])
+            return Trace(walk.initial, walk.steps, Ending.DEADLOCK, obligation=open_[0])
         return self._cycle(walk) if whole and self._closes(walk) else None
 
     def owed(self, state: State) -> list[Step[State]]:
@@ -67,7 +67,7 @@ class Endings:
         open_ = self._open(walk.state)
         stuck = next((each for each in open_ if all(each in self._open(step.target) for step in turn)), None)
         non_progress = any(Mark(self._name, Sign.NON_PROGRESS) in step.marks for step in turn)
-        return Trace(walk.initial, walk.steps, Ending.CYCLE, walk.loop, stuck) if stuck or non_progress else None
+        return Trace(walk.initial, walk.steps, Ending.LASSO, walk.loop, stuck) if stuck or non_progress else None
 
     def _renamed_cycle(self, walk: Walk) -> Trace[State] | None:
         """Machines or replicas have changed places, so fairness takes more turns to judge, as it does in a search."""
@@ -79,7 +79,7 @@ class Endings:
         cycle = Region(self._system, [start], shapes, self._tick, plain=plain).violation(self._name)
         if cycle is None:
             return None
-        return Trace(walk.initial, walk.steps[:loop] + cycle.steps, Ending.CYCLE, loop, cycle.obligation)
+        return Trace(walk.initial, walk.steps[:loop] + cycle.steps, Ending.LASSO, loop, cycle.obligation)
 
     def _starved(self, turn: tuple[Step[State], ...]) -> list[str]:
         """The controllers that wait all round a turn."""

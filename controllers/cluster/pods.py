@@ -1,6 +1,6 @@
 """How Karpenter classifies pods.
 
-Upstream: pkg/utils/pod/scheduling.go and pkg/utils/pdb. Left out: informer pods.
+Upstream: pkg/utils/pod/scheduling.go and pkg/utils/pdb. Left out: mirror pods.
 """
 
 from __future__ import annotations

@@ -1,9 +1,11 @@
 """A versioned store, and a transition system made of the controllers that work on it.
 
 A model is written with `kinds`, `view`, `plans`, `writes`, `controllers` and `monitors`, and bounded with `bounds`.
+Each controller declares its `access`, and breaking that is one of the `errors`.
+
 `system.Runtime` hands it to the search. Below that, `executor` carries plans out, `store` commits their writes and
-feeds the watches, and `timers` says what is due. `activations` finds who can act, each step is worked out on a `draft`
-of a state with a fixed `layout`, and `allowance` pays for its departures. `tables`, `memo` and `symmetry` make it
+feeds the watches, and `timers` says what is due. `activations` lists the enabled steps, each is computed on a `draft`
+of a state with a fixed `layout`, and `allowance` counts its departures. `tables`, `memo` and `symmetry` make it
 quick.
 
 Where a search would be too large, `simulation` takes random `walks`, with a `walker` that works out one step at a time.

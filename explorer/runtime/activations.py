@@ -1,4 +1,4 @@
-"""Who could act in a state, and what would come of it."""
+"""Lists the enabled steps of a state, with the outcomes of each."""
 
 from __future__ import annotations
 
@@ -41,11 +41,11 @@ Action = Callable[[Draft], Iterable[Draft]]
 
 
 class Outcome(NamedTuple):
-    """One way for a step to go, in a form that fits every state that agrees on the rows which it read."""
+    """One result of a step, as edits. They apply to any state that has the same values in the rows that it read."""
 
     edits: tuple[tuple[int, Cell], ...]
     changes: bool
-    """Whether it changes anything but the notes of properties."""
+    """Whether it changes anything but ghost state."""
     marks: frozenset[Mark]
     departures: int
     resets: frozenset[Actor]
@@ -75,8 +75,8 @@ class Activation(NamedTuple):
     outcomes: tuple[Outcome, ...]
     enabled: bool
     """Some outcome changes the state."""
-    owed: bool
-    """All do. Alternatives are never owed, so an actor that could do nothing may do so for ever."""
+    weakly_fair: bool
+    """Every outcome does, so weak fairness applies. An actor that can choose to do nothing may do so for ever."""
     is_timer: bool
     """It is an armed timer, and must wait until it is due."""
     holds_back: int
@@ -104,14 +104,14 @@ class Activations:
         triggers = [(each.trigger, each) for each in model.controllers]
         self._timers = [(on.tier, each) for on, each in triggers if isinstance(on, Trigger) and on.cause is Cause.TIMER]
         self._untimed = [each for each in model.controllers if each not in {timed for _, timed in self._timers}]
-        self._heard = tuple(fact for monitor in model.monitors for fact in monitor.facts)
+        self._observed_facts = tuple(fact for monitor in model.monitors for fact in monitor.facts)
         self.store = Store(model, allowance)
         processes = (WORLD, *(process.name for process in model.processes))
         self._executors = {
             name: Executor(model, self.store, allowance, name, one_order=one_order) for name in processes
         }
         self._restartable = [process.name for process in model.processes if process.restarts]
-        self._notes = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.NOTES}
+        self._ghost_slots = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.GHOST}
         self._tasks, self._held, self._due = layout.slots[TASKS], layout.slots[HELD], layout.slots[DUE]
         self._lapped = layout.slots[LAPPED]
         self._backlogs = [(layout.slots[backlog], *watch) for watch, backlog in layout.backlogs.items()]
@@ -153,7 +153,7 @@ class Activations:
         view = view.limited_to(controller.access)
         row = view[controller.kind][key] if controller.kind else None
         plans = tuple(controller.reconcile(view, row))
-        if not plans or (not self._logs and all(map(self._is_mute, plans))):
+        if not plans or (not self._logs and all(map(self._is_no_op, plans))):
             return None
         trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
         start = partial(self._start, process=controller.process, plans=plans)
@@ -201,10 +201,10 @@ class Activations:
         activation = self._activate(parts, reads, *opening)
         return activation if any(each.edits or each.marks or each.log for each in activation.outcomes) else None
 
-    def _is_mute(self, plan: Plan) -> bool:
-        """Whether it does nothing, and says nothing that a property hears."""
-        heard = any(isinstance(fact, self._heard) for fact in plan.facts)
-        return not (plan.effects or plan.then or plan.at_once or heard)
+    def _is_no_op(self, plan: Plan) -> bool:
+        """Whether it has no effect, and no fact that a property observes."""
+        observed = any(isinstance(fact, self._observed_facts) for fact in plan.facts)
+        return not (plan.effects or plan.then or plan.at_once or observed)
 
     def _start(self, draft: Draft, process: str, plans: tuple[Plan, ...]) -> Iterator[Draft]:
         for plan in draft.each_of(plans):
@@ -223,12 +223,12 @@ class Activations:
         key = (actor, what)
         outcomes = self._layout.memo.recall(key, parts, reads, self._outcomes, parts, actor, action, False)
         changes = [outcome.changes for outcome in outcomes]
-        enabled, owed = any(changes), all(changes)
+        enabled, fair = any(changes), all(changes)
         is_timer = enabled and trigger.cause is Cause.TIMER
-        holds_back = first_tier_held_back(trigger) if owed else NO_TIER
+        holds_back = first_tier_held_back(trigger) if fair else NO_TIER
         after_fault = NO_TIER if any(outcome.struck for outcome in outcomes) else holds_back
         return Activation(
-            actor, process, trigger, outcomes, enabled, owed, is_timer, holds_back, after_fault, action, key
+            actor, process, trigger, outcomes, enabled, fair, is_timer, holds_back, after_fault, action, key
         )
 
     def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
@@ -264,7 +264,7 @@ class Activations:
         for draft in drafts.values():
             changed = (slot for slot in slots if draft.parts[slot] != parts[slot])
             edits = tuple((slot, cell) for slot in changed for cell in difference(parts[slot], draft.parts[slot]))
-            changes = any(slot not in self._notes for slot, _ in edits)
+            changes = any(slot not in self._ghost_slots for slot, _ in edits)
             if changes:
                 draft.marks |= {acted(actor)}
             outcomes.append(

@@ -1,4 +1,4 @@
-"""Spending departures."""
+"""Counts the departures of a run against its bounds."""
 
 from __future__ import annotations
 

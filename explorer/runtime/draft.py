@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Dice:
-    """The luck of one step. Departures have their own stream, so that taking them away changes no other choice."""
+    """The random choices of one step. Departures have their own stream, so removing them changes no other choice."""
 
     def __init__(self, seed: int, chances: Mapping[str, float]) -> None:
         """`chances` is, for each bound, how likely the step is to depart wherever it could."""
@@ -65,7 +65,7 @@ class Draft:
         self.may_depart = may_depart
         self.log: tuple[Entry, ...] | None = () if logs else None
         self.dice: Dice | None = None
-        """Set when one random way for the step to go is wanted, and not all."""
+        """Set in a simulation, which takes one random outcome of the step in place of all."""
         self.departures = 0
         self.marks: frozenset[Mark] = frozenset()
         self.resets: frozenset[Actor] = frozenset()

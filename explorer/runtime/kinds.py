@@ -20,8 +20,8 @@ class Home(Enum):
     """In one process, and lost when it restarts."""
     WORLD = auto()
     """Outside the store. Reading it is a direct call, so it is never stale."""
-    NOTES = auto()
-    """What properties remember. No controller can see it."""
+    GHOST = auto()
+    """Ghost state: what properties remember. No controller can see it."""
     RUNTIME = auto()
     """The runtime's own bookkeeping."""
 

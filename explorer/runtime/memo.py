@@ -1,4 +1,4 @@
-"""Remembering what a function of the state answered, by the rows and tables that it read."""
+"""Memoizes functions of the state, keyed by the rows and tables that they read."""
 
 from __future__ import annotations
 

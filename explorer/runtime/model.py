@@ -1,4 +1,4 @@
-"""All that the runtime is given."""
+"""The input of the runtime: a model, and the shortcuts to search it with."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ class Model(Generic[C]):
     """Of generated names. They are sorted in this order, so one that others refer to should come first."""
     bounds: Bounds = Bounds()
     horizon: Mapping[str, Sequence[int]] = FrozenMap()
-    """The most names of a family that may be in use at once before the model is taken to grow for ever: with no
-    departure, with one, and so on. The last figure holds from there on."""
+    """The state constraint. For each family, the most names that may be in use at once with no departure, with one,
+    and so on. The last figure holds from there on."""
 
     def sliced(self) -> Model[C]:
         kept = tuple(each for each in self.controllers if each not in self.sliced_out)
@@ -50,5 +50,5 @@ class Shortcuts:
     """Take one order of the parallel branches of a plan, if they commute."""
     lazy_timers: bool = True
     """Do not ask a timer whether it is armed while quicker work keeps it from becoming due."""
-    covering: bool = True
+    subsumption: bool = True
     """Skip a state that was already searched with more departures left."""

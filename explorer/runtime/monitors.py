@@ -39,7 +39,7 @@ class Breach:
 
 
 Judgement = Breach | Mark | Write
-"""A write must be to a kind that lives in `Home.NOTES`."""
+"""A write must be to a kind that lives in `Home.GHOST`."""
 
 
 class Monitor:

@@ -16,7 +16,7 @@ from dovetail.explorer.search.engine import Exploration, Finding, Verdict
 from dovetail.explorer.search.replay import Ending, Trace
 from dovetail.explorer.search.system import Coverage
 
-# A run that has not come to rest after this many steps for each row at the start is given up.
+# A run that has reached no deadlock after this many steps for each row at the start is given up.
 _STEPS_PER_ROW = 40
 # The work that shrinking one counterexample may take, in steps times rows. A count keeps the result reproducible.
 _SHRINKING_WORK = 150_000
@@ -54,7 +54,7 @@ class _Simulation:
         self._tick = Watchdog(caps, lambda: progress(Progress(self._steps, 0)) if progress else None)
         self._found: dict[str, Trace[State]] = {}
         self._exercised: set[str | Coverage] = set()
-        self._rests: dict[State, None] = {}
+        self._deadlocks: dict[State, None] = {}
 
     @cached_property
     def _initial(self) -> State:
@@ -85,7 +85,7 @@ class _Simulation:
                 for name in self._properties
             },
             exercised=frozenset(self._exercised),
-            dead_ends=tuple(self._rests),
+            deadlocks=tuple(self._deadlocks),
             states=self._steps,
             transitions=self._steps,
             depth=0,
@@ -118,8 +118,8 @@ class _Simulation:
             broken = [name for name in wanted if name in walk.violations]
             self._found |= {name: walk.violations[name][0] for name in broken}
         self._runs += 1
-        if walk.at_rest:
-            self._rests[walk.state] = None
+        if walk.deadlocked:
+            self._deadlocks[walk.state] = None
         for name in broken:
             self._shrink(name, walk.moves[: walk.violations[name][1]])
 
@@ -156,13 +156,13 @@ class _Simulation:
         for move in moves:
             if name not in walk.violations:
                 walk.repeat(move)
-        if best.ending in (Ending.DEAD_END, Ending.CYCLE):
+        if best.ending in (Ending.DEADLOCK, Ending.LASSO):
             walk.wander(Random(0), {}, 2 * len(best.steps), lambda: name in walk.violations)
         return walk
 
 
 def _edits(moves: list[Move]) -> Iterator[list[Move]]:
-    """Without any departure; without each; without all that happens to one key; without ever shorter stretches."""
+    """Simpler runs to try: drop all departures, each one, all moves of one key, then ever shorter stretches."""
     if sum(bool(move.chances) for move in moves) > 1:
         yield [move._replace(chances={}) for move in moves]
     for index, move in enumerate(moves):

@@ -139,7 +139,7 @@ class Store:
                 draft.marks |= {Mark(judgement.property, Sign.BROKEN)}
             elif isinstance(judgement, Mark):
                 draft.marks |= {judgement}
-            elif judgement.kind.home is Home.NOTES:
+            elif judgement.kind.home is Home.GHOST:
                 self._commit(draft, judgement, logged=False)
             else:
                 raise PermissionError(f"a property cannot write to {judgement.kind}")

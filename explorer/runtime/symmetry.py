@@ -136,7 +136,7 @@ class Symmetry:
                 state = tuple(map(renaming.__getitem__, state))
         return state
 
-    def twins(self, state: State) -> list[str]:
+    def symmetric_names(self, state: State) -> list[str]:
         """Names that can be swapped with an earlier one and leave the state as it is.
 
         Whatever a controller does for such a name, it does for the earlier one too, with a result of the same shape.

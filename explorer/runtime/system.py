@@ -44,7 +44,7 @@ class Runtime(System[State], Generic[C]):
         symmetric = shortcuts.symmetry and model.families
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self.departures_recur = bool(self._allowance.unlimited)
-        self._covering = shortcuts.covering and not self.departures_recur
+        self._subsumption = shortcuts.subsumption and not self.departures_recur
         self._due, self._lapped, self._left = (self._layout.slots[kind] for kind in (DUE, LAPPED, LEFT))
         self._processes = {controller.name: controller.process for controller in model.controllers}
         self._inspectors = [each for each in model.monitors if type(each).inspect is not Monitor.inspect]
@@ -54,7 +54,7 @@ class Runtime(System[State], Generic[C]):
             for level in levels
         ]
         self._allowances: dict[Table, None] = {}
-        self._ampler: dict[Table, list[Table]] = {}
+        self._larger_allowances: dict[Table, list[Table]] = {}
 
     def _wire(self, model: Model[C], *, memo: bool, one_order: bool, lazy_timers: bool, logs: bool) -> None:
         self._lazy_timers = lazy_timers
@@ -65,9 +65,9 @@ class Runtime(System[State], Generic[C]):
 
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
-        twin = copy(self)
-        twin._wire(self.model, memo=False, one_order=False, lazy_timers=False, logs=True)
-        return twin
+        unreduced = copy(self)
+        unreduced._wire(self.model, memo=False, one_order=False, lazy_timers=False, logs=True)
+        return unreduced
 
     def walker(self) -> Walker:
         """For runs that take one step at a time, and never look at the others."""
@@ -112,17 +112,17 @@ class Runtime(System[State], Generic[C]):
     def distinct_departures(self, state: State) -> Iterator[Step[State]]:
         return self._departures(state, distinct=True)
 
-    def _without_twins(self, state: State, activations: list[Activation]) -> list[Activation]:
-        # A twin's controller runs for both names, so most states need no look for any.
+    def _without_symmetric_actors(self, state: State, activations: list[Activation]) -> list[Activation]:
+        # Symmetric actors share a controller, so there are none unless some controller runs for two keys.
         if self._symmetry is None or len({each.actor[0] for each in activations}) == len(activations):
             return activations
-        twins = self._symmetry.twins(state)
-        return [each for each in activations if each.actor[1] not in twins]
+        redundant = self._symmetry.symmetric_names(state)
+        return [each for each in activations if each.actor[1] not in redundant]
 
     def _steps(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
         _, activations, timers = self._survey(state)
         ready = [each for each in activations if not each.is_timer or each.actor in timers.due]
-        for each in self._without_twins(state, ready) if distinct else ready:
+        for each in self._without_symmetric_actors(state, ready) if distinct else ready:
             for outcome in each.outcomes:
                 if outcome.edits or outcome.marks or outcome.log:
                     yield self._step(state, activations, timers, each, outcome)
@@ -131,12 +131,12 @@ class Runtime(System[State], Generic[C]):
         left = state[self._left]
         if left not in self._allowances:
             self._allowances[left] = None
-            self._ampler.clear()
+            self._larger_allowances.clear()
         if not left.cells and not self.departures_recur:
             return
         parts, activations, timers = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
         enabled = [each for each in activations if each.enabled]
-        for each in self._without_twins(state, enabled) if distinct else enabled:
+        for each in self._without_symmetric_actors(state, enabled) if distinct else enabled:
             early = each.is_timer and each.actor not in timers.due
             for outcome in self._activations.departing(parts, each, early=early):
                 yield self._step(state, activations, timers, each, outcome)
@@ -145,7 +145,7 @@ class Runtime(System[State], Generic[C]):
             yield Step(self._after(state, outcome, timers), None, outcome.marks, outcome.departures, (), label)
 
     def clocks(self, state: State) -> list[Actor]:
-        return [each.actor for each in self._survey(state, every_timer=True)[1] if each.is_timer and each.owed]
+        return [each.actor for each in self._survey(state, every_timer=True)[1] if each.is_timer and each.weakly_fair]
 
     def _survey(self, state: State, *, every_timer: bool = False) -> tuple[State, list[Activation], Timers]:
         """The expanded state, the actors that could run in it, and the timers that are due.
@@ -156,7 +156,7 @@ class Runtime(System[State], Generic[C]):
         parts = self._layout.expand(state)
         activations = self._activations.in_state(parts, every_timer=every_timer or not self._lazy_timers)
         unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
-        if len(unsettled) < len(activations) and any(each.owed for each in unsettled):
+        if len(unsettled) < len(activations) and any(each.weakly_fair for each in unsettled):
             activations = unsettled
         return parts, activations, current_timers(activations, state[self._due].rows, state[self._lapped].rows)
 
@@ -172,7 +172,7 @@ class Runtime(System[State], Generic[C]):
                 timers = Timers(timers.due - {taken.actor}, timers.lapped - {taken.actor})
         label = None if outcome.log is None else Record(taken.actor, taken.process, taken.resumed, outcome.log)
         target = self._after(state, outcome, timers) if outcome.edits else state
-        actor = taken.actor if taken.owed else None
+        actor = taken.actor if taken.weakly_fair else None
         return Step(target, actor, outcome.marks, outcome.departures, outcome.resets, label)
 
     def _after(self, state: State, outcome: Outcome, timers: Timers) -> State:
@@ -215,15 +215,17 @@ class Runtime(System[State], Generic[C]):
         names = self._too_many[min(departures, len(self._too_many) - 1)]
         return not all(map(names.isdisjoint, map(_NAMES, state)))
 
-    def covers(self, state: State) -> Iterable[State]:
-        """The same state with more departures left. Departures are never owed, so it has all of this one's runs."""
-        if not self._covering:
+    def subsuming(self, state: State) -> Iterable[State]:
+        """The same state with more departures left. No departure is forced, so it has all of this one's runs."""
+        if not self._subsumption:
             return ()
         slot = self._left
         left = state[slot]
-        ampler = self._ampler.get(left)
-        if ampler is None:
+        larger_allowances = self._larger_allowances.get(left)
+        if larger_allowances is None:
             others = (more for more in self._allowances if more != left)
-            ampler = [more for more in others if all(more.rows.get(bound, 0) >= n for bound, n in left.rows.items())]
-            self._ampler[left] = ampler
-        return ((*state[:slot], more, *state[slot + 1 :]) for more in ampler)
+            larger_allowances = [
+                more for more in others if all(more.rows.get(bound, 0) >= n for bound, n in left.rows.items())
+            ]
+            self._larger_allowances[left] = larger_allowances
+        return ((*state[:slot], more, *state[slot + 1 :]) for more in larger_allowances)

@@ -51,7 +51,7 @@ class Bag(tuple[V, ...]):
 
 
 def _sort_key(value: Any) -> str:
-    """Spell a value out. Unlike `repr`, the result does not depend on the hash seed."""
+    """A string that identifies a value. Unlike `repr`, the result does not depend on the hash seed."""
     if isinstance(value, tuple):
         return f"({','.join(map(_sort_key, value))})"
     if isinstance(value, frozenset):

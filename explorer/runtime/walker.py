@@ -1,4 +1,4 @@
-"""Taking one step without working out all the others, as a cluster too large to search requires.
+"""Takes one step of a simulation without computing the others, for clusters that are too large to search.
 
 It looks for work only when asked to let time pass, so a timer may become due later than the rules say, but never
 sooner. A due timer need not fire, so every run that it takes is a true run of the model.
@@ -33,7 +33,7 @@ class Walker:
         self._allowance = allowance
         self._activations = Activations(model, layout, allowance, logs=False)
         self._controllers = {controller.name: controller for controller in model.controllers}
-        self._real = [layout.slots[kind] for kind in layout.kinds if kind.home is not Home.NOTES]
+        self._real = [layout.slots[kind] for kind in layout.kinds if kind.home is not Home.GHOST]
         self._due, self._lapped, self._tasks = (layout.slots[kind] for kind in (DUE, LAPPED, TASKS))
         # For a controller that last had no plan for any key, the tables that it read.
         self._idle: dict[Controller, dict[int, Table]] = {}

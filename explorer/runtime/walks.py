@@ -27,7 +27,7 @@ Chances = Mapping[str, float]
 
 
 class Move(NamedTuple):
-    """With no actor, time passes."""
+    """One choice of a random run, in a form that can be repeated. A move with no actor lets time pass."""
 
     actor: Actor | None
     seed: int = 0
@@ -47,7 +47,7 @@ class Walk:
         self.exercised: set[str | Coverage] = set()
         self.violations: dict[str, tuple[Trace[State], int]] = {}
         """For each property, its first violation and the number of moves that lead to it."""
-        self.at_rest = False
+        self.deadlocked = False
         self._note(runtime.marks(initial), Ending.BROKEN_STATE)
 
     def repeat(self, move: Move) -> None:
@@ -58,7 +58,7 @@ class Walk:
             self._follow(move, self._walker.take(self.state, opening, Dice(move.seed, move.chances)))
 
     def wander(self, luck: Random, chances: Chances, most_steps: int, done: Callable[[], bool]) -> None:
-        """Go on at random until the run rests, or has gone on for long enough."""
+        """Go on at random until a deadlock, `most_steps` or `done`."""
         # A pause or a stale read is only interesting if others get to run meanwhile.
         patience = luck.uniform(0.5, 0.95)
         # Passing time means asking every controller, so a large cluster does it seldom unless it has to.
@@ -69,7 +69,7 @@ class Walk:
             if luck.random() < chances.get(RESTART, 0) / _NEAR_A_WRITE:
                 self.repeat(Move((RESTART, ""), 0, {RESTART: 1}))
             if not self._step(luck, chances, patience) and not (self._pass_time() and self._step(luck, chances, 0)):
-                self._rest()
+                self._note_deadlock()
                 return
 
     def _step(self, luck: Random, chances: Chances, patience: float) -> bool:
@@ -133,10 +133,10 @@ class Walk:
         if name not in self.violations:
             self.violations[name] = (Trace(self._initial, tuple(self.steps), ending, loop, open_), len(self.moves))
 
-    def _rest(self) -> None:
-        self.at_rest = not any(self._walker.busy(self.state))
-        for obligation in self._runtime.obligations(self.state) if self.at_rest else ():
-            self._violate(obligation.property, Ending.DEAD_END, open_=obligation)
+    def _note_deadlock(self) -> None:
+        self.deadlocked = not any(self._walker.busy(self.state))
+        for obligation in self._runtime.obligations(self.state) if self.deadlocked else ():
+            self._violate(obligation.property, Ending.DEADLOCK, open_=obligation)
 
     def _judge_cycle(self, start: int) -> None:
         cycle = self.steps[start:]
@@ -149,6 +149,6 @@ class Walk:
         waiting = set.intersection(*(set(self._walker.busy(step.target)) for step in cycle))
         if waiting <= {actor for step in cycle for actor in (step.actor, *step.serves)}:
             for obligation in stuck:
-                self._violate(obligation.property, Ending.CYCLE, start, obligation)
+                self._violate(obligation.property, Ending.LASSO, start, obligation)
             for name in non_progress:
-                self._violate(str(name), Ending.CYCLE, start)
+                self._violate(str(name), Ending.LASSO, start)

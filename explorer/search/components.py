@@ -1,4 +1,4 @@
-"""Strongly connected components, in four bytes a state, and with a look at the caps for each."""
+"""Finds strongly connected components, using four bytes a state and checking the caps as it goes."""
 
 from __future__ import annotations
 

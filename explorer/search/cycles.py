@@ -1,4 +1,4 @@
-"""Fair cycles.
+"""Finds the weakly fair cycles that violate liveness properties. With the path to it, such a cycle is a lasso.
 
 Renumbering by symmetry shuffles the actors at every step, so fairness cannot be judged on the reduced graph: a cycle
 there may serve "the first node" each turn, and yet a different node each time. The reduced graph only says where cycles
@@ -20,12 +20,12 @@ from dovetail.explorer.search.system import Mark, Obligation, S, Sign, Step, Sys
 Edge = tuple[int, Step[int]]
 
 FIRST_UNFOLDING = 6
-"""True states for each reduced one, where a part of a region will do. It is every order of three names."""
+"""How many true states a partial check unfolds for each reduced one: enough for every order of three names."""
 
 
 @frozen
 class Cycle(Generic[S]):
-    """Steps that lead from `start` back to it. `obligation` is the one that stays open, if that is its fault."""
+    """Steps that lead from `start` back to it. `obligation` is the one that stays open, if that is the violation."""
 
     start: S
     steps: tuple[Step[S], ...]
@@ -57,7 +57,7 @@ def shapes_of(system: System[S], states: Iterable[S], tick: Callable[[], None]) 
 class Region(Generic[S]):
     """The true states that can be reached from `seeds` without leaving `shapes`, and by plain steps if `plain`.
 
-    Only cycles through a seed count. Any other is either an informer image of one that does, or belongs to states that
+    Only cycles through a seed count. Any other is either a symmetric image of one that does, or belongs to states that
     merely share a shape with these, and to which the caller knows no way.
 
     There can be a true state for every order of the names, so `most` may cut the unfolding short. What is found in a
@@ -79,7 +79,7 @@ class Region(Generic[S]):
         self.states = list(dict.fromkeys(seeds))
         self._seeds = len(self.states)
         self._edges: list[list[Step[int]]] = []
-        self._owed: list[dict[Hashable, None]] = []
+        self._enabled: list[dict[Hashable, None]] = []
         self._clocks: list[dict[Hashable, None]] = []
         self._open: list[dict[Obligation, None]] = []
         self._marks: set[Mark] = set()
@@ -87,7 +87,7 @@ class Region(Generic[S]):
         for state in self.states:
             tick()
             steps = list(system.steps(state))
-            self._owed.append(dict.fromkeys(s.actor for s in steps if s.actor is not None and s.target != state))
+            self._enabled.append(dict.fromkeys(s.actor for s in steps if s.actor is not None and s.target != state))
             inside = []
             for step in steps if plain else (*steps, *system.departures(state)):
                 if step.target == state or (step.target not in numbers and system.shape(step.target) not in shapes):
@@ -110,8 +110,8 @@ class Region(Generic[S]):
         found: list[tuple[int, _Component, Obligation | None, Edge | None]] = []
         for obligation in dict.fromkeys(each for open_ in self._open for each in open_ if each.property == name):
             within = [number for number, open_ in enumerate(self._open) if obligation in open_]
-            found += [(min(each.edges), each, obligation, None) for each in self._runs(within)]
-        for component in self._runs(range(len(self.states))) if non_progress in self._marks else ():
+            found += [(min(each.edges), each, obligation, None) for each in self._fair_components(within)]
+        for component in self._fair_components(range(len(self.states))) if non_progress in self._marks else ():
             edge = next((edge for edge in component.all_edges() if non_progress in edge[1].marks), None)
             if edge is not None:
                 found.append((min(component.edges), component, None, edge))
@@ -128,7 +128,7 @@ class Region(Generic[S]):
         for component in self._components(within, lambda step: bad.isdisjoint(step.marks)):
             first, *rest = (self._open[number] for number in component.edges)
             stuck = any(each.property == name and all(each in other for other in rest) for each in first)
-            if not stuck and not self._starves(component, self._owed):
+            if not stuck and not self._starves(component, self._enabled):
                 return True
         return False
 
@@ -137,21 +137,21 @@ class Region(Generic[S]):
         for clock in dict.fromkeys(each for clocks in self._clocks for each in clocks):
             within = [number for number, clocks in enumerate(self._clocks) if clock in clocks]
             components = self._components(within, lambda step: clock not in _served_by(step))  # noqa: B023
-            if any(not self._starves(component, self._owed) for component in components):
+            if any(not self._starves(component, self._enabled) for component in components):
                 return clock
         return None
 
-    def _runs(self, within: Iterable[int]) -> Iterator[_Component]:
+    def _fair_components(self, within: Iterable[int]) -> Iterator[_Component]:
         """The components that hold a fair cycle in which time passes.
 
         Under weak fairness, a tour of the whole component is fair if any cycle in it is.
         """
         for component in self._components(within, lambda _: True):
-            if not self._starves(component, self._owed) and not self._starves(component, self._clocks):
+            if not self._starves(component, self._enabled) and not self._starves(component, self._clocks):
                 yield component
 
     def _components(self, within: Iterable[int], usable: Callable[[Step[int]], bool]) -> list[_Component]:
-        edges = {number: [step for step in self._edges[number] if usable(step)] for number in self._watched(within)}
+        edges = {number: [step for step in self._edges[number] if usable(step)] for number in self._ticking(within)}
         connected = cyclic_components(
             list(edges), len(self.states), lambda number: (step.target for step in edges[number]), self._tick
         )
@@ -159,18 +159,20 @@ class Region(Generic[S]):
         for members in connected:
             if members[0] < self._seeds:
                 inside = set(members)
-                kept = {n: [step for step in edges[n] if step.target in inside] for n in self._watched(members)}
+                kept = {n: [step for step in edges[n] if step.target in inside] for n in self._ticking(members)}
                 components.append(_Component(kept))
         return components
 
-    def _watched(self, numbers: Iterable[int]) -> Iterator[int]:
+    def _ticking(self, numbers: Iterable[int]) -> Iterator[int]:
+        """Iterate, and check the caps at each item."""
         for number in numbers:
             self._tick()
             yield number
 
     def _starves(self, component: _Component, waiting: list[dict[Hashable, None]]) -> bool:
+        """Whether some actor or clock waits in every state of the component, and no step in it serves that one."""
         starved = set(waiting[next(iter(component.edges))])
-        for number in self._watched(component.edges):
+        for number in self._ticking(component.edges):
             starved.intersection_update(waiting[number])
             starved.difference_update(*map(_served_by, component.edges[number]))
             if not starved:
@@ -186,7 +188,7 @@ class Region(Generic[S]):
 
         if needed is not None:
             walk_until(lambda source, step: source == needed[0] and step is needed[1])
-        for waiting in (self._owed, self._clocks):
+        for waiting in (self._enabled, self._clocks):
             for actor in waiting[start]:
 
                 def relieves(_: int, step: Step[int]) -> bool:

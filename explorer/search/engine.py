@@ -19,9 +19,9 @@ from dovetail.explorer.search.replay import Ending, Trace, replay
 from dovetail.explorer.search.system import Coverage, Mark, S, Sign, System
 
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
-_FIRST_REVIEW = 2048
-# Past this many states, a search goes on neither for a simpler trace nor when nothing can hold any more.
-_PATIENCE = 16_000
+_FIRST_CYCLE_CHECK = 2048
+# From this many states on, a search stops if every property is violated, or if the state constraint has cut it.
+_EARLY_STOP_STATES = 16_000
 _LEFT_OUT = -1
 
 
@@ -44,7 +44,7 @@ class Finding(Generic[S]):
 class Exploration(Generic[S]):
     findings: dict[str, Finding[S]]
     exercised: frozenset[str | Coverage]
-    dead_ends: tuple[S, ...]
+    deadlocks: tuple[S, ...]
     states: int
     transitions: int
     depth: int
@@ -72,11 +72,11 @@ def explore(
     """Decide each property. A violation's trace has the fewest departures, and then the fewest steps.
 
     The search ends early once every property is violated. Unless that takes very long, it first finishes the plain
-    runs, and any level in which a nearer cycle may lie. With no properties it visits everything. A cap, Ctrl-C or an
+    runs, and any level in which a nearer cycle may lie. With no properties it visits everything. A cap, Ctrl-C or a
     state beyond the state constraint leaves inconclusive what is not yet violated.
 
     A cycle that needs a departure on every turn is the last resort, as it takes more of them than any other trace. A
-    property that is broken by a mark is taken for an invariant: a dead end or a cycle with as many departures and
+    property that is broken by a mark is treated as a safety property: a deadlock or a cycle with as many departures and
     fewer steps may go unseen.
     """
     with collector_off():
@@ -100,7 +100,7 @@ class _Search(Generic[S]):
         self._inevitable: dict[str, bool] = {}
         self._harmless: set[frozenset[Mark]] = set()
         self._constrained = False
-        self._next_review = _FIRST_REVIEW
+        self._next_cycle_check = _FIRST_CYCLE_CHECK
 
     def run(self) -> Exploration[S]:
         stopped = None
@@ -118,7 +118,7 @@ class _Search(Generic[S]):
         return Exploration(
             findings={name: self._finding(name, stopped) for name in self._properties},
             exercised=frozenset(self._evidence.exercised),
-            dead_ends=tuple(graph.states[number] for number in graph.dead_ends),
+            deadlocks=tuple(graph.states[number] for number in graph.deadlocks),
             states=len(graph),
             transitions=self._transitions,
             depth=max(graph.depths, default=0),
@@ -148,7 +148,7 @@ class _Search(Generic[S]):
             transitions = self._transitions
             if not self._search_level():
                 return
-            # The last level is only a look for departures that finds none.
+            # A level that no departure enters does not count as searched.
             self._finish_level(counts=graph.level == 0 or self._transitions > transitions)
             if evidence.all_plainly_violated or (evidence.all_violated and self._constrained):
                 return
@@ -163,7 +163,7 @@ class _Search(Generic[S]):
     def _finish_level(self, *, counts: bool) -> None:
         graph, evidence = self._graph, self._evidence
         if self._constrained:
-            evidence.glimpse_cycles()
+            evidence.check_partial_cycles()
             return
         evidence.check_cycles(plain=True)
         if counts:
@@ -189,27 +189,23 @@ class _Search(Generic[S]):
                 entrance = next(entrances, None)
             if graph.level and self._evidence.is_final:
                 return False
-            if len(graph) >= self._next_review and not self._worth_going_on():
+            if len(graph) >= self._next_cycle_check and not self._should_continue():
                 return False
         for cost, numbers in costlier.items():
             self._entrances.setdefault(graph.level - 1 + cost, []).append((cost, numbers))
         return True
 
-    def _worth_going_on(self) -> bool:
-        self._next_review = 2 * len(self._graph)
-        self._evidence.glimpse_cycles()
-        impatient = len(self._graph) >= _PATIENCE
-        return (
-            not (self._constrained or impatient)
-            if self._evidence.all_violated
-            else not (self._constrained and impatient)
-        )
+    def _should_continue(self) -> bool:
+        self._next_cycle_check = 2 * len(self._graph)
+        self._evidence.check_partial_cycles()
+        large = len(self._graph) >= _EARLY_STOP_STATES
+        return not (self._constrained or large) if self._evidence.all_violated else not (self._constrained and large)
 
     def _expand(self, number: int) -> None:
         graph, harmless = self._graph, self._harmless
         state, number_of = graph.states[number], graph.numbers.get
         targets = set()
-        owed = False
+        enabled = False
         # The hot loop. Most steps lead to a known state, and those cost no call of ours.
         for target, actor, marks, _, _, _ in self._system.distinct_steps(state):
             self._transitions += 1
@@ -217,16 +213,16 @@ class _Search(Generic[S]):
                 self._note_step(marks, number)
             known = number_of(target)
             if known != number:
-                owed = owed or actor is not None
+                enabled = enabled or actor is not None
                 targets.add(self._visit(target, number) if known is None else known)
         targets.discard(_LEFT_OUT)
         graph.expand_next(targets)
-        if not owed:
-            graph.dead_ends.append(number)
-            self._evidence.note_dead_end(number)
+        if not enabled:
+            graph.deadlocks.append(number)
+            self._evidence.note_deadlock(number)
 
     def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
-        """Take the departures of this cost. On the first visit, note any dearer ones for their own levels."""
+        """Take the departures of this cost. On the first visit, note any higher costs for their own levels."""
         costs = set()
         for step in self._system.distinct_departures(self._graph.states[number]):
             costs.add(step.departures)
@@ -239,8 +235,8 @@ class _Search(Generic[S]):
                 if self._system.departures_recur and self._system.cycles_matter and target != _LEFT_OUT:
                     self._graph.add_departure(number, target)
         if cost == 1:
-            for dearer in sorted(costs - {1}):
-                costlier.setdefault(dearer, []).append(number)
+            for higher in sorted(costs - {1}):
+                costlier.setdefault(higher, []).append(number)
 
     def _note_step(self, marks: frozenset[Mark], source: int) -> None:
         self._evidence.note(marks, Ending.BROKEN_STEP, source)
@@ -248,15 +244,15 @@ class _Search(Generic[S]):
             self._harmless.add(marks)
 
     def _visit(self, state: S, parent: int) -> int:
-        """The number of a state, or of one that stands for it."""
+        """Add a state if it is new. Returns its number, or that of a symmetric or subsuming state."""
         graph = self._graph
         state = self._system.representative(state)
         number = graph.numbers.get(state)
         if number is not None:
             return number
         if graph.level:
-            # What a covering state of an earlier level can do has been searched, and with fewer departures.
-            for other in self._system.covers(state):
+            # Subsumption: every run of this state was searched at an earlier level, with fewer departures.
+            for other in self._system.subsuming(state):
                 number = graph.numbers.get(other)
                 if number is not None and number < graph.level_starts[-1]:
                     return number

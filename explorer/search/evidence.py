@@ -14,11 +14,11 @@ from dovetail.explorer.search.graph import Graph
 from dovetail.explorer.search.replay import Cost, Ending, Witness
 from dovetail.explorer.search.system import Coverage, Mark, S, Sign, System
 
-# A glimpse starts with this many states of the graph, and doubles that each time.
+# A partial check for cycles starts with this many states of the graph, and doubles that each time.
 _FIRST_PART = 64
-# A larger component is too costly to unfold in passing, and waits for the end of its level.
-_LARGEST_GLIMPSE = 2048
-# The equally near dead ends that replay may choose among. See `Witness.rivals`.
+# A larger component is too costly for a partial check, and waits for the end of its level.
+_LARGEST_IN_PARTIAL_CHECK = 2048
+# The equally near deadlocks that replay may choose among. See `Witness.rivals`.
 _MOST_RIVALS = 8
 
 
@@ -28,7 +28,7 @@ class Evidence(Generic[S]):
         self._graph = graph
         self._properties = properties
         self._tick = tick
-        self._glimpsed: set[tuple[int, int, bool]] = set()
+        self._partly_unfolded: set[tuple[int, int, bool]] = set()
         self._unfolded: set[tuple[int, int, bool]] = set()
         self.witnesses: dict[str, Witness[S]] = {}
         self.exercised: set[str | Coverage] = set()
@@ -45,9 +45,9 @@ class Evidence(Generic[S]):
 
     @property
     def is_final(self) -> bool:
-        """Nothing simpler can turn up. Cycles are looked for late, and one may be nearer than what is known."""
+        """Whether no simpler violation can be found. A lasso, looked for at the end of a level, may still be one."""
         return self.all_plainly_violated and all(
-            each.departures < self._graph.level or each.ending not in (Ending.DEAD_END, Ending.CYCLE)
+            each.departures < self._graph.level or each.ending not in (Ending.DEADLOCK, Ending.LASSO)
             for each in self.witnesses.values()
         )
 
@@ -57,15 +57,15 @@ class Evidence(Generic[S]):
             if sign is Sign.BROKEN and isinstance(name, str):
                 self._violate(name, ending, number)
 
-    def note_dead_end(self, number: int) -> None:
+    def note_deadlock(self, number: int) -> None:
         graph = self._graph
         cost = Cost(False, graph.level, graph.depths[number])
         for name in dict.fromkeys(each.property for each in self._system.obligations(graph.states[number])):
             known = self.witnesses.get(name)
-            if known and (known.ending, known.cost) == (Ending.DEAD_END, cost) and len(known.rivals) < _MOST_RIVALS:
+            if known and (known.ending, known.cost) == (Ending.DEADLOCK, cost) and len(known.rivals) < _MOST_RIVALS:
                 self.witnesses[name] = evolve(known, rivals=(*known.rivals, tuple(graph.path_to(number))))
             else:
-                self._violate(name, Ending.DEAD_END, number)
+                self._violate(name, Ending.DEADLOCK, number)
 
     def _violate(self, name: str, ending: Ending, number: int) -> None:
         graph = self._graph
@@ -81,7 +81,7 @@ class Evidence(Generic[S]):
         """Judge every plain cycle of the last level, or else every cycle of the whole graph."""
         self._look(self._scope(plain=plain), plain=plain, thorough=self._needs_cycles(plain=plain))
 
-    def glimpse_cycles(self) -> None:
+    def check_partial_cycles(self) -> None:
         """Look for cycles in a graph that may never be finished. What this finds is real, but it may miss some.
 
         It takes ever larger first parts of the graph, since a small part has few names, and so little to unfold.
@@ -108,9 +108,9 @@ class Evidence(Generic[S]):
             identity = (component[0], len(component), plain)
             if identity in self._unfolded:
                 continue
-            if thorough or (identity not in self._glimpsed and len(component) <= _LARGEST_GLIMPSE):
+            if thorough or (identity not in self._partly_unfolded and len(component) <= _LARGEST_IN_PARTIAL_CHECK):
                 whole = self._judge(component, plain, math.inf if thorough else FIRST_UNFOLDING * len(component))
-                (self._unfolded if whole else self._glimpsed).add(identity)
+                (self._unfolded if whole else self._partly_unfolded).add(identity)
 
     def _judge(self, component: list[int], plain: bool, most: float) -> bool:
         """Whether the component could be unfolded whole."""
@@ -127,7 +127,7 @@ class Evidence(Generic[S]):
                 entry = graph.numbers[cycle.start]
                 if self._is_simplest(name, cost_from(entry)):
                     path = tuple(graph.path_to(entry))
-                    self.witnesses[name] = Witness(Ending.CYCLE, graph.level_of(entry), path, shapes, plain)
+                    self.witnesses[name] = Witness(Ending.LASSO, graph.level_of(entry), path, shapes, plain)
         if self.stopped_clock is None and not self.all_violated:
             self.stopped_clock = region.stopped_clock()
         return region.whole

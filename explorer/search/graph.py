@@ -23,7 +23,7 @@ class Graph(Generic[S]):
         self.level_starts = [0]
         self.parents = array("i")
         self.depths = array("i")
-        self.dead_ends: list[int] = []
+        self.deadlocks: list[int] = []
         self._targets = array("i")
         self._offsets = array("q", [0])
         self._departures: dict[int, array[int]] = {}

@@ -27,15 +27,15 @@ def is_inevitable(system: System[S], graph: Graph[S], name: str, tick: Callable[
         state = graph.states[number]
         return [number_of(step.target) for step in system.distinct_steps(state) if step.target != state]
 
-    dead_ends = set(graph.dead_ends)
+    deadlocks = set(graph.deadlocks)
     stack = [number for number, parent in enumerate(graph.parents) if parent < 0 and sound(graph.states[number])]
     reached = set(stack)
     while stack:
         tick()
         number = stack.pop()
         state = graph.states[number]
-        if number in dead_ends and all(each.property != name for each in system.obligations(state)):
-            # A reconcile that changes nothing still runs, so a violation in one is not avoided by resting.
+        if number in deadlocks and all(each.property != name for each in system.obligations(state)):
+            # A reconcile that changes nothing still runs, so a violation in one is not avoided by stuttering.
             idle = (step for step in system.steps(state) if step.target == state)
             if not any(broken in step.marks for step in idle):
                 return False

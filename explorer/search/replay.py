@@ -17,14 +17,16 @@ class ReplayError(Exception):
 
 
 class Ending(Enum):
+    """How a counterexample ends. The first two violate safety, and the last two liveness."""
+
     BROKEN_STATE = auto()
     BROKEN_STEP = auto()
-    DEAD_END = auto()
-    CYCLE = auto()
+    DEADLOCK = auto()
+    LASSO = auto()
 
 
 class Cost(NamedTuple):
-    """The less, the simpler a violation. For a cycle, the departures and steps are those on the way to it."""
+    """Orders violations, simplest first. For a lasso, the departures and steps are those of its stem."""
 
     departs_for_ever: bool
     departures: int
@@ -42,7 +44,7 @@ class Witness(Generic[S]):
     plain: bool = True
     """Whether the cycle itself needs no departure."""
     rivals: tuple[tuple[S, ...], ...] = ()
-    """Paths of the same cost to other dead ends. Which was found first is an accident of renumbering, so replay takes
+    """Paths of the same cost to other deadlocks. Which was found first is an accident of renumbering, so replay takes
     the one that comes first in the order of the system's own steps."""
 
     @property
@@ -52,7 +54,7 @@ class Witness(Generic[S]):
 
 @frozen
 class Trace(Generic[S]):
-    """A run that violates a property. For a cycle, the steps from `loop` on repeat."""
+    """A run that violates a property. For a lasso, the steps from `loop` on repeat."""
 
     initial: S
     steps: tuple[Step[S], ...]
@@ -81,11 +83,11 @@ def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
                 for step in (*system.steps(trace.final), *system.departures(trace.final)):
                     if broken in step.marks and trace.departures + step.departures <= witness.departures:
                         return Trace(initial, (*steps, step), witness.ending)
-            case Ending.DEAD_END if not _owed(system, trace.final):
+            case Ending.DEADLOCK if not _enabled_actors(system, trace.final):
                 for obligation in system.obligations(trace.final):
                     if obligation.property == name:
                         return Trace(initial, steps, witness.ending, obligation=obligation)
-            case Ending.CYCLE if cycle := _cycle_from(reduced, trace.final, name, witness):
+            case Ending.LASSO if cycle := _cycle_from(reduced, trace.final, name, witness):
                 turn = _retake(system, cycle.start, cycle.steps)
                 _check_fair(system, turn)
                 return Trace(initial, steps + turn, witness.ending, len(steps), cycle.obligation)
@@ -105,7 +107,7 @@ def _cycle_from(system: System[S], state: S, name: str, witness: Witness[S]) -> 
 def _runs_like(
     system: System[S], shape: Callable[[S], Hashable], paths: Sequence[Sequence[S]], departures: int
 ) -> Iterator[tuple[S, tuple[Step[S], ...]]]:
-    """The true runs whose states have the shapes of `paths`. Shapes seldom mislead, so the first is usually right."""
+    """The true runs whose states have the shapes of `paths`. States rarely share a shape, so the first usually fits."""
     shapes = [set(map(shape, states)) for states in zip(*paths, strict=True)]
     seen: set[tuple[int, S, int]] = set()
     starts = [state for state in system.initial() if shape(state) in shapes[0]]
@@ -141,13 +143,13 @@ def _retake(system: System[S], state: S, steps: Sequence[Step[S]]) -> tuple[Step
     return tuple(retaken)
 
 
-def _owed(system: System[S], state: S) -> set[Hashable]:
+def _enabled_actors(system: System[S], state: S) -> set[Hashable]:
     return {step.actor for step in system.steps(state) if step.actor is not None and step.target != state}
 
 
 def _check_fair(system: System[S], cycle: Sequence[Step[S]]) -> None:
     served = {actor for step in cycle for actor in (step.actor, *step.serves)}
-    owed = set.intersection(*(_owed(system, step.target) for step in cycle))
+    enabled = set.intersection(*(_enabled_actors(system, step.target) for step in cycle))
     running = set.intersection(*(set(system.clocks(step.target)) for step in cycle))
-    if starved := (owed | running) - served:
+    if starved := (enabled | running) - served:
         raise ReplayError(f"the cycle is unfair to {starved}")

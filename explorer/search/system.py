@@ -12,11 +12,11 @@ S = TypeVar("S", bound=Hashable)
 
 class Sign(Enum):
     BROKEN = auto()
-    """The property is violated here."""
+    """A safety property is violated here."""
     NON_PROGRESS = auto()
-    """The property is violated by a fair cycle through this step."""
+    """A liveness property is violated by any fair cycle through this step."""
     EXERCISED = auto()
-    """The property's subject occurred."""
+    """The property's subject occurred, so it does not hold vacuously."""
 
 
 class Coverage(NamedTuple):
@@ -34,7 +34,7 @@ class Mark(NamedTuple):
 
 
 class Obligation(NamedTuple):
-    """Something that must end. It violates its property if it is open at a dead end, or all round a fair cycle."""
+    """A liveness requirement. It is violated if it is open at a deadlock, or in every state of a fair cycle."""
 
     property: str
     subject: Hashable = None
@@ -43,8 +43,11 @@ class Obligation(NamedTuple):
 class Step(NamedTuple, Generic[S]):
     """A transition.
 
-    Fairness is weak, by `actor`: one that has a step in every state of a cycle must take one in it. A step with no
-    actor is never owed, nor is one that leads back to its own state. A state with no owed step is a dead end.
+    Fairness is weak, by `actor`: one that has a step in every state of a cycle must take one in it. Fairness does
+    not apply to a step with no actor, nor to a stuttering step, which leads back to its own state.
+
+    A state with only such steps is a deadlock. That includes a system that has finished its work, so a deadlock is a
+    violation only if an obligation is open in it.
     """
 
     target: S
@@ -64,7 +67,7 @@ class System(ABC, Generic[S]):
     """Whether a departure can lie on a cycle, as when it spends nothing that the state counts."""
 
     cycles_matter = True
-    """A system with no obligations, clocks or non-progress steps may say no. The search then stores no edges."""
+    """A system with only safety properties and no clocks can set this to False. No edges are then stored."""
 
     @property
     def departs(self) -> bool:
@@ -83,7 +86,7 @@ class System(ABC, Generic[S]):
         return ()
 
     def distinct_steps(self, state: S) -> Iterable[Step[S]]:
-        """`steps`, less any that differ from another only by a symmetry of this state."""
+        """`steps`, with only one of each set of symmetric actors."""
         return self.steps(state)
 
     def distinct_departures(self, state: S) -> Iterable[Step[S]]:
@@ -111,15 +114,15 @@ class System(ABC, Generic[S]):
         """A value that is equal for all states that differ only by a symmetry, and seldom for others."""
         return self.representative(state)
 
-    def covers(self, state: S) -> Iterable[S]:
-        """States that can do all that this one can, such as the same one with fewer departures spent.
+    def subsuming(self, state: S) -> Iterable[S]:
+        """States that have every run of this one, such as the same state with fewer departures spent.
 
-        If departures recur, offer none: a cycle through a covered state would be cut.
+        If departures recur, offer none: a cycle through a subsumed state would be cut.
         """
         return ()
 
     def exceeds_constraint(self, state: S, departures: int) -> bool:
-        """Whether the state is so large that the system seems to be infinite. It is left out, and so nothing holds."""
+        """The state constraint: whether to leave this state out of the search. If any is, no property can hold."""
         return False
 
     def unreduced(self) -> System[S]:

@@ -86,11 +86,11 @@ def test_generated_scenarios_agree_with_one_shortcut_off(shortcuts, loaded):
     assert essence(check(loaded, caps=caps, shortcuts=shortcuts).run) == essence(check(loaded, caps=caps).run)
 
 
-def test_symmetry_and_covering_each_leave_fewer_states():
+def test_symmetry_and_subsumption_each_leave_fewer_states():
     loaded = scenario(pool(), workload(replicas=2), bounds={"total": 1}, check=["pods-scheduled"])
     reduced = check(loaded).run.stats.states
     assert check(loaded, shortcuts=Shortcuts(symmetry=False)).run.stats.states > 2 * reduced
-    assert check(loaded, shortcuts=Shortcuts(covering=False)).run.stats.states > reduced
+    assert check(loaded, shortcuts=Shortcuts(subsumption=False)).run.stats.states > reduced
 
 
 @pytest.mark.parametrize("symmetry", [True, False])

@@ -82,10 +82,10 @@ class NaiveChecker:
                 assert Mark(name, Sign.BROKEN) in self._system.marks(trace.final)
             case Ending.BROKEN_STEP:
                 assert Mark(name, Sign.BROKEN) in trace.steps[-1].marks
-            case Ending.DEAD_END:
+            case Ending.DEADLOCK:
                 assert self.is_dead_end(trace.final)
                 assert trace.obligation in self._open(trace.final, name)
-            case Ending.CYCLE:
+            case Ending.LASSO:
                 turn = trace.steps[trace.loop :]
                 assert turn
                 assert states[trace.loop] == trace.final

@@ -82,7 +82,7 @@ class Walk(System):
     def clocks(self, state):
         return self.places[state[0]].clocks
 
-    def covers(self, state):
+    def subsuming(self, state):
         place, left = state
         return [(place, more) for more in range(left + 1, self.allowance + 1)] if self.covering else []
 

@@ -59,7 +59,7 @@ def test_the_token_ring_stabilizes_with_one_value_fewer_than_nodes(nodes, values
 @pytest.mark.parametrize(("nodes", "values"), [(6, 4), (4, 2)])
 def test_the_token_ring_can_cycle_with_two_values_fewer(nodes, values):
     trace = explore(TokenRing(nodes, values), ["stabilizes"]).findings["stabilizes"].trace
-    assert (trace.ending, trace.loop, trace.final) == (Ending.CYCLE, 0, trace.initial)
+    assert (trace.ending, trace.loop, trace.final) == (Ending.LASSO, 0, trace.initial)
 
 
 def test_termination_is_detected():
@@ -92,4 +92,4 @@ def test_the_coffee_can_ends_with_one_bean():
     result = explore(CoffeeCan(100), ["parity", "ends"])
     assert (result.states, result.transitions) == (5_150, 20_002)
     assert verdicts(result) == {"parity": "holds", "ends": "holds"}
-    assert set(result.dead_ends) == {(1, 0), (0, 1)}
+    assert set(result.deadlocks) == {(1, 0), (0, 1)}

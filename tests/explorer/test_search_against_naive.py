@@ -73,7 +73,7 @@ def test_with_no_property_every_state_is_visited(random, allowance):
     system = Walk(random_places(random, departures=True), allowance)
     naive, result = NaiveChecker(system), explore(system, [])
     assert result.states == len(naive.distances)
-    assert set(result.dead_ends) == set(filter(naive.is_dead_end, naive.distances))
+    assert set(result.deadlocks) == set(filter(naive.is_dead_end, naive.distances))
 
 
 @examples(150)

@@ -79,7 +79,7 @@ def test_a_nearer_cycle_beats_a_dead_end_with_as_many_departures():
         place(owing=True),
     )
     trace = explore(Walk(places, allowance=1), ["live"]).findings["live"].trace
-    assert (trace.ending, trace.loop) == (Ending.CYCLE, 1)
+    assert (trace.ending, trace.loop) == (Ending.LASSO, 1)
 
 
 @pytest.mark.parametrize("allowance", [0, 1, 2])

@@ -40,7 +40,7 @@ def toy(*controllers, boxes=(), informers=(), monitors=(), shortcuts=None, decla
 
 def endings(runtime, look):
     """What `look` sees in each state in which a run can come to rest."""
-    return {look(runtime.truth(state)) for state in explore(runtime, []).dead_ends}
+    return {look(runtime.truth(state)) for state in explore(runtime, []).deadlocks}
 
 
 def reachable(runtime):
