@@ -10,7 +10,7 @@ from attrs import asdict, evolve, frozen
 
 from dovetail.checking.assembly.model import Assembled, assemble
 from dovetail.checking.places import place_of
-from dovetail.checking.state_graph import state_graph
+from dovetail.checking.state_graph import MOST_STATES, state_graph
 from dovetail.checking.withholding import withhold
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.controllers.world.script import happened
@@ -79,9 +79,10 @@ def check(
     results = tuple(_judge(each, loaded, assembled, runtime, found) for each in properties)
     # A search may also end early because every property is violated.
     whole = found.stopped is None and (not results or any(each.trace is None for each in results))
+    complete = found.stopped is None or needs_no_search
     run = evolve(
         _blank_run(loaded),
-        complete=found.stopped is None or needs_no_search,
+        complete=complete,
         stats=result.Stats(
             states=found.states,
             transitions=found.transitions,
@@ -94,7 +95,7 @@ def check(
         actors=tuple(sorted({speaker(str(name)) for name in found.covered(ACTED)})),
         faults_struck=tuple(sorted(map(str, found.covered(STRUCK)))),
         settled=sum_up(runtime, found.deadlocks, loaded.origins.locate, complete=whole) if seeds is None else None,
-        build_graph=partial(state_graph, loaded.portable) if seeds is None else None,
+        build_graph=partial(state_graph, loaded.portable) if complete and found.states <= MOST_STATES else None,
     )
     return Checked(withhold(run), found.stopped is Stop.INTERRUPT)
 

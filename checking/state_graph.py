@@ -22,7 +22,7 @@ from dovetail.scenarios.portable.reading import load_portable
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
 
-MOST_STATES = 5000
+MOST_STATES = 2000
 
 
 def state_graph(portable: str) -> MultiDiGraph[int]:

@@ -100,7 +100,8 @@ def of_any_change(change: Change) -> Phrase:
     """The default, for a change that its kind has no words for. One to a process's own memory starts out folded."""
     target, routine = f"{change.kind} {change.name}".rstrip(), change.kind.home is Home.MEMORY
     if change.before is None or change.after is None:
-        return Phrase(f"{'creates' if change.before is None else 'deletes'} {target}", routine=routine)
+        comes, goes = ("notes", "forgets") if routine else ("creates", "deletes")
+        return Phrase(f"{comes if change.before is None else goes} {target}", routine=routine)
     changed = [each.field for each in differences(attributes_of(change.before), attributes_of(change.after))]
     if "deleting" in changed:
         return Phrase(f"deletes {target}")

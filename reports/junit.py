@@ -10,7 +10,8 @@ from dovetail.reports.cases import Case, Status, Suite, suites_of
 from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import trace_text
 from dovetail.reports.report import Report
-from dovetail.reports.wording import conditions, likelihood
+from dovetail.reports.result import Verdict
+from dovetail.reports.wording import conditions, ending, likelihood
 
 _PROBLEMS = {Status.FAILED: "failure", Status.UNDECIDED: "error"}
 
@@ -68,5 +69,6 @@ def _details(case: Case) -> Iterator[str]:
     if case.evidence:
         run, result = case.evidence
         yield " · ".join(conditions(run))
+        yield from ending(run) if result.verdict is Verdict.HOLDS else ()
         if result.trace:
             yield from (likelihood(result, result.trace, run.bounds), "", *trace_text(result.trace))

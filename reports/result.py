@@ -355,8 +355,8 @@ class Run:
     def graph(self) -> MultiDiGraph[int]:
         """The state graph: every state within the bounds, and an edge for each step.
 
-        Raises `NoGraphError` if it has too many states, or if this run is not that of a search just made.
+        Raises `NoGraphError` if it has too many states, and for a cut search, random runs or a saved report.
         """
         if self.build_graph is None:
-            raise NoGraphError("only a new search has a state graph, and not a saved report or random runs")
+            raise NoGraphError("only a small search that has just run to its end has a state graph")
         return self.build_graph()

@@ -18,7 +18,7 @@ from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import numbered
 from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored, Place, Trace
-from dovetail.reports.wording import conditions, departure_name, likelihood
+from dovetail.reports.wording import conditions, departure_name, ending, likelihood, run_title
 
 Json = dict[str, object]
 
@@ -33,7 +33,12 @@ def render_sarif(report: Report) -> str:
     unplaced = (
         {"level": "warning", "message": _message(_text(suite, case))} for suite, case in cases if not case.place
     )
-    notifications = [*unplaced, *map(_ignored, report.ignored)]
+    endings = (
+        {"level": "note", "message": _message(f"{run_title(run)}: {' '.join(sentences)}")}
+        for run in report.runs
+        if not report.audit and (sentences := ending(run))
+    )
+    notifications = [*unplaced, *map(_ignored, report.ignored), *endings]
     identities: Counter[str] = Counter()
     run = {
         "tool": {"driver": {"name": "dovetail", "version": report.version, "rules": list(_rules(rules, report))}},

@@ -11,7 +11,7 @@ from dovetail.reports.console.run import evidence_lines
 from dovetail.reports.console.text import BLANK, columns, hanging, words
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
 from dovetail.reports.result import Run, Verdict
-from dovetail.reports.wording import bounds_phrase, counted, duration, holding_phrase, run_title, verdict_phrase
+from dovetail.reports.wording import bounds_phrase, counted, duration, ending, holding_phrase, run_title, verdict_phrase
 
 MARKS = {Standing.AS_EXPECTED: ("✓", "green"), Standing.INCONCLUSIVE: ("?", "yellow"), Standing.SURPRISE: ("✗", "red")}
 _SCREENFUL = 24
@@ -20,7 +20,7 @@ _ROOMY = 100
 
 def gate_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:
     headline = list(hanging(_mark(worst_standing(runs)), words(tally(runs), "bold"), width))
-    lines = [*headline, BLANK, *_table(runs, width)]
+    lines = [*headline, BLANK, *_table(runs, width), *_pending(runs, width)]
     for run in runs:
         unexpected = [result.name for result in run.properties if standing_of(result) is not Standing.AS_EXPECTED]
         # Of a run that never began, the table has said all that there is to say.
@@ -33,6 +33,17 @@ def gate_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) -> I
 
 def _began(run: Run) -> bool:
     return bool(run.complete or run.stats.states or run.stats.seconds)
+
+
+def _pending(runs: Sequence[Run], width: int) -> Iterator[Text]:
+    """A run can hold and leave pods pending. Variants that end alike share a line."""
+    titles: dict[str, list[str]] = {}
+    for run in runs:
+        for sentence in ending(run)[1:]:
+            titles.setdefault(sentence, []).append(run_title(run))
+    yield from [BLANK] if titles else []
+    for sentence, names in titles.items():
+        yield from hanging("  ", words(f"{', '.join(names)}: ") + words(sentence, "yellow"), width)
 
 
 def _mark(standing: Standing) -> Text:

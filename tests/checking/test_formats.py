@@ -3,11 +3,12 @@ import os
 
 import pytest
 
-from dovetail.reports.formats import FORMATS
+from dovetail.reports import formats
 from tests.reports.readers import charts_in, junit_outcomes, place_in, sarif_run
 
 RESERVED = ("--behavior", "claimCreation=reserved")
 NO_WAY_OUT = ("--behavior", "claimCreation=parallel", "--behavior", "countPlannedNodes=false")
+FORMATS = sorted(formats.FORMATS.keys() - {"graphml"})
 
 
 @pytest.mark.parametrize(
