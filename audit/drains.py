@@ -25,7 +25,7 @@ MIN_AVAILABLE = "min-available"
 
 
 @frozen
-class Blocker:
+class DrainBlocker:
     """Something that keeps a pod from ever being evicted."""
 
     location: Location
@@ -38,7 +38,7 @@ class Blocker:
     """The pools in which a `terminationGracePeriod` would end it, and do no other harm."""
 
 
-def blockers_of(inventory: Inventory, exposure: Exposure, app: App) -> list[Blocker]:
+def blockers_of(inventory: Inventory, exposure: Exposure, app: App) -> list[DrainBlocker]:
     found = [_protected(inventory, exposure, app)] if app.pod.do_not_disrupt else []
     guards = exposure.guards(app.pod) if _drain_toleration(app) is None else []
     if any(0 < each.slack < app.least for each in guards):
@@ -47,30 +47,30 @@ def blockers_of(inventory: Inventory, exposure: Exposure, app: App) -> list[Bloc
         names = several([f"PodDisruptionBudget/{each.budget.name}" for each in guards])
         reason = f"{names} each select the pods of {app.name}, and a pod under two PDBs cannot be evicted"
         location = inventory.locate(guards[-1].budget, "spec", "selector")
-        found.append(Blocker(location, app.name, reason, "remove one of the PDBs, or narrow its selector"))
+        found.append(DrainBlocker(location, app.name, reason, "remove one of the PDBs, or narrow its selector"))
     return found + [_no_evictions(inventory, app, each) for each in guards if not each.slack]
 
 
-def _protected(inventory: Inventory, exposure: Exposure, app: App) -> Blocker:
+def _protected(inventory: Inventory, exposure: Exposure, app: App) -> DrainBlocker:
     location = app.locate("metadata", "annotations", DO_NOT_DISRUPT)
     reason, remedy = f"the pods of {app.name} have do-not-disrupt and never finish", "remove the annotation"
     if exposure.guards(app.pod):
         # A grace period would override the PDB as well, and so trade one error for another.
-        return Blocker(location, app.name, reason, f"{remedy}, and rely on its PDB")
+        return DrainBlocker(location, app.name, reason, f"{remedy}, and rely on its PDB")
     if app.most != 1 and not app.pod.is_daemon:
         remedy += " and add a PodDisruptionBudget with maxUnavailable: 1"
     pools = (each.name for each in inventory.pools_for(app) if each.pool.template.grace_seconds is None)
-    return Blocker(location, app.name, reason, remedy, unbounded=tuple(pools))
+    return DrainBlocker(location, app.name, reason, remedy, unbounded=tuple(pools))
 
 
-def _same_node_affinity(inventory: Inventory, app: App) -> Iterator[Blocker]:
+def _same_node_affinity(inventory: Inventory, app: App) -> Iterator[DrainBlocker]:
     for term in own_affinity(app, inventory.apps):
         if term.weight is None and term.topology_key == HOSTNAME:
             reason = (
                 f"an evicted pod of {app.name} must rejoin the others on the node that is draining, "
                 "and its PDB keeps them there until it does"
             )
-            yield Blocker(
+            yield DrainBlocker(
                 app.locate("spec", "affinity", "podAffinity"), app.name, reason, "make the affinity preferred"
             )
 
@@ -83,7 +83,7 @@ def _budget_location(inventory: Inventory, guard: Guard) -> tuple[Location, str]
     return inventory.locate(budget, "spec"), "neither minAvailable nor maxUnavailable"
 
 
-def _no_evictions(inventory: Inventory, app: App, guard: Guard) -> Blocker:
+def _no_evictions(inventory: Inventory, app: App, guard: Guard) -> DrainBlocker:
     location, setting = _budget_location(inventory, guard)
     reason, remedy = f"{location.object} ({setting}) allows no eviction", "write maxUnavailable: 1 instead"
     if guard.uncountable:
@@ -95,14 +95,14 @@ def _no_evictions(inventory: Inventory, app: App, guard: Guard) -> Blocker:
         size = counted(guard.covered, "replica")
         reason += f" of {app.name} " + (f"while it is scaled down to {size}" if app.least < app.most else f"at {size}")
         remedy += ", or run more replicas"
-    return Blocker(location, app.name, reason, remedy, only_when_small=guard.slack_at_largest > 0)
+    return DrainBlocker(location, app.name, reason, remedy, only_when_small=guard.slack_at_largest > 0)
 
 
 def _drain_toleration(app: App) -> int | None:
     return next((at for at, each in enumerate(app.pod.tolerations) if each.tolerates(DISRUPTED)), None)
 
 
-def stuck(offerings: PoolOfferings, blockers: Sequence[Blocker]) -> Iterator[Diagnostic]:
+def stuck(offerings: PoolOfferings, blockers: Sequence[DrainBlocker]) -> Iterator[Diagnostic]:
     """The rollouts and drains that the blockers stop. There are none if the pool has a `terminationGracePeriod`."""
     if offerings.pool.template.grace_seconds is not None:
         return
@@ -160,7 +160,7 @@ def frozen_pool(offerings: PoolOfferings) -> Iterator[Diagnostic]:
 
 
 def overridden(
-    offerings: PoolOfferings, app: App, guards: Sequence[Guard], blockers: Sequence[Blocker]
+    offerings: PoolOfferings, app: App, guards: Sequence[Guard], blockers: Sequence[DrainBlocker]
 ) -> Iterator[Diagnostic]:
     """The ways in which a pod is deleted without an eviction, so that its PDB is not consulted."""
     if not guards:

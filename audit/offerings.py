@@ -69,7 +69,7 @@ class Offer:
         return ONE if limit == NODES else self.type.capacity.get(limit, 0)
 
 
-class Obstacle(IntEnum):
+class LaunchObstacle(IntEnum):
     """Why a pool cannot hold a pod. The lower the value, the nearer the pool comes to it."""
 
     SIZE = 0
@@ -142,21 +142,26 @@ class PoolOfferings:
             self._offers[key] = tuple(roomy) if self._varied(roomy) else ()
         return self._offers[key]
 
-    def obstacle(self, pod: PodSpec) -> tuple[Obstacle, str]:
+    def obstacle(self, pod: PodSpec) -> tuple[LaunchObstacle, str]:
         """Why there are no offers."""
         shapes, mismatch = self._survey(pod)
         if mismatch:
-            return Obstacle.LABELS, mismatch
+            return LaunchObstacle.LABELS, mismatch
         if lacking := [name for name in pod.requests if not any(name in each.type.allocatable for each in shapes)]:
-            return Obstacle.DEVICE, f"none of its instance types has {lacking[0]}"
+            return LaunchObstacle.DEVICE, f"none of its instance types has {lacking[0]}"
         if taints := self.barring_taints(pod):
-            return Obstacle.TAINT, f"the pod does not tolerate its taint {taints[0].key}"
+            return LaunchObstacle.TAINT, f"the pod does not tolerate its taint {taints[0].key}"
         if self._roomy(pod):
-            return Obstacle.VARIETY, "the instance types that could hold the pod are too few for its minValues"
+            return LaunchObstacle.VARIETY, "the instance types that could hold the pod are too few for its minValues"
         for each in shapes:
             if pod.requests.fits(each.room):
-                return Obstacle.PORT, f"{_port_taker(pod, each.group.daemons)} takes the pod's host port on every node"
-        return Obstacle.SIZE, _shortage(pod, shapes, "the roomiest type" if self._chooses else "its cheapest type")
+                return (
+                    LaunchObstacle.PORT,
+                    f"{_port_taker(pod, each.group.daemons)} takes the pod's host port on every node",
+                )
+        return LaunchObstacle.SIZE, _shortage(
+            pod, shapes, "the roomiest type" if self._chooses else "its cheapest type"
+        )
 
     def _roomy(self, pod: PodSpec) -> list[Offer]:
         fitting = (each for each in self.shapes(pod) if pod.requests.fits(each.room))

@@ -9,7 +9,7 @@ from attrs import evolve
 from dovetail.audit.apps import App, is_placeholder, own_spreads
 from dovetail.audit.findings import Diagnostic, Location, Path, several
 from dovetail.audit.inventory import Inventory
-from dovetail.audit.offerings import Obstacle, PoolOfferings, suits
+from dovetail.audit.offerings import LaunchObstacle, PoolOfferings, suits
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
 from dovetail.controllers.objects.pools import NodePool
@@ -143,25 +143,25 @@ def _no_pool_fits(inventory: Inventory, app: App) -> Diagnostic:
     return Diagnostic(_SCHEDULABLE, location, message, remedy, affected=(app.name,))
 
 
-def _remedy(app: App, pool: PoolOfferings, obstacle: Obstacle) -> tuple[Location, str]:
+def _remedy(app: App, pool: PoolOfferings, obstacle: LaunchObstacle) -> tuple[Location, str]:
     pod = app.pod
     match obstacle:
-        case Obstacle.SIZE:
+        case LaunchObstacle.SIZE:
             larger = f"let {pool.name} launch a larger instance type"
             if not pool.is_dynamic:
                 larger = f"allow only larger types in {pool.name}: a static pool does not size its nodes for pods"
             return _largest_request(app, ()), f"lower the requests, or {larger}"
-        case Obstacle.DEVICE:
+        case LaunchObstacle.DEVICE:
             missing = [name for name in pod.requests if not any(name in each.room for each in pool.shapes(pod))]
             remedy = f"let a pool launch a type that has {missing[0]}, or declare the resource in a NodeOverlay"
             return _largest_request(app, missing), remedy
-        case Obstacle.PORT:
+        case LaunchObstacle.PORT:
             return app.locate("spec", "containers", 0, "ports"), "use another host port, or none"
-        case Obstacle.VARIETY:
+        case LaunchObstacle.VARIETY:
             index = next(at for at, each in enumerate(pool.pool.template.requirements) if each.min_values)
             location = pool.locate("template", "spec", "requirements", index, "minValues")
             return location, "lower minValues, or allow more instance types that suit the pod"
-        case Obstacle.TAINT:
+        case LaunchObstacle.TAINT:
             taint = pool.barring_taints(pod)[0]
             if taint.key.endswith("not-ready"):
                 location = pool.locate("template", "spec", "taints", pool.pool.template.taints.index(taint))

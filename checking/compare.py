@@ -15,7 +15,7 @@ from dovetail.checking.options import CheckOptions
 from dovetail.checking.session import Session
 from dovetail.checking.side_effects import checking_everything, held_against
 from dovetail.controllers.objects.behaviors import VERSIONS
-from dovetail.reports.comparison import Axis, Column, Comparison, Effect, Table, changes_between
+from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable, Impact, changes_between
 from dovetail.reports.console.comparison import comparison_lines
 from dovetail.reports.console.diagnostics import left_out_lines
 from dovetail.reports.console.screen import Screen
@@ -50,9 +50,9 @@ def compare(
     tables = []
     for plan in plans:
         own = found[len(runs) : len(runs) + len(plan.columns)]
-        columns = tuple(Column(label=label, run=index) for index, (label, _) in enumerate(plan.columns, len(runs)))
+        columns = tuple(ComparedRun(label=label, run=index) for index, (label, _) in enumerate(plan.columns, len(runs)))
         changes = tuple(changes_between(*own)) if by is Axis.BEHAVIOR else ()
-        tables.append(Table(title=plan.title, columns=columns, changes=changes))
+        tables.append(ComparisonTable(title=plan.title, columns=columns, changes=changes))
         runs += [held_against(run, own[0]) for run in own] if by is Axis.BEHAVIOR else own
     change = {name: runs[-1].behaviors[name] for name, _ in options.behaviors if by is Axis.BEHAVIOR}
     comparison = Comparison(by=by, tables=tuple(tables), behaviors=change)
@@ -60,7 +60,7 @@ def compare(
         Report(runs=tuple(runs), comparison=comparison),
         lambda width: comparison_lines(comparison, runs, width, all_steps=options.all_steps),
     )
-    if comparison.count(Effect.BREAKS):
+    if comparison.count(Impact.BREAKS):
         return Exit.SURPRISE
     undecided = any(each.verdict is Verdict.INCONCLUSIVE for run in runs for each in run.properties)
     return Exit.INCONCLUSIVE if undecided else Exit.AS_EXPECTED

@@ -1,4 +1,4 @@
-"""The ways in which a command ends."""
+"""Exit codes."""
 
 from __future__ import annotations
 

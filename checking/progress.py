@@ -12,7 +12,7 @@ from dovetail.reports.wording import counted
 
 
 @frozen
-class Status:
+class JobStatus:
     finished: int
     states: int
     departures: int | None = None
@@ -20,7 +20,7 @@ class Status:
 
 
 @contextmanager
-def progress_bar(searches: int) -> Iterator[Callable[[Status], None]]:
+def progress_bar(searches: int) -> Iterator[Callable[[JobStatus], None]]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
@@ -44,7 +44,7 @@ def progress_bar(searches: int) -> Iterator[Callable[[Status], None]]:
         yield lambda now: bar.update(task, completed=now.finished, description=_describe(now, searches), refresh=True)
 
 
-def _describe(status: Status, searches: int) -> str:
+def _describe(status: JobStatus, searches: int) -> str:
     states = counted(status.states, "state")
     if searches > 1:
         return f"{status.finished} of {searches} runs, {states}"

@@ -27,7 +27,7 @@ from dovetail.scenarios.loader import Overrides, load, variants_of
 from dovetail.scenarios.reading.files import Inputs, is_own_report
 
 if TYPE_CHECKING:
-    from dovetail.checking.workers.cluster import Cluster
+    from dovetail.checking.workers.cluster import DaskCluster
 
 # Input of a usual size is read whatever the caps, so that the report can name what was not decided.
 _READING_GRACE_SECONDS = 1.0
@@ -47,7 +47,7 @@ class Session:
         self._outputs: list[Output] = []
         with self.noting_problems():
             self._outputs = plan_outputs(options.outputs)
-        self._cluster: Cluster | None = None
+        self._cluster: DaskCluster | None = None
         if options.scheduler is not None:
             with self.noting_problems():
                 self._cluster = _cluster_at(options.scheduler, options)
@@ -136,16 +136,16 @@ def _without_install_paths(report: Report) -> Report:
     return evolve(report, runs=tuple(evolve(run, file=without_install_path(run.file)) for run in report.runs))
 
 
-def _cluster_at(address: str, options: CheckOptions) -> Cluster:
+def _cluster_at(address: str, options: CheckOptions) -> DaskCluster:
     try:
-        from dovetail.checking.workers.cluster import Cluster
+        from dovetail.checking.workers.cluster import DaskCluster
     except ModuleNotFoundError as error:
         if error.name not in ("dask", "distributed"):
             raise
         raise BadInput(
             Problem("--scheduler needs Dask", help="in dovetail's checkout, run pip install '.[dask]'")
         ) from None
-    return Cluster(address, most_at_once=options.workers, memory=options.max_memory)
+    return DaskCluster(address, most_at_once=options.workers, memory=options.max_memory)
 
 
 def _is_pipe(path: str) -> bool:

@@ -26,7 +26,7 @@ def natural_order(name: str) -> tuple[str | int, ...]:
     return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split("([0-9]{1,9})", name)))
 
 
-class Names:
+class ReaderNames:
     def __init__(self, start: View, starting_nodes: Mapping[str, str]) -> None:
         self._labels = dict(starting_nodes)
         self._literal = {*start[NODES], *start[PODS]}

@@ -13,25 +13,25 @@ from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.narration.inaction import Locate, blockers_of, retries
 from dovetail.properties.base import workload_pods
-from dovetail.reports.result import Blocker, Outcome, PendingPods, Settled, SettledNode
+from dovetail.reports.result import Blocker, PendingPods, Settled, SettledCluster, SettledNode
 
 _MILLION = 10**6
 
 
-def outcomes_of(dead_ends: Iterable[View]) -> list[Outcome]:
+def outcomes_of(dead_ends: Iterable[View]) -> list[SettledCluster]:
     """The distinct clusters, smallest first. They hold no names, so no renumbering by the search can change them."""
     return sorted(
         set(map(_outcome, dead_ends)), key=lambda each: (len(each.nodes), [*map(_order, each.nodes)], each.pending)
     )
 
 
-def _outcome(truth: View) -> Outcome:
+def _outcome(truth: View) -> SettledCluster:
     def owners(node: str | None) -> tuple[str, ...]:
         return tuple(sorted(pod.spec.workload for pod in workload_pods(truth, node)))
 
     machines = ((name, node.machine) for name, node in truth[NODES].items())
     nodes = (SettledNode(pool=m.pool, instance_type=m.type.name, zone=m.zone, pods=owners(n)) for n, m in machines)
-    return Outcome(nodes=tuple(sorted(nodes, key=_order)), pending=owners(None))
+    return SettledCluster(nodes=tuple(sorted(nodes, key=_order)), pending=owners(None))
 
 
 def _order(node: SettledNode) -> tuple[object, ...]:

@@ -18,14 +18,14 @@ from dovetail.controllers.objects.remarks import listed
 from dovetail.controllers.objects.resources import CPU, spell
 from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
 from dovetail.narration.fields import budget_text
-from dovetail.narration.naming import Names, natural_order
+from dovetail.narration.naming import ReaderNames, natural_order
 from dovetail.reports.result import ClusterObject
 
 Picture = dict[tuple[str, str], ClusterObject]
 """By kind and name."""
 
 
-def picture_of(truth: View, names: Names) -> Picture:
+def picture_of(truth: View, names: ReaderNames) -> Picture:
     shapes = [
         *(_pool(pool, budgets=truth.config.disrupts) for pool in truth[POOLS].values()),
         *_machines(truth),
@@ -41,7 +41,7 @@ def picture_of(truth: View, names: Names) -> Picture:
 
 
 def redrawn(before: Picture, after: Picture) -> list[ClusterObject]:
-    """What is new or different, and what is gone."""
+    """The objects that are new or changed, and those that are gone."""
     gone = [evolve(shape, phase="gone", tags=()) for key, shape in before.items() if key not in after]
     return [shape for key, shape in after.items() if before.get(key) != shape] + gone
 

@@ -17,10 +17,10 @@ from dovetail.explorer.runtime.writes import Assign
 from dovetail.narration import beliefs, phrases
 from dovetail.narration.fields import attributes_of, differences, fields_of, is_described
 from dovetail.narration.moment import Moment
-from dovetail.narration.naming import Names, natural_order
+from dovetail.narration.naming import ReaderNames, natural_order
 from dovetail.narration.phrases import Phrase
 from dovetail.narration.picture import Picture
-from dovetail.reports.result import Belief, Departure, Mention, TraceStep, Write
+from dovetail.reports.result import Belief, Departure, Mention, TracedWrite, TraceStep
 
 _ROUTINE_SPEAKERS = (NOMINATION_LEASE.name, MIN_DRAIN_TIMER.name, TERMINATION.name)
 _STORES = {Home.API: "api", Home.WORLD: "cloud", Home.MEMORY: "memory"}
@@ -28,7 +28,7 @@ _ROLES: dict[type[Says], str] = {Decides: "decision", TimesOut: "timeout"}
 
 
 @define(eq=False)
-class Line:
+class TraceLine:
     """A step of the trace while it is being built, with what only narration needs to know of it."""
 
     step: TraceStep
@@ -38,7 +38,7 @@ class Line:
     """The cluster just after it."""
     picture: Picture = field(factory=dict)
 
-    def put_in_words(self, names: Names) -> None:
+    def put_in_words(self, names: ReaderNames) -> None:
         """Set the step's summary and detail from the phrase."""
         summary, detail, _, subjects = self.phrase
         if subjects:
@@ -50,11 +50,11 @@ class Line:
         self._mention(names, "summary", summary)
         self._mention(names, "detail", detail or "")
 
-    def depart(self, departure: Departure, names: Names) -> None:
+    def depart(self, departure: Departure, names: ReaderNames) -> None:
         self.step = evolve(self.step, departure=evolve(departure, summary=names(departure.summary)))
         self._mention(names, "departureSummary", departure.summary)
 
-    def _mention(self, names: Names, part: str, text: str) -> None:
+    def _mention(self, names: ReaderNames, part: str, text: str) -> None:
         others = (each for each in self.step.mentions if each.part != part)
         found = (Mention(name=name, part=part, start=start) for name, start in names.locate(text))
         self.step = evolve(self.step, mentions=(*others, *found))
@@ -63,7 +63,7 @@ class Line:
 class StepTeller:
     """Makes the `lines` of one step. `reasons` holds each `Because` of its actor that still waits for its write."""
 
-    def __init__(self, record: Record, moment: Moment, actor: str, names: Names, reasons: list[Detail]) -> None:
+    def __init__(self, record: Record, moment: Moment, actor: str, names: ReaderNames, reasons: list[Detail]) -> None:
         self._record = record
         self._moment = moment
         self._actor = actor
@@ -75,8 +75,8 @@ class StepTeller:
         """A fault that strikes every time, until the write that it strikes has its line."""
         self._departure: Departure | None = None
         """One that waits for the next line to carry it."""
-        self.lines: list[Line] = []
-        self.missed: list[tuple[Line, Departed]] = []
+        self.lines: list[TraceLine] = []
+        self.missed: list[tuple[TraceLine, Departed]] = []
         """Each stale read, with its line."""
         self._unsaid: list[Attempt] = []
         for entry in record.entries:
@@ -117,7 +117,7 @@ class StepTeller:
                 line = self._say(phrases.of_any_change(attempt.change))
                 line.step = evolve(line.step, writes=(self._written(attempt),))
 
-    def _written(self, attempt: Attempt) -> Write:
+    def _written(self, attempt: Attempt) -> TracedWrite:
         write, change, names = attempt.write, attempt.change, self._names
         before, after = (change.before, change.after) if change else (None, None)
         fields = differences(fields_of(write.kind, before, names), fields_of(write.kind, after, names))
@@ -128,7 +128,7 @@ class StepTeller:
         if isinstance(write, Assign):
             verb = "create" if before is None else "delete" if after is None else "patch"
         store, name, status = _STORES[write.kind.home], names(write.name), attempt.result.status.value
-        return Write(store=store, verb=verb, kind=write.kind.name, name=name, status=status, fields=tuple(fields))
+        return TracedWrite(store=store, verb=verb, kind=write.kind.name, name=name, status=status, fields=tuple(fields))
 
     def _tell(self, entry: Entry) -> None:
         match entry:
@@ -165,10 +165,10 @@ class StepTeller:
             self._departure = untold
         self.lines[-1].depart(departure, self._names)
 
-    def _say(self, phrase: Phrase, *, actor: str | None = None, role: str | None = None) -> Line:
+    def _say(self, phrase: Phrase, *, actor: str | None = None, role: str | None = None) -> TraceLine:
         process = actor or (None if self._record.process == WORLD else self._record.process)
         step = TraceStep(actor=actor or self._actor, summary="", folded=phrase.routine, process=process, role=role)
-        line = Line(step, phrase, self._moment)
+        line = TraceLine(step, phrase, self._moment)
         line.put_in_words(self._names)
         if self._departure:
             line.depart(self._departure, self._names)

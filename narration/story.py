@@ -20,7 +20,7 @@ from dovetail.narration.inaction import Locate, blockers_of, idle_steps
 from dovetail.narration.moves import Labels, moves_of
 from dovetail.narration.picture import picture_of, redrawn
 from dovetail.narration.teller import Teller
-from dovetail.properties.base import Progress, Property
+from dovetail.properties.base import Liveness, Property
 from dovetail.reports.moves import Move
 from dovetail.reports.result import Trace, TraceStep
 
@@ -94,7 +94,7 @@ def _one_turn(runtime: Runtime[Setup], cycle: Sequence[Step[State]]) -> Sequence
 
 def _breach(runtime: Runtime[Setup], run: replay.Trace[State], judge: Property) -> Breach:
     if run.ending in (Ending.DEADLOCK, Ending.LASSO):
-        assert isinstance(judge, Progress)
+        assert isinstance(judge, Liveness)
         return judge.blame(runtime.truth(run.final), run.obligation.subject if run.obligation else None)
     found = runtime.inspect(run.final) if run.ending is Ending.BROKEN_STATE else run.steps[-1].label.entries
     return next(each for each in found if isinstance(each, Breach) and each.property == judge.check.id)

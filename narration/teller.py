@@ -25,9 +25,9 @@ from dovetail.narration.beliefs import Reading
 from dovetail.narration.causes import Causes
 from dovetail.narration.gauges import Gauges
 from dovetail.narration.moment import Moment
-from dovetail.narration.naming import Names
+from dovetail.narration.naming import ReaderNames
 from dovetail.narration.picture import picture_of
-from dovetail.narration.steps import Line, StepTeller
+from dovetail.narration.steps import StepTeller, TraceLine
 from dovetail.reports.result import Belief
 
 _SPEAKERS = {WATCH: "watch caches", owners.OWNERS.name: "workload owners"}
@@ -50,16 +50,16 @@ class Teller:
         # A reason waits for its write, which a pause can put in a later step.
         self._reasons: defaultdict[Actor, list[Detail]] = defaultdict(list)
         self._processes = {process.name: process for process in runtime.model.processes}
-        self._paused: dict[Actor, tuple[Reading, list[Line]]] = {}
+        self._paused: dict[Actor, tuple[Reading, list[TraceLine]]] = {}
         """What each paused reconcile could see when it stopped, and what it had done by then."""
-        self.names = Names(runtime.truth(initial), starting_nodes)
+        self.names = ReaderNames(runtime.truth(initial), starting_nodes)
         self.disrupted: dict[str, Reason] = {}
         """For each pool, the reason of its latest command."""
-        self.lines: list[Line] = []
+        self.lines: list[TraceLine] = []
         self.indexes: list[list[int]] = []
         """For each step so far, the indexes of its lines."""
 
-    def tell(self, steps: Iterable[Step[State]], *, idle: bool = False) -> list[Line]:
+    def tell(self, steps: Iterable[Step[State]], *, idle: bool = False) -> list[TraceLine]:
         """The lines of the next steps. `idle` steps change nothing, so their order does not matter."""
         first = len(self.lines)
         for step in steps:
@@ -78,7 +78,7 @@ class Teller:
             self._state = step.target
         return self.lines[first:]
 
-    def _lines_of(self, record: Record, before: View, after: View, *, idle: bool) -> list[Line]:
+    def _lines_of(self, record: Record, before: View, after: View, *, idle: bool) -> list[TraceLine]:
         teller = StepTeller(record, Moment(before, after), self._actor(record), self.names, self._reasons[record.actor])
         lines = teller.lines
         if lines:
@@ -94,7 +94,7 @@ class Teller:
         self._follow_pause(record, after, lines)
         return lines
 
-    def _add(self, line: Line, causes: set[int], merge_from: int) -> int:
+    def _add(self, line: TraceLine, causes: set[int], merge_from: int) -> int:
         """Append a line, or merge it into a like one at `merge_from` or later. Returns its index."""
         alike = (at for at in range(merge_from, len(self.lines)) if _are_alike(self.lines[at], line))
         index = next(alike, len(self.lines))
@@ -125,7 +125,7 @@ class Teller:
             self._paused.pop(record.actor, None)
         return [each.change.name for each in record.entries if isinstance(each, Attempt) and each.change]
 
-    def _mistaken(self, record: Record, before: View, lines: Sequence[Line]) -> list[Belief]:
+    def _mistaken(self, record: Record, before: View, lines: Sequence[TraceLine]) -> list[Belief]:
         """Where the view that a step starts from is not the truth."""
         process, controller = self._processes.get(record.process), record.actor[0]
         if process is None or controller in (WATCH, RESTART) or controller.startswith(INFORMER_ACTOR):
@@ -155,7 +155,7 @@ class Teller:
             each for each in found if (each.kind, each.name) == (stale.change.kind.name, self.names(stale.change.name))
         ]
 
-    def _follow_pause(self, record: Record, after: View, lines: list[Line]) -> None:
+    def _follow_pause(self, record: Record, after: View, lines: list[TraceLine]) -> None:
         self._paused.pop(record.actor, None)
         if any(isinstance(entry, Departed) and entry.bound == PAUSES for entry in record.entries):
             seen = beliefs.reading(after.seen_by(record.process), self._processes[record.process].watches, self.names)
@@ -170,7 +170,7 @@ class Teller:
         return speaker(controller)
 
 
-def _are_alike(first: Line, second: Line) -> bool:
+def _are_alike(first: TraceLine, second: TraceLine) -> bool:
     """Whether two lines say the same of different subjects, or say the very same."""
     one, other = first.step, second.step
     if (one.actor, one.detail) != (other.actor, other.detail) or one.departure or other.departure or other.metrics:

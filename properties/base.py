@@ -53,7 +53,7 @@ class Property(Monitor):
         return False
 
     def ghost(self, follows: Kind[Any] | None = None) -> Kind[Any]:
-        """A table for this property to remember things in."""
+        """Adds a table of ghost state, which only this property can see."""
         self.ghost_state.append(Kind(f"notes {len(self.ghost_state)} of {self.check.id}", Home.GHOST, follows=follows))
         return self.ghost_state[-1]
 
@@ -67,8 +67,8 @@ class Property(Monitor):
         return self.check.workload in (None, pod.workload)
 
 
-class Progress(Property):
-    """A property with obligations: things that may not stay as they are for ever."""
+class Liveness(Property):
+    """A liveness property. It is violated if an obligation stays open at a dead end, or all round a fair cycle."""
 
     progress = True
 

@@ -1,4 +1,4 @@
-"""Disruption stays within its budgets, and out of the hours that a user wants quiet."""
+"""Properties of disruption budgets and their schedules."""
 
 from __future__ import annotations
 
@@ -42,21 +42,21 @@ def budget_of(view: View, pool_name: str, size: int, reason: Reason, *, schedule
 
 
 @frozen
-class Census:
+class NodeCount:
     """A pool's initialized nodes whose instance is not yet terminating, and those that are deleting or NotReady."""
 
     size: int
     down: frozenset[str]
 
 
-def census(truth: View, pool: str) -> Census:
+def census(truth: View, pool: str) -> NodeCount:
     claims = (
         each for each in truth[CLAIMS].values() if each.pool == pool and not each.has(Condition.INSTANCE_TERMINATING)
     )
     pairs = [
         (claim, node) for claim in claims if (node := truth[NODES].get(claim.provider_id or "")) and node.initialized
     ]
-    return Census(len(pairs), frozenset(node.name for claim, node in pairs if claim.deleting or not node.ready))
+    return NodeCount(len(pairs), frozenset(node.name for claim, node in pairs if claim.deleting or not node.ready))
 
 
 class BudgetRespected(OfDisruption):

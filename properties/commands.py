@@ -1,4 +1,4 @@
-"""Commands do what they say, and come to an end."""
+"""Properties of disruption commands: the order of their steps, their reported outcome, and that they finish."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from dovetail.controllers.objects.scenario import Check
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement, Restarted
 from dovetail.explorer.runtime.writes import Assign
-from dovetail.properties.base import Progress
+from dovetail.properties.base import Liveness
 from dovetail.properties.budgets import budget_of, census
 from dovetail.properties.disruption import OfDisruption, deleted_by_queue
 
@@ -94,7 +94,7 @@ class TruthfulOutcome(OfDisruption):
             yield self.exercised if fact.succeeded else self.breach(f"NodeClaim/{command.name}", message)
 
 
-class NoStuckCommand(OfDisruption, Progress):
+class NoStuckCommand(OfDisruption, Liveness):
     """Every disruption command leaves the queue.
 
     A stuck command keeps its nodes tainted and their budget spent until Karpenter restarts. Upstream drops a command
@@ -134,7 +134,7 @@ def _rightly_waits(truth: View, command: Command) -> bool:
     return held
 
 
-class NoStaleTaint(OfDisruption, Progress):
+class NoStaleTaint(OfDisruption, Liveness):
     """A node that is tainted for disruption is in the end deleted or untainted.
 
     Such a node takes no new pods, and is still paid for.
@@ -151,7 +151,7 @@ class NoStaleTaint(OfDisruption, Progress):
         return self.breach(f"Node/{subject}", f"Node {subject} stays tainted for disruption, and is never deleted")
 
 
-class DriftCompletes(OfDisruption, Progress):
+class DriftCompletes(OfDisruption, Liveness):
     """Every drifted node goes away.
 
     A rollout can be held for ever by a budget of zero, by a PDB or `do-not-disrupt` with no `terminationGracePeriod`,

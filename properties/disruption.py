@@ -1,4 +1,4 @@
-"""What the properties of voluntary disruption share."""
+"""The base class of the properties of voluntary disruption."""
 
 from __future__ import annotations
 

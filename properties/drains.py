@@ -1,4 +1,4 @@
-"""What taking a node away does to its pods."""
+"""Properties of draining: which pods are evicted, in what order, and that termination finishes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ from dovetail.controllers.termination.evictions import EVICTION_QUEUE, time_left
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
 from dovetail.explorer.search.system import Mark
-from dovetail.properties.base import Progress, Property, workload_pods
+from dovetail.properties.base import Liveness, Property, workload_pods
 from dovetail.properties.disruption import OfDisruption, deleted_by_queue
 
 
@@ -207,7 +207,7 @@ def _tier(pod: Pod) -> int:
     return 2 * (pod.spec.priority_class in CRITICAL_PRIORITIES) + pod.spec.is_daemon
 
 
-class TerminationCompletes(Progress):
+class TerminationCompletes(Liveness):
     """Every deleting node goes away.
 
     With no `terminationGracePeriod`, a PDB that allows no eviction or a `do-not-disrupt` pod keeps its node draining

@@ -8,7 +8,7 @@ from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.scenario import Check, Invariant
 from dovetail.explorer.runtime.monitors import Breach
 from dovetail.explorer.search.system import Mark
-from dovetail.properties.base import Progress, Property
+from dovetail.properties.base import Liveness, Property
 from dovetail.properties.views import VIEWS
 
 
@@ -46,7 +46,7 @@ class Always(_UsersOwn):
         return [self.exercised if self.is_true(truth) else self.failure]
 
 
-class WhenSettled(_UsersOwn, Progress):
+class WhenSettled(_UsersOwn, Liveness):
     """The expression is true wherever the cluster settles, and does not stay false round a loop that never ends."""
 
     def open(self, truth: View) -> list[str]:

@@ -1,4 +1,4 @@
-"""Launches: none doubled, none wasted, none leaked, and an end to them."""
+"""Properties of launches: no instance is duplicated, wasted or leaked, and the cluster settles."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
 from dovetail.explorer.runtime.writes import Assign
 from dovetail.explorer.search.system import Mark, Sign
-from dovetail.properties.base import Progress, Property, workload_pods
+from dovetail.properties.base import Liveness, Property, workload_pods
 from dovetail.properties.disruption import deleted_by_queue
 
 
@@ -34,7 +34,7 @@ class OneInstancePerClaim(Property):
             yield self.breach(f"NodeClaim/{claim}", f"NodeClaim {claim} is launched twice") if twice else self.exercised
 
 
-class NoSurplusLaunch(Progress):
+class NoSurplusLaunch(Liveness):
     """No node launched during the run is removed as empty, or left at the end, without ever having run a workload pod.
 
     A surplus node costs money and shows that Karpenter misjudged the demand: it launched twice for one pod, or for a
@@ -70,7 +70,7 @@ class NoSurplusLaunch(Progress):
         return self.breach(f"Node/{subject}", f"Node {subject} was launched, and never runs a pod")
 
 
-class NoLeakedInstance(Progress):
+class NoLeakedInstance(Liveness):
     """In the end, every instance has a NodeClaim, and every NodeClaim an initialized node.
 
     Karpenter's own garbage collection removes a claim that has no instance, but never an instance that has no claim,
@@ -96,7 +96,7 @@ class NoLeakedInstance(Progress):
         return self.breach(f"{kind}/{name}", f"{kind} {name} {fault}")
 
 
-class StateSyncs(Progress):
+class StateSyncs(Liveness):
     """Karpenter's sync gate always opens again.
 
     While cluster state knows of a NodeClaim that has not launched, all provisioning and disruption wait, in every pool.
@@ -119,7 +119,7 @@ class StateSyncs(Progress):
         return self.breach(f"NodeClaim/{waiting[0]}", message)
 
 
-class ClusterSettles(Progress):
+class ClusterSettles(Liveness):
     """Creating and deleting NodeClaims comes to an end.
 
     It fails on a loop: a launch that fails and is repeated, or a node that is removed and then needed again.

@@ -1,4 +1,4 @@
-"""A pool's limits, and a static pool's replicas."""
+"""Properties of a NodePool's limits and of a static pool's replicas."""
 
 from __future__ import annotations
 

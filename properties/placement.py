@@ -1,4 +1,4 @@
-"""Pods find a node, and the right kind of node."""
+"""Properties of scheduling: pods are bound, and only to nodes that meet their constraints."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
 from dovetail.explorer.search.system import Mark
-from dovetail.properties.base import Progress, Property, workload_pods
+from dovetail.properties.base import Liveness, Property, workload_pods
 from dovetail.properties.feasibility import broken_constraint, why_not
 from dovetail.properties.serving import could_serve
 
 
-class PodsScheduled(Progress):
+class PodsScheduled(Liveness):
     """In the end, every pod is bound to a node.
 
     A pod is excused if no pool could serve it within its limits and despite the faults that always strike, and no node

@@ -28,7 +28,7 @@ def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:
     missing = max((group.min_member if group else 1) - sum(each.node is not None for each in members) - 1, 0)
     if pod.spec.group is not None and (group is None or not _queue_could_admit(truth, group)):
         return None
-    search = _Search(truth, only_pool)
+    search = _ServingSearch(truth, only_pool)
     for place, nodes, placed in search.places(pod, list(truth[NODES].values()), pods):
         if search.can_place(fellows, missing, nodes, placed):
             return f"{place}, and there could be room for the rest of its gang" if missing else place
@@ -63,7 +63,7 @@ def _within_capability(queue: Queue, taken: Resources, asked: Resources) -> bool
     return all(taken.get(name, 0) + asked[name] <= most for name, most in limits if asked.get(name))
 
 
-class _Search:
+class _ServingSearch:
     """Tries pods on the nodes that exist, and on new ones that the pools could still launch."""
 
     def __init__(self, truth: View, only_pool: str | None) -> None:

@@ -22,7 +22,7 @@ INCONCLUSIVE = "inconclusive"
 """Stands for the property of a doubt that is about no single one."""
 
 
-class Status(Enum):
+class CaseStatus(Enum):
     PASSED = auto()
     NOTED = auto()
     """A violation that fails nothing: it is expected, accepted, or only being compared."""
@@ -35,7 +35,7 @@ class Status(Enum):
 class Case:
     name: str
     property: str
-    status: Status
+    status: CaseStatus
     message: str
     place: Place | None
     object: str | None = None
@@ -53,9 +53,9 @@ class Suite:
 
 
 _STATUSES = {
-    Standing.AS_EXPECTED: Status.PASSED,
-    Standing.INCONCLUSIVE: Status.UNDECIDED,
-    Standing.SURPRISE: Status.FAILED,
+    Standing.AS_EXPECTED: CaseStatus.PASSED,
+    Standing.INCONCLUSIVE: CaseStatus.UNDECIDED,
+    Standing.SURPRISE: CaseStatus.FAILED,
 }
 
 
@@ -80,23 +80,23 @@ def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] |
     return max(found, key=lambda each: each[1].object == finding.object, default=None)
 
 
-def _as_expected(result: PropertyResult) -> Status:
+def _as_expected(result: PropertyResult) -> CaseStatus:
     status = _STATUSES[standing_of(result)]
-    return Status.NOTED if status is Status.PASSED and result.verdict is Verdict.VIOLATED else status
+    return CaseStatus.NOTED if status is CaseStatus.PASSED and result.verdict is Verdict.VIOLATED else status
 
 
-def _merely_shown(result: PropertyResult) -> Status:
+def _merely_shown(result: PropertyResult) -> CaseStatus:
     return _as_expected(evolve(result, expected=result.verdict))
 
 
-def _of_run(report: Report, index: int, name: str, judge: Callable[[PropertyResult], Status]) -> Suite:
+def _of_run(report: Report, index: int, name: str, judge: Callable[[PropertyResult], CaseStatus]) -> Suite:
     run = report.runs[index]
     return Suite(name, tuple(_of_result(report, index, each, judge(each)) for each in run.properties), run)
 
 
-def _of_result(report: Report, index: int, result: PropertyResult, status: Status) -> Case:
-    shown = evolve(result, expected=Verdict.HOLDS) if status is Status.PASSED else result
-    stale = status is Status.FAILED and result.verdict is Verdict.HOLDS
+def _of_result(report: Report, index: int, result: PropertyResult, status: CaseStatus) -> Case:
+    shown = evolve(result, expected=Verdict.HOLDS) if status is CaseStatus.PASSED else result
+    stale = status is CaseStatus.FAILED and result.verdict is Verdict.HOLDS
     return Case(
         name=result.name,
         property=result.property,
@@ -120,7 +120,9 @@ def _of_comparison(report: Report, comparison: Comparison) -> Iterator[Suite]:
         after = _of_run(report, with_.run, f"{table.title}: with {settings(comparison.behaviors)}", _as_expected)
         # A violation is not the change's doing unless the property is known to hold without it.
         cases = (
-            evolve(new, status=Status.NOTED) if new.status is Status.FAILED and old.status is not Status.PASSED else new
+            evolve(new, status=CaseStatus.NOTED)
+            if new.status is CaseStatus.FAILED and old.status is not CaseStatus.PASSED
+            else new
             for old, new in zip(before.cases, after.cases, strict=True)
         )
         yield from (before, evolve(after, cases=tuple(cases)))
@@ -132,18 +134,18 @@ def _of_fix(report: Report, found: FixSearch) -> Iterator[Case]:
     advice = f"any of these removes it: {'; '.join(remedies)}" if remedies else found.headline
     for result in given.properties:
         if result.name in found.violations:
-            case = _of_result(report, 0, result, Status.FAILED if found.hopeless else Status.NOTED)
+            case = _of_result(report, 0, result, CaseStatus.FAILED if found.hopeless else CaseStatus.NOTED)
             yield evolve(case, help=advice)
     for fix in found.fixes:
         for result in report.runs[fix.run].properties:
             if result.name in fix.breaks:
-                case = _of_result(report, fix.run, result, Status.NOTED)
+                case = _of_result(report, fix.run, result, CaseStatus.NOTED)
                 label = f"with {settings(fix.behaviors)}"
                 yield evolve(case, name=f"{result.name} {label}", message=f"{case.message}, {label}")
     yield Case(
         name="search",
         property=INCONCLUSIVE,
-        status=Status.PASSED if found.complete else Status.UNDECIDED,
+        status=CaseStatus.PASSED if found.complete else CaseStatus.UNDECIDED,
         message=" ".join([f"{found.headline}.", *(f"{each}." for each in remedies), *found.remarks]),
         place=Place(given.file),
     )
@@ -152,11 +154,11 @@ def _of_fix(report: Report, found: FixSearch) -> Iterator[Case]:
 def _of_audit(audit: Audit) -> Iterator[Case]:
     failures, open_ = set(audit.failures), set(audit.open_findings)
     for finding in audit.findings:
-        warned = Status.WARNED if finding in open_ and finding.severity is Severity.WARNING else Status.NOTED
+        warned = CaseStatus.WARNED if finding in open_ and finding.severity is Severity.WARNING else CaseStatus.NOTED
         yield Case(
             name=f"{finding.property}: {finding.object} {finding.field}".rstrip(),
             property=finding.property,
-            status=Status.FAILED if finding in failures else warned,
+            status=CaseStatus.FAILED if finding in failures else warned,
             message=finding.message,
             place=Place(finding.file, finding.line),
             object=finding.object,
@@ -168,14 +170,14 @@ def _of_audit(audit: Audit) -> Iterator[Case]:
         yield Case(
             name=f"{INCONCLUSIVE}: {doubt.object}" if doubt.object else INCONCLUSIVE,
             property=INCONCLUSIVE,
-            status=Status.UNDECIDED,
+            status=CaseStatus.UNDECIDED,
             message=doubt.message,
             place=Place(doubt.file, doubt.line or 1) if doubt.file else None,
             object=doubt.object,
             help=doubt.help,
         )
     if not audit.doubts:
-        yield Case(name="search", property=INCONCLUSIVE, status=Status.PASSED, message=reach(audit), place=None)
+        yield Case(name="search", property=INCONCLUSIVE, status=CaseStatus.PASSED, message=reach(audit), place=None)
 
 
 def reach(audit: Audit) -> str:

@@ -17,33 +17,33 @@ class Axis(StrEnum):
     BEHAVIOR = "behavior"
 
 
-class Effect(StrEnum):
+class Impact(StrEnum):
     BREAKS = "breaks"
     MENDS = "mends"
     UNDECIDED = "undecided"
 
 
 @frozen(kw_only=True)
-class Column:
+class ComparedRun:
     label: str
     run: int
 
 
 @frozen(kw_only=True)
-class Change:
+class VerdictChange:
     """What some behaviors do to one property."""
 
     property: str
-    effect: Effect
+    effect: Impact
 
 
 @frozen(kw_only=True)
-class Table:
+class ComparisonTable:
     """Runs of one scenario that differ only along the axis."""
 
     title: str
-    columns: tuple[Column, ...]
-    changes: tuple[Change, ...] = ()
+    columns: tuple[ComparedRun, ...]
+    changes: tuple[VerdictChange, ...] = ()
     """From the first column to the second, in a comparison by behavior."""
 
     def rows(self, runs: Sequence[Run]) -> dict[str, list[PropertyResult | None]]:
@@ -55,18 +55,18 @@ class Table:
 @frozen(kw_only=True)
 class Comparison:
     by: Axis
-    tables: tuple[Table, ...]
+    tables: tuple[ComparisonTable, ...]
     behaviors: dict[str, bool | str] = field(factory=dict)
     """The change, in a comparison by behavior."""
 
-    def count(self, effect: Effect) -> int:
+    def count(self, effect: Impact) -> int:
         return sum(change.effect is effect for table in self.tables for change in table.changes)
 
     @property
     def headline(self) -> str:
         if self.by is not Axis.BEHAVIOR:
             return f"Verdicts by {self.by}"
-        mended, broken, undecided = map(self.count, (Effect.MENDS, Effect.BREAKS, Effect.UNDECIDED))
+        mended, broken, undecided = map(self.count, (Impact.MENDS, Impact.BREAKS, Impact.UNDECIDED))
         tally = f"mends {counted(mended, 'verdict')} and breaks {broken or 'none'}"
         if undecided:
             tally = f"mends {mended:,}, breaks {broken:,} and leaves {counted(undecided, 'verdict')} undecided"
@@ -75,22 +75,24 @@ class Comparison:
         return f"{settings(self.behaviors)} {tally}, in {counted(len(self.tables), 'run')}"
 
 
-def changes_between(before: Run, after: Run) -> Iterator[Change]:
+def changes_between(before: Run, after: Run) -> Iterator[VerdictChange]:
     """The two runs check the same properties."""
     for old, new in zip(before.properties, after.properties, strict=True):
         if Verdict.INCONCLUSIVE in (old.verdict, new.verdict):
-            yield Change(property=new.name, effect=Effect.UNDECIDED)
+            yield VerdictChange(property=new.name, effect=Impact.UNDECIDED)
         elif old.verdict is not new.verdict:
-            yield Change(property=new.name, effect=Effect.MENDS if new.verdict is Verdict.HOLDS else Effect.BREAKS)
+            yield VerdictChange(
+                property=new.name, effect=Impact.MENDS if new.verdict is Verdict.HOLDS else Impact.BREAKS
+            )
 
 
-def having(effect: Effect, changes: Sequence[Change]) -> tuple[str, ...]:
+def having(effect: Impact, changes: Sequence[VerdictChange]) -> tuple[str, ...]:
     return tuple(change.property for change in changes if change.effect is effect)
 
 
-def changes_phrase(changes: Sequence[Change]) -> str:
+def changes_phrase(changes: Sequence[VerdictChange]) -> str:
     """Such as "breaks pods-scheduled; mends nodes-within-limit"."""
-    parts = [f"{each} {', '.join(names)}" for each in (Effect.BREAKS, Effect.MENDS) if (names := having(each, changes))]
-    if undecided := having(Effect.UNDECIDED, changes):
+    parts = [f"{each} {', '.join(names)}" for each in (Impact.BREAKS, Impact.MENDS) if (names := having(each, changes))]
+    if undecided := having(Impact.UNDECIDED, changes):
         parts.append(f"{undecided[0] if len(undecided) == 1 else len(undecided)} undecided")
     return "; ".join(parts) or "no change"

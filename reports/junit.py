@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from dovetail.reports.cases import Case, Status, Suite, suites_of
+from dovetail.reports.cases import Case, CaseStatus, Suite, suites_of
 from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import trace_text
 from dovetail.reports.report import Report
 from dovetail.reports.result import Verdict
 from dovetail.reports.wording import conditions, ending, likelihood
 
-_PROBLEMS = {Status.FAILED: "failure", Status.UNDECIDED: "error"}
+_PROBLEMS = {CaseStatus.FAILED: "failure", CaseStatus.UNDECIDED: "error"}
 
 
 def render_junit(report: Report) -> str:
@@ -38,7 +38,12 @@ def _distinct(names: Iterable[str]) -> Iterator[str]:
 
 def _totals(cases: Sequence[Case]) -> dict[str, str]:
     counts = Counter(case.status for case in cases)
-    totals = {"tests": len(cases), "failures": counts[Status.FAILED], "errors": counts[Status.UNDECIDED], "skipped": 0}
+    totals = {
+        "tests": len(cases),
+        "failures": counts[CaseStatus.FAILED],
+        "errors": counts[CaseStatus.UNDECIDED],
+        "skipped": 0,
+    }
     return {name: str(count) for name, count in totals.items()}
 
 
@@ -57,8 +62,8 @@ def _add_suite(root: Element, name: str, suite: Suite, seconds: float) -> None:
 
 
 def _details(case: Case) -> Iterator[str]:
-    yield f"warning: {case.message}" if case.status is Status.WARNED else case.message
-    if case.place and case.status is not Status.PASSED:
+    yield f"warning: {case.message}" if case.status is CaseStatus.WARNED else case.message
+    if case.place and case.status is not CaseStatus.PASSED:
         yield f"  --> {case.place.file}:{case.place.line}"
     if case.help:
         yield f"help: {case.help}"

@@ -1,4 +1,4 @@
-"""Everything that a command has to say. It is the one input of every format."""
+"""The report of a command, which every format renders."""
 
 from __future__ import annotations
 

@@ -82,7 +82,7 @@ class FieldChange:
 
 
 @frozen(kw_only=True)
-class Write:
+class TracedWrite:
     store: str
     """`api`, `cloud`, or the writer's own `memory`."""
     verb: str
@@ -155,7 +155,7 @@ class TraceStep:
     """The program that the actor is part of. None for the kubelet, the cloud and the like, which are never stale."""
     fault: str | None = None
     """One that strikes here because it strikes every time. That is no departure."""
-    writes: tuple[Write, ...] = ()
+    writes: tuple[TracedWrite, ...] = ()
     beliefs: tuple[Belief, ...] = ()
     changed: tuple[ClusterObject, ...] = ()
     """Each takes the place of the one of its kind and name, which gives the cluster after this step."""
@@ -250,7 +250,7 @@ class SettledNode:
 
 
 @frozen(kw_only=True)
-class Outcome:
+class SettledCluster:
     nodes: tuple[SettledNode, ...]
     pending: tuple[str, ...]
 
@@ -342,7 +342,7 @@ class Run:
     """False if a cap or an interrupt cut the search short."""
     stats: Stats
     properties: tuple[PropertyResult, ...]
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[SettledCluster, ...]
     actors: tuple[str, ...] = ()
     """The controllers that changed something in some run."""
     faults_struck: tuple[str, ...] = ()

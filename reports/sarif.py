@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from attrs import evolve
 
-from dovetail.reports.cases import INCONCLUSIVE, Case, Status, Suite, suites_of
+from dovetail.reports.cases import INCONCLUSIVE, Case, CaseStatus, Suite, suites_of
 from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import numbered
 from dovetail.reports.report import Report
@@ -23,7 +23,12 @@ from dovetail.reports.wording import conditions, departure_name, ending, likelih
 Json = dict[str, object]
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_LEVELS = {Status.FAILED: "error", Status.WARNED: "warning", Status.UNDECIDED: "warning", Status.NOTED: "note"}
+_LEVELS = {
+    CaseStatus.FAILED: "error",
+    CaseStatus.WARNED: "warning",
+    CaseStatus.UNDECIDED: "warning",
+    CaseStatus.NOTED: "note",
+}
 
 
 def render_sarif(report: Report) -> str:
@@ -55,9 +60,9 @@ def _worth_a_result(suite: Suite) -> Iterator[Case]:
     """
     doubts: dict[str, list[Case]] = {}
     for case in suite.cases:
-        if case.status is Status.UNDECIDED and suite.run:
+        if case.status is CaseStatus.UNDECIDED and suite.run:
             doubts.setdefault(case.message, []).append(case)
-        elif case.status is not Status.PASSED and not _is_excused(case):
+        elif case.status is not CaseStatus.PASSED and not _is_excused(case):
             yield case
     for reason, cases in doubts.items():
         message = f"{_sentence(reason)} Inconclusive: {', '.join(each.name for each in cases)}."

@@ -1,4 +1,4 @@
-"""How many machines a scenario could have a use for. With more, every launch is leading to another."""
+"""The state constraint: the most machines that a scenario could use. Beyond it, launches feed on each other."""
 
 from __future__ import annotations
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from attrs import evolve
 
 from dovetail.checking.exits import Exit
-from dovetail.checking.fix.sets import Attempt, Settings, attempts_from
+from dovetail.checking.fix.sets import FixAttempt, Settings, attempts_from
 from dovetail.checking.fix.trials import Trial, alternatives
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.session import Session
 from dovetail.checking.side_effects import checking, checking_everything, held_against, own_checks, violated
 from dovetail.controllers.objects.scenario import Check
-from dovetail.reports.comparison import Effect, changes_between, having
+from dovetail.reports.comparison import Impact, changes_between, having
 from dovetail.reports.console.fixes import fix_lines
 from dovetail.reports.fixes import Fix, FixSearch, PartialFix, UndecidedSet
 from dovetail.reports.report import Report
@@ -60,7 +60,7 @@ def _find(
     (tried,) = first.results
     # Checking nothing else lets the search of a set that fails end at its first violation.
     targets = [check for check in checks if check.id in violated(tried.run)]
-    start = Attempt.of((), tried, violated(tried.run))
+    start = FixAttempt.of((), tried, violated(tried.run))
     doubts = [UndecidedSet(behaviors={}, reason=reason) for reason in _doubts(tried.run)]
     found = FixSearch(violations=tuple(start.verdicts), undecided=tuple(doubts), interrupted=first.interrupted)
     if not targets or first.interrupted:
@@ -96,7 +96,9 @@ def _doubts(run: Run) -> list[str]:
     return list(dict.fromkeys(each.message or "" for each in run.properties if each.verdict is Verdict.INCONCLUSIVE))
 
 
-def _in_full(session: Session, sides: Sequence[Loaded], attempts: Sequence[Attempt], *, interrupted: bool) -> list[Run]:
+def _in_full(
+    session: Session, sides: Sequence[Loaded], attempts: Sequence[FixAttempt], *, interrupted: bool
+) -> list[Run]:
     """The runs with every property. Where the larger search is cut short, what the smaller one decided still stands."""
     jobs = [Search(side) for side in sides]
     runs = [job.not_started() for job in jobs] if interrupted else session.run(jobs).results
@@ -110,7 +112,7 @@ def _in_full(session: Session, sides: Sequence[Loaded], attempts: Sequence[Attem
     return merged
 
 
-def _priced(attempt: Attempt, runs: Sequence[Run], index: int) -> Fix:
+def _priced(attempt: FixAttempt, runs: Sequence[Run], index: int) -> Fix:
     before, after = runs[0], runs[index]
     changes = list(changes_between(before, after))
     # What holds afterwards, or was violated before, is not broken, whatever the other verdict is.
@@ -118,14 +120,14 @@ def _priced(attempt: Attempt, runs: Sequence[Run], index: int) -> Fix:
     return Fix(
         behaviors=dict(attempt.settings),
         run=index,
-        breaks=having(Effect.BREAKS, changes),
-        undecided=tuple(name for name in having(Effect.UNDECIDED, changes) if name not in safe),
+        breaks=having(Impact.BREAKS, changes),
+        undecided=tuple(name for name in having(Impact.UNDECIDED, changes) if name not in safe),
         unexercised=tuple(each.name for each in attempt.tried.run.properties if not each.exercised),
     )
 
 
-def _partial(attempts: Sequence[Attempt]) -> tuple[PartialFix, ...]:
-    kept: list[Attempt] = []
+def _partial(attempts: Sequence[FixAttempt]) -> tuple[PartialFix, ...]:
+    kept: list[FixAttempt] = []
     for each in attempts:
         if each.removed and not any(
             smaller.within(each.settings) and set(each.removed) <= set(smaller.removed) for smaller in kept

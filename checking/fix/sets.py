@@ -1,4 +1,4 @@
-"""Going through sets of behaviors, smallest first."""
+"""Enumerates sets of behaviors, smallest first."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ Settings = tuple[Setting, ...]
 
 
 @frozen
-class Attempt:
+class FixAttempt:
     settings: Settings
     tried: Tried
     verdicts: dict[str, Verdict]
     """Of the properties that are to be mended."""
 
     @classmethod
-    def of(cls, settings: Settings, tried: Tried, targets: Collection[str]) -> Attempt:
+    def of(cls, settings: Settings, tried: Tried, targets: Collection[str]) -> FixAttempt:
         return cls(settings, tried, {each.name: each.verdict for each in tried.run.properties if each.name in targets})
 
     @property
@@ -46,31 +46,31 @@ class Attempt:
 
 
 def attempts_from(
-    start: Attempt, choices: Sequence[Setting], search: Callable[[Sequence[Settings]], Batch[Tried]]
-) -> Batch[Attempt]:
+    start: FixAttempt, choices: Sequence[Setting], search: Callable[[Sequence[Settings]], Batch[Tried]]
+) -> Batch[FixAttempt]:
     """Try sets of one behavior, then of two, and so on. No set is tried that contains a final one.
 
     Every smallest fix is reached. A part of it that fails must have read a behavior from the rest of it, or the whole
     would fail in the same way; and each set that fails is extended by each behavior that it read.
     """
-    attempts: list[Attempt] = []
+    attempts: list[FixAttempt] = []
     level = [start]
     while larger := _next_level(level, choices, [each for each in attempts if each.final]):
         batch = search(larger)
-        level = [Attempt.of(*each, start.verdicts) for each in zip(larger, batch.results, strict=True)]
+        level = [FixAttempt.of(*each, start.verdicts) for each in zip(larger, batch.results, strict=True)]
         attempts += level
         if batch.interrupted:
             return Batch(attempts, interrupted=True)
     return Batch(attempts, interrupted=False)
 
 
-def _next_level(level: Sequence[Attempt], choices: Sequence[Setting], final: Sequence[Attempt]) -> list[Settings]:
+def _next_level(level: Sequence[FixAttempt], choices: Sequence[Setting], final: Sequence[FixAttempt]) -> list[Settings]:
     larger = {each for attempt in level for each in _extensions(attempt, choices)}
     fresh = (each for each in larger if not any(smaller.within(each) for smaller in final))
     return sorted(fresh, key=lambda settings: [choices.index(each) for each in settings])
 
 
-def _extensions(attempt: Attempt, choices: Sequence[Setting]) -> Iterator[Settings]:
+def _extensions(attempt: FixAttempt, choices: Sequence[Setting]) -> Iterator[Settings]:
     free = attempt.tried.read - dict(attempt.settings).keys()
     for choice in choices:
         if choice[0] in free:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from dovetail.checking.replay.following import Follower, Walk
+from dovetail.checking.replay.following import Follower, PartialRun
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.cycles import Region
 from dovetail.explorer.search.replay import Ending, Trace
@@ -22,7 +22,7 @@ class Endings:
         self._name = name
         self._tick = tick
 
-    def violation(self, walk: Walk, *, whole: bool) -> Trace[State] | None:
+    def violation(self, walk: PartialRun, *, whole: bool) -> Trace[State] | None:
         """`whole` says that no move is left. With other behaviors, a run may break the property before that."""
         broken = Mark(self._name, Sign.BROKEN)
         if walk.steps and broken in walk.steps[-1].marks:
@@ -38,8 +38,8 @@ class Endings:
         """The steps that keep a state from being a dead end."""
         return [step for step in self._follower.steps(state) if step.actor is not None and step.target != state]
 
-    def excuse(self, walk: Walk, *, dead_end: bool) -> tuple[str, Step[State] | None]:
-        """Why a whole run is no violation, and the step that comes next if that is the reason."""
+    def excuse(self, walk: PartialRun, *, dead_end: bool) -> tuple[str, Step[State] | None]:
+        """Why a run that follows every move is no violation, and the step that comes next if that is the reason."""
         onward = next(iter(self.owed(walk.state)), None)
         if walk.loop is None:
             if dead_end and onward:
@@ -54,11 +54,11 @@ class Endings:
     def _open(self, state: State) -> list[Obligation]:
         return [each for each in self._system.obligations(state) if each.property == self._name]
 
-    def _closes(self, walk: Walk) -> bool:
+    def _closes(self, walk: PartialRun) -> bool:
         start = walk.cycle_start
         return start is not None and self._system.shape(start) == self._system.shape(walk.state)
 
-    def _cycle(self, walk: Walk) -> Trace[State] | None:
+    def _cycle(self, walk: PartialRun) -> Trace[State] | None:
         turn = walk.steps[walk.loop :]
         if walk.state != walk.cycle_start:
             return self._renamed_cycle(walk)
@@ -69,7 +69,7 @@ class Endings:
         non_progress = any(Mark(self._name, Sign.NON_PROGRESS) in step.marks for step in turn)
         return Trace(walk.initial, walk.steps, Ending.LASSO, walk.loop, stuck) if stuck or non_progress else None
 
-    def _renamed_cycle(self, walk: Walk) -> Trace[State] | None:
+    def _renamed_cycle(self, walk: PartialRun) -> Trace[State] | None:
         """Machines or replicas have changed places, so fairness takes more turns to judge, as it does in a search."""
         start, loop = walk.cycle_start, walk.loop
         assert start is not None

@@ -27,7 +27,7 @@ _MOST_PUT_IN_AT_ONCE = 4
 
 
 @frozen(eq=False)
-class Walk:
+class PartialRun:
     """A run that follows the moves up to `next_move`."""
 
     initial: State
@@ -64,7 +64,7 @@ class Follower:
     def states(self) -> int:
         return len(self._steps)
 
-    def walks(self, start: Walk, moves: Sequence[Move]) -> Iterator[Walk]:
+    def walks(self, start: PartialRun, moves: Sequence[Move]) -> Iterator[PartialRun]:
         """Every run that follows the moves for some way, those with the fewest bends first."""
         order = count()
         waiting = [(0, 0, next(order), start)]
@@ -90,7 +90,7 @@ class Follower:
             self._steps[state, departing] = list(found)
         return self._steps[state, departing]
 
-    def nearest(self, walk: Walk, wanted: Move) -> Step[State] | None:
+    def nearest(self, walk: PartialRun, wanted: Move) -> Step[State] | None:
         """The step of the same actor that is most like a move."""
 
         def distance(option: tuple[Step[State], Labels, Move]) -> tuple[bool, int]:
@@ -100,7 +100,7 @@ class Follower:
         options = list(self._options(walk, wanted))
         return min(options, key=distance)[0] if options else None
 
-    def _options(self, walk: Walk, wanted: Move) -> Iterator[tuple[Step[State], Labels, Move]]:
+    def _options(self, walk: PartialRun, wanted: Move) -> Iterator[tuple[Step[State], Labels, Move]]:
         departing = self.steps(walk.state, departing=True) if wanted.departures else []
         for step in (*self.steps(walk.state), *departing):
             if step.label.actor[0] == wanted.controller:
@@ -109,12 +109,12 @@ class Follower:
                 if move.key == wanted.key:
                     yield step, labels, move
 
-    def _onward(self, walk: Walk, moves: Sequence[Move]) -> list[Walk]:
+    def _onward(self, walk: PartialRun, moves: Sequence[Move]) -> list[PartialRun]:
         fitting = list(self._fitting(walk, moves)) if walk.next_move < len(moves) else []
         exact = any(each.bends == walk.bends for each in fitting)
         return fitting if exact else [*fitting, *self._bending(walk, moves)]
 
-    def _fitting(self, walk: Walk, moves: Sequence[Move]) -> Iterator[Walk]:
+    def _fitting(self, walk: PartialRun, moves: Sequence[Move]) -> Iterator[PartialRun]:
         wanted, done = moves[walk.next_move], walk.next_move + 1
         loop = len(walk.steps) if walk.loop is None and wanted.repeats else walk.loop
         moved = evolve(walk, next_move=done, fitted=done, loop=loop, just_put_in=0)
@@ -123,7 +123,7 @@ class Follower:
                 bends = walk.bends + (_whole(move) != _whole(wanted))
                 yield evolve(moved, labels=labels, steps=(*walk.steps, step), bends=bends)
 
-    def _bending(self, walk: Walk, moves: Sequence[Move]) -> Iterator[Walk]:
+    def _bending(self, walk: PartialRun, moves: Sequence[Move]) -> Iterator[PartialRun]:
         bent = evolve(walk, bends=walk.bends + 1)
         if walk.next_move < len(moves) and _is_bookkeeping(moves[walk.next_move]):
             yield evolve(bent, next_move=walk.next_move + 1)

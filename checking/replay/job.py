@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from dovetail.checking.assembly.model import assemble
 from dovetail.checking.replay.endings import Endings
-from dovetail.checking.replay.following import Follower, Walk
+from dovetail.checking.replay.following import Follower, PartialRun
 from dovetail.controllers.objects.scenario import Check
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
@@ -100,7 +100,7 @@ class _Replayer:
         self._caps = caps
         self._watchdog = Watchdog(caps, lambda: progress(Progress(self._follower.states, 0)))
         (initial,) = self._system.initial()
-        self._start = Walk(initial, Labels.at_start(self._system.truth(initial), assembled.labels))
+        self._start = PartialRun(initial, Labels.at_start(self._system.truth(initial), assembled.labels))
 
     def _tick(self) -> None:
         self._watchdog()
@@ -136,7 +136,9 @@ class _Replayer:
         replay = Replay(status=Replayed.STILL_FAILS)
         return evolve(saved, object=breach.object, message=breach.message, trace=trace, replay=replay)
 
-    def _stopped_fitting(self, saved: PropertyResult, trace: Trace, walk: Walk, endings: Endings) -> PropertyResult:
+    def _stopped_fitting(
+        self, saved: PropertyResult, trace: Trace, walk: PartialRun, endings: Endings
+    ) -> PropertyResult:
         assert trace.moves is not None
         wanted = trace.moves[walk.fitted]
         actor = speaker(wanted.controller)
@@ -153,7 +155,7 @@ class _Replayer:
         replay = Replay(status=Replayed.STOPPED_FITTING, reason=reason, step=wanted.step, saved=told, instead=instead)
         return _gone(saved, replay)
 
-    def _told(self, walk: Walk, step: Step[State] | None) -> tuple[TraceStep, ...]:
+    def _told(self, walk: PartialRun, step: Step[State] | None) -> tuple[TraceStep, ...]:
         if step is None:
             return ()
         return tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)

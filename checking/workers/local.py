@@ -16,7 +16,7 @@ from attrs import evolve
 
 from dovetail.checking.exits import DefectError
 from dovetail.checking.jobs import Batch, Job, Result
-from dovetail.checking.progress import Status
+from dovetail.checking.progress import JobStatus
 from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first, take_turn
 from dovetail.explorer.search.caps import Caps, Progress
 
@@ -31,7 +31,7 @@ def workers_for(wanted: int | None, memory: int | None) -> int:
     return workers if memory is None else max(1, min(workers, memory // _LEAST_SHARE))
 
 
-def run_all(jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[Status], None]) -> Batch[Result]:
+def run_all(jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[JobStatus], None]) -> Batch[Result]:
     """The workers share the cap on memory equally.
 
     A job that outgrows its share is run again at the end, alone and with the whole cap. So the number of workers
@@ -63,16 +63,16 @@ class _Board:
         self.states = multiprocessing.RawArray(c_int64, searches)
 
 
-def _run(index: int, job: Job[Result], caps: Caps, board: _Board, show: Callable[[Status], None]) -> Turn[Result]:
+def _run(index: int, job: Job[Result], caps: Caps, board: _Board, show: Callable[[JobStatus], None]) -> Turn[Result]:
     def report(progress: Progress) -> None:
         board.states[index] = progress.states
-        show(Status(index, sum(board.states), progress.departures))
+        show(JobStatus(index, sum(board.states), progress.departures))
 
     return take_turn(job, caps, lambda: board.stopping.value, report)
 
 
 def _on_pool(
-    jobs: Mapping[int, Job[Result]], caps: Caps, workers: int, board: _Board, show: Callable[[Status], None]
+    jobs: Mapping[int, Job[Result]], caps: Caps, workers: int, board: _Board, show: Callable[[JobStatus], None]
 ) -> dict[int, Turn[Result]]:
     bystanders = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(board,)) as pool:
@@ -103,13 +103,13 @@ def _interrupts_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def _await(pending: set[Future[Turn[Result]]], board: _Board, show: Callable[[Status], None]) -> None:
+def _await(pending: set[Future[Turn[Result]]], board: _Board, show: Callable[[JobStatus], None]) -> None:
     """Return when all have succeeded, or raise as soon as one fails."""
     while pending:
         done, pending = wait(pending, REDRAW_SECONDS, FIRST_EXCEPTION)
         for future in done:
             future.result()
-        show(Status(len(board.states) - len(pending), sum(board.states)))
+        show(JobStatus(len(board.states) - len(pending), sum(board.states)))
 
 
 _worker_board: _Board

@@ -30,14 +30,14 @@ class Launch:
 
 
 @frozen(cache_hash=True)
-class Place:
+class PodPlacement:
     """Pods that end up together: on a node of a numbered class of twins, on a claim, or failed for a reason."""
 
     where: int | Launch | tuple[Obstacle, ...]
     load: Load
 
 
-Layout = tuple[Place, ...]
+Layout = tuple[PodPlacement, ...]
 """Sorted, so that equal places are neighbours."""
 
 Cast = tuple[tuple[int, int], ...]
@@ -46,7 +46,7 @@ Cast = tuple[tuple[int, int], ...]
 
 def layout_of(scheduler: Scheduler, state: Pass) -> Layout:
     places = [
-        Place(number, load)
+        PodPlacement(number, load)
         for number, twins in enumerate(scheduler.twins)
         for load in sorted(state.nodes[index].load for index in twins)
         if load
@@ -68,9 +68,9 @@ def layout_of(scheduler: Scheduler, state: Pass) -> Layout:
     for rank, count in (+unplaced).items():
         failures += [(scheduler.why_unplaced(state, rank), rank)] * count
 
-    places += [Place(launch, load) for launch, load in sorted(launches, key=_launch_order)]
+    places += [PodPlacement(launch, load) for launch, load in sorted(launches, key=_launch_order)]
     for reason in sorted({reason for reason, _ in failures}):
-        places.append(Place(reason, tuple(sorted(rank for why, rank in failures if why == reason))))
+        places.append(PodPlacement(reason, tuple(sorted(rank for why, rank in failures if why == reason))))
     return tuple(places)
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from dovetail.reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
+from dovetail.reports.comparison import Axis, Comparison, ComparisonTable, Impact, changes_phrase, having
 from dovetail.reports.console.gate import bounds_legend, bounds_notes
 from dovetail.reports.console.run import MARKS, evidence_lines
 from dovetail.reports.console.text import BLANK, GAP, columns, hanging, hint, words
 from dovetail.reports.result import PropertyResult, Run, Verdict
 from dovetail.reports.wording import bare_verdict, bounds_phrase, conditions, run_title
 
-_EFFECTS = {Effect.BREAKS: ("✗", "red"), Effect.UNDECIDED: ("?", "yellow"), Effect.MENDS: ("✓", "green")}
+_EFFECTS = {Impact.BREAKS: ("✗", "red"), Impact.UNDECIDED: ("?", "yellow"), Impact.MENDS: ("✓", "green")}
 _KEY = "✓ holds   (✓) holds, not exercised   ✗ violated   ? inconclusive   - not checked"
 
 
@@ -29,7 +29,7 @@ def comparison_lines(
             yield from _side_by_side(table, runs, width)
     yield from _doubts(runs, width)
     for table in comparison.tables:
-        if broken := having(Effect.BREAKS, table.changes):
+        if broken := having(Impact.BREAKS, table.changes):
             yield from evidence_lines(runs[table.columns[-1].run], broken, width, all_steps=all_steps)
     if all(len(table.columns) == 1 for table in comparison.tables):
         yield BLANK
@@ -59,12 +59,12 @@ def _changes(comparison: Comparison, runs: Sequence[Run], width: int) -> Iterato
     yield from bounds_legend(notes, width)
 
 
-def _mark(effects: set[Effect]) -> Text:
+def _mark(effects: set[Impact]) -> Text:
     mark, colour = next((style for effect, style in _EFFECTS.items() if effect in effects), ("·", "dim"))
     return words(f"{mark} ", f"bold {colour}")
 
 
-def _side_by_side(table: Table, runs: Sequence[Run], width: int) -> Iterator[Text]:
+def _side_by_side(table: ComparisonTable, runs: Sequence[Run], width: int) -> Iterator[Text]:
     """In words if they fit. If not, in symbols, and under numbers if the labels are still too wide."""
     labels = [column.label for column in table.columns]
     numbers = [f"[{number}]" for number in range(1, len(labels) + 1)]

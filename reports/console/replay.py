@@ -1,4 +1,4 @@
-"""What became of each saved counterexample."""
+"""Prints the result of replaying each saved counterexample."""
 
 from __future__ import annotations
 

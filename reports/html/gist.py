@@ -18,7 +18,7 @@ _ENOUGH = 4
 
 
 def turning_points(trace: Trace, chart: SequenceChart) -> list[Row]:
-    """What goes wrong and how it ends, and then as much of what led there as there is room for."""
+    """The departures, the last mistaken step and the ending, and then those of their ancestors that fit."""
     rows = [row for row in chart.rows if not row.step.folded]
     if len(rows) < _SHORT:
         return []
@@ -68,7 +68,7 @@ def _ending(rows: Sequence[Row], loop: int) -> Sequence[Row]:
 
 
 def _causes(rows: Sequence[Row]) -> Iterator[Row]:
-    """The most telling first."""
+    """Events, the last timeout, the last decision, and then launches and deletes, latest first."""
     yield from _those(rows, lambda step: step.role == "event")[-2:]
     yield from _those(rows, lambda step: step.role == "timeout")[-1:]
     yield from _those(rows, lambda step: step.role == "decision")[-1:]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.reports.comparison import Axis, Effect
+from dovetail.reports.comparison import Axis, Impact
 from dovetail.reports.console.gate import tally
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, worst_standing
@@ -103,14 +103,14 @@ def standing_look(standing: Standing) -> str:
 
 
 def headline(report: Report, sections: Sequence[Section]) -> tuple[str, str]:
-    """The look of the whole page, and the one thing that it has to say."""
+    """The style of the whole page, and its headline."""
     if report.audit:
         return _audit_headline(report.audit)
     if report.fix:
         return _look(failed=report.fix.hopeless, undecided=not report.fix.complete), report.fix.headline
     if report.comparison:
         undecided = any(section.having(Verdict.INCONCLUSIVE) for section in sections)
-        look = _look(failed=bool(report.comparison.count(Effect.BREAKS)), undecided=undecided)
+        look = _look(failed=bool(report.comparison.count(Impact.BREAKS)), undecided=undecided)
         # A table by variant or by version passes no judgement.
         return look if undecided or report.comparison.by is Axis.BEHAVIOR else "", report.comparison.headline
     if replayed := [each for section in sections for each in section.replayed]:

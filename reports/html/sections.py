@@ -9,7 +9,7 @@ from itertools import count
 from attrs import define, field, frozen
 
 from dovetail.reports.cases import evidence_for
-from dovetail.reports.comparison import Axis, Comparison, Effect, having
+from dovetail.reports.comparison import Axis, Comparison, Impact, having
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
 from dovetail.reports.findings import Audit, Finding
@@ -146,7 +146,7 @@ def _compare(report: Report, comparison: Comparison, parts: list[_Part]) -> None
     for table in comparison.tables:
         names = {each.property for each in table.changes} if sweeping else set(table.rows(report.runs))
         for column in table.columns:
-            broken = column is table.columns[-1] and bool(having(Effect.BREAKS, table.changes))
+            broken = column is table.columns[-1] and bool(having(Impact.BREAKS, table.changes))
             parts[column.run] = _Part(f"{table.title} · {column.label}", names, broken)
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from attrs import frozen
 
 from dovetail.reports.console.trace import numbered
-from dovetail.reports.result import Belief, Trace, TraceStep, Write
+from dovetail.reports.result import Belief, Trace, TracedWrite, TraceStep
 
 _KARPENTER = "Karpenter"
 _STORES = {"memory": "memory", "api": "API server", "cloud": "cloud"}
@@ -99,7 +99,7 @@ def _lane_of(step: TraceStep) -> Lane:
     return Lane(_STORE_ACTORS[step.actor], True) if step.actor in _STORE_ACTORS else Lane(step.actor, False)
 
 
-def _target(step: TraceStep, write: Write) -> Lane | None:
+def _target(step: TraceStep, write: TracedWrite) -> Lane | None:
     """Only Karpenter's memory has a lane."""
     if write.store not in _STORES or (write.store == "memory" and step.process != _KARPENTER):
         return None
@@ -117,7 +117,7 @@ def _arrows(step: TraceStep, start: int, lanes: tuple[Lane, ...]) -> Iterator[Ar
             yield Arrow(start, end, _label(write), failed=write.status != "ok")
 
 
-def _label(write: Write) -> str:
+def _label(write: TracedWrite) -> str:
     if write.store == "cloud" and write.kind == "instance":
         stops = any((each.field, each.after) == ("phase", "stopping") for each in write.fields)
         return "launch" if write.verb == "create" else "terminate" if stops else ""

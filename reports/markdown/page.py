@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from dovetail.reports.cases import evidence_for, reach
-from dovetail.reports.comparison import Axis, Comparison, Effect, Table, changes_phrase, having
+from dovetail.reports.comparison import Axis, Comparison, ComparisonTable, Impact, changes_phrase, having
 from dovetail.reports.console.gate import MARKS, tally, verdicts_cell
 from dovetail.reports.console.trace import trace_text
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
@@ -129,7 +129,7 @@ def _steps(run: Run, result: PropertyResult) -> Iterator[str]:
 def _comparison(report: Report, comparison: Comparison) -> Iterator[str]:
     runs = report.runs
     undecided = any(each.verdict is Verdict.INCONCLUSIVE for run in runs for each in run.properties)
-    yield _headline(comparison.headline, failed=bool(comparison.count(Effect.BREAKS)), undecided=undecided)
+    yield _headline(comparison.headline, failed=bool(comparison.count(Impact.BREAKS)), undecided=undecided)
     if comparison.by is Axis.BEHAVIOR and len(comparison.tables) > 1:
         rows = ((t.title, changes_phrase(t.changes), _about(runs[t.columns[0].run])) for t in comparison.tables)
         yield table(("Scenario", "Change", "Compared with"), rows)
@@ -138,10 +138,10 @@ def _comparison(report: Report, comparison: Comparison) -> Iterator[str]:
             yield from _side_by_side(each, runs)
     yield _doubts(runs)
     for each in comparison.tables:
-        yield from _stories(report, each.columns[-1].run, having(Effect.BREAKS, each.changes))
+        yield from _stories(report, each.columns[-1].run, having(Impact.BREAKS, each.changes))
 
 
-def _side_by_side(sides: Table, runs: Sequence[Run]) -> Iterator[str]:
+def _side_by_side(sides: ComparisonTable, runs: Sequence[Run]) -> Iterator[str]:
     yield f"### {escaped(sides.title)}"
     rows = (
         (name, *(bare_verdict(each) if each else "not checked" for each in results))

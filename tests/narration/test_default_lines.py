@@ -10,7 +10,7 @@ from dovetail.explorer.runtime.kinds import Home, Kind, Resource
 from dovetail.explorer.runtime.monitors import Attempt, Change, Record
 from dovetail.explorer.runtime.writes import Assign, Result
 from dovetail.narration.moment import Moment
-from dovetail.narration.naming import Names
+from dovetail.narration.naming import ReaderNames
 from dovetail.narration.steps import StepTeller
 
 
@@ -42,6 +42,6 @@ def test_a_write_that_its_kind_has_no_words_for_is_told(kind, before, after, sum
     truth = Empty({NODES: {}, PODS: {}})
     attempt = Attempt(Assign(kind, "w", after), Result(), Change(kind, "w", before, after))
     record = Record(("operator", ""), "operator", False, (attempt,))
-    (line,) = StepTeller(record, Moment(truth, truth), "operator", Names(truth, {}), []).lines
+    (line,) = StepTeller(record, Moment(truth, truth), "operator", ReaderNames(truth, {}), []).lines
     assert (line.step.summary, line.step.folded) == (summary, kind is SEEN)
     assert [(each.field, each.before, each.after) for each in line.step.writes[0].fields] == fields

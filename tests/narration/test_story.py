@@ -7,7 +7,7 @@ from attrs import astuple
 
 from dovetail.controllers.objects.kinds import NODES, PODS
 from dovetail.narration.fields import differences
-from dovetail.narration.naming import Names
+from dovetail.narration.naming import ReaderNames
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load
 from tests.support import node, pool, run, scenario, story, workload
@@ -133,7 +133,7 @@ def test_a_run_says_which_controllers_acted_and_which_faults_struck():
     ],
 )
 def test_a_list_is_sorted_by_the_names_that_the_reader_sees(text, told):
-    names = Names({NODES: {"db": None}, PODS: {}}, {"<machine 0>": "n10", "<machine 1>": "n2"})
+    names = ReaderNames({NODES: {"db": None}, PODS: {}}, {"<machine 0>": "n10", "<machine 1>": "n2"})
     assert names(text) == told
 
 

@@ -9,7 +9,7 @@ from dovetail.reports.junit import render_junit
 from dovetail.reports.markdown.page import render_markdown
 from dovetail.reports.markdown.text import escaped
 from dovetail.reports.report import Report
-from dovetail.reports.result import Departure, Ignored, Place, Trace, TraceStep, Verdict, Write
+from dovetail.reports.result import Departure, Ignored, Place, Trace, TracedWrite, TraceStep, Verdict
 from dovetail.reports.sarif import render_sarif
 from tests.reports.readers import charts_in, junit_outcomes, markdown_tokens, place_in, sarif_run
 from tests.reports.samples import holding, inconclusive, report_of, run_of, violated
@@ -145,7 +145,7 @@ def test_a_gate_charts_only_its_surprises():
 
 
 def test_a_chart_draws_writes_departures_and_the_cycle():
-    write = Write(store="cloud", verb="create", kind="Instance", name="a")
+    write = TracedWrite(store="cloud", verb="create", kind="Instance", name="a")
     steps = (
         TraceStep(actor="kubelet", summary="idles", folded=True),
         TraceStep(actor="queue", summary="reads", departure=Departure(kind="pause", summary="stops")),

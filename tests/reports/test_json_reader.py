@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dovetail.reports.comparison import Axis, Change, Column, Comparison, Effect, Table
+from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable, Impact, VerdictChange
 from dovetail.reports.findings import Audit, Finding, Reduction, Severity, Undecided
 from dovetail.reports.fixes import Fix, FixSearch
 from dovetail.reports.json_reader import ReportError, read_report
@@ -13,8 +13,8 @@ from dovetail.reports.result import (
     FaultBound,
     Gauge,
     Ignored,
-    Outcome,
     RunBounds,
+    SettledCluster,
     SettledNode,
     Trace,
     TraceStep,
@@ -42,7 +42,9 @@ RUN = run_of(
         total=2,
     ),
     ignored=(IGNORED,),
-    outcomes=(Outcome(nodes=(SettledNode(pool=None, instance_type="m", zone="a", pods=("Pod/db",)),), pending=()),),
+    outcomes=(
+        SettledCluster(nodes=(SettledNode(pool=None, instance_type="m", zone="a", pods=("Pod/db",)),), pending=()),
+    ),
 )
 FINDING = Finding(
     property="nodes-within-limit",
@@ -68,8 +70,10 @@ AUDIT = Audit(
     ignored=(IGNORED,),
     fail_on=Severity.WARNING,
 )
-TABLE = Table(
-    title="batch", columns=(Column(label="with", run=1),), changes=(Change(property="p", effect=Effect.MENDS),)
+TABLE = ComparisonTable(
+    title="batch",
+    columns=(ComparedRun(label="with", run=1),),
+    changes=(VerdictChange(property="p", effect=Impact.MENDS),),
 )
 COMPARED = Report(runs=(RUN, RUN), comparison=Comparison(by=Axis.BEHAVIOR, tables=(TABLE,), behaviors={"a": True}))
 FIXED = Report(runs=(RUN, RUN), fix=FixSearch(violations=("p",), fixes=(Fix(behaviors={"a": "b"}, run=1),), tried=3))

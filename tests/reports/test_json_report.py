@@ -1,7 +1,7 @@
 import json
 
 from dovetail.reports.json_report import render_json
-from dovetail.reports.result import Departure, Gauge, Outcome, SettledNode, Trace, TraceStep
+from dovetail.reports.result import Departure, Gauge, SettledCluster, SettledNode, Trace, TraceStep
 from tests.reports.samples import report_of, run_of, violated
 
 
@@ -13,7 +13,7 @@ def test_the_report_has_the_keys_that_users_rely_on():
         metrics=(Gauge(name="terminating", pool="default", value=1),),
     )
     result = violated(object="NodePool/default", trace=Trace(steps=(TraceStep(actor="a", summary="b"), late), loop=1))
-    outcome = Outcome(nodes=(SettledNode(pool="p", instance_type="m", zone="a", pods=("Pod/db",)),), pending=())
+    outcome = SettledCluster(nodes=(SettledNode(pool="p", instance_type="m", zone="a", pods=("Pod/db",)),), pending=())
     report = json.loads(render_json(report_of(run_of(result, outcomes=(outcome,), behaviors={"soft_key": True}))))
 
     assert report["format"] == 1

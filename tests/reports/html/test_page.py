@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import pytest
 from attrs import evolve
 
-from dovetail.reports.comparison import Axis, Change, Column, Comparison, Effect, Table
+from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable, Impact, VerdictChange
 from dovetail.reports.fixes import Fix, FixSearch
 from dovetail.reports.html import cluster, gist, phrases, plots, render_html, sequence
 from dovetail.reports.json_reader import read_report
@@ -40,8 +40,10 @@ class Page(HTMLParser):
 
 
 def comparison_report(tables=1):
-    columns = (Column(label="without", run=0), Column(label="with", run=1))
-    table = Table(title="batch", columns=columns, changes=(Change(property="state-syncs", effect=Effect.BREAKS),))
+    columns = (ComparedRun(label="without", run=0), ComparedRun(label="with", run=1))
+    table = ComparisonTable(
+        title="batch", columns=columns, changes=(VerdictChange(property="state-syncs", effect=Impact.BREAKS),)
+    )
     comparison = Comparison(by=Axis.BEHAVIOR, tables=(table,) * tables, behaviors={"softLimits": True})
     return report_of(run_of(holding()), run_of(violated("state-syncs")), comparison=comparison)
 
