@@ -16,7 +16,7 @@ from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
 from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.tree import Node
 
 _JOB_PATHS: dict[kinds.Kind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
@@ -92,7 +92,7 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
 
 
 def is_placeholder(text: str) -> bool:
-    return bool(text) and Field.option("", text, Report()).is_placeholder
+    return bool(text) and Field.option("", text, Diagnostics()).is_placeholder
 
 
 def _spelling(document: Document, *path: str | int) -> str:
@@ -101,7 +101,7 @@ def _spelling(document: Document, *path: str | int) -> str:
 
 def _field(document: Document, path: Path) -> Field:
     """The field at a path. Its problems were reported when it was first read."""
-    field = document.open(Report(partial=True))
+    field = document.open(Diagnostics(partial=True))
     for step in path:
         field = field.items()[step] if isinstance(step, int) else field[step]
     return field

@@ -12,7 +12,7 @@ from dovetail.reports.findings import Finding, Severity
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.fields import Field, without_indices
 from dovetail.scenarios.reading.files import read_trees
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 
 _OBJECT_NAME = re.compile(r"\b[A-Z]\w+/[-\w./]*\w")
 _UNNAMED = re.compile(r" and ([0-9]{1,9}) more\b")
@@ -57,7 +57,7 @@ def against_baseline(findings: Iterable[Finding], baseline: Sequence[BaselineEnt
 
 def read_baseline(file: Path) -> list[BaselineEntry]:
     """Raises `BadInput`."""
-    report = Report()
+    report = Diagnostics()
     trees = read_trees(file)
     if len(trees) != 1 or trees[0].root.get("findings") is None:
         remedy = "make one with: dovetail audit PATH -o json=baseline.json"

@@ -19,7 +19,7 @@ from dovetail.audit.verdicts import Evidence, evidence_in, findings_of
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.controllers.objects.behaviors import behaviors_of
 from dovetail.reports.console.audit import audit_lines
 from dovetail.reports.findings import Audit, Reduction, Severity
@@ -52,7 +52,7 @@ class _Input:
 
 
 def audit(request: Request, options: CheckOptions) -> Exit:
-    started, session = time.time(), Session(options)
+    started, session = time.time(), CommandSession(options)
     given = _read(request, session)
     result = _audit(request, given, session, started)
     report = Report.of_audit(result)
@@ -67,11 +67,11 @@ def audit(request: Request, options: CheckOptions) -> Exit:
     return Exit.AS_EXPECTED
 
 
-def _read(request: Request, session: Session) -> _Input:
+def _read(request: Request, session: CommandSession) -> _Input:
     with session.noting_problems():
         included = read_included(request.include)
     with session.noting_problems():
-        report = reading.Report()
+        report = reading.Diagnostics()
         switches = read_switches(Field(None, report), session.overrides.behaviors)
         report.raise_problems()
     with session.noting_problems():
@@ -84,7 +84,7 @@ def _read(request: Request, session: Session) -> _Input:
     return _Input(inventory, settings.about(inventory.manifests.documents), switches, included, baseline)
 
 
-def _audit(request: Request, given: _Input, session: Session, started: float) -> Audit:
+def _audit(request: Request, given: _Input, session: CommandSession, started: float) -> Audit:
     inventory, version = given.inventory, given.settings.karpenter
     with session.within_caps():
         found = survey(inventory, behaviors_of(version, given.switches, {}), given.included)

@@ -35,7 +35,7 @@ from dovetail.scenarios.manifests.owners import needs_no_node
 from dovetail.scenarios.manifests.pools import AUTO_MODE
 from dovetail.scenarios.manifests.reader import Manifests, read_manifests
 from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
 
 M = TypeVar("M", bound=Manifest)
@@ -54,7 +54,7 @@ _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NOD
 
 def read_inventory(paths: Sequence[Path], types_file: Path | None) -> Inventory:
     """Raises `BadInput`, with every problem in the manifests and the instance types."""
-    report = Report(partial=True)
+    report = Diagnostics(partial=True)
     types = read_instance_types_file(types_file, report) if types_file else None
     inventory = None
     with report.collecting():
@@ -65,7 +65,7 @@ def read_inventory(paths: Sequence[Path], types_file: Path | None) -> Inventory:
 
 
 class Inventory:
-    def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Report) -> None:
+    def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Diagnostics) -> None:
         self.manifests = manifests
         self._report = report
         self.node_classes = node_classes_in(manifests.documents.values())
@@ -201,7 +201,7 @@ class Inventory:
 
 def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
     """Behind a placeholder, "unset" would be a false reading of the manifest."""
-    spec = document.open(Report(partial=True))["spec"]
+    spec = document.open(Diagnostics(partial=True))["spec"]
     timing = (each[key] for each in spec["disruption"]["budgets"].items() for key in ("schedule", "duration"))
     if any(is_placeholder(each.spelling) for each in timing):
         pool = evolve(pool, budgets=NodePool(pool.name).budgets)
@@ -221,6 +221,6 @@ def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
 
 
 def _is_for_another_cloud(pool: Document) -> bool:
-    reference = class_reference(pool, Report(partial=True))
+    reference = class_reference(pool, Diagnostics(partial=True))
     group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
     return group not in _AWS_GROUPS if group else reference["kind"].spelling not in _AWS_CLASSES

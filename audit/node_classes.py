@@ -9,7 +9,7 @@ from dovetail.audit.findings import NODE_CLASS_READY, Diagnostic, Location
 from dovetail.audit.inventory import Inventory
 from dovetail.controllers.objects.pools import NodeClass
 from dovetail.scenarios.manifests.node_classes import class_reference, is_undefined
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest
 
 
@@ -18,7 +18,7 @@ def check_node_classes(inventory: Inventory) -> Iterator[Diagnostic]:
     names = [each.name for each in classes]
     not_ready = {each.name for each in inventory.objects(NodeClass) if not each.ready}
     for pool in inventory.pools:
-        reference = class_reference(pool.document, Report(partial=True))
+        reference = class_reference(pool.document, Diagnostics(partial=True))
         name, document = reference["name"], inventory.node_class(pool.pool)
         if is_undefined(reference, classes) and not any(map(is_placeholder, (name.spelling, *names))):
             meant = nearest(name.spelling, names)

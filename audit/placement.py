@@ -22,7 +22,7 @@ from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.placement import REQUIRED
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 
 _SCHEDULABLE = "pods-schedulable"
 _OF_NODE_GROUPS = (
@@ -106,7 +106,7 @@ def _why_elsewhere(inventory: Inventory, app: App) -> str | None:
 
 def _matches_other_node(inventory: Inventory, app: App) -> bool:
     for node in inventory.documents(kinds.NODE):
-        labels = {each.name: each.spelling for each in node.open(Report())["metadata"]["labels"].entries()}
+        labels = {each.name: each.spelling for each in node.open(Diagnostics())["metadata"]["labels"].entries()}
         if NODE_POOL not in labels and suits(app.pod, labels):
             return True
     return False

@@ -15,7 +15,7 @@ from attrs import evolve, frozen
 from dovetail.audit.plans import MOST_DEPARTURES, Plan
 from dovetail.audit.verdicts import could_add_a_finding
 from dovetail.checking.jobs import Search
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.explorer.search.caps import Caps, Progress
 from dovetail.reports.result import Run, Verdict
 from dovetail.scenarios.loaded import Loaded
@@ -57,7 +57,7 @@ class _SearchUntil:
 
 
 def search_in_rounds(
-    scenarios: Mapping[Plan, Loaded], included: Collection[str], session: Session, started: float
+    scenarios: Mapping[Plan, Loaded], included: Collection[str], session: CommandSession, started: float
 ) -> Searches:
     """`included` are the properties that `--include` names. `--max-time` counts from `started`."""
     deadline = None if session.caps.seconds is None else started + session.caps.seconds

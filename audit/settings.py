@@ -11,7 +11,7 @@ from dovetail.audit.findings import Diagnostic, every_property
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.sections.accept import AcceptedField, full_name, read_accepted_field, read_object, read_reason
 from dovetail.scenarios.sections.switches import read_version
 
@@ -61,7 +61,7 @@ def find_settings(paths: Sequence[Path]) -> Path | None:
 
 def read_settings(file: Path | None, karpenter: str | None) -> Settings:
     """`karpenter` is from the command line, and wins. Raises `BadInput`."""
-    report = Report()
+    report = Diagnostics()
     trees = read_trees(file) if file else []
     for extra in trees[1:]:
         Field(extra.root, report).reject("follows another, and this file holds only one", "merge them")

@@ -20,7 +20,7 @@ from dovetail.audit.queues import check_queues
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.properties.catalog import PROPERTIES
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, quoted
 from dovetail.scenarios.sections.cluster import refuse_too_new
 
@@ -59,7 +59,7 @@ def read_included(names: Iterable[str]) -> Included:
 
 def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Survey:
     """Raises `BadInput` if a pool needs a newer Karpenter."""
-    report = Report(partial=True)
+    report = Diagnostics(partial=True)
     for pool in inventory.pools:
         refuse_too_new(pool.document, (pool.pool,), behaviors, report)
     report.raise_problems()

@@ -179,7 +179,7 @@ def _verdict(judge: Property, loaded: Loaded, found: engine.Exploration[State]) 
         return Verdict.VIOLATED, None
     if found.runs is None and not judge.needs_search(loaded.scenario):
         doubt = None
-    elif finding.verdict is engine.Verdict.HOLDS:
+    elif finding.verdict is engine.Conclusion.HOLDS:
         doubt = _unplayed_event(loaded, found)
     else:
         doubt = _why_unfinished(found)

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from dovetail.checking.exits import Exit
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.checking.side_effects import checking_everything, held_against
 from dovetail.controllers.objects.behaviors import VERSIONS
 from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable, Impact, changes_between
@@ -40,7 +40,7 @@ class _Plan:
 def compare(
     paths: Sequence[str], by: Axis, variants: Sequence[str], versions: Sequence[str], options: CheckOptions
 ) -> Exit:
-    session = Session(options)
+    session = CommandSession(options)
     planner = {Axis.VARIANT: _by_variant, Axis.VERSION: _by_version, Axis.BEHAVIOR: _by_behavior}[by]
     plans: list[_Plan] = []
     for file in session.find(paths):
@@ -66,7 +66,9 @@ def compare(
     return Exit.INCONCLUSIVE if undecided else Exit.AS_EXPECTED
 
 
-def _by_variant(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
+def _by_variant(
+    session: CommandSession, file: Path, variants: Sequence[str], versions: Sequence[str]
+) -> Iterator[_Plan]:
     for version in _or_own(versions):
         overrides = evolve(session.overrides, karpenter=version)
         if sides := session.load(file, variants or session.variants(file), overrides):
@@ -74,7 +76,9 @@ def _by_variant(session: Session, file: Path, variants: Sequence[str], versions:
             yield _Plan(sides[0].name + _on(sides[0], versions), columns)
 
 
-def _by_version(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
+def _by_version(
+    session: CommandSession, file: Path, variants: Sequence[str], versions: Sequence[str]
+) -> Iterator[_Plan]:
     """One version is set beside the scenario's own."""
     for variant in _or_own(variants):
         wanted = [None, *versions] if len(versions) == 1 else versions or _releases_for(session, file, variant)
@@ -87,7 +91,7 @@ def _by_version(session: Session, file: Path, variants: Sequence[str], versions:
             yield _Plan(title(next(iter(sides.values())).name, variant), list(sides.items()))
 
 
-def _releases_for(session: Session, file: Path, variant: str | None) -> Sequence[str]:
+def _releases_for(session: CommandSession, file: Path, variant: str | None) -> Sequence[str]:
     """Warns of those that refuse what a later one accepts, and leaves them out: nobody asked for them by name."""
     refusing: dict[Problem, list[str]] = {}
     for at, version in enumerate(_RELEASED):
@@ -104,7 +108,9 @@ def _releases_for(session: Session, file: Path, variant: str | None) -> Sequence
     return _RELEASED[-1:]
 
 
-def _by_behavior(session: Session, file: Path, variants: Sequence[str], versions: Sequence[str]) -> Iterator[_Plan]:
+def _by_behavior(
+    session: CommandSession, file: Path, variants: Sequence[str], versions: Sequence[str]
+) -> Iterator[_Plan]:
     for variant, version in product(variants or session.variants(file), _or_own(versions)):
         changed = evolve(session.overrides, karpenter=version)
         sides = session.load(file, [variant], evolve(changed, behaviors=())) + session.load(file, [variant], changed)
@@ -121,7 +127,7 @@ def _on(loaded: Loaded, versions: Sequence[str]) -> str:
     return f" on {loaded.karpenter}" if len(versions) > 1 else ""
 
 
-def _search_each_once(session: Session, scenarios: Sequence[Loaded]) -> list[Run]:
+def _search_each_once(session: CommandSession, scenarios: Sequence[Loaded]) -> list[Run]:
     """A variant that already has the behavior is the same with it as without."""
     distinct = [each for index, each in enumerate(scenarios) if scenarios.index(each) == index]
     runs = session.run([Search(each) for each in distinct]).results

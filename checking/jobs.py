@@ -60,7 +60,7 @@ class Search:
 
 
 @frozen
-class Batch(Generic[Result]):
+class JobResults(Generic[Result]):
     results: Sequence[Result]
     """One for each job, in their order."""
     interrupted: bool

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 from rich.text import Text
 
-from dovetail.checking.jobs import Batch, Job, Result, default_memory_cap
+from dovetail.checking.jobs import Job, JobResults, Result, default_memory_cap
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output, plan_outputs
 from dovetail.checking.progress import progress_bar
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _READING_GRACE_SECONDS = 1.0
 
 
-class Session:
+class CommandSession:
     """Gathers every mistake in the input, so that nobody waits for a search only to learn of a typo."""
 
     def __init__(self, options: CheckOptions) -> None:
@@ -106,7 +106,7 @@ class Session:
                 loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
         return loaded
 
-    def run(self, jobs: Sequence[Job[Result]]) -> Batch[Result]:
+    def run(self, jobs: Sequence[Job[Result]]) -> JobResults[Result]:
         """Raises `BadInput` instead, if a problem has been noted."""
         self.raise_problems()
         with progress_bar(len(jobs)) as show:

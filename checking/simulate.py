@@ -11,7 +11,7 @@ from dovetail.checking.check import MOST_OUTCOMES, check
 from dovetail.checking.exits import Exit
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.checking.verdicts import conclude
 from dovetail.explorer.search.caps import Caps, Progress
 from dovetail.reports.result import PropertyResult, Run
@@ -40,7 +40,7 @@ class _Runs:
 
 
 def simulate(scenario: str, variant: str | None, runs: int, seed: int, options: CheckOptions) -> Exit:
-    session = Session(options)
+    session = CommandSession(options)
     loaded = session.load(scenario, [variant])
     session.raise_problems()
     seeds = range(seed * _SEEDS_APART, seed * _SEEDS_APART + runs)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dovetail.checking.exits import Exit
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.reports.console.gate import gate_lines
 from dovetail.reports.console.run import run_lines
 from dovetail.reports.expectations import Standing, worst_standing
@@ -23,22 +23,22 @@ _EXITS = {
 
 
 def explore(scenario: str, variant: str | None, options: CheckOptions) -> Exit:
-    session = Session(options)
+    session = CommandSession(options)
     return conclude(session, _checked(session, session.load(scenario, [variant])).runs[0], options)
 
 
-def conclude(session: Session, run: Run, options: CheckOptions) -> Exit:
+def conclude(session: CommandSession, run: Run, options: CheckOptions) -> Exit:
     session.deliver(Report(runs=(run,)), lambda width: run_lines(run, width, all_steps=options.all_steps))
     return _EXITS[worst_standing([run])]
 
 
 def gate(paths: Sequence[str], options: CheckOptions) -> Exit:
-    session = Session(options)
+    session = CommandSession(options)
     scenarios = [each for file in session.find(paths) for each in session.load(file, session.variants(file))]
     report = _checked(session, scenarios)
     session.deliver(report, lambda width: gate_lines(report.runs, width, all_steps=options.all_steps))
     return _EXITS[worst_standing(report.runs)]
 
 
-def _checked(session: Session, scenarios: Sequence[Loaded]) -> Report:
+def _checked(session: CommandSession, scenarios: Sequence[Loaded]) -> Report:
     return Report(runs=tuple(session.run([Search(each) for each in scenarios]).results))

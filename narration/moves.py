@@ -16,7 +16,7 @@ from dovetail.explorer.runtime.names import GENERATED
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.writes import Create
-from dovetail.explorer.search.replay import Trace
+from dovetail.explorer.search.replay import Counterexample
 from dovetail.reports.moves import Effect, Move, Spent
 
 
@@ -101,7 +101,7 @@ def _spent(departed: Departed, labels: Labels) -> Spent:
     return Spent(bound=departed.bound, process=departed.process, kind=kind, name=name, memory=departed.memory)
 
 
-def moves_of(trace: Trace[State], labels: Labels) -> Iterator[Move]:
+def moves_of(trace: Counterexample[State], labels: Labels) -> Iterator[Move]:
     """`labels` are those at the start."""
     for index, step in enumerate(trace.steps):
         labels = labels.after(step.label)

@@ -27,7 +27,7 @@ from dovetail.reports.result import Trace, TraceStep
 
 def tell(
     runtime: Runtime[Setup],
-    run: replay.Trace[State],
+    run: replay.Counterexample[State],
     judge: Property,
     starting_nodes: Mapping[str, str],
     locate: Locate = lambda *_: None,
@@ -92,7 +92,7 @@ def _one_turn(runtime: Runtime[Setup], cycle: Sequence[Step[State]]) -> Sequence
     return cycle[:period]
 
 
-def _breach(runtime: Runtime[Setup], run: replay.Trace[State], judge: Property) -> Breach:
+def _breach(runtime: Runtime[Setup], run: replay.Counterexample[State], judge: Property) -> Breach:
     if run.ending in (Ending.DEADLOCK, Ending.LASSO):
         assert isinstance(judge, Liveness)
         return judge.blame(runtime.truth(run.final), run.obligation.subject if run.obligation else None)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.files import exists, files_under, is_folder, mentions, read_bytes
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, quoted
 from dovetail.scenarios.reading.syntax import parse
 from dovetail.scenarios.sections.header import is_scenario
@@ -44,7 +44,7 @@ def find_scenarios(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
 
     Each path must hold one. A file that only looks like a scenario is included, so that loading it says why not.
     """
-    report = Report()
+    report = Diagnostics()
     found: dict[str, Path] = {}
     for each in paths:
         with report.collecting():

@@ -21,7 +21,7 @@ from dovetail.scenarios.origins import origins_of
 from dovetail.scenarios.portable.text import portable_text
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import is_folder
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.units import parse_time
 from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances
 from dovetail.scenarios.sections.bounds import read_bounds
@@ -48,7 +48,7 @@ class Overrides:
 
 def variants_of(path_or_name: str | os.PathLike[str]) -> tuple[str, ...]:
     """The names of a scenario's variants, in the file's order. Raises `BadInput`."""
-    report = Report()
+    report = Diagnostics()
     names = _open(path_or_name, report).variants
     report.raise_problems()
     return names
@@ -66,12 +66,12 @@ def load(
     `allow_vacuous` accepts keys that can have no effect, which a saved report may hold.
     """
     with collector_off():
-        return _load(_open(path_or_name, Report()), variant, overrides, allow_vacuous)
+        return _load(_open(path_or_name, Diagnostics()), variant, overrides, allow_vacuous)
 
 
 def check_overrides(overrides: Overrides) -> None:
     """Raises `BadInput` unless the version and the behaviors exist."""
-    unset = Field(None, Report())
+    unset = Field(None, Diagnostics())
     read_version(unset, overrides.karpenter)
     read_switches(unset, overrides.behaviors)
     unset.report.raise_problems()
@@ -118,7 +118,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
     )
 
 
-def _open(path_or_name: str | os.PathLike[str], report: Report) -> ScenarioFile:
+def _open(path_or_name: str | os.PathLike[str], report: Diagnostics) -> ScenarioFile:
     path = locate(path_or_name)
     if is_folder(path):
         raise BadInput(Problem("this is a folder, not a scenario", str(path), help="`dovetail gate` checks a folder"))

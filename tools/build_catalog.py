@@ -22,7 +22,7 @@ from attrs import astuple, fields
 from dovetail.scenarios.catalog.descriptions import read_description
 from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import parse
 
 CATALOG = Path(__file__).parent.parent / "scenarios" / "catalog"
@@ -33,7 +33,7 @@ _RATE_STEP = 10
 
 def described_by_moto() -> list[Facts]:
     source = Path(str(distribution("moto").locate_file("moto/ec2/resources/instance_types.json.gz")))
-    report = Report()
+    report = Diagnostics()
     (tree,) = parse(gzip.decompress(source.read_bytes()), source.name)
     described = [read_description(each, each.name) for each in Field(tree.root, report).entries()]
     report.raise_problems()

@@ -11,7 +11,7 @@ from dovetail.checking.fix.sets import FixAttempt, Settings, attempts_from
 from dovetail.checking.fix.trials import Trial, alternatives
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.checking.side_effects import checking, checking_everything, held_against, own_checks, violated
 from dovetail.controllers.objects.scenario import Check
 from dovetail.reports.comparison import Impact, changes_between, having
@@ -27,7 +27,7 @@ from dovetail.scenarios.reading.suggestions import quoted
 
 
 def fix(scenario: str, variant: str | None, properties: Sequence[str], options: CheckOptions) -> Exit:
-    session = Session(options)
+    session = CommandSession(options)
     session.refuse_pipes([scenario])
     read = session.load(scenario, [variant])
     session.raise_problems()
@@ -54,7 +54,7 @@ def _named_checks(given: Loaded, names: Sequence[str]) -> Sequence[Check]:
 
 
 def _find(
-    session: Session, given: Loaded, checks: Sequence[Check], with_: Callable[[Settings], Loaded]
+    session: CommandSession, given: Loaded, checks: Sequence[Check], with_: Callable[[Settings], Loaded]
 ) -> tuple[list[Run], FixSearch]:
     first = session.run([Trial(checking(given, checks))])
     (tried,) = first.results
@@ -97,7 +97,7 @@ def _doubts(run: Run) -> list[str]:
 
 
 def _in_full(
-    session: Session, sides: Sequence[Loaded], attempts: Sequence[FixAttempt], *, interrupted: bool
+    session: CommandSession, sides: Sequence[Loaded], attempts: Sequence[FixAttempt], *, interrupted: bool
 ) -> list[Run]:
     """The runs with every property. Where the larger search is cut short, what the smaller one decided still stands."""
     jobs = [Search(side) for side in sides]

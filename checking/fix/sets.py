@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from attrs import frozen
 
 from dovetail.checking.fix.trials import Setting, Tried
-from dovetail.checking.jobs import Batch
+from dovetail.checking.jobs import JobResults
 from dovetail.reports.result import Verdict
 
 Settings = tuple[Setting, ...]
@@ -46,8 +46,8 @@ class FixAttempt:
 
 
 def attempts_from(
-    start: FixAttempt, choices: Sequence[Setting], search: Callable[[Sequence[Settings]], Batch[Tried]]
-) -> Batch[FixAttempt]:
+    start: FixAttempt, choices: Sequence[Setting], search: Callable[[Sequence[Settings]], JobResults[Tried]]
+) -> JobResults[FixAttempt]:
     """Try sets of one behavior, then of two, and so on. No set is tried that contains a final one.
 
     Every smallest fix is reached. A part of it that fails must have read a behavior from the rest of it, or the whole
@@ -60,8 +60,8 @@ def attempts_from(
         level = [FixAttempt.of(*each, start.verdicts) for each in zip(larger, batch.results, strict=True)]
         attempts += level
         if batch.interrupted:
-            return Batch(attempts, interrupted=True)
-    return Batch(attempts, interrupted=False)
+            return JobResults(attempts, interrupted=True)
+    return JobResults(attempts, interrupted=False)
 
 
 def _next_level(level: Sequence[FixAttempt], choices: Sequence[Setting], final: Sequence[FixAttempt]) -> list[Settings]:

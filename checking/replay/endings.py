@@ -8,7 +8,7 @@ from typing import Any
 from dovetail.checking.replay.following import Follower, PartialRun
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.cycles import Region
-from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.replay import Counterexample, Ending
 from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 from dovetail.narration.teller import speaker
 
@@ -22,16 +22,16 @@ class Endings:
         self._name = name
         self._tick = tick
 
-    def violation(self, walk: PartialRun, *, whole: bool) -> Trace[State] | None:
+    def violation(self, walk: PartialRun, *, whole: bool) -> Counterexample[State] | None:
         """`whole` says that no move is left. With other behaviors, a run may break the property before that."""
         broken = Mark(self._name, Sign.BROKEN)
         if walk.steps and broken in walk.steps[-1].marks:
-            return Trace(walk.initial, walk.steps, Ending.BROKEN_STEP)
+            return Counterexample(walk.initial, walk.steps, Ending.BROKEN_STEP)
         if broken in self._system.marks(walk.state):
-            return Trace(walk.initial, walk.steps, Ending.BROKEN_STATE)
+            return Counterexample(walk.initial, walk.steps, Ending.BROKEN_STATE)
         open_ = self._open(walk.state)
         if open_ and not self.owed(walk.state):
-            return Trace(walk.initial, walk.steps, Ending.DEADLOCK, obligation=open_[0])
+            return Counterexample(walk.initial, walk.steps, Ending.DEADLOCK, obligation=open_[0])
         return self._cycle(walk) if whole and self._closes(walk) else None
 
     def owed(self, state: State) -> list[Step[State]]:
@@ -58,7 +58,7 @@ class Endings:
         start = walk.cycle_start
         return start is not None and self._system.shape(start) == self._system.shape(walk.state)
 
-    def _cycle(self, walk: PartialRun) -> Trace[State] | None:
+    def _cycle(self, walk: PartialRun) -> Counterexample[State] | None:
         turn = walk.steps[walk.loop :]
         if walk.state != walk.cycle_start:
             return self._renamed_cycle(walk)
@@ -67,9 +67,11 @@ class Endings:
         open_ = self._open(walk.state)
         stuck = next((each for each in open_ if all(each in self._open(step.target) for step in turn)), None)
         non_progress = any(Mark(self._name, Sign.NON_PROGRESS) in step.marks for step in turn)
-        return Trace(walk.initial, walk.steps, Ending.LASSO, walk.loop, stuck) if stuck or non_progress else None
+        return (
+            Counterexample(walk.initial, walk.steps, Ending.LASSO, walk.loop, stuck) if stuck or non_progress else None
+        )
 
-    def _renamed_cycle(self, walk: PartialRun) -> Trace[State] | None:
+    def _renamed_cycle(self, walk: PartialRun) -> Counterexample[State] | None:
         """Machines or replicas have changed places, so fairness takes more turns to judge, as it does in a search."""
         start, loop = walk.cycle_start, walk.loop
         assert start is not None
@@ -79,7 +81,7 @@ class Endings:
         cycle = Region(self._system, [start], shapes, self._tick, plain=plain).violation(self._name)
         if cycle is None:
             return None
-        return Trace(walk.initial, walk.steps[:loop] + cycle.steps, Ending.LASSO, loop, cycle.obligation)
+        return Counterexample(walk.initial, walk.steps[:loop] + cycle.steps, Ending.LASSO, loop, cycle.obligation)
 
     def _starved(self, turn: tuple[Step[State], ...]) -> list[str]:
         """The controllers that wait all round a turn."""

@@ -131,7 +131,7 @@ class _Replayer:
             saved, Replay(status=Replayed.NO_LONGER_FAILS, reason=excuse, instead=self._told(furthest, onward))
         )
 
-    def _still_fails(self, saved: PropertyResult, violation: search.Trace[State]) -> PropertyResult:
+    def _still_fails(self, saved: PropertyResult, violation: search.Counterexample[State]) -> PropertyResult:
         breach, trace = tell(self._runtime, violation, self._judges[saved.name], self._starting_nodes)
         replay = Replay(status=Replayed.STILL_FAILS)
         return evolve(saved, object=breach.object, message=breach.message, trace=trace, replay=replay)

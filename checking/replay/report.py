@@ -10,7 +10,7 @@ from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.replay.job import ReplayJob
 from dovetail.checking.saved import open_report
-from dovetail.checking.session import Session
+from dovetail.checking.session import CommandSession
 from dovetail.reports.console.replay import replay_lines
 from dovetail.reports.findings import Audit, Finding, Undecided
 from dovetail.reports.report import Report
@@ -25,7 +25,7 @@ _SAVE_AGAIN = "check the scenario again, and save the report with -o json=PATH"
 
 
 def replay(path: str, options: CheckOptions) -> Exit:
-    session = Session(options)
+    session = CommandSession(options)
     saved = Report(runs=())
     with session.noting_problems():
         check_overrides(session.overrides)

@@ -21,7 +21,7 @@ from attrs import evolve
 
 from dovetail._version import VERSION
 from dovetail.checking.exits import DefectError
-from dovetail.checking.jobs import Batch, Job, Result
+from dovetail.checking.jobs import Job, JobResults, Result
 from dovetail.checking.progress import JobStatus
 from dovetail.checking.workers import remote
 from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first
@@ -53,12 +53,12 @@ class DaskCluster:
             present = self._check_releases(client)
         self.workers = min(present, most_at_once or present)
 
-    def run_all(self, jobs: Sequence[Job[Result]], caps: Caps, show: Callable[[JobStatus], None]) -> Batch[Result]:
+    def run_all(self, jobs: Sequence[Job[Result]], caps: Caps, show: Callable[[JobStatus], None]) -> JobResults[Result]:
         stopping = c_bool(False)
         with interrupts_raise(stopping), self._connected() as client:
             dispatch = _Dispatch(client, self._address, jobs, evolve(caps, memory=self._memory))
             results = dispatch.run(self._most_at_once or len(jobs), stopping, show)
-        return Batch(results, stopping.value)
+        return JobResults(results, stopping.value)
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from ctypes import c_bool, c_int64
 from attrs import evolve
 
 from dovetail.checking.exits import DefectError
-from dovetail.checking.jobs import Batch, Job, Result
+from dovetail.checking.jobs import Job, JobResults, Result
 from dovetail.checking.progress import JobStatus
 from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first, take_turn
 from dovetail.explorer.search.caps import Caps, Progress
@@ -31,7 +31,9 @@ def workers_for(wanted: int | None, memory: int | None) -> int:
     return workers if memory is None else max(1, min(workers, memory // _LEAST_SHARE))
 
 
-def run_all(jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[JobStatus], None]) -> Batch[Result]:
+def run_all(
+    jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[JobStatus], None]
+) -> JobResults[Result]:
     """The workers share the cap on memory equally.
 
     A job that outgrows its share is run again at the end, alone and with the whole cap. So the number of workers
@@ -42,7 +44,7 @@ def run_all(jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callabl
     with interrupts_raise(board.stopping):
         if workers <= 1:
             results = [_run(index, job, caps, board, show).result for index, job in enumerate(jobs)]
-            return Batch(results, board.stopping.value)
+            return JobResults(results, board.stopping.value)
         share = evolve(caps, memory=caps.memory and caps.memory // workers)
         turns = _on_pool({index: jobs[index] for index in longest_first(jobs)}, share, workers, board, show)
         for index, first in sorted(turns.items()):
@@ -52,7 +54,7 @@ def run_all(jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callabl
                 # Ctrl-C may have cut it short, and a job that is past its own deadline gives nothing.
                 if second.result is not None and not (board.stopping.value and second.states < first.states):
                     turns[index] = second
-    return Batch([turns[index].result for index in range(len(jobs))], board.stopping.value)
+    return JobResults([turns[index].result for index in range(len(jobs))], board.stopping.value)
 
 
 class _Board:

@@ -10,10 +10,10 @@ from typing import Any
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, STALE_READS
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
-from dovetail.explorer.runtime.walks import Move, Walk
+from dovetail.explorer.runtime.walks import Walk, WalkChoice
 from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
-from dovetail.explorer.search.engine import Exploration, Finding, Verdict
-from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.engine import Conclusion, Exploration, PropertyOutcome
+from dovetail.explorer.search.replay import Counterexample, Ending
 from dovetail.explorer.search.system import Coverage
 
 # A run that has reached no deadlock after this many steps for each row at the start is given up.
@@ -38,7 +38,7 @@ def simulate(
     return _Simulation(runtime, properties, caps or Caps(), progress).run(seeds)
 
 
-def _cost(trace: Trace[State]) -> tuple[int, int]:
+def _cost(trace: Counterexample[State]) -> tuple[int, int]:
     return trace.departures, len(trace.steps)
 
 
@@ -52,7 +52,7 @@ class _Simulation:
         self._most_states = caps.states
         self._steps = self._runs = 0
         self._tick = Watchdog(caps, lambda: progress(Progress(self._steps, 0)) if progress else None)
-        self._found: dict[str, Trace[State]] = {}
+        self._found: dict[str, Counterexample[State]] = {}
         self._exercised: set[str | Coverage] = set()
         self._deadlocks: dict[State, None] = {}
 
@@ -78,10 +78,10 @@ class _Simulation:
             stopped = stop.reason
         except KeyboardInterrupt:
             stopped = Stop.INTERRUPT
-        unknown: Finding[State] = Finding(Verdict.INCONCLUSIVE)
+        unknown: PropertyOutcome[State] = PropertyOutcome(Conclusion.INCONCLUSIVE)
         return Exploration(
             findings={
-                name: Finding(Verdict.VIOLATED, self._found[name]) if name in self._found else unknown
+                name: PropertyOutcome(Conclusion.VIOLATED, self._found[name]) if name in self._found else unknown
                 for name in self._properties
             },
             exercised=frozenset(self._exercised),
@@ -134,7 +134,7 @@ class _Simulation:
         chances |= {fault.name: 2 ** -luck.uniform(0, 3) for fault in bounds.faults if fault.times}
         return {bound: chance for bound, chance in chances.items() if luck.random() < _SHARE_OF_KINDS}
 
-    def _shrink(self, name: str, moves: list[Move]) -> None:
+    def _shrink(self, name: str, moves: list[WalkChoice]) -> None:
         """Keep any edit to the moves that still breaks the property, with fewer departures or else fewer steps."""
         # However large the run, there is time to see whether it needed its departures.
         work = max(_SHRINKING_WORK, len(moves) * self._rows)
@@ -151,7 +151,7 @@ class _Simulation:
                     moves, shrunk = walk.moves[:used], True
                     break
 
-    def _retry(self, name: str, moves: list[Move]) -> Walk:
+    def _retry(self, name: str, moves: list[WalkChoice]) -> Walk:
         walk, best = self._walk(), self._found[name]
         for move in moves:
             if name not in walk.violations:
@@ -161,7 +161,7 @@ class _Simulation:
         return walk
 
 
-def _edits(moves: list[Move]) -> Iterator[list[Move]]:
+def _edits(moves: list[WalkChoice]) -> Iterator[list[WalkChoice]]:
     """Simpler runs to try: drop all departures, each one, all moves of one key, then ever shorter stretches."""
     if sum(bool(move.chances) for move in moves) > 1:
         yield [move._replace(chances={}) for move in moves]

@@ -16,7 +16,7 @@ from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.walker import Walker
-from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.replay import Counterexample, Ending
 from dovetail.explorer.search.system import Coverage, Mark, Obligation, Sign, Step
 
 # Races are between a write and what comes just after it, so a step near a recent write departs more readily.
@@ -26,7 +26,7 @@ _NEAR_A_WRITE = 4
 Chances = Mapping[str, float]
 
 
-class Move(NamedTuple):
+class WalkChoice(NamedTuple):
     """One choice of a random run, in a form that can be repeated. A move with no actor lets time pass."""
 
     actor: Actor | None
@@ -43,14 +43,14 @@ class Walk:
         self._visited = {initial: 0}
         self._recent: deque[tuple[Actor, str]] = deque(maxlen=_RECENT_WRITES)
         self.steps: list[Step[State]] = []
-        self.moves: list[Move] = []
+        self.moves: list[WalkChoice] = []
         self.exercised: set[str | Coverage] = set()
-        self.violations: dict[str, tuple[Trace[State], int]] = {}
+        self.violations: dict[str, tuple[Counterexample[State], int]] = {}
         """For each property, its first violation and the number of moves that lead to it."""
         self.deadlocked = False
         self._note(runtime.marks(initial), Ending.BROKEN_STATE)
 
-    def repeat(self, move: Move) -> None:
+    def repeat(self, move: WalkChoice) -> None:
         """Make a move again, if it is still possible."""
         if move.actor is None:
             self._pass_time()
@@ -67,7 +67,7 @@ class Walk:
             if luck.random() < hurry:
                 self._pass_time()
             if luck.random() < chances.get(RESTART, 0) / _NEAR_A_WRITE:
-                self.repeat(Move((RESTART, ""), 0, {RESTART: 1}))
+                self.repeat(WalkChoice((RESTART, ""), 0, {RESTART: 1}))
             if not self._step(luck, chances, patience) and not (self._pass_time() and self._step(luck, chances, 0)):
                 self._note_deadlock()
                 return
@@ -91,11 +91,11 @@ class Walk:
         weight = 1 if near else 1 / _NEAR_A_WRITE
         # Whether to try a timer early has been decided already.
         here = {bound: 1 if bound == EARLY_TIMERS else chance * weight for bound, chance in chances.items()}
-        move = Move(opening.actor, luck.getrandbits(32), here)
+        move = WalkChoice(opening.actor, luck.getrandbits(32), here)
         step = self._walker.take(self.state, opening, Dice(move.seed, move.chances))
         return self._follow(move, step)
 
-    def _follow(self, move: Move, step: Step[State] | None) -> bool:
+    def _follow(self, move: WalkChoice, step: Step[State] | None) -> bool:
         """Take a step if it changes the state. One that does not can still break a property."""
         self._tick()
         if step is None:
@@ -120,7 +120,7 @@ class Walk:
     def _pass_time(self) -> bool:
         before, self.state = self.state, self._walker.pass_time(self.state)
         if self.state != before:
-            self.moves.append(Move(None))
+            self.moves.append(WalkChoice(None))
         return self.state != before
 
     def _note(self, marks: Iterable[Mark], ending: Ending) -> None:
@@ -131,7 +131,10 @@ class Walk:
 
     def _violate(self, name: str, ending: Ending, loop: int | None = None, open_: Obligation | None = None) -> None:
         if name not in self.violations:
-            self.violations[name] = (Trace(self._initial, tuple(self.steps), ending, loop, open_), len(self.moves))
+            self.violations[name] = (
+                Counterexample(self._initial, tuple(self.steps), ending, loop, open_),
+                len(self.moves),
+            )
 
     def _note_deadlock(self) -> None:
         self.deadlocked = not any(self._walker.busy(self.state))

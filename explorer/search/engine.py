@@ -15,7 +15,7 @@ from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Wa
 from dovetail.explorer.search.evidence import Evidence
 from dovetail.explorer.search.graph import Graph
 from dovetail.explorer.search.inevitable import is_inevitable
-from dovetail.explorer.search.replay import Ending, Trace, replay
+from dovetail.explorer.search.replay import Counterexample, Ending, replay
 from dovetail.explorer.search.system import Coverage, Mark, S, Sign, System
 
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
@@ -25,24 +25,24 @@ _EARLY_STOP_STATES = 16_000
 _LEFT_OUT = -1
 
 
-class Verdict(StrEnum):
+class Conclusion(StrEnum):
     HOLDS = "holds"
     VIOLATED = "violated"
     INCONCLUSIVE = "inconclusive"
 
 
 @frozen
-class Finding(Generic[S]):
+class PropertyOutcome(Generic[S]):
     """`inevitable` is None if there is no violation, or if the plain runs were not all searched."""
 
-    verdict: Verdict
-    trace: Trace[S] | None = None
+    verdict: Conclusion
+    trace: Counterexample[S] | None = None
     inevitable: bool | None = None
 
 
 @frozen(kw_only=True)
 class Exploration(Generic[S]):
-    findings: dict[str, Finding[S]]
+    findings: dict[str, PropertyOutcome[S]]
     exercised: frozenset[str | Coverage]
     deadlocks: tuple[S, ...]
     states: int
@@ -128,14 +128,14 @@ class _Search(Generic[S]):
             stopped_clock=self._evidence.stopped_clock,
         )
 
-    def _finding(self, name: str, stopped: Stop | None) -> Finding[S]:
+    def _finding(self, name: str, stopped: Stop | None) -> PropertyOutcome[S]:
         witness = self._evidence.witnesses.get(name)
         if witness is not None:
             avoided = self._searched is not None and (witness.departures > 0 or not witness.plain)
             inevitable = False if avoided else self._inevitable.get(name)
-            return Finding(Verdict.VIOLATED, replay(self._system, name, witness), inevitable)
-        return Finding(
-            Verdict.HOLDS if stopped is None and self._evidence.stopped_clock is None else Verdict.INCONCLUSIVE
+            return PropertyOutcome(Conclusion.VIOLATED, replay(self._system, name, witness), inevitable)
+        return PropertyOutcome(
+            Conclusion.HOLDS if stopped is None and self._evidence.stopped_clock is None else Conclusion.INCONCLUSIVE
         )
 
     def _search(self) -> None:

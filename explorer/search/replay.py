@@ -53,7 +53,7 @@ class Witness(Generic[S]):
 
 
 @frozen
-class Trace(Generic[S]):
+class Counterexample(Generic[S]):
     """A run that violates a property. For a lasso, the steps from `loop` on repeat."""
 
     initial: S
@@ -71,26 +71,26 @@ class Trace(Generic[S]):
         return sum(step.departures for step in self.steps)
 
 
-def replay(reduced: System[S], name: str, witness: Witness[S]) -> Trace[S]:
+def replay(reduced: System[S], name: str, witness: Witness[S]) -> Counterexample[S]:
     system = reduced.unreduced()
     broken = Mark(name, Sign.BROKEN)
     for initial, steps in _runs_like(system, reduced.shape, (witness.path, *witness.rivals), witness.departures):
-        trace = Trace(initial, steps, witness.ending)
+        trace = Counterexample(initial, steps, witness.ending)
         match witness.ending:
             case Ending.BROKEN_STATE if broken in system.marks(trace.final):
                 return trace
             case Ending.BROKEN_STEP:
                 for step in (*system.steps(trace.final), *system.departures(trace.final)):
                     if broken in step.marks and trace.departures + step.departures <= witness.departures:
-                        return Trace(initial, (*steps, step), witness.ending)
+                        return Counterexample(initial, (*steps, step), witness.ending)
             case Ending.DEADLOCK if not _enabled_actors(system, trace.final):
                 for obligation in system.obligations(trace.final):
                     if obligation.property == name:
-                        return Trace(initial, steps, witness.ending, obligation=obligation)
+                        return Counterexample(initial, steps, witness.ending, obligation=obligation)
             case Ending.LASSO if cycle := _cycle_from(reduced, trace.final, name, witness):
                 turn = _retake(system, cycle.start, cycle.steps)
                 _check_fair(system, turn)
-                return Trace(initial, steps + turn, witness.ending, len(steps), cycle.obligation)
+                return Counterexample(initial, steps + turn, witness.ending, len(steps), cycle.obligation)
     raise ReplayError(f"the counterexample to {name} does not replay")
 
 

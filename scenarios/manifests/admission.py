@@ -12,7 +12,7 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document
 from dovetail.scenarios.manifests.selectors import read_labels
 from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 
 DEFAULT_QUEUE = "default"
 PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
@@ -56,7 +56,7 @@ class Admission:
         return [name for name, labels in self.namespaces.items() if selects(selector, labels)]
 
 
-def read_admission(documents: Iterable[Document], report: Report) -> Admission:
+def read_admission(documents: Iterable[Document], report: Diagnostics) -> Admission:
     classes = {name: PriorityClass(name, value) for name, value in CRITICAL_PRIORITIES.items()}
     defaults: list[PriorityClass] = []
     namespaces = {DEFAULT_NAMESPACE: Labels()}

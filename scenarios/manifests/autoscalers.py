@@ -7,7 +7,7 @@ from attrs import frozen
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, qualified
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 
 SCALED_OBJECT = kinds.kind_of("keda.sh", "ScaledObject")
 _KEDA_DEFAULT_MOST = 100
@@ -25,7 +25,7 @@ class Autoscaler:
     """The field of its spec that holds `most`."""
 
 
-def read_autoscaler(document: Document, report: Report) -> Autoscaler | None:
+def read_autoscaler(document: Document, report: Diagnostics) -> Autoscaler | None:
     """None for a document of any other kind."""
     if document.kind not in (kinds.AUTOSCALER, SCALED_OBJECT):
         return None

@@ -10,7 +10,7 @@ from attrs import frozen
 from dovetail.scenarios.errors import Problem
 from dovetail.scenarios.manifests.kinds import KNOWN, Kind, is_relevant, kind_of
 from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted
 from dovetail.scenarios.reading.syntax import Tree
 from dovetail.scenarios.reading.tree import Node
@@ -71,7 +71,7 @@ class Document:
         """As the model has it."""
         return qualified(self.namespace, self.identity.name)
 
-    def open(self, report: Report) -> Field:
+    def open(self, report: Diagnostics) -> Field:
         return Field(self.root, report, printable(str(self.identity)))
 
     def locate(self, *path: str | int) -> tuple[str, int]:
@@ -86,7 +86,7 @@ class Document:
         return place
 
 
-def documents_in(trees: Iterable[Tree], report: Report) -> Iterator[Document]:
+def documents_in(trees: Iterable[Tree], report: Diagnostics) -> Iterator[Document]:
     """The objects of a file, with Lists and arrays unpacked. One that cannot be identified is reported and left out."""
     for tree in trees:
         top = Field(tree.root, report)
@@ -167,7 +167,7 @@ def read_name(field: Field) -> str:
     return name
 
 
-def by_identity(documents: Iterable[Document], report: Report) -> dict[Identity, Document]:
+def by_identity(documents: Iterable[Document], report: Diagnostics) -> dict[Identity, Document]:
     """Index documents, and report those that are defined twice."""
     indexed: dict[Identity, Document] = {}
     for document in documents:

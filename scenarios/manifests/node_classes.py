@@ -11,7 +11,7 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.selectors import conditions_of
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 
 _KUBELET_ROOM = ("maxPods", "podsPerCore", "systemReserved", "kubeReserved", "evictionHard")
 _ROOM_IN_A_SCRIPT = re.compile(
@@ -42,7 +42,7 @@ def node_classes_in(documents: Iterable[Document]) -> list[Document]:
     return [each for each in documents if each.kind.is_node_class]
 
 
-def class_reference(pool: Document, report: Report) -> Field:
+def class_reference(pool: Document, report: Diagnostics) -> Field:
     """The map in which a pool names its node class."""
     spec = pool.open(report)["spec"]
     return spec["providerRef"] if pool.kind is kinds.PROVISIONER else spec["template"]["spec"]["nodeClassRef"]
@@ -67,6 +67,6 @@ def _class_named(reference: Field, classes: Iterable[Document]) -> Document | No
 
 
 def _runs_windows(node_class: Document) -> bool:
-    spec = node_class.open(Report(partial=True))["spec"]
+    spec = node_class.open(Diagnostics(partial=True))["spec"]
     images = (spec["amiFamily"], *(each["alias"] for each in spec["amiSelectorTerms"].items()))
     return any(each.spelling.lower().startswith("windows") for each in images)

@@ -28,7 +28,7 @@ from dovetail.controllers.objects.resources import CPU, MEMORY, PODS, Resources
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.selectors import EXPRESSION_FIELDS, current_name, read_expression
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.units import SpellingError
 
 _NUMBER = r"[0-9]{0,12}\.?[0-9]{1,30}"
@@ -44,7 +44,7 @@ class Overlay:
     """A price, or with a sign a change to one: `1.5`, `-0.1`, `+10%`."""
 
 
-def read_overlay(document: Document, report: Report) -> Overlay:
+def read_overlay(document: Document, report: Diagnostics) -> Overlay:
     spec = document.open(report)["spec"].required()
     spec.only(("requirements", "price", "priceAdjustment", "capacity", "weight"))
     if spec["price"].given and spec["priceAdjustment"].given:

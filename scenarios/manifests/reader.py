@@ -21,7 +21,7 @@ from dovetail.scenarios.manifests.other_kinds import note_other_kind
 from dovetail.scenarios.manifests.owners import absent_owners, needs_no_node, owners_of
 from dovetail.scenarios.manifests.sources import gather
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable
 
 _READERS: dict[kinds.Kind, Callable[[Document, Field], Manifest]] = {
@@ -53,7 +53,7 @@ class Manifests:
 
 def read_manifests(paths: Iterable[Path]) -> Manifests:
     """Read files, folders and `-`. Raises `BadInput` with every problem in them."""
-    report = Report(partial=True)
+    report = Diagnostics(partial=True)
     with collector_off():
         written = gather(paths, report)
         documents = by_identity(written, report)
@@ -72,7 +72,7 @@ def read_manifests(paths: Iterable[Path]) -> Manifests:
 
 
 def read_all(
-    documents: Mapping[Identity, Document], admission: Admission, report: Report
+    documents: Mapping[Identity, Document], admission: Admission, report: Diagnostics
 ) -> dict[Identity, tuple[Manifest, ...]]:
     """The objects that each document gives. One whose owner is also given is left to that owner."""
     objects: dict[Identity, tuple[Manifest, ...]] = {}
@@ -97,7 +97,7 @@ def read_all(
     return objects
 
 
-def read_objects(document: Document, admission: Admission, report: Report) -> tuple[Manifest, ...]:
+def read_objects(document: Document, admission: Admission, report: Diagnostics) -> tuple[Manifest, ...]:
     top, kind = document.open(report), document.kind
     if kind.is_node_class:
         return (node_classes.read_node_class(document, top),)

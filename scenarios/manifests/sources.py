@@ -10,7 +10,7 @@ from pathlib import Path
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.manifests.documents import Document, documents_in
 from dovetail.scenarios.reading.files import STANDARD_INPUT, files_under, is_folder, mentions, name_of, read_bytes
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import Tree, parse
 from dovetail.scenarios.reading.tree import Node
 
@@ -25,7 +25,7 @@ _OBJECT_KEYS = ("apiVersion", "kind", "metadata", "spec", "items")
 _OBJECT_KEY = re.compile(rf"""\b({"|".join(_OBJECT_KEYS)})(?=["']?\s*:)""".encode())
 
 
-def gather(paths: Iterable[Path], report: Report, *, matched: Iterable[Path] = ()) -> list[Document]:
+def gather(paths: Iterable[Path], report: Diagnostics, *, matched: Iterable[Path] = ()) -> list[Document]:
     """Read each file once. `paths` were named by the user, and each must hold a manifest; `matched` fit a pattern.
 
     A file that is only swept up, by a pattern or in a folder, may be a scenario or another tool's. It is then added

@@ -12,7 +12,7 @@ from attrs import define
 from dovetail.controllers.objects.resources import Resources
 from dovetail.scenarios.errors import Problem
 from dovetail.scenarios.loaded import Unmodelled
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted, suggest
 from dovetail.scenarios.reading.tree import Node
 from dovetail.scenarios.reading.units import SpellingError, parse_quantity
@@ -46,14 +46,14 @@ class Field:
     """
 
     node: Node | None
-    report: Report
+    report: Diagnostics
     subject: str = ""
     """The object that the field belongs to, as messages name it."""
     parent: Field | None = None
     key: str | int = ""
 
     @classmethod
-    def option(cls, name: str, text: str, report: Report) -> Self:
+    def option(cls, name: str, text: str, report: Diagnostics) -> Self:
         """A value from the command line, to be read as if it stood in a file."""
         return cls(Node(text, "", 0, plain=bool(text)), report, key=name)
 

@@ -11,7 +11,7 @@ from dovetail.scenarios.reading.limits import MOST_PROBLEMS
 from dovetail.scenarios.reading.tree import Node
 
 
-class Report:
+class Diagnostics:
     """Collects problems, so that one run shows them all.
 
     Plain manifests are read with `partial` set. They are seldom a whole cluster, so a placeholder that was never filled

@@ -20,7 +20,7 @@ from dovetail.scenarios.manifests.sources import gather
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import SUFFIXES, exists, is_folder
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.tree import Node
 from dovetail.scenarios.sections.header import ScenarioFile
@@ -99,7 +99,9 @@ def _apply_edits(top: Field, documents: dict[Identity, Document]) -> None:
             documents[identity] = scaled(documents[identity], count)
 
 
-def refuse_too_new(document: Document, objects: tuple[Manifest, ...], behaviors: Behaviors, report: Report) -> None:
+def refuse_too_new(
+    document: Document, objects: tuple[Manifest, ...], behaviors: Behaviors, report: Diagnostics
+) -> None:
     """What the CRDs of the scenario's version would reject, and later ones accept."""
     balanced = any(isinstance(each, NodePool) and each.policy is Policy.BALANCED for each in objects)
     if balanced and not behaviors.has_balanced_policy:
@@ -149,7 +151,7 @@ def scaled(document: Document, count: Field) -> Document:
     return patched(document, Field(patch, count.report))
 
 
-def _scaling_patch(document: Document, count: Node, report: Report) -> Node | None:
+def _scaling_patch(document: Document, count: Node, report: Diagnostics) -> Node | None:
     if document.kind in _HAVE_REPLICAS:
         return count.under(("spec", "replicas"))
     if document.kind in (kinds.JOB, kinds.CRON_JOB):

@@ -9,7 +9,7 @@ from attrs import frozen
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.files import read_trees
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.syntax import Tree
 from dovetail.scenarios.reading.tree import Node
@@ -67,7 +67,7 @@ def _overlay(base: Node | None, variant: Node) -> Node:
     return variant.holding(base.content | changed)
 
 
-def read_scenario_file(path: Path, report: Report) -> ScenarioFile:
+def read_scenario_file(path: Path, report: Diagnostics) -> ScenarioFile:
     """Raises `BadInput` unless the file has a Scenario document. Reports unknown keys, in every variant too."""
     trees = read_trees(path)
     scenarios = [tree for tree in trees if is_scenario(tree.root) or _lost_its_header(tree)]

@@ -33,7 +33,7 @@ from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.selectors import conditions_of, current_name, read_labels
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.files import read_trees
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted
 from dovetail.scenarios.reading.units import SpellingError
 
@@ -58,7 +58,7 @@ def read_instance_types(field: Field, file: Path | None) -> tuple[InstanceType, 
     return _read_list(field) if field.given else aws_catalog()
 
 
-def read_instance_types_file(file: Path, report: Report) -> tuple[InstanceType, ...]:
+def read_instance_types_file(file: Path, report: Diagnostics) -> tuple[InstanceType, ...]:
     """A file in our own format, or the output of `aws ec2 describe-instance-types`. Problems go to `report`."""
     with report.collecting():
         trees = read_trees(file)

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from dovetail.checking.jobs import Batch
-from dovetail.checking.session import Session
+from dovetail.checking.jobs import JobResults
+from dovetail.checking.session import CommandSession
 from tests import audited
 from tests.audited import ZONE, deployment, document, one_of, pdb, pod_template, pool, selector
 
@@ -141,8 +141,8 @@ def test_an_included_property_is_searched_deep_enough_to_show(audit):
 
 
 def test_an_interrupt_after_the_plain_runs_is_inconclusive(audit, monkeypatch):
-    run = Session.run
-    monkeypatch.setattr(Session, "run", lambda self, jobs: Batch(run(self, jobs).results, interrupted=True))
+    run = CommandSession.run
+    monkeypatch.setattr(CommandSession, "run", lambda self, jobs: JobResults(run(self, jobs).results, interrupted=True))
     result = audit(*RACY, "--include", "empty-means-empty", departures=None)
     assert (result.code, result.report["audit"]["departures"]) == (3, 0)
 

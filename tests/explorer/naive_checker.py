@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from dovetail.explorer.search.replay import Ending, Trace
+from dovetail.explorer.search.replay import Counterexample, Ending
 from dovetail.explorer.search.system import Mark, Sign, System
 
 
@@ -72,7 +72,7 @@ class NaiveChecker:
             reached += {step.target for step in steps if harmless(step)}.difference(reached)
         return True
 
-    def confirm(self, name: str, trace: Trace) -> None:
+    def confirm(self, name: str, trace: Counterexample) -> None:
         """Fail unless the trace is a run of the system, and one that violates the property."""
         states = [trace.initial, *(step.target for step in trace.steps)]
         assert trace.initial in self._system.initial()

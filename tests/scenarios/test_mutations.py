@@ -14,7 +14,7 @@ from dovetail.scenarios.loader import load
 from dovetail.scenarios.manifests.reader import read_manifests
 from dovetail.scenarios.manifests.selectors import read_label_selector
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Report
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import parse
 from dovetail.scenarios.reading.units import SpellingError, parse_duration, parse_quantity, parse_time
 
@@ -109,7 +109,7 @@ def test_a_mistyped_scenario(file, text):
 @seeded
 @given(with_one_value_changed({"matchLabels": {"a": "b"}, "matchExpressions": [{"key": "c", "operator": "Exists"}]}))
 def test_a_changed_selector_can_always_be_evaluated(written):
-    selector = read_label_selector(Field(parse(json.dumps(written).encode(), "f")[0].root, Report()))
+    selector = read_label_selector(Field(parse(json.dumps(written).encode(), "f")[0].root, Diagnostics()))
     assert selects(selector, {"a": "b", "c": "1"}) in (True, False)
 
 

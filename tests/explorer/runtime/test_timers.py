@@ -6,7 +6,7 @@ from dovetail.explorer.runtime.plans import Plan, Reset, Sleep, Tier, do, rememb
 from dovetail.explorer.runtime.simulation import simulate
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign
-from dovetail.explorer.search.engine import Verdict, explore
+from dovetail.explorer.search.engine import Conclusion, explore
 from tests.explorer.runtime.toys import APP, MEMORY, OUTSIDE, Box, endings, toy
 
 
@@ -86,7 +86,7 @@ def test_a_loop_that_keeps_a_timer_from_firing_is_inconclusive():
         yield do(Assign(OUTSIDE, "flip", not view[OUTSIDE].get("flip")))
 
     found = explore(toy(singleton("flip", WORLD, flip), runner("t", timer(Tier.SECONDS))), ["anything"])
-    assert found.findings["anything"].verdict is Verdict.INCONCLUSIVE
+    assert found.findings["anything"].verdict is Conclusion.INCONCLUSIVE
     assert found.stopped_clock == ("t", "")
 
 
@@ -109,7 +109,7 @@ def test_a_futile_retry_lets_a_timer_fire_unless_it_resets_it(resets, timer_is_f
     controllers = (singleton("retry", WORLD, retry), singleton("t", WORLD, fire, timer(Tier.MINUTES)))
     runtime = toy(*controllers, boxes=[Box("x")], monitors=(NeverFires(),))
     for found in (explore(runtime, ["never fires"]), simulate(runtime, ["never fires"], seeds=range(3))):
-        assert (found.findings["never fires"].verdict is Verdict.VIOLATED) == fires
+        assert (found.findings["never fires"].verdict is Conclusion.VIOLATED) == fires
 
 
 @pytest.mark.parametrize(("tier", "fires"), [(Tier.A_SECOND, True), (Tier.SECONDS, False), (Tier.MINUTES, False)])
@@ -125,4 +125,4 @@ def test_a_timeout_that_each_turn_of_a_retry_loop_cancels_never_fires(tier, fire
     controllers = (singleton("retry", WORLD, retry), singleton("t", WORLD, time_out, timer(tier)))
     runtime = toy(*controllers, boxes=[Box("x")], monitors=(NeverFires(),))
     for found in (explore(runtime, ["never fires"]), simulate(runtime, ["never fires"], seeds=range(9))):
-        assert (found.findings["never fires"].verdict is Verdict.VIOLATED) == fires
+        assert (found.findings["never fires"].verdict is Conclusion.VIOLATED) == fires
