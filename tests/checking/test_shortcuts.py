@@ -18,7 +18,8 @@ from dovetail.scenarios.loader import load, variants_of
 from tests.support import node, pdb, pool, scenario, workload
 
 EVERY_RUN = [(name, variant) for name in bundled() for variant in (None, *variants_of(name))]
-ALL_OFF = Shortcuts(**dict.fromkeys(fields_dict(Shortcuts), False))
+# Slicing is switched off by itself: the whole model with no other shortcut takes far longer.
+ALL_BUT_SLICING_OFF = Shortcuts(**{name: name == "slicing" for name in fields_dict(Shortcuts)})
 EACH_OFF = [pytest.param(Shortcuts(**{name: False}), id=f"no-{name}") for name in fields_dict(Shortcuts)]
 
 
@@ -47,7 +48,9 @@ def essence(run):
 )
 def test_small_bundled_scenarios_agree_with_every_shortcut_off(name, variant):
     loaded = load(name, variant=variant)
-    assert essence(check(loaded, shortcuts=ALL_OFF).run) == essence(check(loaded).run)
+    expected = essence(check(loaded).run)
+    assert essence(check(loaded, shortcuts=ALL_BUT_SLICING_OFF).run) == expected
+    assert essence(check(loaded, shortcuts=Shortcuts(slicing=False)).run) == expected
 
 
 @pytest.mark.thorough
