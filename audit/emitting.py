@@ -13,7 +13,7 @@ from dovetail.audit.plans import MOST_DEPARTURES, Plan
 from dovetail.checking.exits import DefectError
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
-from dovetail.scenarios.loader import load
+from dovetail.scenarios.loader import load_text
 from dovetail.scenarios.reading.files import exists
 
 _MARK = "# Written by `dovetail audit --emit`."
@@ -24,19 +24,16 @@ def file_of(plan: Plan, folder: Path) -> Path:
 
 
 def load_plans(plans: Iterable[Plan], header: Mapping[str, object], folder: Path | None) -> dict[Plan, Loaded]:
-    """Load each plan through a file, so that what is searched is just what `explore` would read."""
+    """Load each plan from its text, so that what is searched is just what `explore` would read."""
     loaded = {}
-    with tempfile.TemporaryDirectory(prefix="dovetail-") as scratch:
-        for plan in plans:
-            file = file_of(plan, Path(scratch))
-            file.write_text(plan.text(header, MOST_DEPARTURES), encoding="utf-8")
-            try:
-                scenario = load(file)
-            except BadInput as error:
-                raise DefectError.caused_by(error, f"making up the scenario {plan.name}") from None
-            # What it ignores was reported at its place in the real manifests.
-            place = str(file_of(plan, folder)) if folder else plan.location.file
-            loaded[plan] = evolve(scenario, file=place, unmodelled=())
+    for plan in plans:
+        file = str(file_of(plan, folder)) if folder else None
+        try:
+            scenario = load_text(_signed(plan.text(header, MOST_DEPARTURES)), file or f"<{plan.name}>")
+        except BadInput as error:
+            raise DefectError.caused_by(error, f"making up the scenario {plan.name}") from None
+        # What it ignores was reported at its place in the real manifests.
+        loaded[plan] = evolve(scenario, file=file or plan.location.file, unmodelled=())
     return loaded
 
 

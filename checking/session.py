@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import evolve
 from rich.text import Text
 
 from dovetail.checking.jobs import Job, JobResults, Result, default_memory_cap
@@ -21,7 +20,7 @@ from dovetail.reports.console.diagnostics import warning_lines
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.finding import bundled, find_scenarios, without_install_path
+from dovetail.scenarios.finding import bundled, find_scenarios
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load, variants_of
 from dovetail.scenarios.reading.files import Inputs, is_own_report
@@ -120,8 +119,6 @@ class CommandSession:
         errors.show(warning_lines(report.runs, errors.width))
         if all(output.path is not None for output in self._outputs):
             screen.show(render(screen.width))
-        if self._outputs and not report.audit:
-            report = _without_install_paths(report)
         for output in self._outputs:
             output.write(report)
 
@@ -129,11 +126,6 @@ class CommandSession:
 def _replaces_input(path: Path) -> Problem:
     for_baseline = "; to refresh the baseline of an audit, use --update-baseline" if is_own_report(path) else ""
     return Problem(f"the report would replace its own input, {path}", help=f"name another file{for_baseline}")
-
-
-def _without_install_paths(report: Report) -> Report:
-    """A report is made to be passed on, and where dovetail is installed is nobody else's business."""
-    return evolve(report, runs=tuple(evolve(run, file=without_install_path(run.file)) for run in report.runs))
 
 
 def _cluster_at(address: str, options: CheckOptions) -> DaskCluster:

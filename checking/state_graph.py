@@ -16,8 +16,7 @@ from dovetail.narration.teller import speaker
 from dovetail.properties.base import workload_pods
 from dovetail.properties.catalog import properties_for
 from dovetail.reports.result import NoGraphError
-from dovetail.scenarios.loader import Overrides
-from dovetail.scenarios.portable.reading import load_portable
+from dovetail.scenarios.loader import Overrides, load_text
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
@@ -29,7 +28,7 @@ def state_graph(portable: str) -> MultiDiGraph[int]:
     """`portable` is a scenario as the text of one file. States that differ only in generated names are one."""
     import networkx as nx
 
-    loaded = load_portable(portable, "<the scenario>", Overrides())
+    loaded = load_text(portable, "<the scenario>", Overrides())
     properties = properties_for(loaded.scenario, loaded.expect_violated)
     system = Runtime(assemble(loaded.scenario, properties).model).unreduced()
     graph: MultiDiGraph[int] = nx.MultiDiGraph()

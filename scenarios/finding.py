@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.reading.files import exists, files_under, is_folder, mentions, read_bytes
+from dovetail.scenarios.reading.files import exists, files_under, is_folder, mentions, name_of, read_bytes
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, quoted
 from dovetail.scenarios.reading.syntax import parse
@@ -59,10 +59,9 @@ def find_scenarios(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
     return tuple(found.values())
 
 
-def without_install_path(file: str) -> str:
-    """A bundled scenario's path as in dovetail's repository. Any other path stays as it is."""
-    path = Path(file)
-    return path.relative_to(_BUNDLED.parents[1]).as_posix() if path.is_relative_to(_BUNDLED) else file
+def without_install_path(path: Path) -> str:
+    """What reports call a scenario file. They get passed on, so a bundled one has its path in dovetail's repository."""
+    return path.relative_to(_BUNDLED.parents[1]).as_posix() if path.is_relative_to(_BUNDLED) else name_of(path)
 
 
 def _holds_scenario(file: Path) -> bool:

@@ -13,15 +13,16 @@ from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.collector import collector_off
 from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.finding import locate
+from dovetail.scenarios.finding import locate, without_install_path
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.reader import implied_by
 from dovetail.scenarios.origins import origins_of
 from dovetail.scenarios.portable.text import portable_text
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.files import is_folder
+from dovetail.scenarios.reading.files import is_folder, read_bytes
 from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.scenarios.reading.syntax import parse
 from dovetail.scenarios.reading.units import parse_time
 from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances
 from dovetail.scenarios.sections.bounds import read_bounds
@@ -59,14 +60,23 @@ def load(
     *,
     variant: str | None = None,
     overrides: Overrides = Overrides(),
-    allow_vacuous: bool = False,
 ) -> Loaded:
-    """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found.
+    """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found."""
+    with collector_off():
+        return _load(_open(path_or_name, Diagnostics()), variant, overrides, allow_vacuous=False)
 
-    `allow_vacuous` accepts keys that can have no effect, which a saved report may hold.
+
+def load_text(text: str, name: str, overrides: Overrides = Overrides()) -> Loaded:
+    """Read a scenario that a report saved or an audit generated, as a file called `name`. Raises `BadInput`.
+
+    It may hold keys that have no effect, as nobody can mend it. It may be anybody's, so it cannot name other files.
     """
     with collector_off():
-        return _load(_open(path_or_name, Diagnostics()), variant, overrides, allow_vacuous)
+        file = read_scenario_file(parse(text.encode(errors="surrogatepass"), name), Path(name), Diagnostics())
+        if file.top["manifests"].node:
+            message = "manifests cannot be used here: a saved scenario holds its own"
+            raise BadInput(Problem(message, *file.top["manifests"].place))
+        return _load(file, None, overrides, allow_vacuous=True)
 
 
 def check_overrides(overrides: Overrides) -> None:
@@ -77,7 +87,7 @@ def check_overrides(overrides: Overrides) -> None:
     unset.report.raise_problems()
 
 
-def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_vacuous: bool) -> Loaded:
+def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, *, allow_vacuous: bool) -> Loaded:
     top = file.as_variant(variant)
     version = read_version(top["karpenter"], overrides.karpenter)
     switches = read_switches(top["behaviors"], overrides.behaviors)
@@ -101,7 +111,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, allow_v
         variant=variant,
         description=description.strip() or None,
         source=source or None,
-        file=str(file.path),
+        file=without_install_path(file.path),
         karpenter=version,
         switches=switches,
         scenario=scenario,
@@ -122,7 +132,7 @@ def _open(path_or_name: str | os.PathLike[str], report: Diagnostics) -> Scenario
     path = locate(path_or_name)
     if is_folder(path):
         raise BadInput(Problem("this is a folder, not a scenario", str(path), help="`dovetail gate` checks a folder"))
-    return read_scenario_file(path, report)
+    return read_scenario_file(parse(read_bytes(path), without_install_path(path)), path, report)
 
 
 def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tuple[InstanceType, ...]) -> Scenario:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.reports.result import Place
-from dovetail.scenarios.finding import without_install_path
 from dovetail.scenarios.loaded import SCENARIO, Origins
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.tree import Node
@@ -16,31 +14,26 @@ from dovetail.scenarios.sections.nodes import names_of
 
 # Enough for `spec.template.spec.affinity.podAntiAffinity`.
 _DEPTH = 5
-_shown = cache(without_install_path)
 
 
 def origins_of(top: Field, start: Field, cluster: Cluster) -> Origins:
     """`top` is the scenario as its variant leaves it, and `start` where that variant begins."""
-    places = {SCENARIO: dict(_below(top["expect"].node, "expect")) | {"": _place(*start.place)}}
+    places = {SCENARIO: dict(_below(top["expect"].node, "expect")) | {"": Place(*start.place)}}
     for identity, objects in cluster.objects.items():
         document = cluster.documents[identity]
-        fields = dict(_below(document.root.get("spec"), "spec")) | {"": _place(document.file, document.line)}
+        fields = dict(_below(document.root.get("spec"), "spec")) | {"": Place(document.file, document.line)}
         # One document may make several workloads, as a Volcano Job does.
         names = (each.name for each in objects if isinstance(each, Workload))
         places |= dict.fromkeys((str(identity), *names), fields) if objects else {}
     for item in top["nodes"].items():
-        places |= {f"Node/{name}": {"": _place(*item.place)} for name in names_of(item)}
+        places |= {f"Node/{name}": {"": Place(*item.place)} for name in names_of(item)}
     for item in top["invariants"].items():
         places[f"Invariant/{item['name'].word()}"] = dict(_below(item.node, ""))
     return Origins(places)
 
 
-def _place(file: str, line: int) -> Place:
-    return Place(_shown(file), line)
-
-
 def _below(node: Node | None, path: str, depth: int = _DEPTH) -> Iterator[tuple[str, Place]]:
     if node is not None and depth:
-        yield path, _place(node.file, node.line)
+        yield path, Place(node.file, node.line)
         for key, child in node.content.items() if isinstance(node.content, dict) else ():
             yield from _below(child, f"{path}.{key}".lstrip("."), depth - 1)

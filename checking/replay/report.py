@@ -17,8 +17,7 @@ from dovetail.reports.report import Report
 from dovetail.reports.result import PropertyResult, Replayed, Run, Verdict
 from dovetail.reports.wording import run_title
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.loader import Overrides, check_overrides
-from dovetail.scenarios.portable.reading import load_portable
+from dovetail.scenarios.loader import Overrides, check_overrides, load_text
 from dovetail.scenarios.reading.files import name_of
 
 _SAVE_AGAIN = "check the scenario again, and save the report with -o json=PATH"
@@ -67,7 +66,7 @@ def _job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
     if run.input is None or any(map(_lacks_moves, run.properties)):
         lacking = "`input`" if run.input is None else "`moves` in a trace"
         raise BadInput(Problem(f"{name} cannot be replayed: it has no {lacking}", file, help=_SAVE_AGAIN))
-    loaded = load_portable(run.input, f"<the input of {name} in {file}>", overrides)
+    loaded = load_text(run.input, f"<the input of {name} in {file}>", overrides)
     same = (loaded.karpenter, loaded.switches, overrides.instance_types) == (run.karpenter, run.behaviors, None)
     job = ReplayJob(run, loaded, altered=not same)
     for each in run.properties:

@@ -8,7 +8,6 @@ from attrs import frozen
 
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.files import read_trees
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.syntax import Tree
@@ -67,9 +66,8 @@ def _overlay(base: Node | None, variant: Node) -> Node:
     return variant.holding(base.content | changed)
 
 
-def read_scenario_file(path: Path, report: Diagnostics) -> ScenarioFile:
+def read_scenario_file(trees: list[Tree], path: Path, report: Diagnostics) -> ScenarioFile:
     """Raises `BadInput` unless the file has a Scenario document. Reports unknown keys, in every variant too."""
-    trees = read_trees(path)
     scenarios = [tree for tree in trees if is_scenario(tree.root) or _lost_its_header(tree)]
     if not scenarios:
         remedy = "start the file with a document that has `apiVersion: dovetail/v1` and `kind: Scenario`"

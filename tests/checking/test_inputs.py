@@ -148,6 +148,14 @@ def test_a_report_holds_no_absolute_path_that_was_not_typed(dovetail, scenario, 
         assert str(Path(__file__).parents[2]) not in text
 
 
+def test_the_json_of_any_command_holds_no_absolute_path(dovetail):
+    reports = [dovetail("audit", "cluster.yaml", "-o", "json").out]
+    reports.append(dovetail("explore", "blocked-drain", "--max-states", "2000", "-o", "json").out)
+    Path("saved.json").write_text(reports[-1])
+    reports.append(dovetail("replay", "saved.json", "--karpenter", "v1.13", "-o", "json").out)
+    assert [('"file"' in each, '"/' in each) for each in reports] == [(True, False)] * 3
+
+
 def test_an_audit_counts_the_files_that_it_passes_over(dovetail):
     assert "2 files with no manifest: case.yaml, types.yaml" in dovetail("audit", ".").out
 

@@ -8,8 +8,7 @@ from dovetail.controllers.objects.pools import NodePool
 from dovetail.scenarios.catalog.aws import aws_catalog
 from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.finding import bundled
-from dovetail.scenarios.loader import Overrides, load, variants_of
-from dovetail.scenarios.portable.reading import load_portable
+from dovetail.scenarios.loader import Overrides, load, load_text, variants_of
 from tests.support import pod, pool, scenario, workload
 
 EVERYTHING = Path(__file__).with_name("everything.yaml.txt")
@@ -18,7 +17,7 @@ SECRET = "hunter2"
 
 
 def again(loaded):
-    return load_portable(loaded.portable, "saved", Overrides())
+    return load_text(loaded.portable, "saved", Overrides())
 
 
 def essence(loaded):
@@ -148,7 +147,7 @@ def test_a_label_that_is_spelled_like_a_hidden_field_stays():
 
 def test_a_saved_scenario_cannot_make_us_read_files():
     with pytest.raises(BadInput, match="manifests cannot be used here"):
-        load_portable(f"{{apiVersion: dovetail/v1, kind: Scenario, manifests: ['{EVERYTHING}']}}", "saved", Overrides())
+        load_text(f"{{apiVersion: dovetail/v1, kind: Scenario, manifests: ['{EVERYTHING}']}}", "saved", Overrides())
 
 
 @pytest.mark.parametrize("from_a_file", [False, True])

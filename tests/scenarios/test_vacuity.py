@@ -1,7 +1,6 @@
 import pytest
 
-from dovetail.scenarios.loader import Overrides
-from dovetail.scenarios.portable.reading import load_portable
+from dovetail.scenarios.loader import Overrides, load_text
 
 INVARIANT = "invariants: [{name: few, expression: 'size(nodes) < 9'}]\n"
 FAULT_AND_NO_TOTAL = "bounds: {total: 0, faults: {restart: 1}}"
@@ -46,4 +45,4 @@ def test_a_variant_may_switch_off_what_it_inherits_but_not_add_what_is_off(folde
 
 def test_the_input_of_a_saved_report_opens_all_the_same(folder):
     text = folder.scenario(FAULT_AND_NO_TOTAL).read_text()
-    assert load_portable(text, "saved", Overrides()).scenario.bounds.total == 0
+    assert load_text(text, "saved", Overrides()).scenario.bounds.total == 0
