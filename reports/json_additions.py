@@ -5,6 +5,7 @@ from __future__ import annotations
 import attrs
 
 from dovetail.reports.findings import Audit
+from dovetail.reports.json_layout import camel_case
 from dovetail.reports.report import Report
 
 
@@ -18,5 +19,5 @@ def added_keys(report: Report) -> dict[str, object]:
 
 
 def _of_audit(audit: Audit) -> dict[str, object]:
-    rest = attrs.asdict(audit, recurse=False, filter=attrs.filters.exclude("findings", "runs", "fail_on"))
-    return {"findings": audit.findings, "audit": rest | {"failOn": audit.fail_on}}
+    rest = attrs.asdict(audit, recurse=False, filter=attrs.filters.exclude("findings", "runs"))
+    return {"findings": audit.findings, "audit": {camel_case(name): value for name, value in rest.items()}}
