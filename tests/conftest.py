@@ -1,3 +1,4 @@
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -11,6 +12,12 @@ class Result(NamedTuple):
     code: int
     out: str
     err: str
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored. Every program that a test starts would inherit that, and
+    # could not be stopped with Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

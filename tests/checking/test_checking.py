@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from dovetail import _searches
+from dovetail.checking import jobs
 
 VIOLATED = {"nodes-within-limit": "violated"}
 RESERVED = {"behaviors": {"claimCreation": "reserved"}}
@@ -75,7 +75,7 @@ def fail(*_, **__):
 
 
 def test_all_bad_input_is_reported_once_and_before_any_search(dovetail, scenario, tmp_path, monkeypatch):
-    monkeypatch.setattr(_searches, "check", fail)
+    monkeypatch.setattr(jobs, "check", fail)
     scenario("fine")
     scenario("misspelt", bound={}, variants={"one": {}, "two": {}})
     scenario("variant", variants={"one": {"check": ["nodes-within-limits"]}})
@@ -86,7 +86,7 @@ def test_all_bad_input_is_reported_once_and_before_any_search(dovetail, scenario
 
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=needs_fork)])
 def test_a_defect_is_exit_4_and_leaves_an_earlier_report_whole(dovetail, scenario, tmp_path, monkeypatch, workers):
-    monkeypatch.setattr(_searches, "check", fail)
+    monkeypatch.setattr(jobs, "check", fail)
     report = tmp_path / "report.json"
     report.write_text("earlier")
     arguments = ("gate", scenario(variants={"other": {}}), "--workers", workers, "-o", f"json={report}")
@@ -102,7 +102,7 @@ def test_a_defect_is_exit_4_and_leaves_an_earlier_report_whole(dovetail, scenari
 
 @needs_fork
 def test_a_worker_that_dies_is_exit_4(dovetail, scenario, monkeypatch):
-    monkeypatch.setattr(_searches, "check", lambda *_, **__: os._exit(9))
+    monkeypatch.setattr(jobs, "check", lambda *_, **__: os._exit(9))
     code, _, err = dovetail("gate", scenario(variants={"other": {}}), "--workers", 2)
     assert code == 4
     assert "a worker process died" in err

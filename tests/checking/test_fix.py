@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from attrs import evolve
 
-from dovetail import _searches
+from dovetail.checking import jobs
 from dovetail.checking.check import check
 from dovetail.checking.fix.trials import alternatives
 from dovetail.controllers.objects.behaviors import SWITCHES
@@ -86,7 +86,7 @@ def test_an_inconclusive_set_is_never_a_fix(dovetail, scenario, monkeypatch):
         reserves = loaded.switches.get("claimCreation") == "reserved"
         return check(loaded, caps=evolve(caps, states=3) if reserves else caps, **options)
 
-    monkeypatch.setattr(_searches, "check", capped_when_reserving)
+    monkeypatch.setattr(jobs, "check", capped_when_reserving)
     code, found, _ = fixed(dovetail, scenario(karpenter="v1.14"), "--workers", 1)
     assert (code, found["complete"]) == (3, False)
     assert [each["behaviors"] for each in found["fixes"]] == [{"countPlannedNodes": True}]
@@ -100,7 +100,7 @@ def test_ctrl_c_keeps_the_fixes_that_were_proved_and_claims_nothing_of_their_pri
             os.kill(os.getpid(), signal.SIGINT)
         return checked
 
-    monkeypatch.setattr(_searches, "check", interrupted_after_the_first_fix)
+    monkeypatch.setattr(jobs, "check", interrupted_after_the_first_fix)
     code, found, runs = fixed(dovetail, scenario(karpenter="v1.14"), "--workers", 1)
     assert (code, found["interrupted"]) == (3, True)
     (only,) = found["fixes"]
