@@ -27,7 +27,7 @@ def run_lines(
         yield BLANK
         yield from columns([(_label(result), _verdict(result)) for result in results], width)
         yield from _doubts(results, width)
-    if only is None and not violations:
+    if only is None:
         yield from _ending(run, width)
     told: dict[Trace, str] = {}
     for result in violations:
