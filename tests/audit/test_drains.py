@@ -44,7 +44,7 @@ def test_a_pdb_that_shuts_only_at_an_autoscalers_minimum_is_a_warning(audit):
 def test_a_size_behind_a_placeholder_is_not_faulted(audit, objects):
     result = audit(pool(), *objects)
     assert result.findings == []
-    assert "is a placeholder" in result.out
+    assert "is a placeholder" in " ".join(result.out.split())
 
 
 def test_a_pod_of_a_higher_priority_than_a_class_may_state(audit):

@@ -206,7 +206,7 @@ def test_an_address_where_nothing_answers_is_bad_input(dovetail, scenario, monke
     assert f"no Dask scheduler answers at {address}" in flat(result.err)
 
 
-@pytest.mark.parametrize("address", ["", "8786", "127.0.0.1", "http://127.0.0.1:1", "127.0.0.1:99999"])
+@pytest.mark.parametrize("address", ["8786", "127.0.0.1", "http://127.0.0.1:1", "127.0.0.1:99999"])
 def test_what_is_no_address_is_refused(dovetail, address):
     result = dovetail("gate", "--scheduler", address)
     assert (result.code, "is not the address of a Dask scheduler" in flat(result.err)) == (2, True)

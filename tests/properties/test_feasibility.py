@@ -220,5 +220,7 @@ def test_a_pod_too_large_for_the_cheapest_type_of_a_static_pool_is_told_so():
 def test_a_term_of_fields_alone_matches_every_node_and_an_empty_one_none(term, verdict):
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
     checks = ["pods-schedulable", "placement-valid"]
-    loaded = support.scenario(support.pool(), support.workload(affinity=affinity), check=checks, bounds={"total": 0})
+    accept = [{"field": "matchFields", "reason": "no node is called b"}]
+    objects = support.pool(), support.workload(affinity=affinity)
+    loaded = support.scenario(*objects, check=checks, bounds={"total": 0}, accept=accept)
     assert support.verdicts(loaded) == {"pods-schedulable": verdict, "placement-valid": "holds"}

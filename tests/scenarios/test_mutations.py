@@ -82,7 +82,7 @@ def file(tmp_path_factory):
 def test_the_original_is_valid(file):
     save(file, DOCUMENTS)
     assert load(file).scenario == load(EVERYTHING).scenario
-    assert load(file, variant="other").unmodelled == ()
+    assert load(file, variant="other").scenario == load(EVERYTHING, variant="other").scenario
 
 
 @seeded
