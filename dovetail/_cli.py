@@ -27,7 +27,7 @@ def cli() -> None:
     """Find the races in Karpenter before a cluster does.
 
     dovetail runs a model of Karpenter's controllers over your manifests, and tries every ordering, stale read and
-    fault within stated bounds. It reads no Go code and touches no cluster.
+    fault within stated bounds. `confirm` then tries a counterexample on the real controllers. It touches no cluster.
     """
 
 

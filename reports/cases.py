@@ -11,6 +11,7 @@ from enum import Enum, auto
 from attrs import evolve, frozen
 
 from dovetail.reports.comparison import Axis, Comparison
+from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.expectations import Standing, standing_of
 from dovetail.reports.findings import Audit, Finding, Severity
 from dovetail.reports.fixes import FixSearch
@@ -57,6 +58,7 @@ _STATUSES = {
     Standing.INCONCLUSIVE: CaseStatus.UNDECIDED,
     Standing.SURPRISE: CaseStatus.FAILED,
 }
+_CONFIRMATIONS = {Confirmed.CONFIRMED: CaseStatus.NOTED, Confirmed.UNSUPPORTED: CaseStatus.UNDECIDED}
 
 
 def suites_of(report: Report) -> list[Suite]:
@@ -81,6 +83,8 @@ def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] |
 
 
 def _as_expected(result: PropertyResult) -> CaseStatus:
+    if result.confirmation:
+        return _CONFIRMATIONS.get(result.confirmation.result, CaseStatus.FAILED)
     status = _STATUSES[standing_of(result)]
     return CaseStatus.NOTED if status is CaseStatus.PASSED and result.verdict is Verdict.VIOLATED else status
 

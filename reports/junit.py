@@ -75,5 +75,10 @@ def _details(case: Case) -> Iterator[str]:
         run, result = case.evidence
         yield " · ".join(conditions(run))
         yield from ending(run) if result.verdict is Verdict.HOLDS else ()
+        yield from result.confirmation.account if result.confirmation else ()
         if result.trace:
-            yield from (likelihood(result, result.trace, run.bounds), "", *trace_text(result.trace))
+            yield from (
+                likelihood(result, result.trace, run.bounds),
+                "",
+                *trace_text(result.trace, result.confirmation),
+            )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import attrs
 from attrs import field, frozen
 
+from dovetail.reports.confirmation import Confirmation
 from dovetail.reports.moves import Move
 
 if TYPE_CHECKING:
@@ -237,6 +238,8 @@ class PropertyResult:
     statement: str | None = None
     """What the property asks for, in one sentence."""
     replay: Replay | None = None
+    confirmation: Confirmation | None = None
+    """Set by `confirm`, for each property that is violated."""
     place: Place | None = field(default=None, eq=False)
     """Where to look for the cause of the verdict."""
 

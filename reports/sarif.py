@@ -121,6 +121,7 @@ def _text(suite: Suite, case: Case) -> str:
         run, result = case.evidence
         if result.trace:
             parts.append(likelihood(result, result.trace, run.bounds))
+        parts += result.confirmation.account if result.confirmation else ()
         parts.append(f"In {suite.name if suite.run else run.scenario}: {', '.join(conditions(run))}")
     return " ".join(map(_sentence, parts))
 

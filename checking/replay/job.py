@@ -74,7 +74,8 @@ class ReplayJob:
             behaviors=self.loaded.switches,
             input=self.loaded.portable,
             properties=tuple(
-                evolve(each, inevitable=None) if each.replay else _undecided(each, unsearched) for each in results
+                evolve(each, inevitable=None, confirmation=None) if each.replay else _undecided(each, unsearched)
+                for each in results
             ),
             complete=False,
             stats=evolve(self.saved.stats, states=0, transitions=0, seconds=0.0, departures=None),
@@ -164,7 +165,14 @@ class _Replayer:
 def _undecided(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:
     """One run that keeps a property does not show that all do, so the verdict is never `holds`."""
     return evolve(
-        saved, verdict=Verdict.INCONCLUSIVE, inevitable=None, object=None, message=message, trace=None, replay=replay
+        saved,
+        verdict=Verdict.INCONCLUSIVE,
+        inevitable=None,
+        object=None,
+        message=message,
+        trace=None,
+        replay=replay,
+        confirmation=None,
     )
 
 

@@ -35,7 +35,7 @@ def replay(path: str, options: CheckOptions) -> Exit:
     for index, run in enumerate(runs):
         if any(each.trace or each.verdict is Verdict.VIOLATED for each in run.properties):
             with session.reading():
-                jobs[index] = _job_for(run, name_of(path), session.overrides)
+                jobs[index] = job_for(run, name_of(path), session.overrides)
     if not jobs and session.overrides != Overrides():
         session.raise_problems()
         remedy = "to search with other settings, use `dovetail explore` or `dovetail gate`"
@@ -61,7 +61,8 @@ def _without_replays(run: Run) -> Run:
     return evolve(run, properties=tuple(evolve(each, replay=None) for each in run.properties))
 
 
-def _job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
+def job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
+    """Raises `BadInput` if the run lacks what it takes to follow its counterexamples."""
     name = run_title(run)
     if run.input is None or any(map(_lacks_moves, run.properties)):
         lacking = "`input`" if run.input is None else "`moves` in a trace"

@@ -8,6 +8,7 @@ from itertools import groupby
 from attrs import evolve
 from rich.text import Text
 
+from dovetail.reports.confirmation import Confirmation, LogLine
 from dovetail.reports.console.text import GAP, hanging, padded, words
 from dovetail.reports.result import Blocker, Gauge, Trace, TraceStep
 from dovetail.reports.wording import counted, departure_name, pointer
@@ -23,12 +24,13 @@ def folds_steps(trace: Trace) -> bool:
     return any(step.folded for _, step in numbered(trace))
 
 
-def trace_lines(trace: Trace, width: int, *, all_steps: bool = False) -> Iterator[Text]:
+def trace_lines(trace: Trace, width: int, *, all_steps: bool = False, logs: Sequence[LogLine] = ()) -> Iterator[Text]:
+    """Each of real Karpenter's `logs` goes under its step."""
     steps = numbered(trace, all_steps=all_steps)
     loop = len(steps) if trace.loop is None else trace.loop
     way, cycle = steps[:loop], steps[loop:]
     margin = "     " if cycle else "  "
-    table = _StepTable(steps, width - len(margin))
+    table = _StepTable(steps, width - len(margin), logs)
     yield from (Text(margin) + line for line in table.lines(way))
     if cycle:
         for index, line in enumerate(table.lines(cycle)):
@@ -41,9 +43,16 @@ def trace_lines(trace: Trace, width: int, *, all_steps: bool = False) -> Iterato
         yield words("  The cluster starts out like this.")
 
 
-def trace_text(trace: Trace) -> list[str]:
+def log_lines(logs: Iterable[LogLine], indent: str, width: int) -> Iterator[Text]:
+    for each in logs:
+        lead = words(f"{indent}» {each.time} ", "green")
+        yield from hanging(lead, words(f"{each.controller}: {each.message}", "green"), width)
+
+
+def trace_text(trace: Trace, confirmation: Confirmation | None = None) -> list[str]:
     """With no styles, to be quoted in another format."""
-    return [line.plain.rstrip() for line in trace_lines(trace, _QUOTED_WIDTH)]
+    lines = trace_lines(trace, _QUOTED_WIDTH, logs=confirmation.logs if confirmation else ())
+    return [line.plain.rstrip() for line in lines]
 
 
 def pointer_lines(blockers: Iterable[Blocker], indent: str, width: int) -> Iterator[Text]:
@@ -73,9 +82,10 @@ def numbered(trace: Trace, *, all_steps: bool = False) -> list[Numbered]:
 class _StepTable:
     """Columns for the number, the actor and the summary. A detail goes beside its summary if it fits, else below."""
 
-    def __init__(self, steps: Sequence[Numbered], width: int) -> None:
+    def __init__(self, steps: Sequence[Numbered], width: int, logs: Sequence[LogLine]) -> None:
         shown = [step for _, step in steps if not step.folded]
         self._width = width
+        self._logs = logs
         self._digits = len(str(len(steps)))
         self._actor_width = max((words(step.actor).cell_len for step in shown), default=0) + GAP
         self._indent = " " * (self._digits + GAP + self._actor_width)
@@ -90,10 +100,17 @@ class _StepTable:
     def lines(self, steps: Iterable[Numbered]) -> Iterator[Text]:
         for folded, run in groupby(steps, key=lambda each: each[1].folded):
             if folded:
-                yield from self._fold([step for _, step in run])
+                numbers, hidden = zip(*run, strict=True)
+                yield from self._fold(hidden)
+                yield from self._logged(numbers)
             else:
                 for number, step in run:
                     yield from self._step(number, step)
+                    yield from self._logged([number])
+
+    def _logged(self, numbers: Sequence[int]) -> Iterator[Text]:
+        logs = (each for each in self._logs if each.step is not None and each.step + 1 in numbers)
+        return log_lines(logs, " " * (self._digits + GAP), self._width)
 
     def _step(self, number: int, step: TraceStep) -> Iterator[Text]:
         label = words(f"{number:>{self._digits}}", f"bold {_DEPARTURE}" if step.departure else "dim")

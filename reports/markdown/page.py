@@ -77,7 +77,11 @@ def _verdicts(report: Report) -> Iterator[str]:
     yield _doubts(runs)
     yield _endings(runs)
     for index, run in enumerate(runs):
-        shown = [each.name for each in run.properties if len(runs) == 1 or standing_of(each) is Standing.SURPRISE]
+        shown = [
+            each.name
+            for each in run.properties
+            if len(runs) == 1 or each.confirmation or standing_of(each) is Standing.SURPRISE
+        ]
         yield from _stories(report, index, shown)
     if len(runs) > 1 and (quiet := [run for run in runs if worst_standing([run]) is Standing.AS_EXPECTED]):
         yield collapsed(f"{counted(len(quiet), 'run')} as expected", _runs_table(quiet))
@@ -119,11 +123,13 @@ def _at(place: Place) -> str:
 
 
 def _steps(run: Run, result: PropertyResult) -> Iterator[str]:
+    if result.confirmation:
+        yield escaped(" ".join(result.confirmation.account))
     if result.trace and result.trace.steps:
         yield escaped(f"{likelihood(result, result.trace, run.bounds)} Checked on {_about(run)}.")
         if chart := list(chart_lines(result.trace, result.message or result.name)):
             yield fenced("mermaid", chart)
-        yield collapsed("The steps, with their reasons", fenced("text", trace_text(result.trace)))
+        yield collapsed("The steps, with their reasons", fenced("text", trace_text(result.trace, result.confirmation)))
 
 
 def _comparison(report: Report, comparison: Comparison) -> Iterator[str]:

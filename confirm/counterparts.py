@@ -1,0 +1,133 @@
+"""What stands on real Karpenter for each of the model's controllers.
+
+A real controller that is not listed here runs whenever it has work, as the informers do. None of those writes anything
+that the model has, and a write that does is a difference.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from dovetail.confirm.objects import DEADLINE, condition_of, provider_id, seconds_of
+from dovetail.confirm.protocol import Json, Reconcile
+from dovetail.controllers.cluster.pods import pods_on
+from dovetail.controllers.disruption.commands import LOOP, QUEUE
+from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES, PODS, POOLS, REPLICA
+from dovetail.controllers.termination.evictions import time_left
+from dovetail.explorer.runtime.kinds import Kind
+
+if TYPE_CHECKING:
+    from dovetail.confirm.cluster import RealCluster
+
+
+@frozen
+class Counterpart:
+    """A real controller whose reconciles wait until the model takes a step, or thinks it idle."""
+
+    model: str
+    real: str
+    family: str | None = ""
+    """Of the names that key both. None if the two are keyed by different things."""
+    patience: int = 65
+    """The most seconds that it may take to do what the model does: a little over its longest requeue."""
+    batches: bool = False
+    """Each reconcile first waits for a trigger, and may end without a look at anything."""
+
+
+COUNTERPARTS = (
+    Counterpart("provisioner", "provisioner", patience=25, batches=True),
+    Counterpart("lifecycle", "nodeclaim.lifecycle", MACHINE),
+    Counterpart("claim collector", "nodeclaim.garbagecollection", patience=125),
+    Counterpart("claim conditions", "nodeclaim.disruption", MACHINE, patience=305),
+    Counterpart("pod events", "nodeclaim.podevents", None),
+    # Consolidation does not search again for five minutes, unless cluster state changes.
+    Counterpart(LOOP, "disruption", patience=325),
+    Counterpart(QUEUE, "disruption.queue", MACHINE),
+    Counterpart("termination", "node.termination", MACHINE),
+    Counterpart("eviction queue", "eviction-queue", REPLICA),
+    Counterpart("pool readiness", "nodepool.readiness"),
+    Counterpart("static provisioning", "static.provisioning"),
+    Counterpart("static deprovisioning", "static.deprovisioning"),
+)
+BY_MODEL = {each.model: each for each in COUNTERPARTS}
+BY_REAL = {each.real: each for each in COUNTERPARTS}
+
+NEVER_RUN = (Reconcile("nodeclaim.expiration"),)
+"""Nodes have no age in the model. A scenario's `expire` event makes the same delete."""
+
+PROVIDERS_OWN = frozenset({"provider", "instance collector"})
+"""The model's controllers that belong to a cloud provider. They are played, like the rest of the world."""
+
+STATE_INFORMERS: dict[Kind[Any], str] = {CLAIMS: "state.nodeclaim", NODES: "state.node", PODS: "state.pod"}
+
+READS = {"get NodePool": "provisioning.(*Provisioner).Create"}
+"""The pause points that must be held at a read, by the function that makes it.
+
+A reconcile that pauses anywhere else is held after its last write, or before its next.
+"""
+
+UNSEEN_WAITS = {"first sync": 1, "cluster state": 60, "cluster state's count": 60, "state collector": 15}
+"""The model's steps that a real informer takes by itself, each within this many seconds."""
+
+
+def _object(cluster: RealCluster, kind: Kind[Any], name: str) -> Json:
+    return cluster.stored(kind, name) or {"metadata": {"creationTimestamp": "1970-01-01T00:00:00Z"}, "status": {}}
+
+
+def _since(claim: Json, condition: str) -> float:
+    return seconds_of(condition_of(claim, condition).get("lastTransitionTime", claim["metadata"]["creationTimestamp"]))
+
+
+def _claim_timeout(cluster: RealCluster, name: str) -> float:
+    claim = _object(cluster, CLAIMS, name)
+    launched = condition_of(claim, "Launched").get("status") == "True"
+    return _since(claim, "Registered") + 15 * 60 if launched else _since(claim, "Launched") + 5 * 60
+
+
+def _command_timeout(cluster: RealCluster, name: str) -> float:
+    command = cluster.memory.latest["commands"].get(cluster.names.real(MACHINE, name))
+    return float(command["created"]) + 10 * 60 if command else 0
+
+
+def _nomination(cluster: RealCluster, name: str) -> float:
+    return float(cluster.memory.latest["nodes"].get(provider_id(cluster, name), {}).get("nominatedUntil", 0))
+
+
+def _consolidate_after(cluster: RealCluster, name: str) -> float:
+    claim, truth = _object(cluster, CLAIMS, name), cluster.truth
+    event = claim["status"].get("lastPodEventTime")
+    wait = truth[POOLS][truth[CLAIMS][name].pool].consolidate_after or 0
+    return (seconds_of(event) if event else _since(claim, "Initialized")) + wait
+
+
+def _grace_period(cluster: RealCluster, name: str) -> float:
+    truth = cluster.truth
+    claim = truth[CLAIMS][name]
+    graces = (pod.spec.grace_seconds for pod in pods_on(truth, claim.provider_id or "") if pod.active)
+    longest = max((each for each in graces if each < (time_left(truth, claim) or 0)), default=0)
+    return seconds_of(_object(cluster, CLAIMS, name)["metadata"]["annotations"][DEADLINE]) - longest
+
+
+def _protection(cluster: RealCluster, name: str) -> float:
+    started = seconds_of(_object(cluster, PODS, name)["status"]["startTime"])
+    return started + (cluster.truth[PODS][name].spec.protected_seconds or 0)
+
+
+DEADLINES: dict[str, Callable[[RealCluster, str], float]] = {
+    "claim timeout": _claim_timeout,
+    "command timeout": _command_timeout,
+    "nomination": _nomination,
+    "minimum drain time": lambda cluster, name: _since(_object(cluster, CLAIMS, name), "Drained") + 5,
+    "consolidateAfter": _consolidate_after,
+    "grace period": _grace_period,
+    "protection timer": _protection,
+}
+"""The model's timers that stand for a time on Karpenter's clock, and that time for a key."""
+
+
+def is_known(controller: str) -> bool:
+    """Whether a controller of the model's Karpenter has something that stands for it."""
+    return any(controller in each for each in (BY_MODEL, PROVIDERS_OWN, UNSEEN_WAITS, DEADLINES))

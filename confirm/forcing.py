@@ -1,0 +1,237 @@
+"""Making one real reconcile take the course of a step of the model: its order of writes, its faults and its pause."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from attrs import evolve, frozen
+
+from dovetail.confirm.calls import Call, answer, let_through, preview, serve, wait
+from dovetail.confirm.cluster import RealCluster
+from dovetail.confirm.comparing import COMPARED, fields_of, is_visible
+from dovetail.confirm.counterparts import READS, Counterpart
+from dovetail.confirm.protocol import CALL, READ, REPLY, START, Gate, Reconcile
+from dovetail.confirm.staleness import Staleness
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS
+from dovetail.controllers.disruption.commands import LOOP
+from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES
+from dovetail.controllers.objects.labels import DISRUPTED
+from dovetail.controllers.objects.machines import Condition
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, RESTART, STALE_READS, WRITE_ERROR
+from dovetail.explorer.runtime.monitors import Attempt, Departed, Record, Restarted
+from dovetail.explorer.runtime.writes import Create, Write
+
+# How long a reconcile that changes only memory is waited for. No such requeue takes longer.
+_QUIET_PATIENCE = 12
+_NO_FAULTS = (PAUSES, STALE_READS, EARLY_TIMERS, RESTART)
+
+
+@frozen
+class Expected:
+    """A write of the model's that must show on the real cluster. `at` is its index among the step's entries."""
+
+    at: int
+    attempt: Attempt
+    fault: str | None
+
+    @property
+    def row(self) -> object:
+        """What a create is meant to leave."""
+        change, write = self.attempt.change, self.attempt.write
+        return (change.after if change else write.row) if isinstance(write, Create) else None
+
+    def is_like(self, call: Call) -> bool:
+        return (call.verb, call.kind) == (self.attempt.write.verb, self.attempt.write.kind)
+
+    def is_met_by(self, call: Call) -> bool:
+        write, change = self.attempt.write, self.attempt.change
+        if not self.is_like(call) or not (call.name == write.name or isinstance(write, Create)):
+            return False
+        if isinstance(write, Create):
+            made = call.change and call.change.after
+            # A fault can make an instance one that stalls.
+            wanted = evolve(self.row, stalls_at=None) if hasattr(self.row, "stalls_at") else self.row  # type: ignore[misc]
+            return fields_of(write.kind, made) == fields_of(write.kind, wanted)
+        if change is None:
+            # A claim's metadata is patched before its status, and the model has only the second.
+            return is_visible(call.change) or call.verb != "patch"
+        return call.change is not None and fields_of(write.kind, call.change.after) == fields_of(
+            write.kind, change.after
+        )
+
+
+def expected_of(record: Record) -> Iterator[Expected]:
+    fault = None
+    for at, entry in enumerate(record.entries):
+        if isinstance(entry, Departed) and entry.bound not in _NO_FAULTS:
+            fault = entry.bound
+        elif isinstance(entry, Attempt):
+            if entry.write.kind in COMPARED and (fault or is_visible(entry.change)):
+                yield Expected(at, entry, fault)
+            fault = None
+
+
+class Forcing:
+    """Opens the gates of one reconcile until it has done what a step does, or its time is up.
+
+    Karpenter is never made to write anything. Where it writes something else, that is let through too, and the caller
+    finds the difference.
+    """
+
+    def __init__(
+        self,
+        cluster: RealCluster,
+        staleness: Staleness,
+        counterpart: Counterpart,
+        reconcile: Reconcile,
+        record: Record,
+        *,
+        sleeps: bool = False,
+    ) -> None:
+        """If the step `sleeps`, it ends with the reconcile asleep."""
+        self._cluster, self._staleness, self._counterpart, self._reconcile = cluster, staleness, counterpart, reconcile
+        self._record, self._sleeps = record, sleeps
+        self._pending = list(expected_of(record))
+        self._points = [point for each in record.entries if isinstance(each, Departed) for point in each.at]
+        self._reads = {READS[point.name] for point in self._points if point.name in READS}
+        self._end = next((at for at, each in enumerate(record.entries) if isinstance(each, Restarted)), None)
+        self._followed = 0
+        self._failing: set[tuple[str, str, str]] = set()
+        """A failed write fails again on each of Karpenter's own quick retries."""
+        self._kept: set[tuple[str, str, str]] = set()
+        """The replies that stay held when the step ends."""
+        self._looked = record.resumed and reconcile not in cluster.running
+        self._retrying = self._strayed = False
+
+    def run(self) -> None:
+        cluster = self._cluster
+        self._follow()
+        deadline = cluster.now + self._patience()
+        while True:
+            serve(cluster)
+            if opening := next(self._openings(), None):
+                opening()
+            elif self._is_over() or (cluster.now >= deadline and not self._retrying):
+                break
+            else:
+                wait(cluster, max(deadline - cluster.now, 1))
+            self._retrying &= self._reconcile in cluster.running
+        self._pending.clear()
+        self._follow()
+
+    def run_idle(self) -> None:
+        """Run the reconcile that waits at its start, to its end."""
+        cluster, self._strayed, self._looked = self._cluster, True, True
+        let_through(cluster, next(self._gates(START)))
+        deadline = cluster.now + self._counterpart.patience
+        while self._reconcile in cluster.running and cluster.now < deadline:
+            serve(cluster)
+            if opening := next(self._openings(), None):
+                opening()
+            elif self._reconcile in cluster.running:
+                wait(cluster, 1)
+        serve(cluster)
+
+    def _patience(self) -> int:
+        if self._pending or self._points or self._sleeps or self._record.resumed:
+            return self._counterpart.patience
+        return _QUIET_PATIENCE if any(isinstance(e, Attempt) and e.change for e in self._record.entries) else 0
+
+    @property
+    def _pausing(self) -> bool:
+        return bool(self._points) and not self._pending and not self._strayed
+
+    def _gates(self, at: str) -> Iterator[Gate]:
+        return (each for each in self._cluster.gates if each.reconcile == self._reconcile and each.at == at)
+
+    def _is_over(self) -> bool:
+        running = self._reconcile in self._cluster.running
+        if self._pending or not self._looked or (running and self._retrying):
+            return False
+        return running or self._strayed or not self._sleeps
+
+    def _openings(self) -> Iterator[Callable[[], None]]:
+        """What may be opened now, the most fitting first."""
+        cluster = self._cluster
+        for gate in self._gates(REPLY):
+            if not self._keeps(gate):
+                yield lambda: self._pass(gate)  # noqa: B023
+        for expected in self._pending:
+            for gate in self._gates(CALL):
+                like = expected.row if gate.kind == expected.attempt.write.kind.name else None
+                if expected.is_met_by(call := preview(cluster, gate, like)):
+                    yield lambda: self._answer(call, expected)  # noqa: B023
+        calls = [preview(cluster, gate) for gate in self._gates(CALL)]
+        for call in calls:
+            if call.gate.request in self._failing or call.reads or not (is_visible(call.change) or self._pausing):
+                yield lambda: self._answer(call, None)  # noqa: B023
+        for gate in self._gates(READ):
+            if not (self._pausing and gate.caller in self._reads):
+                yield lambda: self._pass(gate)  # noqa: B023
+        if not self._strayed and (self._pending or not self._looked or self._sleeps):
+            for gate in self._gates(START):
+                yield lambda: self._pass(gate)  # noqa: B023
+        for call in () if self._pausing or self._kept else calls:
+            yield lambda: self._answer_unexpected(call)  # noqa: B023
+
+    def _pass(self, gate: Gate) -> None:
+        self._looked |= gate.at != START or not self._counterpart.batches
+        let_through(self._cluster, gate)
+
+    def _answer_unexpected(self, call: Call) -> None:
+        """It may be Karpenter's own choice among ties, so it takes the place of a write of its kind."""
+        expected = next((each for each in self._pending if each.is_like(call)), None)
+        if expected is None:
+            self._strayed = True
+            self._pending.clear()
+        self._answer(preview(self._cluster, call.gate, expected.row) if expected else call, expected)
+
+    def _answer(self, call: Call, expected: Expected | None) -> None:
+        gate = call.gate
+        fault = expected.fault if expected else WRITE_ERROR if gate.request in self._failing else None
+        if fault == WRITE_ERROR and call.verb != "create":
+            self._failing.add(gate.request)
+        replies = {each.request for each in self._gates(REPLY)}
+        self._looked, self._retrying = True, not answer(self._cluster, call, fault)
+        if expected:
+            self._pending.remove(expected)
+            if not self._pending and not fault and self._stops_after(expected):
+                self._kept |= {each.request for each in self._gates(REPLY)} - replies
+            self._follow()
+
+    def _stops_after(self, last: Expected) -> bool:
+        """Whether the step ends between its last write and whatever Karpenter reads or remembers next."""
+        if self._points:
+            return not any(point.name in READS or _is_request(point.before) for point in self._points)
+        # Upstream's loop goes straight on after it has cleaned up, where the model takes another step.
+        return self._counterpart.model == LOOP and _cleans_up(last) and not self._sleeps
+
+    def _keeps(self, reply: Gate) -> bool:
+        if self._strayed:
+            return False
+        if self._points and (reply.verb, reply.kind) == ("create", CLAIMS.name) and not reply.name.endswith("-"):
+            name = self._cluster.names.model(MACHINE, reply.name)
+            writes = (each.write for each in self._record.entries if isinstance(each, Attempt))
+            if not any((write.kind, write.name) == (KNOWN_CLAIMS, name) for write in writes):
+                return True
+        return reply.request in self._kept
+
+    def _follow(self) -> None:
+        """Take in the stale reads up to the next write that is still to come."""
+        until = self._pending[0].at if self._pending else self._end
+        entries = self._record.entries[self._followed : until]
+        self._followed += len(entries)
+        self._staleness.follow(entries, self._reads)
+
+
+def _is_request(effect: object) -> bool:
+    return isinstance(effect, Write) and effect.kind in COMPARED
+
+
+def _cleans_up(last: Expected) -> bool:
+    change = last.attempt.change
+    if change is None or change.before is None or change.after is None:
+        return False
+    if change.kind is NODES:
+        return DISRUPTED not in change.after.taints
+    return change.kind is CLAIMS and not change.after.has(Condition.DISRUPTION_REASON)

@@ -1,0 +1,49 @@
+"""Following the stale reads in the model's steps, so that real Karpenter misses what the model's does."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import Any
+
+from dovetail.confirm.cluster import EVERY_COUNTERPART, RealCluster
+from dovetail.confirm.comparing import is_visible
+from dovetail.confirm.counterparts import STATE_INFORMERS
+from dovetail.confirm.objects import BY_KIND
+from dovetail.confirm.protocol import Reconcile
+from dovetail.controllers.objects.kinds import KARPENTER
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Restarted
+
+
+class Staleness:
+    def __init__(self, cluster: RealCluster) -> None:
+        self._cluster = cluster
+        self._backlogs: defaultdict[Kind[Any], deque[bool]] = defaultdict(deque)
+        """For each change that the model's watch has yet to show, whether it is visible."""
+        self._held: set[tuple[Kind[Any], str]] = set()
+        """The objects that are held back between the cache and cluster state."""
+
+    def follow(self, entries: Iterable[Entry], reads: Iterable[str] = ()) -> None:
+        """`reads` are the functions whose reads wait from now on."""
+        for entry in entries:
+            match entry:
+                case Attempt(change=change) if change and self._backlogs[change.kind]:
+                    self._backlogs[change.kind].append(is_visible(change))
+                case Departed(process=process, change=change) if change and process == KARPENTER:
+                    if entry.memory:
+                        self._held.add((change.kind, change.name))
+                    else:
+                        self._backlogs[change.kind].append(is_visible(change))
+                case CaughtUp(process=process, kind=kind, name=name) if process == KARPENTER:
+                    if entry.memory:
+                        self._held.discard((kind, name))
+                    else:
+                        self._backlogs[kind].popleft()
+                case Restarted(process=process) if process == KARPENTER:
+                    self._backlogs.clear()
+                    self._held.clear()
+        cluster = self._cluster
+        cluster.watches.behind = {kind: sum(backlog) for kind, backlog in self._backlogs.items()}
+        held = (Reconcile(STATE_INFORMERS[k], cluster.names.real(BY_KIND[k].family, name)) for k, name in self._held)
+        cluster.hold((*EVERY_COUNTERPART, *held), reads)
