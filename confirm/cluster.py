@@ -154,7 +154,7 @@ class RealCluster:
             self.send(deliver={"kind": BY_KIND[kind].api_kind, "count": count})
 
     def send(self, actor: Actor = _NOBODY, expected: Any = None, **command: Any) -> None:
-        """Send a command, and take in what comes of it. `expected` is the row that a write of ours is meant to leave."""
+        """Send a command, and take in what comes of it. `expected` is the row that our own write should leave."""
         was_disrupting = Reconcile(LOOP) in self.running
         reply = self._host.send(**command)
         self.now = max(self.now, reply["time"])
