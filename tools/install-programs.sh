@@ -2,7 +2,7 @@
 # Installs the programs that tests drive, from conda-forge, into .tools/ in the checkout or into $DOVETAIL_TOOLS.
 set -euo pipefail
 
-packages=(etcd=3.4.16 kubernetes-server=1.34.3 actionlint=1.7)
+packages=(etcd=3.4.16 kubernetes-server=1.34.3 actionlint=1.7 kubernetes-client=1.34.3 kustomize=5.8 kubernetes-helm=4.2)
 prefix=${DOVETAIL_TOOLS:-$(cd "$(dirname "$0")/.." && pwd)/.tools}
 [[ $prefix == /* ]] || prefix=$PWD/$prefix
 stamp=$prefix/.installed
@@ -13,7 +13,7 @@ fi
 
 installer=$(type -P micromamba || type -P mamba || type -P conda) || {
     echo "error: the programs are installed with micromamba, mamba or conda, and none is on PATH" >&2
-    echo "help: install one of them, or put etcd, kube-apiserver, kube-scheduler and kube-controller-manager on PATH" >&2
+    echo "help: install one of them, or put the programs of these packages on PATH: ${packages[*]}" >&2
     exit 1
 }
 
