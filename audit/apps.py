@@ -17,7 +17,6 @@ from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
 from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
-from dovetail.scenarios.reading.tree import Node
 
 _JOB_PATHS: dict[kinds.Kind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
 
@@ -52,11 +51,6 @@ class App:
 
     def template(self) -> Field:
         return _field(self.document, self.template_path)
-
-    def sets_variable(self, name: str, value: str) -> bool:
-        containers = _items(self.document.root, "spec", "template", "spec", "containers")
-        variables = (each for container in containers for each in _items(container, "env"))
-        return any((each.spelling("name"), each.spelling("value")) == (name, value) for each in variables)
 
 
 def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iterator[App]:
@@ -105,12 +99,6 @@ def _field(document: Document, path: Path) -> Field:
     for step in path:
         field = field.items()[step] if isinstance(step, int) else field[step]
     return field
-
-
-def _items(node: Node | None, *path: str) -> list[Node]:
-    for key in path:
-        node = node.get(key) if node else None
-    return node.content if node and isinstance(node.content, list) else []
 
 
 def _is_audited(document: Document) -> bool:

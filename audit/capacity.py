@@ -27,7 +27,7 @@ _SLIPS = {"gpu": "nvidia.com/gpu", "gpus": "nvidia.com/gpu", "vcpu": CPU, "cores
 
 
 def check_capacity(inventory: Inventory) -> Iterator[Diagnostic]:
-    apps = [app for app in inventory.apps if inventory.pools_for(app) and not inventory.may_use_unknown_pool(app)]
+    apps = [app for app in inventory.apps if inventory.pools_for(app) and inventory.has_known_sizes(app)]
     alone = [
         diagnostic
         for app in sorted(apps, key=lambda each: -each.most)

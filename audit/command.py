@@ -20,7 +20,7 @@ from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output
 from dovetail.checking.session import CommandSession
-from dovetail.controllers.objects.behaviors import behaviors_of
+from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, behaviors_of
 from dovetail.reports.console.audit import audit_lines
 from dovetail.reports.findings import Audit, Reduction, Severity
 from dovetail.reports.report import Report
@@ -74,21 +74,25 @@ def _read(request: Request, session: CommandSession) -> _Input:
         report = reading.Diagnostics()
         switches = read_switches(Field(None, report), session.overrides.behaviors)
         report.raise_problems()
+    settings = Settings(karpenter=None)
     with session.noting_problems():
         settings = read_settings(find_settings(request.paths), session.overrides.karpenter)
     with session.reading():
         baseline = read_baseline(request.baseline) if request.baseline else []
     with session.reading():
-        inventory = read_inventory(request.paths, session.overrides.instance_types)
+        inventory = read_inventory(
+            request.paths, session.overrides.instance_types, version_given=bool(settings.karpenter)
+        )
     session.raise_problems()
     return _Input(inventory, settings.about(inventory.manifests.documents), switches, included, baseline)
 
 
 def _audit(request: Request, given: _Input, session: CommandSession, started: float) -> Audit:
-    inventory, version = given.inventory, given.settings.karpenter
+    inventory, gates = given.inventory, given.inventory.installation.gates
+    version = given.settings.karpenter or inventory.installation.version or DEFAULT_VERSION
     with session.within_caps():
-        found = survey(inventory, behaviors_of(version, given.switches, {}), given.included)
-    header = filled(karpenter=version, behaviors=given.switches)
+        found = survey(inventory, behaviors_of(version, given.switches, gates), given.included)
+    header = filled(karpenter=version, behaviors=given.switches, featureGates=gates)
     if request.emit:
         emitting.prepare(request.emit, found.plans)
     with session.within_caps():

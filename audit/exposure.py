@@ -79,6 +79,8 @@ class Exposure:
             anti_affinity=tuple(each for each in pod.anti_affinity if each.weight is None),
         )
         needed, planned = self._layout(app, offerings, hard, replicas), self.planned_nodes(app, wished.nodes)
+        if self._inventory.installation.ignores_preferences:
+            wished, planned = needed, min(planned, needed.nodes)
         packs = self._first_node_can_take_all(app, offerings, wished)
         if packs and planned >= needed.nodes:
             return Layout(replicas, replicas, 1, despite_rules=True)

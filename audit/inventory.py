@@ -12,7 +12,9 @@ from attrs import evolve
 
 from dovetail.audit.apps import App, apps_of, is_placeholder
 from dovetail.audit.findings import Location
+from dovetail.audit.installation import read_installation
 from dovetail.audit.offerings import PoolOfferings
+from dovetail.audit.other_clouds import is_for_another_cloud, stand_in_types, without_sizes
 from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
 from dovetail.controllers.objects.machines import InstanceType
@@ -29,10 +31,9 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
 from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.node_classes import class_reference, node_classes_in
+from dovetail.scenarios.manifests.node_classes import node_classes_in
 from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
 from dovetail.scenarios.manifests.owners import needs_no_node
-from dovetail.scenarios.manifests.pools import AUTO_MODE
 from dovetail.scenarios.manifests.reader import Manifests, read_manifests
 from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
 from dovetail.scenarios.reading.report import Diagnostics
@@ -40,10 +41,8 @@ from dovetail.scenarios.sections.instance_types import read_instance_types_file,
 
 M = TypeVar("M", bound=Manifest)
 
-_AWS_CLASSES = ("", "EC2NodeClass", "AWSNodeTemplate")
 _HIDDEN_GRACE_SECONDS = 24 * 3600
 """Stands for a `terminationGracePeriod` behind a placeholder. All that matters is that there is one."""
-_AWS_GROUPS = ("karpenter.k8s.aws", AUTO_MODE)
 _ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4Address")
 """The provider offers these, and EC2 does not describe them."""
 _MOST_ZONES = 6
@@ -52,26 +51,33 @@ _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NOD
 """A scenario leaves these out. An audit applies the first three, and makes up its own nodes."""
 
 
-def read_inventory(paths: Sequence[Path], types_file: Path | None) -> Inventory:
+def read_inventory(paths: Sequence[Path], types_file: Path | None, *, version_given: bool) -> Inventory:
     """Raises `BadInput`, with every problem in the manifests and the instance types."""
     report = Diagnostics(partial=True)
     types = read_instance_types_file(types_file, report) if types_file else None
     inventory = None
     with report.collecting():
-        inventory = Inventory(read_manifests(paths), types, report)
+        inventory = Inventory(read_manifests(paths), types, report, version_given=version_given)
     report.raise_problems()
     assert inventory is not None
     return inventory
 
 
 class Inventory:
-    def __init__(self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Diagnostics) -> None:
+    def __init__(
+        self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Diagnostics, *, version_given: bool
+    ) -> None:
         self.manifests = manifests
         self._report = report
+        of_karpenter = Diagnostics(partial=True)
+        self.installation = read_installation(manifests.documents.values(), of_karpenter, version_given=version_given)
+        self.unread_settings = of_karpenter.unmodelled
+        """These bear on every pool, wherever Karpenter itself runs."""
         self.node_classes = node_classes_in(manifests.documents.values())
         self._built_in = types is None
         scalers = filter(None, (read_autoscaler(each, report) for each in manifests.documents.values()))
-        self._overlays = [read_overlay(each, report) for each in self.documents(kinds.NODE_OVERLAY)]
+        overlays = [read_overlay(each, report) for each in self.documents(kinds.NODE_OVERLAY)]
+        self._overlays = overlays if self.installation.applies_overlays else []
         everything = list(apps_of(manifests, {each.workload: each for each in scalers}))
         self.apps = [each for each in everything if not each.pod.is_daemon]
         self.daemons = [each for each in everything if each.pod.is_daemon]
@@ -87,6 +93,8 @@ class Inventory:
         self.pools = [self._offerings(each) for each in self.objects(NodePool)]
         self.unknown_pools = {pool: unknown for pool in self.pools if (unknown := self._why_unknown(pool))}
         self.known_pools = [pool for pool in self.pools if pool not in self.unknown_pools]
+        self.unsized_pools = [pool for pool in self.known_pools if self._lacks_catalog(pool.document)]
+        """Those whose instance types are stand-ins."""
         self._pools_for: dict[App, list[PoolOfferings]] = {}
 
     def objects(self, kind: type[M]) -> list[M]:
@@ -111,6 +119,10 @@ class Inventory:
 
     def may_use_unknown_pool(self, app: App) -> bool:
         return any(not pool.barring_taints(app.pod) for pool in self.unknown_pools)
+
+    def has_known_sizes(self, app: App) -> bool:
+        """Whether every pool that could take the workload has real instance types."""
+        return not self.may_use_unknown_pool(app) and set(self.unsized_pools).isdisjoint(self.pools_for(app))
 
     @property
     def skipped(self) -> Counter[str]:
@@ -152,8 +164,18 @@ class Inventory:
         document = self.manifests.origin(pool)
         assert document is not None
         pool = _as_it_runs(pool, document)
-        types = () if self._built_in and _is_for_another_cloud(document) else tuple(self._types_of(pool))
+        if self.installation.relaxes_min_values or self._lacks_catalog(document):
+            relaxed = tuple(evolve(each, min_values=None) for each in pool.template.requirements)
+            pool = evolve(pool, template=evolve(pool.template, requirements=relaxed))
+        if self._lacks_catalog(document):
+            stand_ins = stand_in_types(pool, [each.pod for each in self.apps])
+            keys = frozenset(key for each in stand_ins for key in each.labels)
+            return PoolOfferings(without_sizes(pool), document, stand_ins, keys, self.zones, ())
+        types = tuple(self._types_of(pool))
         return PoolOfferings(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
+
+    def _lacks_catalog(self, pool: Document) -> bool:
+        return self._built_in and is_for_another_cloud(pool)
 
     def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
         conditions = conditions_of(pool.template)
@@ -180,13 +202,13 @@ class Inventory:
         return next(counts, None) if self._built_in else None
 
     def _why_unknown(self, offerings: PoolOfferings) -> Undecided | None:
+        if not offerings.is_dynamic and not self.installation.gates.get("StaticCapacity", True):
+            message = f"{offerings.name} is static, and Karpenter's Deployment leaves the gate StaticCapacity off"
+            return offerings.locate("replicas").undecided(message, "turn it on, or the pool launches nothing")
         if offerings.shapes() and meets_min_values(offerings.pool, offerings.types):
             return None
         location = offerings.locate("template", "spec", "requirements")
         remedy = "describe its types in a file, and pass --instance-types FILE"
-        if self._built_in and _is_for_another_cloud(offerings.document):
-            message = f"{offerings.name} is for another cloud, and the built-in instance types are those of AWS"
-            return offerings.locate("template", "spec", "nodeClassRef").undecided(message, remedy)
         if offerings.shapes():
             message = f"the known instance types that {offerings.name} allows are too few for its minValues"
             return location.undecided(message, f"lower minValues; or {remedy}")
@@ -218,9 +240,3 @@ def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
         allocatable=Resources({**kind.allocatable, **amounts}),
         actual_allocatable=Resources({**kind.actual_allocatable, **amounts}),
     )
-
-
-def _is_for_another_cloud(pool: Document) -> bool:
-    reference = class_reference(pool, Diagnostics(partial=True))
-    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
-    return group not in _AWS_GROUPS if group else reference["kind"].spelling not in _AWS_CLASSES

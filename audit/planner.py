@@ -73,14 +73,17 @@ class PoolPlanner:
         self.diagnostics += overestimates.values()
         sound = [app for app in self._apps if app not in overestimates]
         stand_ins = self._stand_ins()
-        soft_rules = not simulation_rules.ignores_preferences(self._inventory)
+        soft_rules = not self._inventory.installation.ignores_preferences
         for app in self._apps or stand_ins:
             self._scale_up(app, overestimates.get(app), soft_rules=soft_rules)
         for app in (sound or stand_ins)[:1]:
             self._at_limit(app)
         for app in [app for app in sound if app.long_running] or stand_ins:
             self._disruptions(app)
-        self.changes.append(f"instance types: at most 2 of {len(self._offerings.types):,} in a scenario")
+        if self._offerings in self._inventory.unsized_pools:
+            self.changes.append("instance types: a stand-in that holds any one pod")
+        else:
+            self.changes.append(f"instance types: at most 2 of {len(self._offerings.types):,} in a scenario")
         if self._inventory.daemons:
             self.changes.append("DaemonSets: taken off each node's room, unless one blocks a drain")
 

@@ -36,7 +36,8 @@ class Acceptance:
 
 @frozen(kw_only=True)
 class Settings:
-    karpenter: str
+    karpenter: str | None
+    """None leaves the version to Karpenter's own Deployment."""
     accepted: tuple[Acceptance, ...] = ()
     accepted_fields: tuple[AcceptedField, ...] = ()
     severities: dict[str, str] = field(factory=dict)
@@ -69,7 +70,9 @@ def read_settings(file: Path | None, karpenter: str | None) -> Settings:
     levels = top["severity"].only(every_property(), "a property").entries()
     entries = top["accept"].items()
     settings = Settings(
-        karpenter=read_version(top["karpenter"], karpenter),
+        karpenter=read_version(top["karpenter"], karpenter)
+        if karpenter is not None or top["karpenter"].given
+        else None,
         accepted=tuple(_read_acceptance(index, item) for index, item in enumerate(entries) if not item["field"].given),
         accepted_fields=tuple(read_accepted_field(item) for item in entries if item["field"].given),
         severities={each.name: _read_severity(each) for each in levels},

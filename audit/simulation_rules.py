@@ -106,8 +106,3 @@ def _surplus(exposure: Exposure, offerings: PoolOfferings, app: App, together: i
         f"and launches {nodes} nodes for {replicas} pods; but the scheduler may pack the pods onto the nodes that are "
         "ready first, and leave the others unused"
     )
-
-
-def ignores_preferences(inventory: Inventory) -> bool:
-    """Whether Karpenter's own Deployment is among the manifests, with that policy."""
-    return any(each.sets_variable("PREFERENCE_POLICY", "Ignore") for each in inventory.apps if "karpenter" in each.name)

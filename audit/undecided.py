@@ -35,7 +35,7 @@ def unmodelled_in(inventory: Inventory, diagnostics: Iterable[Diagnostic]) -> tu
         for each in entries
         if (each.object, each.field) not in found
     )
-    return *weighed, *passed_over(inventory)
+    return *weighed, *inventory.unread_settings, *_unknown_sizes(inventory), *passed_over(inventory)
 
 
 def _bears_on_nothing(document: Document | None, inventory: Inventory) -> bool:
@@ -72,6 +72,15 @@ def _unknown_labels(inventory: Inventory) -> Iterator[Unmodelled]:
             if each.key.startswith(_PROVIDER_LABELS) and each.key not in inventory.type_keys:
                 message = f"no known instance type has the label {each.key}, so this requirement rules none out"
                 yield pool.locate("template", "spec", "requirements", index).unmodelled(message)
+
+
+def _unknown_sizes(inventory: Inventory) -> Iterator[Unmodelled]:
+    message = (
+        "the pool is for another cloud, so sizes, prices and limits on resources are not judged, though the rest is; "
+        "describe its types in a file, and pass --instance-types FILE"
+    )
+    for pool in inventory.unsized_pools:
+        yield pool.locate("template", "spec", "nodeClassRef").unmodelled(message)
 
 
 def withheld(unmodelled: Iterable[Unmodelled]) -> Iterator[Undecided]:

@@ -125,16 +125,6 @@ def test_no_pool_is_inconclusive(audit):
     assert "there is no NodePool in the input" in result.out
 
 
-def test_another_cloud_is_inconclusive_until_its_types_are_given(audit, write):
-    reference = {"group": "karpenter.azure.com", "kind": "AKSNodeClass", "name": "default"}
-    cluster = pool(types=["D4"], node={"nodeClassRef": reference}), deployment(cpu=5)
-    result = audit(*cluster)
-    assert (result.code, result.findings) == (3, [])
-    assert "--instance-types" in result.out
-    write("types.yaml", [{"name": "D4", "cpu": 4, "memory": "16Gi", "price": 0.2}])
-    assert audit(*cluster, "--instance-types", "types.yaml").only["property"] == "pods-schedulable"
-
-
 def test_fail_on(audit):
     assert (audit(*EXPOSED).code, audit(*EXPOSED, "--fail-on", "warning").code) == (0, 1)
 

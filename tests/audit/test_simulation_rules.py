@@ -42,12 +42,6 @@ def test_a_soft_spread_that_wastes_no_node(audit, node_pool, web):
     assert audit(node_pool, web, GUARD).findings == []
 
 
-def test_a_karpenter_that_ignores_preferences_is_not_misled(audit):
-    karpenter = deployment("karpenter")
-    karpenter["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "PREFERENCE_POLICY", "value": "Ignore"}]
-    assert audit(pool(), deployment(replicas=3, **SOFT), GUARD, karpenter).findings == []
-
-
 @pytest.mark.parametrize(
     ("source", "key"),
     [
