@@ -17,8 +17,9 @@ from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
 from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.volcano.manifests import JOBS
 
-_JOB_PATHS: dict[kinds.Kind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
+_JOB_PATHS: dict[kinds.ManifestKind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
 
 
 @frozen(eq=False, kw_only=True)
@@ -60,7 +61,7 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
         if not isinstance(workload, Workload) or document is None or not _is_audited(document):
             continue
         owner: Path = _JOB_PATHS.get(document.kind, ("spec",))
-        if document.kind is kinds.VOLCANO_JOB:
+        if document.kind in JOBS.kinds:
             owner = ("spec", "tasks", tasks[document.identity])
             tasks[document.identity] += 1
         bare = workload.template.owner is Owner.POD

@@ -68,20 +68,21 @@ def audit(request: Request, options: CheckOptions) -> Exit:
 
 
 def _read(request: Request, session: CommandSession) -> _Input:
+    registry = session.overrides.registry
     with session.noting_problems():
-        included = read_included(request.include)
+        included = read_included(request.include, registry)
     with session.noting_problems():
-        report = reading.Diagnostics()
+        report = reading.Diagnostics(registry=registry)
         switches = read_switches(Field(None, report), session.overrides.behaviors)
         report.raise_problems()
     settings = Settings(karpenter=None)
     with session.noting_problems():
-        settings = read_settings(find_settings(request.paths), session.overrides.karpenter)
+        settings = read_settings(find_settings(request.paths), session.overrides.karpenter, registry)
     with session.reading():
         baseline = read_baseline(request.baseline) if request.baseline else []
     with session.reading():
         inventory = read_inventory(
-            request.paths, session.overrides.instance_types, version_given=bool(settings.karpenter)
+            request.paths, session.overrides.instance_types, registry, version_given=bool(settings.karpenter)
         )
     session.raise_problems()
     return _Input(inventory, settings.about(inventory.manifests.documents), switches, included, baseline)
@@ -93,10 +94,12 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
     with session.within_caps():
         found = survey(inventory, behaviors_of(version, given.switches, gates), given.included)
     header = filled(karpenter=version, behaviors=given.switches, featureGates=gates)
+    for plan in found.plans:
+        plan.custom_objects.extend(inventory.custom_objects())
     if request.emit:
         emitting.prepare(request.emit, found.plans)
     with session.within_caps():
-        scenarios = emitting.load_plans(found.plans, header, request.emit)
+        scenarios = emitting.load_plans(found.plans, header, request.emit, session.overrides.plugins)
     searches = search_in_rounds(scenarios, given.included.properties, session, started)
     runs = searches.runs
     if request.emit:

@@ -13,7 +13,8 @@ from dovetail.audit.plans import MOST_DEPARTURES, Plan
 from dovetail.checking.exits import DefectError
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
-from dovetail.scenarios.loader import load_text
+from dovetail.scenarios.loader import Overrides, load_text
+from dovetail.scenarios.plugins import PluginSource
 from dovetail.scenarios.reading.files import exists
 
 _MARK = "# Written by `dovetail audit --emit`."
@@ -23,13 +24,17 @@ def file_of(plan: Plan, folder: Path) -> Path:
     return folder / f"{plan.name}.yaml"
 
 
-def load_plans(plans: Iterable[Plan], header: Mapping[str, object], folder: Path | None) -> dict[Plan, Loaded]:
+def load_plans(
+    plans: Iterable[Plan], header: Mapping[str, object], folder: Path | None, plugins: tuple[PluginSource, ...] = ()
+) -> dict[Plan, Loaded]:
     """Load each plan from its text, so that what is searched is just what `explore` would read."""
     loaded = {}
     for plan in plans:
         file = str(file_of(plan, folder)) if folder else None
         try:
-            scenario = load_text(_signed(plan.text(header, MOST_DEPARTURES)), file or f"<{plan.name}>")
+            scenario = load_text(
+                _signed(plan.text(header, MOST_DEPARTURES)), file or f"<{plan.name}>", Overrides(plugins=plugins)
+            )
         except BadInput as error:
             raise DefectError.caused_by(error, f"making up the scenario {plan.name}") from None
         # What it ignores was reported at its place in the real manifests.

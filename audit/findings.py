@@ -6,7 +6,8 @@ from collections.abc import Hashable, Sequence
 
 from attrs import asdict, field, frozen
 
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.controllers.objects.registry import Registry
+from dovetail.properties.catalog import properties_in
 from dovetail.reports.findings import Undecided
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document
@@ -42,8 +43,8 @@ _MOST_NAMED = 3
 Path = tuple[str | int, ...]
 
 
-def every_property() -> list[str]:
-    return [*PROPERTIES, *AUDIT_PROPERTIES]
+def every_property(registry: Registry) -> list[str]:
+    return [*properties_in(registry), *AUDIT_PROPERTIES]
 
 
 @frozen

@@ -11,7 +11,8 @@ from itertools import pairwise
 
 from attrs import field, frozen
 
-from dovetail.controllers.objects.behaviors import FEATURE_GATES, RELEASES, VERSIONS
+from dovetail.controllers.objects.behaviors import RELEASES, VERSIONS, FeatureGate
+from dovetail.controllers.objects.registry import built_in
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import Field
@@ -49,7 +50,7 @@ def read_installation(documents: Iterable[Document], report: Diagnostics, *, ver
     on = {name.strip() for name, _, value in pairs if value.strip().lower() in _TRUE}
     return Installation(
         version=None if version_given else _version(container["image"]),
-        gates={name: name in on for name in FEATURE_GATES},
+        gates={name: name in on for name in built_in().named(FeatureGate)},
         applies_overlays="NodeOverlay" in on,
         ignores_preferences=_option(container, "PREFERENCE_POLICY") == "Ignore",
         relaxes_min_values=_option(container, "MIN_VALUES_POLICY") == "BestEffort",

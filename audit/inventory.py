@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from attrs import evolve
 
@@ -19,9 +19,10 @@ from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.controllers.objects.resources import CPU, ONE, PODS, Resources
 from dovetail.controllers.objects.scenario import Manifest
-from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup
+from dovetail.controllers.objects.workloads import PodDisruptionBudget
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.reports.findings import Undecided
 from dovetail.scenarios.catalog.aws import aws_catalog
@@ -35,9 +36,12 @@ from dovetail.scenarios.manifests.node_classes import node_classes_in
 from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
 from dovetail.scenarios.manifests.owners import needs_no_node
 from dovetail.scenarios.manifests.reader import Manifests, read_manifests
+from dovetail.scenarios.manifests.readers import reader_of
 from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
+from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
+from dovetail.volcano.objects import PodGroup
 
 M = TypeVar("M", bound=Manifest)
 
@@ -51,13 +55,15 @@ _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NOD
 """A scenario leaves these out. An audit applies the first three, and makes up its own nodes."""
 
 
-def read_inventory(paths: Sequence[Path], types_file: Path | None, *, version_given: bool) -> Inventory:
+def read_inventory(
+    paths: Sequence[Path], types_file: Path | None, registry: Registry, *, version_given: bool
+) -> Inventory:
     """Raises `BadInput`, with every problem in the manifests and the instance types."""
-    report = Diagnostics(partial=True)
+    report = Diagnostics(partial=True, registry=registry)
     types = read_instance_types_file(types_file, report) if types_file else None
     inventory = None
     with report.collecting():
-        inventory = Inventory(read_manifests(paths), types, report, version_given=version_given)
+        inventory = Inventory(read_manifests(paths, registry), types, report, version_given=version_given)
     report.raise_problems()
     assert inventory is not None
     return inventory
@@ -100,7 +106,13 @@ class Inventory:
     def objects(self, kind: type[M]) -> list[M]:
         return [each for each in self.manifests.objects if isinstance(each, kind)]
 
-    def documents(self, kind: kinds.Kind) -> list[Document]:
+    def custom_objects(self) -> Iterator[Any]:
+        """The manifests that only a plug-in reads."""
+        for identity in dict.fromkeys(each.identity for each in self.manifests.origins.values()):
+            if not (identity.kind.is_node_class or reader_of(built_in(), identity.kind)):
+                yield Censor().manifest(self.manifests.documents[identity].root, identity.kind).as_data()
+
+    def documents(self, kind: kinds.ManifestKind) -> list[Document]:
         return [each for each in self.manifests.documents.values() if each.kind == kind]
 
     def locate(self, manifest: Manifest, *path: str | int) -> Location:

@@ -33,6 +33,8 @@ class Plan:
     checks: tuple[str, ...]
     suspects: list[Diagnostic] = field(factory=list)
     """Each is a finding if its property is violated."""
+    custom_objects: list[Data] = field(factory=list)
+    """The manifests of the kinds that plug-ins declare. They are not reduced."""
     explained: frozenset[str] = frozenset()
     """Properties whose violation has a cause that was found with no search."""
 
@@ -62,7 +64,9 @@ class Plan:
             "bounds": filled(total=departures, faults=faults),
             "check": [*map(_check, self.checks)],
         }
-        return yaml.dump_all([scenario, *self.cluster.manifests()], Dumper=_Dumper, sort_keys=False, width=120)
+        return yaml.dump_all(
+            [scenario, *self.cluster.manifests(), *self.custom_objects], Dumper=_Dumper, sort_keys=False, width=120
+        )
 
 
 def _check(name: str) -> object:

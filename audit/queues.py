@@ -13,7 +13,7 @@ from dovetail.audit.apps import App
 from dovetail.audit.findings import FITS_WITHIN_LIMITS, SURPLUS, Diagnostic, several
 from dovetail.audit.inventory import Inventory
 from dovetail.controllers.objects.resources import Resources, spell, total
-from dovetail.controllers.objects.workloads import Queue
+from dovetail.volcano.objects import Queue
 
 _GATE = "scheduling.volcano.sh/queue-allocation-gate"
 _IDLE = ". Karpenter still launches nodes for the pods that wait, and they stay idle"

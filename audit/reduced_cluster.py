@@ -28,17 +28,12 @@ from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import Budget, NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
 from dovetail.controllers.objects.waits import tier_of
-from dovetail.controllers.objects.workloads import (
-    CRITICAL_PRIORITIES,
-    Owner,
-    PodDisruptionBudget,
-    PodGroup,
-    PodSpec,
-    Workload,
-)
+from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, PodDisruptionBudget, PodSpec, Workload
 from dovetail.scenarios.manifests import writer
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 from dovetail.scenarios.manifests.writer import Data, amounts, filled
+from dovetail.volcano.manifests import write_pod_group
+from dovetail.volcano.objects import PodGroup
 
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""
@@ -96,7 +91,7 @@ class ReducedCluster:
         yield from (each for at, each in enumerate(written) if each not in written[:at])
         yield from map(writer.write_disruption_budget, self.guards)
         if self.group:
-            yield writer.write_pod_group(self.group)
+            yield write_pod_group(self.group)
 
     def signature(self) -> Hashable:
         """A key that is equal for clusters that differ only in names, or in sizes that fit as many pods per node."""

@@ -28,11 +28,11 @@ from dovetail.controllers.objects.workloads import (
     DEFAULT_SCHEDULER,
     Owner,
     PodDisruptionBudget,
-    PodGroup,
     PodSpec,
     Share,
     Workload,
 )
+from dovetail.volcano.objects import PodGroup
 
 
 @frozen

@@ -8,6 +8,7 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from dovetail.audit.findings import Diagnostic, every_property
+from dovetail.controllers.objects.registry import Registry
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
@@ -60,14 +61,14 @@ def find_settings(paths: Sequence[Path]) -> Path | None:
     return None
 
 
-def read_settings(file: Path | None, karpenter: str | None) -> Settings:
+def read_settings(file: Path | None, karpenter: str | None, registry: Registry | None = None) -> Settings:
     """`karpenter` is from the command line, and wins. Raises `BadInput`."""
-    report = Diagnostics()
+    report = Diagnostics(registry=registry)
     trees = read_trees(file) if file else []
     for extra in trees[1:]:
         Field(extra.root, report).reject("follows another, and this file holds only one", "merge them")
     top = Field(trees[0].root if trees else None, report).only(("accept", "severity", "karpenter"), "a setting")
-    levels = top["severity"].only(every_property(), "a property").entries()
+    levels = top["severity"].only(every_property(top.report.registry), "a property").entries()
     entries = top["accept"].items()
     settings = Settings(
         karpenter=read_version(top["karpenter"], karpenter)
@@ -88,5 +89,5 @@ def _read_severity(entry: Field) -> str:
 
 def _read_acceptance(index: int, item: Field) -> Acceptance:
     item.only(("property", "object", "reason"))
-    name = item["property"].required().choice(every_property(), "", "a property")
+    name = item["property"].required().choice(every_property(item.report.registry), "", "a property")
     return Acceptance(name, read_object(item["object"].required()), read_reason(item["reason"]), *item.place, index)

@@ -16,7 +16,7 @@ from dovetail.controllers.objects.resources import CPU, spell
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 
-_CONFIG_MAP = kinds.kind_of("", "ConfigMap")
+_CONFIG_MAP = kinds.ManifestKind("ConfigMap", "", known=False)
 _CILIUM_TAINT = "node.cilium.io/agent-not-ready"
 _EXPECTED = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readiness.k8s.io/", UNREGISTERED.key)
 """Taints that Karpenter knows a booting node to lose."""

@@ -18,7 +18,8 @@ from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
 from dovetail.audit.plans import Plan, Plans
 from dovetail.audit.queues import check_queues
 from dovetail.controllers.objects.behaviors import Behaviors
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.controllers.objects.registry import Registry, built_in
+from dovetail.properties.catalog import properties_in
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, quoted
@@ -35,10 +36,11 @@ class Survey:
     """What was reduced, by pool."""
 
 
-def read_included(names: Iterable[str]) -> Included:
-    """Raises `BadInput`."""
-    named = [*dict.fromkeys(part.strip() for name in names for part in name.split(","))]
-    known = [*SCENARIOS, *every_property()]
+def read_included(names: Iterable[str], registry: Registry) -> Included:
+    """A plug-in's properties are always included. Raises `BadInput`."""
+    own = sorted(properties_in(registry).keys() - properties_in(built_in()))
+    named = [*dict.fromkeys(part.strip() for name in (*names, *own) for part in name.split(","))]
+    known = [*SCENARIOS, *every_property(registry)]
     problems = []
     for name in named:
         if name in _NEED_OPTIONS:
@@ -52,7 +54,7 @@ def read_included(names: Iterable[str]) -> Included:
         raise BadInput(problems)
     return Included(
         scenarios=frozenset(named).intersection(SCENARIOS),
-        properties=tuple(name for name in named if name in PROPERTIES),
+        properties=tuple(name for name in named if name in properties_in(registry)),
         single_replicas=KEEPS_A_REPLICA in named,
     )
 

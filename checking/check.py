@@ -95,7 +95,9 @@ def check(
         actors=tuple(sorted({speaker(str(name)) for name in found.covered(ACTED)})),
         faults_struck=tuple(sorted(map(str, found.covered(STRUCK)))),
         settled=sum_up(runtime, found.deadlocks, loaded.origins.locate, complete=whole) if seeds is None else None,
-        build_graph=partial(state_graph, loaded.portable) if complete and found.states <= MOST_STATES else None,
+        build_graph=partial(state_graph, loaded.portable, loaded.scenario.registry.plugins)
+        if complete and found.states <= MOST_STATES
+        else None,
     )
     return Checked(withhold(run), found.stopped is Stop.INTERRUPT)
 
@@ -116,6 +118,7 @@ def _blank_run(loaded: Loaded, seconds: float = 0.0) -> Run:
         file=loaded.file,
         karpenter=loaded.karpenter,
         behaviors=loaded.switches,
+        plugins=loaded.plugins,
         bounds=_bounds(loaded.scenario.bounds),
         ignored=tuple(result.Ignored(**asdict(each)) for each in loaded.unmodelled),
         complete=False,

@@ -16,3 +16,4 @@ class CheckOptions(NamedTuple):
     outputs: tuple[str, ...]
     all_steps: bool
     scheduler: str | None = None
+    plugins: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import bundled, find_scenarios
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load, variants_of
+from dovetail.scenarios.plugins import read_plugins
 from dovetail.scenarios.reading.files import Inputs, is_own_report
 
 if TYPE_CHECKING:
@@ -37,11 +38,11 @@ class CommandSession:
 
     def __init__(self, options: CheckOptions) -> None:
         types_file = None if options.instance_types is None else Path(options.instance_types)
-        self.overrides = Overrides(karpenter=options.karpenter, behaviors=options.behaviors, instance_types=types_file)
         memory = default_memory_cap() if options.max_memory is None else options.max_memory
         self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory)
         self.workers = workers_for(options.workers, memory)
         self._inputs = Inputs.record()
+        self.overrides = Overrides(options.karpenter, options.behaviors, types_file, read_plugins(options.plugins))
         self._problems: list[Problem] = []
         self._outputs: list[Output] = []
         with self.noting_problems():
@@ -92,7 +93,7 @@ class CommandSession:
     def variants(self, scenario: str | Path) -> tuple[str | None, ...]:
         """None stands for the scenario itself, and comes first."""
         with self.reading():
-            return (None, *variants_of(scenario))
+            return (None, *variants_of(scenario, self.overrides))
         return (None,)
 
     def load(

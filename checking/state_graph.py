@@ -17,6 +17,7 @@ from dovetail.properties.base import workload_pods
 from dovetail.properties.catalog import properties_for
 from dovetail.reports.result import NoGraphError
 from dovetail.scenarios.loader import Overrides, load_text
+from dovetail.scenarios.plugins import PluginSource
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 MOST_STATES = 2000
 
 
-def state_graph(portable: str) -> MultiDiGraph[int]:
+def state_graph(portable: str, plugins: tuple[PluginSource, ...]) -> MultiDiGraph[int]:
     """`portable` is a scenario as the text of one file. States that differ only in generated names are one."""
     import networkx as nx
 
-    loaded = load_text(portable, "<the scenario>", Overrides())
+    loaded = load_text(portable, "<the scenario>", Overrides(plugins=plugins))
     properties = properties_for(loaded.scenario, loaded.expect_violated)
     system = Runtime(assemble(loaded.scenario, properties).model).unreduced()
     graph: MultiDiGraph[int] = nx.MultiDiGraph()

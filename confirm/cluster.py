@@ -16,8 +16,9 @@ from dovetail.confirm.objects import BY_API_KIND, BY_KIND, TRANSLATIONS, Transla
 from dovetail.confirm.protocol import Gate, Host, Json, Reconcile
 from dovetail.confirm.watches import Watches
 from dovetail.controllers.disruption.commands import LOOP
-from dovetail.controllers.objects.behaviors import FEATURE_GATES
+from dovetail.controllers.objects.behaviors import FeatureGate
 from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, MACHINE, PODS, Setup, View
+from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.explorer.runtime.bounds import Fault
 from dovetail.explorer.runtime.controllers import Actor
@@ -115,7 +116,7 @@ class RealCluster:
 
     def restart(self) -> None:
         behaviors = self.truth.config.scenario.behaviors
-        gates = ",".join(f"{gate}={getattr(behaviors, name)}" for gate, name in FEATURE_GATES.items())
+        gates = ",".join(f"{gate.name}={behaviors[gate]}" for gate in built_in().all(FeatureGate))
         self.watches = Watches()
         self.state.announce(_NOBODY, Restarted(KARPENTER))
         self._keep_catalog()

@@ -17,8 +17,9 @@ from dovetail.confirm.counterparts import BY_MODEL, is_known
 from dovetail.confirm.protocol import Json
 from dovetail.confirm.releases import Release
 from dovetail.confirm.trial import MOST_TRIES, TURNS, Course, Trial, try_course
-from dovetail.controllers.objects.behaviors import behaviors_of
+from dovetail.controllers.objects.behaviors import Behavior, behaviors_of
 from dovetail.controllers.objects.kinds import CLOCK, KARPENTER
+from dovetail.controllers.objects.registry import built_in
 from dovetail.explorer.runtime.monitors import Attempt
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
@@ -59,13 +60,15 @@ class Target:
 
 def why_unsupported(loaded: Loaded, release: Release | None) -> str | None:
     """Why no counterexample of a scenario can be run. A checkout is taken to have whatever behaviors are set."""
+    if loaded.plugins:
+        return "it needs a plug-in, which only the model can run"
     if release is None:
         return "it needs changes that are in no release; give a checkout with --source"
     proposed = {
         name: value
         for name, value in loaded.switches.items()
         if name not in _OF_THE_PROVIDER
-        if behaviors_of(loaded.karpenter, {name: value}, {}) != behaviors_of(loaded.karpenter, {}, {})
+        if value != behaviors_of(loaded.karpenter, {}, {})[built_in().named(Behavior)[name]]
     }
     if proposed and release.source is None:
         return f"it needs {settings(proposed)}, which {release} does not have; give a checkout that does with --source"

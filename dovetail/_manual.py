@@ -5,13 +5,16 @@ from __future__ import annotations
 import inspect
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 
 from dovetail.checking.exits import Exit
-from dovetail.controllers.objects.behaviors import SWITCHES
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.controllers.objects.behaviors import Behavior
+from dovetail.properties.base import Property
+from dovetail.properties.catalog import properties_in
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, prose, words
 from dovetail.reports.wording import setting
@@ -19,18 +22,19 @@ from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import load, variants_of
+from dovetail.scenarios.plugins import read_plugins, registry_with
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 
 _OPTIONS_OF_EVERY_PROPERTY = ("pool", "workload", "id")
 
 
-def list_all() -> Exit:
-    screen = Screen(sys.stdout)
+def list_all(plugins: Sequence[str]) -> Exit:
+    screen, registry = Screen(sys.stdout), registry_with(read_plugins(plugins))
     sections = {
         "Scenarios": [(name, _first_sentence(load(path).description or "")) for name, path in bundled().items()],
-        "Properties that must always hold": _statements(progress=False),
-        "Properties that must hold in the end": _statements(progress=True),
-        "Behaviors": [(name, _first_sentence(switch.meaning)) for name, switch in SWITCHES.items()],
+        "Properties that must always hold": _statements(properties_in(registry), progress=False),
+        "Properties that must hold in the end": _statements(properties_in(registry), progress=True),
+        "Behaviors": [(name, _first_sentence(switch.meaning)) for name, switch in registry.named(Behavior).items()],
     }
     for heading, entries in sections.items():
         rows = [(words(name, "cyan"), words(summary)) for name, summary in entries]
@@ -39,47 +43,49 @@ def list_all() -> Exit:
     return Exit.AS_EXPECTED
 
 
-def explain(name: str) -> Exit:
+def explain(name: str, plugins: Sequence[str]) -> Exit:
     """A scenario may be named after the property that it is about. Then both are shown."""
     screen = Screen(sys.stdout)
-    subjects = ((PROPERTIES, _property_page), (SWITCHES, _behavior_page), (bundled(), _scenario_page))
-    pages = [page for names, page in subjects if name in names]
+    registry = registry_with(read_plugins(plugins))
+    subjects: Sequence[tuple[Mapping[str, Any], Any]] = (
+        (properties_in(registry), _property_page),
+        (registry.named(Behavior), _behavior_page),
+        (bundled(), _scenario_page),
+    )
+    pages = [page(name, names[name], screen.width) for names, page in subjects if name in names]
     if not pages:
         remedy = suggest(name, [each for names, _ in subjects for each in names]) or "`dovetail list` shows them all"
         raise BadInput(Problem(f"no bundled scenario, property or behavior is called {quoted(name)}", help=remedy))
     for number, page in enumerate(pages):
-        screen.show([*[BLANK] * bool(number), *page(name, screen.width)])
+        screen.show([*[BLANK] * bool(number), *page])
     return Exit.AS_EXPECTED
 
 
-def _statements(*, progress: bool) -> list[tuple[str, str]]:
+def _statements(properties: Mapping[str, type[Property]], *, progress: bool) -> list[tuple[str, str]]:
     return [
-        (name, _manual(name).partition("\n")[0] + ("" if kind.by_default else " Checked only when named."))
-        for name, kind in PROPERTIES.items()
+        (
+            name,
+            (inspect.getdoc(kind) or "").partition("\n")[0] + ("" if kind.by_default else " Checked only when named."),
+        )
+        for name, kind in properties.items()
         if kind.progress == progress
     ]
-
-
-def _manual(name: str) -> str:
-    return inspect.getdoc(PROPERTIES[name]) or ""
 
 
 def _first_sentence(text: str) -> str:
     return re.split(r"(?<=[.?]) (?=[A-Z])", " ".join(text.split()), maxsplit=1)[0]
 
 
-def _property_page(name: str, width: int) -> Iterator[Text]:
-    kind = PROPERTIES[name]
+def _property_page(name: str, kind: type[Property], width: int) -> Iterator[Text]:
     facts = {
         "must hold": "in the end" if kind.progress else "always",
         "checked": "by default, where it applies" if kind.by_default else "only when named under `check`",
         "options": ", ".join((*sorted(kind.options), *_OPTIONS_OF_EVERY_PROPERTY)),
     }
-    return _page(name, "a property", _manual(name), facts.items(), width)
+    return _page(name, "a property", inspect.getdoc(kind) or "", facts.items(), width)
 
 
-def _behavior_page(name: str, width: int) -> Iterator[Text]:
-    switch = SWITCHES[name]
+def _behavior_page(name: str, switch: Behavior[Any], width: int) -> Iterator[Text]:
     values = [setting(value) for value in switch.values]
     facts = {
         "values": ", ".join(values),
@@ -96,8 +102,7 @@ def _default(since: str) -> str:
     return f"true from Karpenter {since}, false before"
 
 
-def _scenario_page(name: str, width: int) -> Iterator[Text]:
-    path = bundled()[name]
+def _scenario_page(name: str, path: Path, width: int) -> Iterator[Text]:
     base = load(path)
     facts = [("source", base.source)] if base.source else []
     facts += [("file", base.file), ("expects", _expectation(base)), ("to run it", f"dovetail explore {name}")]

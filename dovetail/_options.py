@@ -69,7 +69,15 @@ def size(text: str) -> int:
 
 
 _VERSION = click.option("--karpenter", metavar="VERSION", help="Model this version of Karpenter, such as v1.9.")
+plugin_option = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE",
+    help="Run this Python file, and add what it declares. Can repeat.",
+)
 _OPTIONS = (
+    plugin_option,
     click.option(
         "--behavior",
         "behaviors",

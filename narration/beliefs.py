@@ -7,12 +7,13 @@ from typing import Any
 
 from dovetail.controllers.cluster.state import BINDINGS, KNOWN_CLAIMS, STATE_NODES
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, View
+from dovetail.controllers.objects.remarks import NONE, Fields
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE
 from dovetail.explorer.runtime.controllers import Process
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.narration.charts import counted_usage, staying
-from dovetail.narration.fields import NONE, Fields, differences, fields_of
+from dovetail.narration.fields import differences, fields_of
 from dovetail.reports.result import Belief
 
 Naming = Callable[[str], str]
@@ -21,7 +22,7 @@ Reading = dict[tuple[str, str], Fields | None]
 
 
 def reading(view: View, kinds: Iterable[Kind[Any]], names: Naming) -> Reading:
-    return {(kind.name, names(key)): fields_of(kind, row, names) for kind in kinds for key, row in view[kind].items()}
+    return {(kind.name, names(key)): fields_of(row, names) for kind in kinds for key, row in view[kind].items()}
 
 
 def in_cache(truth: View, process: Process, names: Naming) -> list[Belief]:
@@ -31,8 +32,8 @@ def in_cache(truth: View, process: Process, names: Naming) -> list[Belief]:
     for kind in process.watches:
         believed, stored = cache[kind], truth[kind]
         for name in {name for name, _ in believed.items() ^ stored.items()}:
-            seen[kind.name, names(name)] = fields_of(kind, believed.get(name), names)
-            true[kind.name, names(name)] = fields_of(kind, stored.get(name), names)
+            seen[kind.name, names(name)] = fields_of(believed.get(name), names)
+            true[kind.name, names(name)] = fields_of(stored.get(name), names)
     return list(_compare(process.name, "cache", seen, true))
 
 
@@ -46,18 +47,18 @@ def in_cluster_state(truth: View, names: Naming) -> list[Belief]:
         if copy != words(cache[kind].get(name)):
             seen[kind.name, names(name)], true[kind.name, names(name)] = copy, words(truth[kind].get(name))
 
-    def whole(kind: Kind[Any]) -> Callable[[Any], Fields | None]:
-        return lambda row: fields_of(kind, row, names)
+    def whole(row: Any) -> Fields | None:
+        return fields_of(row, names)
 
     for name in {*truth[KNOWN_CLAIMS], *truth[CLAIMS]}:
         known = truth[KNOWN_CLAIMS].get(name)
         if known and (state := states.get(known.provider_id or "")) and state.claim:
-            note(CLAIMS, name, whole(CLAIMS)(state.claim), whole(CLAIMS))
+            note(CLAIMS, name, whole(state.claim), whole)
         else:
             # Of a claim that has not launched, it keeps no copy: only that it exists.
-            note(CLAIMS, name, whole(KNOWN_CLAIMS)(known), whole(KNOWN_CLAIMS))
+            note(CLAIMS, name, whole(known), whole)
     for name in {*states, *truth[NODES]}:
-        note(NODES, name, whole(NODES)(states[name].node if name in states else None), whole(NODES))
+        note(NODES, name, whole(states[name].node if name in states else None), whole)
     for name in {*truth[BINDINGS], *truth[PODS]}:
         binding = truth[BINDINGS].get(name)
         copy = {"node": names(binding.node) if binding else NONE}

@@ -13,6 +13,7 @@ from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, POOLS, View
 from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
+from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.properties.base import workload_pods
 from dovetail.properties.budgets import budget_of, census
 from dovetail.reports.result import Chart, Series
@@ -55,7 +56,7 @@ def staying(truth: View, pool: str) -> list[NodeClaim]:
 
 def counted_usage(truth: View, pool: str) -> Resources:
     """What Karpenter compares with the pool's limits."""
-    if truth.config.scenario.behaviors.soft_limits and pool in truth[POOLS]:
+    if SOFT_LIMITS(truth) and pool in truth[POOLS]:
         return truth[POOLS][pool].usage or Resources()
     return usage(truth, pool)
 

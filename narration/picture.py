@@ -10,14 +10,14 @@ from attrs import evolve
 
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Command, nodes_of
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, POD_GROUPS, PODS, POOLS, View
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import listed
 from dovetail.controllers.objects.resources import CPU, spell
-from dovetail.controllers.objects.workloads import Pod, PodGroup, Unplaced
-from dovetail.narration.fields import budget_text
+from dovetail.controllers.objects.schedulers import scheduler_of
+from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.narration.naming import ReaderNames, natural_order
 from dovetail.reports.result import ClusterObject
 
@@ -29,7 +29,7 @@ def picture_of(truth: View, names: ReaderNames) -> Picture:
     shapes = [
         *(_pool(pool, budgets=truth.config.disrupts) for pool in truth[POOLS].values()),
         *_machines(truth),
-        *(_pod(pod, truth[POD_GROUPS].get(pod.spec.group or "")) for pod in truth[PODS].values()),
+        *(_pod(pod, scheduler_of(truth, pod).gang_size(truth, pod)) for pod in truth[PODS].values()),
         *map(_command, truth[COMMANDS].values()),
     ]
     for shape in shapes:
@@ -52,7 +52,7 @@ def _chosen(*tags: tuple[str, object]) -> tuple[str, ...]:
 
 def _pool(pool: NodePool, *, budgets: bool) -> ClusterObject:
     tags = [f"limits.{name}: {spell(amount)}" for name, amount in sorted(pool.limits.items())]
-    tags += [f"budget: {budget_text(budget)}" for budget in pool.budgets if budgets]
+    tags += [f"budget: {budget!s}" for budget in pool.budgets if budgets]
     tags += [f"weight: {pool.weight}"] if pool.weight else []
     phase = "deleting" if pool.deleting else "ready" if pool.ready else "not ready"
     return ClusterObject(kind="NodePool", name=pool.name, phase=phase, tags=tuple(tags))
@@ -103,13 +103,13 @@ def _machine_phase(claim: NodeClaim | None, instance: Instance | None, node: Nod
 
 
 @lru_cache(maxsize=1 << 14)
-def _pod(pod: Pod, group: PodGroup | None) -> ClusterObject:
+def _pod(pod: Pod, gang_size: int) -> ClusterObject:
     if not pod.active:
         phase = "terminating" if pod.deleting else "finished"
     else:
         phase = "pending" if pod.node is None else "running" if pod.ready else "not ready"
     tags = _chosen(
-        (f"gang of {group and group.min_member}", group and group.min_member > 1),
+        (f"gang of {gang_size}", gang_size > 1),
         ("unschedulable", not pod.node and pod.unplaced is Unplaced.UNSCHEDULABLE),
         ("marked Schedulable", not pod.node and pod.unplaced is Unplaced.SCHEDULABLE),
         (f"nominated to {pod.nominated}", pod.nominated),

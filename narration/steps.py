@@ -5,7 +5,7 @@ from __future__ import annotations
 from attrs import define, evolve, field
 
 from dovetail.controllers.objects.kinds import CLAIMS, View
-from dovetail.controllers.objects.remarks import Because, Decides, Detail, Says, Stalls, TimesOut
+from dovetail.controllers.objects.remarks import Because, Decides, Detail, Phrase, Says, Stalls, TimesOut
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE
 from dovetail.controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
 from dovetail.controllers.world import script
@@ -18,7 +18,6 @@ from dovetail.narration import beliefs, phrases
 from dovetail.narration.fields import attributes_of, differences, fields_of, is_described
 from dovetail.narration.moment import Moment
 from dovetail.narration.naming import ReaderNames, natural_order
-from dovetail.narration.phrases import Phrase
 from dovetail.narration.picture import Picture
 from dovetail.reports.result import Belief, Departure, Mention, TracedWrite, TraceStep
 
@@ -69,7 +68,7 @@ class StepTeller:
         self._actor = actor
         self._names = names
         self._reasons = reasons
-        self._scripted = record.actor[0] == script.CONTROLLER.name
+        self._scripted = record.actor[0] == script.NAME
         """An event's own text describes all of its writes."""
         self._constant_fault: str | None = None
         """A fault that strikes every time, until the write that it strikes has its line."""
@@ -107,7 +106,9 @@ class StepTeller:
             self._constant_fault = None
         elif not self.lines:
             self._unsaid.append(attempt)
-        elif written.fields and (write.kind.home is Home.API or is_described(write.kind)):
+        elif written.fields and (
+            write.kind.home is Home.API or is_described(change and (change.after or change.before))
+        ):
             self.lines[-1].step = evolve(self.lines[-1].step, writes=(*self.lines[-1].step.writes, written))
 
     def _say_bookkeeping(self) -> None:
@@ -120,7 +121,7 @@ class StepTeller:
     def _written(self, attempt: Attempt) -> TracedWrite:
         write, change, names = attempt.write, attempt.change, self._names
         before, after = (change.before, change.after) if change else (None, None)
-        fields = differences(fields_of(write.kind, before, names), fields_of(write.kind, after, names))
+        fields = differences(fields_of(before, names), fields_of(after, names))
         if change and not fields and write.kind.home is Home.API:
             every = differences(attributes_of(before), attributes_of(after))
             fields = [evolve(each, before=names(each.before), after=names(each.after)) for each in every]

@@ -6,7 +6,10 @@ import inspect
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar
 
+from attrs import frozen
+
 from dovetail.controllers.objects.kinds import PODS, View
+from dovetail.controllers.objects.registry import Declaration
 from dovetail.controllers.objects.scenario import Check, Scenario
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -14,8 +17,20 @@ from dovetail.explorer.runtime.monitors import Breach, Monitor
 from dovetail.explorer.search.system import Mark, Obligation, Sign
 
 
+@frozen(eq=False)
+class DeclaredProperty(Declaration):
+    name: str
+    judge: type[Property]
+
+    def claims(self) -> Iterable[str]:
+        return [f"property {self.name}"]
+
+
 class Property(Monitor):
-    name: ClassVar[str]
+    """A subclass that has a `name` of its own is registered under it. Its docstring is what `explain` prints."""
+
+    name: str
+    declaration: ClassVar[DeclaredProperty]
     options: ClassVar[frozenset[str]] = frozenset()
     """Beyond `pool`, `workload` and `id`."""
     by_default: ClassVar[bool] = True
@@ -23,6 +38,10 @@ class Property(Monitor):
     """Whether it is about how runs end, not about every moment."""
     pool_field: ClassVar[str] = ""
     """The dotted path of the NodePool field that a violation should send the reader to."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            cls.declaration = DeclaredProperty(cls.name, cls)
 
     def __init__(self, check: Check) -> None:
         self.check = check

@@ -10,6 +10,7 @@ from attrs import frozen
 
 from dovetail.controllers.catalog import possible
 from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.disruption.budgets import PIPELINED_BUDGETS, RELEASE_START_SLOT
 from dovetail.controllers.disruption.commands import COMMANDS, Admitted, GateRefused, nodes_of
 from dovetail.controllers.objects.cron import BadSchedule, is_open
 from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, KARPENTER, NODES, POOLS, View
@@ -94,10 +95,10 @@ class BudgetRespected(OfDisruption):
                 and not claim.has(Condition.INSTANCE_TERMINATING)
             ):
                 down = claim.deleting or not node.ready
-                released = behaviors.release_start_slot and any(name in nodes for nodes in latched)
+                released = behaviors[RELEASE_START_SLOT] and any(name in nodes for nodes in latched)
                 size += 1
                 used += (
-                    state.marked and not down and not released if behaviors.pipelined_budgets else state.marked or down
+                    state.marked and not down and not released if behaviors[PIPELINED_BUDGETS] else state.marked or down
                 )
         return size, used
 
@@ -137,7 +138,7 @@ class StartSlotReleased(Property):
 
     @classmethod
     def applies(cls, scenario: Scenario) -> bool:
-        return possible(scenario, DISRUPTION) and scenario.behaviors.pipelined_budgets
+        return possible(scenario, DISRUPTION) and scenario.behaviors[PIPELINED_BUDGETS]
 
     def on_fact(self, truth: View, actor: Actor, fact: GateRefused) -> Iterator[Judgement]:
         if self.covers_pool(fact.pool):

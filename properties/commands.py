@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from dovetail.controllers.disruption.budgets import PIPELINED_BUDGETS
 from dovetail.controllers.disruption.commands import COMMANDS, Command, CommandEnded, nodes_of
+from dovetail.controllers.disruption.queue import QUEUE_BY_COMMAND
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
@@ -121,8 +123,8 @@ class NoStuckCommand(OfDisruption, Liveness):
 
 def _rightly_waits(truth: View, command: Command) -> bool:
     behaviors = truth.config.scenario.behaviors
-    dropped = command.name not in truth[CLAIMS] and not behaviors.queue_by_command
-    if not behaviors.pipelined_budgets or dropped or command.waiting:
+    dropped = command.name not in truth[CLAIMS] and not behaviors[QUEUE_BY_COMMAND]
+    if not behaviors[PIPELINED_BUDGETS] or dropped or command.waiting:
         return False
     held = False
     for pool, needed in Counter(each.pool for each in command.members if each.claim not in command.deleted).items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.catalog import possible
-from dovetail.controllers.cluster.pods import OUTLIVED
+from dovetail.controllers.cluster.pods import OUTLIVED, TIMED_DO_NOT_DISRUPT
 from dovetail.controllers.objects.kinds import (
     CLAIMS,
     INSTANCES,
@@ -77,7 +77,7 @@ class ProtectedPodsStay(Property):
         return possible(scenario, DISRUPTION) and (protects or possible(scenario, UNLISTED_SPECS))
 
     def _protected(self, truth: View) -> Iterator[Pod]:
-        timed = truth.config.scenario.behaviors.timed_do_not_disrupt
+        timed = TIMED_DO_NOT_DISRUPT(truth)
         for pod in truth[PODS].values():
             young = timed and pod.spec.protected_seconds is not None and pod.name not in truth[OUTLIVED]
             if pod.node and pod.active and self.covers_pod(pod.spec) and (pod.spec.do_not_disrupt or young):

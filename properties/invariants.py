@@ -12,11 +12,10 @@ from dovetail.properties.base import Liveness, Property
 from dovetail.properties.views import VIEWS
 
 
-class _UsersOwn(Property):
-    name = "invariant"
-
+class _CelProperty(Property):
     def __init__(self, check: Check, invariant: Invariant) -> None:
         super().__init__(check)
+        self.name = "invariant"
         self._invariant = invariant
 
     @property
@@ -39,14 +38,14 @@ class _UsersOwn(Property):
         )
 
 
-class Always(_UsersOwn):
+class Always(_CelProperty):
     """The expression is true between any two steps."""
 
     def inspect(self, truth: View) -> Iterable[Breach | Mark]:
         return [self.exercised if self.is_true(truth) else self.failure]
 
 
-class WhenSettled(_UsersOwn, Liveness):
+class WhenSettled(_CelProperty, Liveness):
     """The expression is true wherever the cluster settles, and does not stay false round a loop that never ends."""
 
     def open(self, truth: View) -> list[str]:

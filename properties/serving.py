@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.controllers.objects.kinds import CLAIMS, NODES, POD_GROUPS, PODS, POOLS, QUEUES, WORKLOADS, View
+from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.launching import fault_scope
 from dovetail.controllers.objects.machines import Machine, Node
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, Resources, total
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
-from dovetail.controllers.objects.resources import PODS as POD_COUNT
+from dovetail.controllers.objects.resources import ONE, total
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
-from dovetail.controllers.objects.workloads import Pod, PodGroup, Queue
+from dovetail.controllers.objects.schedulers import scheduler_of
+from dovetail.controllers.objects.workloads import Pod
 from dovetail.explorer.runtime.layout import ALWAYS
 from dovetail.properties.feasibility import broken_constraint, machines_for
 
@@ -22,45 +22,17 @@ from dovetail.properties.feasibility import broken_constraint, machines_for
 def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:
     """Where the pod could run, with the rest of its gang, in words. None if there is no such place."""
     pods = [each for each in truth[PODS].values() if not each.finished]
-    group = truth[POD_GROUPS].get(pod.spec.group or "")
-    members = [each for each in truth[PODS].values() if group and each.spec.group == group.name and not each.deleting]
+    group = pod.spec.group
+    members = [each for each in truth[PODS].values() if group and each.spec.group == group and not each.deleting]
     fellows = [each for each in members if each.node is None and each != pod]
-    missing = max((group.min_member if group else 1) - sum(each.node is not None for each in members) - 1, 0)
-    if pod.spec.group is not None and (group is None or not _queue_could_admit(truth, group)):
-        return None
+    missing = max(
+        scheduler_of(truth, pod).gang_size(truth, pod) - sum(each.node is not None for each in members) - 1, 0
+    )
     search = _ServingSearch(truth, only_pool)
     for place, nodes, placed in search.places(pod, list(truth[NODES].values()), pods):
         if search.can_place(fellows, missing, nodes, placed):
             return f"{place}, and there could be room for the rest of its gang" if missing else place
     return None
-
-
-def _queue_could_admit(truth: View, group: PodGroup) -> bool:
-    """Whether the group's `minResources` fit the queue's capability, beside those of the groups that run in it."""
-    if group.queue not in truth[QUEUES]:
-        return False
-    if group.enqueued or group.min_resources is None or "enqueue" not in truth.config.scenario.volcano.actions:
-        return True
-    running = {pod.spec.group for pod in truth[PODS].values() if pod.node and pod.active}
-    others = (each for each in truth[POD_GROUPS].values() if each.queue == group.queue and each.name in running)
-    taken = total(each.min_resources or {} for each in others if each != group)
-    return _within_capability(truth[QUEUES][group.queue], taken, group.min_resources)
-
-
-def _queue_has_room(truth: View, pod: Pod, others: Sequence[Pod]) -> bool:
-    groups = truth[POD_GROUPS]
-    group = groups.get(pod.spec.group or "")
-    if group is None or not any(amount for name, amount in pod.spec.requests.items() if name != POD_COUNT):
-        return True
-    fellows = {name for name, each in groups.items() if each.queue == group.queue}
-    taken = total(each.spec.requests for each in others if each.node and each.active and each.spec.group in fellows)
-    return _within_capability(truth[QUEUES][group.queue], taken, pod.spec.requests)
-
-
-def _within_capability(queue: Queue, taken: Resources, asked: Resources) -> bool:
-    # Volcano reads a capability of no CPU or no memory as no limit.
-    limits = ((name, most) for name, most in queue.capability.items() if most or name not in (CPU, MEMORY))
-    return all(taken.get(name, 0) + asked[name] <= most for name, most in limits if asked.get(name))
 
 
 class _ServingSearch:
@@ -83,7 +55,7 @@ class _ServingSearch:
     def places(self, pod: Pod, nodes: list[Node], pods: list[Pod]) -> Iterator[tuple[str, list[Node], list[Pod]]]:
         """Each place for the pod, with the nodes and pods that the cluster would then have."""
         others = [each for each in pods if each.name != pod.name]
-        if not _queue_has_room(self._truth, pod, others):
+        if not scheduler_of(self._truth, pod).allows(self._truth, pod, others):
             return
         for node in nodes:
             eligible = not node.deleting and self._only_pool in (None, node.machine.pool)

@@ -328,6 +328,14 @@ class Ignored:
 
 
 @frozen(kw_only=True)
+class UsedPlugin:
+    """A plug-in that was part of the model: the name of its file without the suffix, and the hash of that file."""
+
+    name: str
+    sha256: str
+
+
+@frozen(kw_only=True)
 class Run:
     """One scenario, or one variant of it, checked."""
 
@@ -339,6 +347,7 @@ class Run:
     karpenter: str
     behaviors: dict[str, bool | str]
     """Those set on top of the version."""
+    plugins: tuple[UsedPlugin, ...] = ()
     bounds: RunBounds
     ignored: tuple[Ignored, ...]
     complete: bool

@@ -44,7 +44,8 @@ def settings(behaviors: Mapping[str, bool | str]) -> str:
 def conditions(run: Run) -> list[str]:
     """What a run's verdicts are claims about."""
     behaviors = (f"{name}={setting(value)}" for name, value in run.behaviors.items())
-    return [f"Karpenter {run.karpenter}", *behaviors, bounds_phrase(run.bounds)]
+    plugins = (f"plug-in {each.name}" for each in run.plugins)
+    return [f"Karpenter {run.karpenter}", *plugins, *behaviors, bounds_phrase(run.bounds)]
 
 
 def effort(run: Run) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from attrs import field, frozen
 
 from dovetail.controllers.objects.scenario import Scenario
-from dovetail.reports.result import Place
+from dovetail.reports.result import Place, UsedPlugin
 
 SCENARIO = "Scenario"
 """Stands for the scenario's own document, or for the variant that is checked."""
@@ -57,3 +57,7 @@ class Loaded:
     portable: str
     """The same scenario as the text of one file, with nothing in it that the model has no use for."""
     origins: Origins = field(eq=False, repr=False)
+
+    @property
+    def plugins(self) -> tuple[UsedPlugin, ...]:
+        return tuple(UsedPlugin(name=each.name, sha256=each.sha256) for each in self.scenario.registry.plugins)

@@ -9,8 +9,10 @@ from attrs import evolve, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors, behaviors_of
 from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.collector import collector_off
+from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_windows
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate, without_install_path
@@ -18,6 +20,7 @@ from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.reader import implied_by
 from dovetail.scenarios.origins import origins_of
+from dovetail.scenarios.plugins import PluginSource, registry_with
 from dovetail.scenarios.portable.text import portable_text
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import is_folder, read_bytes
@@ -28,13 +31,14 @@ from dovetail.scenarios.sections.accept import read_accepted_field, with_accepta
 from dovetail.scenarios.sections.bounds import read_bounds
 from dovetail.scenarios.sections.checks import read_checks, read_expectations
 from dovetail.scenarios.sections.cluster import Cluster, read_cluster, refuse_too_new
+from dovetail.scenarios.sections.custom import ScenarioKey
 from dovetail.scenarios.sections.events import read_events
 from dovetail.scenarios.sections.header import ScenarioFile, read_scenario_file
 from dovetail.scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
 from dovetail.scenarios.sections.invariants import read_invariants
 from dovetail.scenarios.sections.names import Names
 from dovetail.scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
-from dovetail.scenarios.sections.switches import read_feature_gates, read_switches, read_version, read_volcano
+from dovetail.scenarios.sections.switches import read_feature_gates, read_switches, read_version
 from dovetail.scenarios.sections.vacuity import refuse_vacuous
 
 
@@ -45,11 +49,16 @@ class Overrides:
     karpenter: str | None = None
     behaviors: tuple[tuple[str, str], ...] = ()
     instance_types: Path | None = None
+    plugins: tuple[PluginSource, ...] = ()
+
+    @property
+    def registry(self) -> Registry:
+        return registry_with(self.plugins)
 
 
-def variants_of(path_or_name: str | os.PathLike[str]) -> tuple[str, ...]:
+def variants_of(path_or_name: str | os.PathLike[str], overrides: Overrides = Overrides()) -> tuple[str, ...]:
     """The names of a scenario's variants, in the file's order. Raises `BadInput`."""
-    report = Diagnostics()
+    report = Diagnostics(registry=overrides.registry)
     names = _open(path_or_name, report).variants
     report.raise_problems()
     return names
@@ -63,7 +72,9 @@ def load(
 ) -> Loaded:
     """Read a file, or a bundled scenario by name. Raises `BadInput`, with every problem that was found."""
     with collector_off():
-        return _load(_open(path_or_name, Diagnostics()), variant, overrides, allow_vacuous=False)
+        return _load(
+            _open(path_or_name, Diagnostics(registry=overrides.registry)), variant, overrides, allow_vacuous=False
+        )
 
 
 def load_text(text: str, name: str, overrides: Overrides = Overrides()) -> Loaded:
@@ -72,7 +83,9 @@ def load_text(text: str, name: str, overrides: Overrides = Overrides()) -> Loade
     It may hold keys that have no effect, as nobody can mend it. It may be anybody's, so it cannot name other files.
     """
     with collector_off():
-        file = read_scenario_file(parse(text.encode(errors="surrogatepass"), name), Path(name), Diagnostics())
+        file = read_scenario_file(
+            parse(text.encode(errors="surrogatepass"), name), Path(name), Diagnostics(registry=overrides.registry)
+        )
         if file.top["manifests"].node:
             message = "manifests cannot be used here: a saved scenario holds its own"
             raise BadInput(Problem(message, *file.top["manifests"].place))
@@ -81,7 +94,7 @@ def load_text(text: str, name: str, overrides: Overrides = Overrides()) -> Loade
 
 def check_overrides(overrides: Overrides) -> None:
     """Raises `BadInput` unless the version and the behaviors exist."""
-    unset = Field(None, Diagnostics())
+    unset = Field(None, Diagnostics(registry=overrides.registry))
     read_version(unset, overrides.karpenter)
     read_switches(unset, overrides.behaviors)
     unset.report.raise_problems()
@@ -136,7 +149,7 @@ def _open(path_or_name: str | os.PathLike[str], report: Diagnostics) -> Scenario
 
 
 def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tuple[InstanceType, ...]) -> Scenario:
-    volcano = read_volcano(top["volcano"])
+    sections = {each.name: each.read(top[each.name]) for each in top.report.registry.all(ScenarioKey)}
     clock = top["clock"].parsed(parse_time, None)
     names = Names(
         cluster,
@@ -150,6 +163,7 @@ def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tu
     types = with_room_for_storage(with_windows(types, timeline.every_object), timeline.every_object)
     invariants = read_invariants(top["invariants"], names)
     scenario = Scenario(
+        registry=top.report.registry,
         behaviors=behaviors,
         instance_types=types,
         zones=names.zones,
@@ -159,7 +173,7 @@ def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tu
         bounds=read_bounds(top["bounds"], names),
         checks=read_checks(top["check"], names, frozenset(each.name for each in invariants)),
         invariants=invariants,
-        volcano=volcano,
+        sections=FrozenMap(sections),
         boot_taints=read_boot_taints(top["bootTaints"], names),
     )
     return with_other_pools_on_linux(evolve(scenario, clock=clock) if clock else scenario)

@@ -6,15 +6,18 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, SWITCHES, VERSIONS
+from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, VERSIONS, Behavior, FeatureGate
 from dovetail.controllers.objects.pools import Reason
+from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
 from dovetail.explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import properties_in
 from dovetail.scenarios.manifests.selectors import EFFECTS
-from dovetail.scenarios.sections.bounds import WRITE_VERBS, WRITTEN_KINDS
+from dovetail.scenarios.sections.bounds import WRITE_VERBS, written_kinds
+from dovetail.scenarios.sections.events import EventVerb
 from dovetail.scenarios.sections.names import CAPACITY_TYPES
-from dovetail.scenarios.sections.switches import UNMODELLED_GATES, VOLCANO_ACTIONS
+from dovetail.scenarios.sections.switches import UNMODELLED_GATES
+from dovetail.volcano.objects import ACTIONS
 
 Schema = dict[str, Any]
 
@@ -24,7 +27,7 @@ _FLAG: Schema = {"type": ["boolean", "null"]}
 _COUNT: Schema = {"type": ["integer", "null"], "minimum": 0}
 _QUANTITY: Schema = {"type": ["string", "number", "null"]}
 _PATCH: Schema = {"type": ["object", "null"]}
-_GATES = sorted({*FEATURE_GATES, *UNMODELLED_GATES})
+_GATES = sorted({*built_in().named(FeatureGate), *UNMODELLED_GATES})
 
 
 def scenario_schema() -> Schema:
@@ -51,8 +54,10 @@ def _keys() -> dict[str, Schema]:
     numbers = "|".join(each[1:].replace(".", r"\.") for each in VERSIONS if each != "latest")
     # Unquoted, 1.10 reaches a validator as the number 1.1.
     version = {"anyOf": [_choice(VERSIONS), {"type": ["string", "number"], "pattern": rf"^v?({numbers})(\.[0-9]+)?$"}]}
-    behaviors = {name: _say(switch.meaning, _choice(switch.values)) for name, switch in SWITCHES.items()}
-    actions = _list(_choice(VOLCANO_ACTIONS))
+    behaviors = {
+        name: _say(switch.meaning, _choice(switch.values)) for name, switch in built_in().named(Behavior).items()
+    }
+    actions = _list(_choice(ACTIONS))
     effect = _choice(EFFECTS)
     taint = _record(_words("pool", "key", "value") | {"effect": effect}, "pool", "key", "effect")
     invariant = _words("name", "expression", "message") | {"when": _choice(("always", "settled"))}
@@ -105,7 +110,7 @@ def _faults() -> dict[str, dict[str, Schema]]:
     """What each can be narrowed by."""
     write = {
         "verb": _choice(WRITE_VERBS),
-        "kind": _choice(WRITTEN_KINDS),
+        "kind": _choice(written_kinds(built_in())),
         "name": _WORD,
     }
     launch = _words("pool", "instanceType", "zone") | {"capacityType": _choice(CAPACITY_TYPES)}
@@ -130,18 +135,9 @@ def _bounds() -> Schema:
 
 def _event() -> Schema:
     fault = _either(_choice(_faults()), _record({name: _record(keys) for name, keys in _faults().items()}))
-    verbs = {
-        "apply": _say("Create Kind/name, which is then left out of the starting state.", _WORD),
-        "delete": _say("Delete Kind/name.", _WORD),
-        "patch": _say("Kind/name to a patch.", _map(_PATCH)),
-        "scale": _say("Kind/name to a count.", _map(_COUNT)),
-        "finish": _say("Pod/name succeeds.", _WORD),
-        **dict.fromkeys(("drift", "expire", "interrupt", "notReady", "ready"), _say("Node/name", _WORD)),
-        "startFault": _say("From now on, this fault strikes every time.", fault),
-        "stopFault": _say("This fault strikes no more.", fault),
-        "clock": _say("Move the time, such as to 2024-01-01T18:00.", _WORD),
-        "restart": _choice(["karpenter"]),
-    }
+    shapes = {"word": _WORD, "patches": _map(_PATCH), "counts": _map(_COUNT), "fault": fault}
+    shapes["process"] = _choice(["karpenter"])
+    verbs = {each.name: _say(each.meaning, shapes[each.takes]) for each in built_in().all(EventVerb)}
     manner = {"when": _choice(("anytime", "settled")), "force": _say("With delete: strip finalizers.", _FLAG)}
     return _record(verbs | manner) | {"oneOf": [{"required": [verb]} for verb in verbs]}
 
@@ -159,11 +155,11 @@ def _check() -> Schema:
             " ".join((inspect.getdoc(judge) or "").partition("\n\n")[0].split()),
             _record({key: options[key] for key in ("id", "pool", "workload", *sorted(judge.options))}),
         )
-        for name, judge in PROPERTIES.items()
+        for name, judge in properties_in(built_in()).items()
     }
     # Any other name may be that of an invariant.
     one_key = {"additionalProperties": _record(_words("id")), "minProperties": 1, "maxProperties": 1}
-    return _either(_choice(PROPERTIES), _WORD, _record(with_options) | one_key)
+    return _either(_choice(properties_in(built_in())), _WORD, _record(with_options) | one_key)
 
 
 def _say(description: str, schema: Schema) -> Schema:

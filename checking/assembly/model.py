@@ -10,13 +10,15 @@ from attrs import evolve, frozen
 from dovetail.checking.assembly.horizon import most_machines
 from dovetail.checking.assembly.start import Start
 from dovetail.controllers.catalog import slice_of
-from dovetail.controllers.objects.kinds import CLUSTER_KINDS, MACHINE, REPLICA, Setup
+from dovetail.controllers.objects.kinds import MACHINE, REPLICA, Setup, cluster_kinds
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import (
     DISRUPTION,
     LATER_DISRUPTION,
+    MORE_MACHINES,
     NODE_NAMES,
     POD_READINESS,
+    STATIC_POOLS,
     ZONE_CHOICE,
     named_nodes,
 )
@@ -46,7 +48,7 @@ def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: boo
     # Replay puts back what was left out. Another process would change the layout of states, so it cannot add one.
     replayed = [part for part in sliced.existing if part.process in processes]
     start = Start(scenario, {node.name for node in scenario.nodes} if keeps(NODE_NAMES) else named_nodes(scenario))
-    tables = [*CLUSTER_KINDS, *(kind for part in replayed for kind in part.tables)]
+    tables = [*cluster_kinds(scenario.registry), *(kind for part in replayed for kind in part.tables)]
     tables += [ghost for each in properties for ghost in each.ghost_state]
     rows: dict[Kind[Any], Mapping[str, Any]] = {kind: start.rows[kind] for kind in tables}
     for part in parts:
@@ -57,6 +59,7 @@ def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: boo
             disrupts=sliced.allows(DISRUPTION),
             tracks_readiness=keeps(POD_READINESS) or any(each.reads_readiness for each in properties),
             tracks_zones=keeps(ZONE_CHOICE) or any(each.reads_zones for each in properties),
+            counts_every_pool=sliced.is_enabled(STATIC_POOLS),
             tracks_nominations=keeps(LATER_DISRUPTION),
         ),
         rows=rows,
@@ -66,7 +69,7 @@ def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: boo
         monitors=(*properties, *(each for part in parts for each in part.monitors)),
         families=(MACHINE, REPLICA),
         bounds=scenario.bounds,
-        horizon={MACHINE: most_machines(scenario)},
+        horizon={MACHINE: most_machines(scenario, grows=sliced.allows(MORE_MACHINES))},
     )
     return Assembled(model, start.labels)
 

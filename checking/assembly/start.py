@@ -16,7 +16,6 @@ from dovetail.controllers.objects.kinds import (
     MACHINE,
     NODE_CLASSES,
     NODES,
-    POD_GROUPS,
     PODS,
     POOLS,
     REPLICA,
@@ -27,6 +26,7 @@ from dovetail.controllers.objects.machines import Condition, Instance, Node, Nod
 from dovetail.controllers.objects.pools import NodeClass, NodePool
 from dovetail.controllers.objects.scenario import Scenario, StartingNode
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
+from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.pool_status import counted_usage
 from dovetail.controllers.world.owners import runs_daemon
 from dovetail.controllers.world.script import as_stored, pod_name
@@ -49,13 +49,13 @@ class Start:
         self._workloads = {each.name: each for each in scenario.objects if isinstance(each, Workload)}
         self._replicas = 0
         self.rows[CLOCK][""] = scenario.clock
-        for kind, row in map(as_stored, scenario.objects):
+        for manifest in scenario.objects:
+            kind, row = as_stored(scenario.registry, manifest)
             self.rows[kind][row.name] = row
         for node in scenario.nodes:
             self._add_node(node, node.name if node.name in named else self._anonymous(node.name))
         self._add_pending_pods()
         self._settle_pools()
-        self._settle_groups()
 
     def _anonymous(self, label: str) -> str:
         """Nodes that nothing refers to by name are interchangeable if they are alike."""
@@ -127,11 +127,6 @@ class Start:
                 for _ in range(workload.replicas - running[name]):
                     self._add_pod(workload.template)
 
-    def _settle_groups(self) -> None:
-        pods, groups = self.rows[PODS].values(), self.rows[POD_GROUPS]
-        for name in {pod.spec.group for pod in pods if pod.node} & groups.keys():
-            groups[name] = evolve(groups[name], enqueued=True)
-
     def _settle_pools(self) -> None:
         scenario, classes = self._scenario, self.rows[NODE_CLASSES]
         given = {each.name for each in scenario.every_object if isinstance(each, NodeClass)}
@@ -140,7 +135,7 @@ class Start:
                 classes[pool.template.node_class] = NodeClass(pool.template.node_class)
         for name, pool in self.rows[POOLS].items():
             node_class = classes.get(pool.template.node_class)
-            usage = counted_usage(name, self.rows[NODES].values()) if scenario.behaviors.soft_limits else None
+            usage = counted_usage(name, self.rows[NODES].values()) if scenario.behaviors[SOFT_LIMITS] else None
             self.rows[POOLS][name] = evolve(pool, ready=node_class is not None and node_class.ready, usage=usage)
 
 

@@ -19,7 +19,7 @@ from dovetail.narration.moves import Labels
 from dovetail.narration.story import tell, tell_last
 from dovetail.narration.teller import speaker
 from dovetail.properties.base import Property
-from dovetail.properties.catalog import PROPERTIES, properties_for
+from dovetail.properties.catalog import properties_for, properties_in
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
 from dovetail.reports.wording import run_title
@@ -41,7 +41,10 @@ class ReplayJob:
     def judges(self) -> dict[str, Property]:
         """Those of the saved run. `compare` and `fix` check more properties than their scenario names."""
         scenario = self.loaded.scenario
-        known = {name: Check(name=name) for name in (*PROPERTIES, *(each.name for each in scenario.invariants))}
+        known = {
+            name: Check(name=name)
+            for name in (*properties_in(scenario.registry), *(each.name for each in scenario.invariants))
+        }
         known |= {check.id: check for check in scenario.checks or ()}
         checks = tuple(known[each.name] for each in self.saved.properties if each.name in known)
         return {each.check.id: each for each in properties_for(evolve(scenario, checks=checks))}
@@ -72,6 +75,7 @@ class ReplayJob:
             self.saved,
             karpenter=self.loaded.karpenter,
             behaviors=self.loaded.switches,
+            plugins=self.loaded.plugins,
             input=self.loaded.portable,
             properties=tuple(
                 evolve(each, inevitable=None, confirmation=None) if each.replay else _undecided(each, unsearched)

@@ -19,6 +19,7 @@ from dovetail.reports.wording import run_title
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loader import Overrides, check_overrides, load_text
 from dovetail.scenarios.reading.files import name_of
+from dovetail.scenarios.reading.suggestions import quoted
 
 _SAVE_AGAIN = "check the scenario again, and save the report with -o json=PATH"
 
@@ -36,7 +37,7 @@ def replay(path: str, options: CheckOptions) -> Exit:
         if any(each.trace or each.verdict is Verdict.VIOLATED for each in run.properties):
             with session.reading():
                 jobs[index] = job_for(run, name_of(path), session.overrides)
-    if not jobs and session.overrides != Overrides():
+    if not jobs and evolve(session.overrides, plugins=()) != Overrides():
         session.raise_problems()
         remedy = "to search with other settings, use `dovetail explore` or `dovetail gate`"
         raise BadInput(Problem("the report has no counterexample to try these settings on", name_of(path), help=remedy))
@@ -67,9 +68,13 @@ def job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
     if run.input is None or any(map(_lacks_moves, run.properties)):
         lacking = "`input`" if run.input is None else "`moves` in a trace"
         raise BadInput(Problem(f"{name} cannot be replayed: it has no {lacking}", file, help=_SAVE_AGAIN))
+    given = {each.name for each in overrides.plugins}
+    if missing := [each.name for each in run.plugins if each.name not in given]:
+        remedy = "a report never loads code: name the file with --plugin"
+        raise BadInput(Problem(f"{name} was checked with the plug-in {quoted(missing[0])}", file, help=remedy))
     loaded = load_text(run.input, f"<the input of {name} in {file}>", overrides)
     same = (loaded.karpenter, loaded.switches, overrides.instance_types) == (run.karpenter, run.behaviors, None)
-    job = ReplayJob(run, loaded, altered=not same)
+    job = ReplayJob(run, loaded, altered=not same or loaded.plugins != run.plugins)
     for each in run.properties:
         if each.trace and each.name not in job.judges():
             message = f"{name} has a counterexample to {each.name}, which its input does not check"

@@ -26,6 +26,7 @@ from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
 from dovetail.explorer.runtime.controllers import Informer, per_object, poll, singleton, timer
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.values import Bag
@@ -43,9 +44,9 @@ def refresh_claim(view: View, name: str) -> Iterator[Write]:
         state = view[STATE_NODES].get(provider_id, StateNode(provider_id))
         yield Assign(STATE_NODES, provider_id, _stamped(view, evolve(state, claim=claim), "claim"))
     yield Assign(KNOWN_CLAIMS, name, claim and KnownClaim(claim.pool, provider_id))
-    if claim and pool_state.is_static(view, claim.pool):
+    if claim and pool_state.is_counted(view, claim.pool):
         yield Assign(COUNTED, name, _counted(view, claim))
-    elif claim is None and view.config.scenario.static_pools:
+    elif claim is None and (view.config.scenario.static_pools or view.config.counts_every_pool):
         yield from pool_state.forget(view, name)
 
 
@@ -85,7 +86,7 @@ def _stamped(view: View, state: StateNode, refreshed: str) -> StateNode:
     Accounting writes it into whatever map `Capacity` returns. That is a stored object's own map, except while a claim
     has a Node that is not initialized: then it is a copy, and a stamp lasts only until its object is refreshed.
     """
-    if view.config.scenario.behaviors.node_limit_in_scheduler or (state.initialized and state.claim):
+    if NODE_LIMIT_IN_SCHEDULER(view) or (state.initialized and state.claim):
         return evolve(state, stamp=None)
     if state.node is None:
         return evolve(state, stamp="claim")
@@ -112,7 +113,7 @@ def revisit(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
     """The same visit undoes a mark in a static pool's count. It comes a minute after the write that led to the mark."""
-    if pool_state.is_static(view, claim.pool) and claim.name in view[COUNTED]:
+    if pool_state.is_counted(view, claim.pool) and claim.name in view[COUNTED]:
         yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
 
 
@@ -125,9 +126,11 @@ CLUSTER_STATE = Part(
     tables=(STATE_NODES, KNOWN_CLAIMS, BINDINGS, HAS_SYNCED, pool_state.RESERVED, COUNTED),
     start=lambda _scenario, _cluster: {HAS_SYNCED: {"": True}},
     enables=(),
+    rank=60,
 )
 RECOUNT = Part(
     controllers=(per_object("cluster state's count", KARPENTER, CLAIMS, recount, timer(Tier.A_MINUTE_OR_SO)),),
     needs=STATIC_POOLS,
     enables=(),
+    rank=280,
 )

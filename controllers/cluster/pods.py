@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import PDBS, PODS, View
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
 from dovetail.controllers.objects.parts import Part, Possibility
@@ -21,6 +22,11 @@ from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, remember
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign
+
+TIMED_DO_NOT_DISRUPT = VersionDifference(
+    "timedDoNotDisrupt", "A pod's `do-not-disrupt` may be a duration.", False, since="v1.12"
+)
+
 
 OUTLIVED: Kind[bool] = Kind("outlived protection", Home.WORLD, follows=PODS)
 """Pods that are older than the duration in their `do-not-disrupt`."""
@@ -41,7 +47,7 @@ def is_drainable(pod: Pod) -> bool:
 
 def is_protected(view: View, pod: Pod) -> bool:
     """Whether `do-not-disrupt` is in force."""
-    timed = pod.spec.protected_seconds is not None and view.config.scenario.behaviors.timed_do_not_disrupt
+    timed = pod.spec.protected_seconds is not None and TIMED_DO_NOT_DISRUPT(view)
     return pod.active and (pod.spec.do_not_disrupt or (timed and pod.name not in view[OUTLIVED]))
 
 
@@ -97,4 +103,5 @@ PROTECTION_TIMER = Part(
         lambda scenario: any(each.template.protected_seconds for each in scenario.every_workload), POD_SPEC_WRITES
     ),
     enables=(),
+    rank=260,
 )

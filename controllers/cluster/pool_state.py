@@ -12,12 +12,23 @@ from enum import StrEnum
 
 from attrs import frozen
 
+from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import KARPENTER, View
 from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import (
+    Fields,
+    Phrase,
+)
 from dovetail.controllers.objects.resources import NODES, ONE
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.writes import Assign, Write, patch
+
+KEEP_PENDING_DISRUPTION = behavior(
+    "keepPendingDisruption",
+    "In a static pool, a NodeClaim with a DisruptionReason is not counted as active, so its replacement is not "
+    "taken for a node too many. Proposed in kubernetes-sigs/karpenter#3251.",
+)
 
 
 class ClaimState(StrEnum):
@@ -31,14 +42,25 @@ class Counted:
     pool: str
     standing: ClaimState
 
+    @staticmethod
+    def trace_lines(name: str, before: Counted | None, after: Counted | None) -> Iterator[Phrase]:
+        if before and after:
+            yield Phrase(
+                f"counts {name} as {after.standing} in {after.pool}", None, after.standing is ClaimState.DELETING
+            )
+
+    def trace_fields(self) -> Fields:
+        return {"counted as": self.standing}
+
 
 COUNTED: Kind[Counted] = Kind("static claim", Home.MEMORY, process=KARPENTER)
 RESERVED: Kind[int] = Kind("reserved nodes", Home.MEMORY, process=KARPENTER)
 """The places under `limits.nodes` that creates in progress hold: in a static pool, or by `claimCreation: reserved`."""
 
 
-def is_static(view: View, pool: str) -> bool:
-    return pool in view.config.scenario.static_pools
+def is_counted(view: View, pool: str) -> bool:
+    """Whether the pool is static, or a controller could make a static one of its name."""
+    return view.config.counts_every_pool or pool in view.config.scenario.static_pools
 
 
 def counted_as(view: View, pool: str, *standings: ClaimState) -> list[str]:
@@ -48,14 +70,14 @@ def counted_as(view: View, pool: str, *standings: ClaimState) -> list[str]:
 
 def mark(view: View, pool: str, claim: str, standing: ClaimState) -> list[Write]:
     """Upstream: `MarkNodeClaimActive`, `MarkNodeClaimPendingDisruption` and `MarkNodeClaimDeleting`."""
-    return [patch(COUNTED, claim, standing=standing)] if is_static(view, pool) else []
+    return [patch(COUNTED, claim, standing=standing)] if is_counted(view, pool) else []
 
 
 def recount(view: View, claim: NodeClaim, *, leaving: bool) -> Counted:
     """Upstream: `UpdateNodeClaim`. It overwrites a pending disruption, and a deleting claim that never launched."""
     if leaving:
         return Counted(claim.pool, ClaimState.DELETING)
-    kept = claim.has(Condition.DISRUPTION_REASON) and view.config.scenario.behaviors.keep_pending_disruption
+    kept = claim.has(Condition.DISRUPTION_REASON) and KEEP_PENDING_DISRUPTION(view)
     return Counted(claim.pool, ClaimState.PENDING_DISRUPTION if kept else ClaimState.ACTIVE)
 
 

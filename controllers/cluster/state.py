@@ -6,12 +6,20 @@ search, which only delays a command.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal
 
 from attrs import frozen
 
 from dovetail.controllers.objects.kinds import KARPENTER, View
 from dovetail.controllers.objects.machines import Condition, Machine, Node, NodeClaim
+from dovetail.controllers.objects.remarks import (
+    NONE,
+    Fields,
+    Phrase,
+    routine,
+    yes_or_no,
+)
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -57,11 +65,27 @@ class StateNode:
         """`MarkedForDeletion`. The taint plays no part."""
         return self.marked or self.deleted
 
+    def trace_fields(self) -> Fields:
+        return {"marked for deletion": yes_or_no(self.marked), "nominated": yes_or_no(self.nominated)}
+
+    @staticmethod
+    def trace_lines(name: str, before: StateNode | None, after: StateNode | None) -> Iterator[Phrase]:
+        if before and after and after.marked != before.marked:
+            yield Phrase(f"{'marks' if after.marked else 'unmarks'} {name} for deletion", "in memory only")
+
 
 @frozen(cache_hash=True)
 class KnownClaim:
     pool: str
     provider_id: str | None
+
+    def trace_fields(self) -> Fields:
+        return {"instance": self.provider_id or NONE}
+
+    @staticmethod
+    def trace_lines(name: str, before: KnownClaim | None, after: KnownClaim | None) -> Iterator[Phrase]:
+        if after and not after.provider_id:
+            yield routine(f"enters {name} in cluster state as not launched", "this closes the sync gate")
 
 
 @frozen(cache_hash=True)

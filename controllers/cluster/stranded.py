@@ -12,13 +12,30 @@ from collections.abc import Iterator
 
 from dovetail.controllers.cluster.informers import refresh_claim
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS
+from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.writes import Assign, Write
+
+
+def _could_strand_a_claim(scenario: Scenario, _: bool) -> bool:
+    """A claim must be deleted while its creator is paused."""
+    return scenario.bounds.pauses != 0 and bool(scenario.every_fault or scenario.events or scenario.static_pools)
+
+
+COLLECT_STRANDED_CLAIMS = behavior(
+    "collectStrandedClaims",
+    "Karpenter looks at each NodeClaim 15 seconds after its creation. If it has gone without launching, it is "
+    "dropped from cluster state, where it would hold back all provisioning and disruption.",
+    since="latest",
+    matters=_could_strand_a_claim,
+)
+
 
 QUEUED: Kind[str] = Kind("claim to look at", Home.MEMORY, process=KARPENTER)
 
@@ -44,6 +61,7 @@ COLLECTOR = Part(
     # This must run before cluster state's informer, which makes the claim known.
     informers=(Informer(CLAIMS, notice_create, queued=False),),
     tables=(QUEUED,),
-    exists=lambda scenario: scenario.behaviors.collect_stranded_claims,
+    exists=lambda scenario: scenario.behaviors[COLLECT_STRANDED_CLAIMS],
     enables=(),
+    rank=50,
 )

@@ -6,8 +6,17 @@ Upstream: `StateNode.Taints` in state/statenode.go, and pkg/scheduling/taints.go
 from __future__ import annotations
 
 from dovetail.controllers.cluster.state import StateNode
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
+
+HIDES_READINESS_TAINTS = VersionDifference(
+    "hidesReadinessTaints",
+    "The scheduling simulation ignores readiness taints on a node that is not initialized.",
+    False,
+    since="v1.13",
+)
+
 
 _EPHEMERAL = {
     (NOT_READY.key, NO_SCHEDULE),
@@ -29,5 +38,5 @@ def lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
 
 
 def is_ephemeral(view: View, taint: Taint) -> bool:
-    hides_readiness = view.config.scenario.behaviors.hides_readiness_taints
+    hides_readiness = HIDES_READINESS_TAINTS(view)
     return (taint.key, taint.effect) in _EPHEMERAL or (hides_readiness and taint.key.startswith("readiness.k8s.io/"))

@@ -12,10 +12,21 @@ from attrs import frozen
 
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS
+from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.cron import BadSchedule, is_open
 from dovetail.controllers.objects.kinds import CLOCK, POOLS, View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Reason
+
+PIPELINED_BUDGETS = behavior(
+    "pipelinedBudgets",
+    "A disruption budget is checked twice: a start gate counts nodes that wait for replacements, and a termination "
+    "gate counts nodes that are going away or NotReady.",
+)
+RELEASE_START_SLOT = behavior(
+    "releaseStartSlot", "A command gives its start slots back once its replacements are all initialized."
+)
+
 
 UNLIMITED = sys.maxsize
 
@@ -41,7 +52,7 @@ def consumers(view: View, pool: str) -> Consumers:
     terminating = {state.name for state in counted if state.deleted or not (state.node and state.node.ready)}
     pending = {state.name for state in counted if state.marked} - terminating
     behaviors = view.config.scenario.behaviors
-    if behaviors.pipelined_budgets and behaviors.release_start_slot:
+    if behaviors[PIPELINED_BUDGETS] and behaviors[RELEASE_START_SLOT]:
         pending -= {member.node for each in view[COMMANDS].values() if not each.waiting for member in each.members}
     return Consumers(len(counted), frozenset(terminating), frozenset(pending))
 
@@ -71,7 +82,7 @@ def bad_schedule(view: View, pool: str) -> str | None:
 
 def consuming(view: View, using: Consumers) -> int:
     """What admission subtracts. With pipelined budgets, nodes that are going away no longer hold back a start."""
-    return len(using.pending) + (0 if view.config.scenario.behaviors.pipelined_budgets else len(using.terminating))
+    return len(using.pending) + (0 if PIPELINED_BUDGETS(view) else len(using.terminating))
 
 
 def start_gate(view: View, pool: str, reason: Reason) -> int:

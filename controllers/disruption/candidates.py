@@ -17,11 +17,20 @@ from attrs import frozen
 from dovetail.controllers.cluster.pods import eviction_blocker, is_reschedulable, pods_on
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.disruption.commands import COMMANDS, Member
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import POOLS, View
 from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.workloads import PodSpec
+
+CONSOLIDATES_BY_SAVINGS = VersionDifference(
+    "consolidatesBySavings",
+    "Candidates go by price over disruption cost, and a node whose pods cost nothing to move is empty.",
+    False,
+    since="v1.14.0",
+)
+
 
 T = TypeVar("T")
 
@@ -67,7 +76,7 @@ def _candidate(view: View, state: StateNode, claim: NodeClaim) -> Candidate:
     pods = pods_on(view, state.name)
     moving = [pod.spec for pod in pods if is_reschedulable(pod)]
     cost = moving_cost(moving)
-    by_savings = view.config.scenario.behaviors.consolidates_by_savings
+    by_savings = CONSOLIDATES_BY_SAVINGS(view)
     return Candidate(
         member=Member(state.name, claim.name, claim.pool),
         claim=claim,

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from attrs import frozen
 
 from dovetail.controllers.objects.kinds import KARPENTER
 from dovetail.controllers.objects.pools import Reason
-from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.objects.remarks import (
+    Fields,
+    Phrase,
+    listed,
+    listed_or_none,
+    routine,
+    yes_or_no,
+)
 from dovetail.controllers.provisioning.creation import ClaimRequest
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Fact
@@ -71,6 +80,24 @@ class Command:
 
     def __str__(self) -> str:
         return f"the command for {listed(nodes_of(self.members))}"
+
+    def trace_fields(self) -> Fields:
+        return {
+            "candidates": listed_or_none(nodes_of(self.members)),
+            "waits for": listed_or_none(self.waiting),
+            "has deleted": listed_or_none(self.deleted),
+            "held at the gate": yes_or_no(self.gated),
+            "timed out": yes_or_no(self.timed_out),
+        }
+
+    @staticmethod
+    def trace_lines(name: str, before: Command | None, after: Command | None) -> Iterator[Phrase]:
+        if before is None and after is not None:
+            yield (
+                Phrase(f"queues {after}", f"under NodeClaim {name}")
+                if len(after.members) > 1
+                else routine(f"queues {after}")
+            )
 
 
 COMMANDS: Kind[Command] = Kind("command", Home.MEMORY, process=KARPENTER)

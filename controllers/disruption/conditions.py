@@ -125,6 +125,7 @@ CONDITIONS = Part(
     ),
     needs=DISRUPTION,
     enables=(),
+    rank=170,
 )
 CONSOLIDATE_AFTER = Part(
     controllers=(
@@ -139,4 +140,5 @@ CONSOLIDATE_AFTER = Part(
         {POOLS: [CREATE, "consolidate_after", "replicas"]},
     ),
     enables=(),
+    rank=270,
 )

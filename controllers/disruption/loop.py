@@ -13,10 +13,11 @@ from dovetail.controllers.cluster.state import STATE_NODES, synced
 from dovetail.controllers.disruption.budgets import (
     figures,
 )
-from dovetail.controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal
+from dovetail.controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
 from dovetail.controllers.disruption.methods import METHODS
 from dovetail.controllers.disruption.start import start
+from dovetail.controllers.objects.decisions import DecisionPoint
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, SCHEDULING_INPUTS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
@@ -27,6 +28,9 @@ from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import poll, singleton
 from dovetail.explorer.runtime.plans import Plan, Sleep, Stage, Tier, Together, do
 from dovetail.explorer.runtime.writes import Result
+
+BEFORE_VALIDATION = DecisionPoint("before-validation", LOOP)
+BEFORE_START = DecisionPoint("before-start", LOOP)
 
 
 def disrupt(view: View) -> Iterator[Plan]:
@@ -86,13 +90,30 @@ def _try(view: View, first: int) -> tuple[Plan, ...]:
                 starts = Together(start(each, _budget(view, each)) for each in proposal.proposals)
                 plans.append(Plan((starts,), at_once=tuple(proposal.reservations)))
             elif method.validate is None:
-                plans.append(start(proposal, _budget(view, proposal)))
+                plans += BEFORE_START.decide(view, nodes_of(proposal.members), _Start(proposal))
             else:
-                says = Says(f"plans to {proposal}, and waits 15 s", f"reason {proposal.reason}")
-                plans.append(do(Sleep(Tier.SECONDS), then=_Validate(index, proposal), facts=[says]))
+                plans += BEFORE_VALIDATION.decide(view, nodes_of(proposal.members), _Wait(index, proposal))
         if None not in options:
             return tuple(plans)
     return (*plans, do()) if plans else ()
+
+
+@frozen(cache_hash=True)
+class _Wait(Stage):
+    method: int
+    proposal: Proposal
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        says = Says(f"plans to {self.proposal}, and waits 15 s", f"reason {self.proposal.reason}")
+        yield do(Sleep(Tier.SECONDS), then=_Validate(self.method, self.proposal), facts=[says])
+
+
+@frozen(cache_hash=True)
+class _Start(Stage):
+    proposal: Proposal
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        yield start(self.proposal, _budget(view, self.proposal))
 
 
 @frozen(cache_hash=True)
@@ -109,7 +130,7 @@ class _Validate(Stage):
         assert method.validate is not None
         for valid in dict.fromkeys(method.validate(view, self.proposal, method.candidates(view))):
             if valid is not None:
-                yield start(valid, _budget(view, valid))
+                yield from BEFORE_START.decide(view, nodes_of(valid.members), _Start(valid))
             else:
                 says = Says(f"drops the plan to {self.proposal}", "it fails validation")
                 yield do(then=_Try(self.method + 1), facts=[says])
@@ -133,4 +154,5 @@ DISRUPTION_LOOP = Part(
     ),
     needs=DISRUPTION,
     enables=(),
+    rank=180,
 )

@@ -10,12 +10,14 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from dovetail.controllers.cluster.pool_state import ClaimState, is_static, mark
+from dovetail.controllers.cluster.pool_state import ClaimState, is_counted, mark
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
-from dovetail.controllers.disruption.budgets import allowed, consumers, termination_gate
+from dovetail.controllers.disruption.budgets import PIPELINED_BUDGETS, allowed, consumers, termination_gate
 from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command, CommandEnded, GateRefused, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, POOLS, View
+from dovetail.controllers.objects.behaviors import behavior
+from dovetail.controllers.objects.decisions import DecisionPoint
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, SCHEDULING_INPUTS, View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import DISRUPTION, NODE_REMOVAL
@@ -25,10 +27,22 @@ from dovetail.explorer.runtime.controllers import Trigger, per_object, poll, tim
 from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Tier, Together, do, remember
 from dovetail.explorer.runtime.writes import Assign, Delete, Result, Write, patch
 
+BEFORE_DELETE = DecisionPoint("before-delete", QUEUE)
+
+RECORD_DELETES = behavior(
+    "recordDeletes", "The termination gate asks for no slot for a node that the command has already deleted."
+)
+TIMEOUT_ONLY_ON_ERROR = behavior(
+    "timeoutOnlyOnError", "A command that succeeds after its timeout is recorded as a success."
+)
+QUEUE_BY_COMMAND = behavior(
+    "queueByCommand", "The disruption queue keeps working on a command whose first candidate's NodeClaim is gone."
+)
+
 
 def reconcile(view: View, command: Command) -> Iterator[Plan]:
     claims = view[CLAIMS]
-    if command.name not in claims and not view.config.scenario.behaviors.queue_by_command:
+    if command.name not in claims and not QUEUE_BY_COMMAND(view):
         # The request is dropped with no requeue, and the queue watches nothing, so not even the timeout runs again.
         why = f"it is queued under NodeClaim {command.name}, which is gone, so its request was dropped"
         yield do(facts=[Stalls(f"never looks at {command} again", why)])
@@ -57,7 +71,7 @@ class _Proceed(Stage):
                 yield _roll_back(command, f"it has timed out waiting for {listed(command.waiting)}")
             return
         needed = Counter(member.pool for member in command.members if member.claim not in command.deleted)
-        gates = sorted(needed.items()) if view.config.scenario.behaviors.pipelined_budgets else []
+        gates = sorted(needed.items()) if PIPELINED_BUDGETS(view) else []
         for pool, number in gates:
             if termination_gate(view, pool, command.reason) < number:
                 # This error alone skips the timeout. The clock runs on all the same.
@@ -67,6 +81,16 @@ class _Proceed(Stage):
                     patch(COMMANDS, self.key, gated=True), facts=[stalls, GateRefused(command, pool, holding)]
                 )
                 return
+        yield from BEFORE_DELETE.decide(view, nodes_of(command.members), _DeleteCandidates(self.key, tuple(gates)))
+
+
+@frozen(cache_hash=True)
+class _DeleteCandidates(Stage):
+    key: str
+    gates: tuple[tuple[str, int], ...]
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        command, gates = view[COMMANDS][self.key], self.gates
         figures = "; ".join(_gate_figures(view, command, pool, number) for pool, number in gates)
         yield Plan(
             (Together(do(Delete(CLAIMS, member.claim)) for member in command.members),),
@@ -105,14 +129,14 @@ class _Conclude(Stage):
         behaviors = view.config.scenario.behaviors
         command = view[COMMANDS][self.key]
         done = all(part.ok_or_gone for part in result.parts)
-        if command.timed_out and not (done and behaviors.timeout_only_on_error):
+        if command.timed_out and not (done and behaviors[TIMEOUT_ONLY_ON_ERROR]):
             why = "it is past its timeout" + (", although every delete succeeded" if done else "")
             yield _roll_back(command, why, deleted_all=done)
         elif done:
             # The mark stays, which covers the gap until cluster state sees the delete.
             facts = (Says(f"completes {command}"), CommandEnded(command, deleted_all=True, succeeded=True))
             yield remember(Assign(COMMANDS, self.key, None), facts=facts)
-        elif behaviors.record_deletes:
+        elif behaviors[RECORD_DELETES]:
             deleted = {part.name for part in result.parts if part.ok_or_gone and part.name}
             yield remember(patch(COMMANDS, self.key, deleted=command.deleted | deleted))
 
@@ -146,7 +170,7 @@ class _Forget(Stage):
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         unmark: list[Write] = [patch(STATE_NODES, node, marked=False) for node in nodes_of(self.command.members)]
         for member in self.command.members:
-            state = view[STATE_NODES].get(member.node) if is_static(view, member.pool) else None
+            state = view[STATE_NODES].get(member.node) if is_counted(view, member.pool) else None
             if state and state.claim and not state.claim.deleting:
                 unmark += mark(view, member.pool, member.claim, ClaimState.ACTIVE)
         yield do(Atomically(unmark), Assign(COMMANDS, self.command.name, None))
@@ -170,7 +194,7 @@ COMMAND_QUEUE = Part(
             COMMANDS,
             reconcile,
             _pace,
-            watches=[CLAIMS, NODES, POOLS],
+            watches=SCHEDULING_INPUTS,
             writes={NODES: ["taints"], CLAIMS: [DELETE, "conditions"]},
         ),
         per_object("command timeout", KARPENTER, COMMANDS, time_out, timer(Tier.MINUTES)),
@@ -178,4 +202,5 @@ COMMAND_QUEUE = Part(
     tables=(COMMANDS,),
     needs=DISRUPTION,
     enables=(NODE_REMOVAL,),
+    rank=190,
 )

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from dovetail.controllers.cluster.state import STATE_NODES, synced
 from dovetail.controllers.disruption import static_drift
-from dovetail.controllers.disruption.budgets import bad_schedule, consumers, figures, start_gate
+from dovetail.controllers.disruption.budgets import PIPELINED_BUDGETS, bad_schedule, consumers, figures, start_gate
 from dovetail.controllers.disruption.candidates import Candidate, blocker, candidates
 from dovetail.controllers.disruption.methods import drift_blocker, why_not_consolidatable
 from dovetail.controllers.disruption.simulation import appraise, rehearse
@@ -94,7 +94,7 @@ def _closed_budget(view: View, pool: str, reason: Reason) -> Obstacle | None:
     message, using = figures(view, pool, reason), consumers(view, pool)
     if schedule := bad_schedule(view, pool):
         message += f": Karpenter cannot parse the schedule `{schedule}`, and so allows nothing"
-    elif using.terminating and not view.config.scenario.behaviors.pipelined_budgets:
+    elif using.terminating and not PIPELINED_BUDGETS(view):
         message += f"; NotReady or deleting: {listed(using.terminating)}"
     return in_pool(pool, "spec.disruption.budgets", message)
 

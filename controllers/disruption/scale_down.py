@@ -14,16 +14,25 @@ from dovetail.controllers.cluster.pods import is_protected, pods_on
 from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, mark
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.disruption.candidates import eviction_cost, prefixes
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, POOLS, View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.possibilities import NODE_REMOVAL, STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says, counted, listed
+from dovetail.controllers.provisioning.static import STATIC_CAPACITY
 from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.plans import Atomically, Plan, Together, do
 from dovetail.explorer.runtime.writes import Delete
+
+DROPS_UNLAUNCHED_FIRST = VersionDifference(
+    "dropsUnlaunchedFirst",
+    "A static pool that scales down deletes the claims that have not launched.",
+    False,
+    since="v1.8",
+)
 
 
 def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:
@@ -44,7 +53,7 @@ def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:
 def _ranked(view: View, pool: NodePool) -> list[list[str]]:
     """The claims in the order in which they go, with ties together."""
     unlaunched = []
-    if view.config.scenario.behaviors.drops_unlaunched_first:
+    if DROPS_UNLAUNCHED_FIRST(view):
         own = (claim for claim in view[CLAIMS].values() if claim.pool == pool.name)
         unlaunched = [claim.name for claim in own if claim.provider_id is None and not claim.deleting]
     states = (each for each in view[STATE_NODES].values() if each.pool == pool.name and not each.leaving)
@@ -75,7 +84,8 @@ SCALE_DOWN = Part(
             "static deprovisioning", KARPENTER, POOLS, scale_down, watches=[CLAIMS, PODS], writes={CLAIMS: [DELETE]}
         ),
     ),
-    exists=lambda scenario: scenario.behaviors.static_capacity,
+    exists=lambda scenario: scenario.behaviors[STATIC_CAPACITY],
     needs=STATIC_POOLS,
     enables=(NODE_REMOVAL,),
+    rank=300,
 )

@@ -13,6 +13,7 @@ from attrs import evolve
 from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES
 from dovetail.controllers.disruption.candidates import Candidate, candidates, moving_cost, tiers
 from dovetail.controllers.disruption.commands import Member, Proposal, nodes_of
+from dovetail.controllers.objects.behaviors import FeatureGate, VersionDifference
 from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
@@ -24,6 +25,17 @@ from dovetail.controllers.provisioning.simulation import can_simulate, simulate
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.controllers.scheduling.problem import Solution
 from dovetail.explorer.runtime.values import Bag
+
+PRICES_ALLOWED_OFFERINGS = VersionDifference(
+    "pricesAllowedOfferings",
+    "The Balanced policy prices a replacement by an offering that it may launch as.",
+    False,
+    since="v1.14",
+)
+SPOT_TO_SPOT_CONSOLIDATION = FeatureGate(
+    "SpotToSpotConsolidation", "Consolidation may replace a spot node with a cheaper one.", False
+)
+
 
 # Spot-to-spot needs this many cheaper types and offers no more, so that the next pass finds nothing to improve.
 _SPOT_CHOICES = 15
@@ -98,7 +110,7 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
     if not meets_min_values(pool, types):
         return in_pool(pool.name, _TYPES, f"too few instance types are cheaper to meet the minValues of {pool.name}")
     if capacity_type == SPOT and all(machine.capacity_type == SPOT for machine in machines):
-        if not view.config.scenario.behaviors.spot_to_spot_consolidation:
+        if not SPOT_TO_SPOT_CONSOLIDATION(view):
             return Obstacle("a cheaper spot node would do, but the SpotToSpotConsolidation feature gate is off")
         if len(chosen) == 1:
             if len(types) < _SPOT_CHOICES:
@@ -120,7 +132,7 @@ def _on_offer(view: View, kind: InstanceType, capacity_types: Sequence[str], req
 def _estimated_price(view: View, request: LaunchRequest) -> int:
     """`EstimatedSavings` takes the type's cheapest offering. In v1.14.0, even one that the claim may not launch as."""
     kind = request.types[0]
-    allowed = request.capacity_types if view.config.scenario.behaviors.prices_allowed_offerings else (ON_DEMAND, SPOT)
+    allowed = request.capacity_types if PRICES_ALLOWED_OFFERINGS(view) else (ON_DEMAND, SPOT)
     return min(map(kind.price_as, _on_offer(view, kind, allowed, request)), default=0)
 
 

@@ -1,5 +1,5 @@
-"""The schedulers, which bind pods, preempt for them and nominate nodes.
+"""kube-scheduler, which binds pods, preempts for them and nominates nodes.
 
-`kube_scheduler` decides by its `filters` and `preemption`. `volcano` borrows the filters, and needs `stale_marks` to
-clear up after a failed eviction. `placing` is what the two share.
+`kube_scheduler` decides by its `filters` and `preemption`. `stale_marks` clears up after a failed eviction, and
+`placing` is what any scheduler needs.
 """

@@ -29,7 +29,7 @@ class Refusal:
     """Removing pods from the node cannot help. Upstream: UnschedulableAndUnresolvable."""
 
 
-class Cycle:
+class SchedulingCycle:
     """One attempt to schedule one pod, with the counts that hold for every node. Upstream: PreFilter.
 
     `pods` are all that the scheduler sees. Without `resources`, only the number of pods is held against a node's room,

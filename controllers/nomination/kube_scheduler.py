@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.nomination.filters import Cycle
+from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.nomination.placing import Forget, Placed
 from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
@@ -18,7 +18,7 @@ from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, scheduled_pods
 from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, listed
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
-from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
+from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, Pod, Unplaced
 from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import Informer, Process, per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -44,7 +44,7 @@ NOMINATIONS: Kind[Nomination] = Kind("nominee", Home.MEMORY, process=KUBE_SCHEDU
 
 
 def schedule(view: View, pod: Pod) -> Iterator[Plan]:
-    if pod.node is not None or not pod.active or pod.spec.scheduler == VOLCANO or pod.name in view[ASSUMED]:
+    if pod.node is not None or not pod.active or pod.spec.scheduler != DEFAULT_SCHEDULER or pod.name in view[ASSUMED]:
         return
     nominated = _as_believed(pod, {}, view[NOMINATIONS]).nominated
     # Only a nominee's own name matters to the filters, so other replicas share one answer.
@@ -70,7 +70,7 @@ class _Survey:
 
 def _survey(view: View, pod: Pod) -> _Survey:
     nodes, pods = list(view[NODES].values()), view.derived(_believed_pods)
-    cycle = Cycle(pod, nodes, pods)
+    cycle = SchedulingCycle(pod, nodes, pods)
     refusals = {node.name: cycle.refusal(node) for node in nodes}
     reasons = [Obstacle(f"{name}: {refusal.reason}", f"Node/{name}") for name, refusal in refusals.items() if refusal]
     more = [Obstacle(f"{len(reasons) - _REASONS_SHOWN} more")] if len(reasons) > _REASONS_SHOWN else []
@@ -93,7 +93,7 @@ def _as_believed(pod: Pod, assumed: Mapping[str, str], nominations: Mapping[str,
     if pod.name in nominations:
         return evolve(pod, nominated=nominations[pod.name].node)
     # It keeps no room for another scheduler's nominees.
-    return evolve(pod, nominated=None) if pod.nominated and pod.spec.scheduler == VOLCANO else pod
+    return evolve(pod, nominated=None) if pod.nominated and pod.spec.scheduler != DEFAULT_SCHEDULER else pod
 
 
 def _handle_failure(view: View, pod: Pod, survey: _Survey) -> Iterator[Plan]:
@@ -145,7 +145,7 @@ def confirm(view: View, name: str) -> Iterator[Write]:
             yield Assign(NOMINATIONS, nominee, evolve(nomination, awaited=awaited) if awaited else None)
 
 
-DEFAULT_SCHEDULER = Part(
+SCHEDULING = Part(
     controllers=(
         per_object(
             KUBE_SCHEDULER,
@@ -160,7 +160,8 @@ DEFAULT_SCHEDULER = Part(
     informers=(Informer(PODS, confirm, queued=False),),
     tables=(ASSUMED, NOMINATIONS),
     needs=Possibility(
-        lambda scenario: any(each.scheduler != VOLCANO for each in scheduled_pods(scenario)), POD_SPEC_WRITES
+        lambda scenario: any(each.scheduler == DEFAULT_SCHEDULER for each in scheduled_pods(scenario)), POD_SPEC_WRITES
     ),
     enables=(),
+    rank=20,
 )

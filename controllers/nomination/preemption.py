@@ -13,7 +13,7 @@ from itertools import chain, combinations, product
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.nomination.filters import Cycle
+from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget
 
@@ -49,7 +49,7 @@ def may_preempt(pod: Pod, nodes: Sequence[Node], pods: Sequence[Pod]) -> bool:
     nominated = next((node for node in nodes if node.name == pod.nominated), None)
     if nominated is None:
         return True
-    cycle = Cycle(pod, nodes, pods)
+    cycle = SchedulingCycle(pod, nodes, pods)
     if (refusal := cycle.refusal(nominated)) and refusal.final:
         return True
     return not any(other.deleting and other.preempted for other in _outranked(pod, cycle.residents(nominated)))
@@ -62,7 +62,7 @@ def preemptions(
 
     `allowed` is each budget's `disruptionsAllowed`. If there is no choice, the scheduler clears the pod's nomination.
     """
-    cycle = Cycle(pod, nodes, pods)
+    cycle = SchedulingCycle(pod, nodes, pods)
     candidates = []
     for node in nodes:
         refusal = cycle.refusal(node)
@@ -97,7 +97,7 @@ class _Candidate:
     """A node that would take the pod if all its pods of lower priority left. Upstream: SelectVictimsOnNode."""
 
     def __init__(
-        self, cycle: Cycle, node: Node, lower: Sequence[Pod], allowed: Mapping[PodDisruptionBudget, int]
+        self, cycle: SchedulingCycle, node: Node, lower: Sequence[Pod], allowed: Mapping[PodDisruptionBudget, int]
     ) -> None:
         self._cycle = cycle
         self._node = node

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from dovetail.controllers.objects.kinds import PODS, View
 from dovetail.controllers.objects.parts import Part, Possibility
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, VOLCANO_PODS
+from dovetail.controllers.objects.possibilities import OTHER_SCHEDULERS, POD_SPEC_WRITES
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import Pod
@@ -28,7 +28,7 @@ def unmark(view: View, pod: Pod) -> Iterator[Plan]:
 
 def _preempts(scenario: Scenario) -> bool:
     priorities = {each.template.priority for each in scenario.every_workload}
-    return len(priorities) > 1 or VOLCANO_PODS.in_scenario(scenario)
+    return len(priorities) > 1 or OTHER_SCHEDULERS.in_scenario(scenario)
 
 
 STALE_MARKS = Part(
@@ -37,4 +37,5 @@ STALE_MARKS = Part(
     ),
     needs=Possibility(_preempts, {**POD_SPEC_WRITES, PODS: [CREATE, "spec", "preempted"]}),
     enables=(),
+    rank=10,
 )

@@ -11,12 +11,14 @@ from attrs import frozen
 
 from dovetail.controllers.objects.machines import Instance, Node, NodeClaim
 from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.registry import Declaration, Registry
 from dovetail.controllers.objects.scenario import Scenario
-from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, PodGroup, Queue, Workload
+from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, Workload
 from dovetail.explorer.runtime import view
-from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.kinds import Home, Kind, Resource
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Resource)
 _SAMPLED_ALTERNATIVES = 4
 
 KARPENTER = "Karpenter"
@@ -25,15 +27,26 @@ KARPENTER = "Karpenter"
 MACHINE = "machine"
 REPLICA = "pod"
 
-CLAIMS: Kind[NodeClaim] = Kind("NodeClaim", Home.API)
-NODES: Kind[Node] = Kind("Node", Home.API)
-PODS: Kind[Pod] = Kind("Pod", Home.API)
-POOLS: Kind[NodePool] = Kind("NodePool", Home.API)
-NODE_CLASSES: Kind[NodeClass] = Kind("NodeClass", Home.API)
-WORKLOADS: Kind[Workload] = Kind("workload", Home.API)
-PDBS: Kind[PodDisruptionBudget] = Kind("PodDisruptionBudget", Home.API)
-POD_GROUPS: Kind[PodGroup] = Kind("PodGroup", Home.API)
-QUEUES: Kind[Queue] = Kind("Queue", Home.API)
+
+class ApiKind(Kind[R], Declaration):
+    """A kind of object in the API server. `status` names the fields that applying a manifest leaves alone."""
+
+    def __init__(self, name: str, row: type[R], *, status: Iterable[str] = ()) -> None:
+        super().__init__(name, Home.API)
+        self.row = row
+        self.status = tuple(status)
+
+    def claims(self) -> Iterable[str]:
+        return [f"kind {self.name}"]
+
+
+CLAIMS = ApiKind("NodeClaim", NodeClaim)
+NODES = ApiKind("Node", Node)
+PODS = ApiKind("Pod", Pod)
+POOLS = ApiKind("NodePool", NodePool, status=("ready", "usage"))
+NODE_CLASSES = ApiKind("NodeClass", NodeClass)
+WORKLOADS = ApiKind("workload", Workload)
+PDBS = ApiKind("PodDisruptionBudget", PodDisruptionBudget)
 
 INSTANCES: Kind[Instance] = Kind("instance", Home.WORLD)
 CLOCK: Kind[datetime] = Kind("clock", Home.WORLD)
@@ -41,7 +54,11 @@ CLOCK: Kind[datetime] = Kind("clock", Home.WORLD)
 
 SCHEDULING_INPUTS: tuple[Kind[Any], ...] = (CLAIMS, NODES, PODS, POOLS, NODE_CLASSES, WORKLOADS, PDBS)
 """What a controller must watch to run Karpenter's scheduling simulation."""
-CLUSTER_KINDS: tuple[Kind[Any], ...] = (*SCHEDULING_INPUTS, POD_GROUPS, QUEUES, INSTANCES, CLOCK)
+
+
+def cluster_kinds(registry: Registry) -> tuple[Kind[Any], ...]:
+    """The tables that belong to no process. Symmetry reduction weighs the first ones most."""
+    return (*dict.fromkeys((*SCHEDULING_INPUTS, *registry.all(ApiKind))), INSTANCES, CLOCK)
 
 
 @frozen(kw_only=True, eq=False)
@@ -57,6 +74,8 @@ class Setup:
     """If not, only a node that is drifted, or whose pool consolidates, is ever nominated."""
     disrupts: bool = False
     """Whether any node could ever be drifted or consolidatable."""
+    counts_every_pool: bool = False
+    """Whether a controller could make a static pool. If not, only the scenario's own are counted as static."""
     samples: bool = False
     """Whether runs are random. A few of a decision's alternatives then do, where all would be too many to list."""
 

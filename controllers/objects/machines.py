@@ -5,13 +5,31 @@ An instance's name is its provider ID, and its Node has that name too. So has it
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from attrs import field, frozen
 
-from dovetail.controllers.objects.labels import HOSTNAME, INITIALIZED, REGISTERED, SPOT, Labels, Taint
+from dovetail.controllers.objects.labels import (
+    DISRUPTED,
+    HOSTNAME,
+    INITIALIZED,
+    NOT_READY,
+    REGISTERED,
+    SPOT,
+    Labels,
+    Taint,
+)
 from dovetail.controllers.objects.pools import NodeTemplate
+from dovetail.controllers.objects.remarks import (
+    NONE,
+    Fields,
+    Phrase,
+    counted,
+    listed,
+    routine,
+    yes_or_no,
+)
 from dovetail.controllers.objects.resources import Resources
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed, FrozenMap
@@ -62,6 +80,13 @@ class Shortage(Fixed):
     @property
     def key(self) -> str:
         return " ".join((self.capacity_type, *sorted(self.types), "in", *sorted(self.zones)))
+
+    @staticmethod
+    def trace_lines(name: str, before: Shortage | None, after: Shortage | None) -> Iterator[Phrase]:
+        if shortage := after or before:
+            types = listed(shortage.types) if len(shortage.types) < 4 else counted(len(shortage.types), "type")
+            where = f"{shortage.capacity_type}, zone {listed(shortage.zones)}"
+            yield Phrase(f"notes {types} as sold out" if after else f"offers {types} again, after 3 minutes", where)
 
 
 def zones_left(kind: InstanceType, capacity_type: str, zones: Iterable[str], sold_out: Iterable[Shortage]) -> list[str]:
@@ -124,6 +149,44 @@ class NodeClaim(Resource):
     def has(self, condition: Condition) -> bool:
         return condition in self.conditions
 
+    def trace_fields(self) -> Fields:
+        return {
+            "instance": self.provider_id or NONE,
+            **{f"marked {condition}": "yes" for condition in sorted(self.conditions)},
+            "past consolidateAfter": yes_or_no(self.quiet),
+            "under a drain deadline": yes_or_no(self.has_deadline),
+        }
+
+    @staticmethod
+    def trace_lines(name: str, before: NodeClaim | None, after: NodeClaim | None) -> Iterator[Phrase]:
+        if before is None:
+            yield Phrase(f"creates NodeClaim {name}")
+        elif after is None and before.deleting:
+            yield Phrase(f"removes the finalizer from NodeClaim {name}", "now it is gone")
+        elif after is None or after.deleting > before.deleting:
+            yield Phrase(f"deletes NodeClaim {name}")
+        elif gained := after.conditions - before.conditions:
+            is_adjective = Condition.DISRUPTION_REASON not in gained
+            summary = (
+                f"marks NodeClaim {name} {listed(gained)}"
+                if is_adjective
+                else f"sets {listed(gained)} on NodeClaim {name}"
+            )
+            lost = before.conditions - after.conditions - {Condition.DRAINING}
+            yield (
+                Phrase(summary, f"this erases {listed(lost)}")
+                if lost
+                else Phrase(summary, None, Condition.DRIFTED not in gained)
+            )
+        elif lost := before.conditions - after.conditions:
+            yield routine(f"clears {listed(lost)} on NodeClaim {name}")
+        elif after.quiet != before.quiet:
+            yield routine(f"runs out for {name}" if after.quiet else f"records a pod event on {name}")
+        elif after.has_deadline > before.has_deadline:
+            yield routine(f"sets a deadline for draining {name}", "it has a terminationGracePeriod")
+        elif after.finalizer > before.finalizer:
+            yield routine(f"adds its finalizer to NodeClaim {name}")
+
 
 @frozen(cache_hash=True)
 class Node(Resource):
@@ -137,6 +200,33 @@ class Node(Resource):
     @property
     def labels(self) -> Labels:
         return self.machine.labels_as(self.name, registered=self.registered, initialized=self.initialized)
+
+    def trace_fields(self) -> Fields:
+        return {
+            "Ready": yes_or_no(self.ready),
+            "registered": yes_or_no(self.registered),
+            "initialized": yes_or_no(self.initialized),
+            **{f"tainted {key}": "yes" for key in sorted(taint.key for taint in self.taints)},
+        }
+
+    @staticmethod
+    def trace_lines(name: str, before: Node | None, after: Node | None) -> Iterator[Phrase]:
+        if before is None:
+            yield routine(f"joins the cluster as Node {name}")
+        elif after is None and before.deleting:
+            yield routine(f"removes the finalizer from Node {name}", "now it is gone")
+        elif after is None or after.deleting > before.deleting:
+            yield routine(f"deletes Node {name}")
+        elif after.registered > before.registered:
+            yield routine(f"registers Node {name}")
+        elif after.initialized > before.initialized:
+            yield routine(f"labels Node {name} initialized")
+        elif after.ready != before.ready:
+            yield routine(f"reports Node {name} Ready") if after.ready else Phrase(f"reports Node {name} NotReady")
+        elif DISRUPTED in after.taints ^ before.taints:
+            yield Phrase(f"{'taints' if DISRUPTED in after.taints else 'untaints'} Node {name}")
+        elif removed := before.taints - after.taints - {NOT_READY}:
+            yield routine(f"removes the taint {listed(taint.key for taint in removed)} from {name}")
 
 
 class Phase(StrEnum):
@@ -159,3 +249,19 @@ class Instance:
     """What the provider's `IsDrifted` answers."""
     interrupted: bool = False
     """The cloud will take it back, whatever runs on it."""
+
+    def trace_fields(self) -> Fields:
+        return {"phase": self.phase, "drifted": yes_or_no(self.drifted), "interrupted": yes_or_no(self.interrupted)}
+
+    @staticmethod
+    def trace_lines(name: str, before: Instance | None, after: Instance | None) -> Iterator[Phrase]:
+        if after is None:
+            yield routine(f"finishes shutting down instance {name}")
+        elif before is None:
+            machine = after.machine
+            which = "an instance" if name == after.claim else f"another instance, {name},"
+            offering = f"{machine.type.name}, {machine.capacity_type}, zone {machine.zone}"
+            again = "" if name == after.claim else "; nothing records the first launch"
+            yield Phrase(f"launches {which} for {after.claim}", offering + again, routine=not again)
+        elif after.phase is Phase.STOPPING is not before.phase:
+            yield routine(f"terminates instance {name}")

@@ -6,13 +6,15 @@ scenario and from what each controller may write, so a new controller brings bac
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from attrs import field, frozen
 
+from dovetail.controllers.objects.decisions import Interceptor
 from dovetail.controllers.objects.kinds import KARPENTER
-from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.registry import Declaration
+from dovetail.controllers.objects.scenario import CustomAction, Scenario
 from dovetail.explorer.runtime.access import Writes, overlap
 from dovetail.explorer.runtime.controllers import Controller, Informer, Process
 from dovetail.explorer.runtime.errors import DeclarationError
@@ -38,8 +40,8 @@ class Possibility:
 
 
 @frozen(kw_only=True, eq=False)
-class Part:
-    """Some controllers, with all that they need. The model is assembled from a list of these."""
+class Part(Declaration):
+    """Some controllers, with all that they need. Binding one to a top-level name adds it to the model."""
 
     controllers: tuple[Controller, ...] = field()
     process: Process = KARPENTER_PROCESS
@@ -54,10 +56,14 @@ class Part:
     needs: Possibility | None = None
     """Without this it can never act, and slicing leaves it out."""
     enables: tuple[Possibility, ...] | None = None
-    """By default, a part is taken to write any value that its `writes` allow, and to look at every detail.
+    """By default, a part is taken to write any value that its `writes` allow.
 
     One that lists what it enables vouches that it brings about nothing else. A search with slicing off checks that.
     """
+    reads_details: bool = True
+    """Unless it lists what it `enables`: whether it may look at details that slicing drops, such as zones."""
+    rank: int = 1000
+    """Informers run in this order, and of two equally simple traces the one whose actors rank first is shown."""
 
     @controllers.validator
     def _check_processes(self, _: object, controllers: tuple[Controller, ...]) -> None:
@@ -66,14 +72,19 @@ class Part:
                 raise DeclarationError(each.name, f"runs in {each.process}, but its part declares {self.process.name}")
 
     @property
-    def name(self) -> str:
+    def name(self) -> str:  # type: ignore[override]
         """That of its first controller."""
         return self.controllers[0].name
 
-    def may_enable(self, possibility: Possibility) -> bool:
-        if self.enables is not None:
+    def claims(self) -> Iterable[str]:
+        return (f"controller {each.name}" for each in self.controllers)
+
+    def may_enable(self, possibility: Possibility, patched: Container[str] = ()) -> bool:
+        """What a part vouches for no longer holds once a plug-in has `patched` one of its controllers."""
+        if self.enables is not None and not any(each.name in patched for each in self.controllers):
             return possibility in self.enables
-        return possibility.by_reading or any(overlap(each.writes, possibility.through) for each in self.controllers)
+        reads = possibility.by_reading and self.reads_details
+        return reads or any(overlap(each.writes, possibility.through) for each in self.controllers)
 
 
 class Slice:
@@ -81,6 +92,7 @@ class Slice:
 
     def __init__(self, scenario: Scenario, parts: Iterable[Part]) -> None:
         self._scenario = scenario
+        self._patched = {each.point.controller for each in scenario.registry.all(Interceptor)}
         self.existing = [part for part in parts if part.exists(scenario)]
         self.active: list[Part] = []
         while True:
@@ -90,4 +102,14 @@ class Slice:
             self.active = needed
 
     def allows(self, possibility: Possibility) -> bool:
-        return possibility.in_scenario(self._scenario) or any(part.may_enable(possibility) for part in self.active)
+        scenario = self._scenario
+        # Any code of a plug-in, be it only a property, may look at any detail.
+        read = possibility.by_reading and bool(scenario.registry.plugins)
+        return read or possibility.in_scenario(scenario) or self.is_enabled(possibility)
+
+    def is_enabled(self, possibility: Possibility) -> bool:
+        """Whether a controller, or an event with effects of its own, could bring it about."""
+        actions = (event.action for event in self._scenario.events if isinstance(event.action, CustomAction))
+        return any(part.may_enable(possibility, self._patched) for part in self.active) or any(
+            overlap(action.writes, possibility.through) for action in actions
+        )

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import StrEnum
 
 from attrs import frozen
 
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.labels import Labels, Selector, Taint
-from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.remarks import (
+    NONE,
+    Fields,
+    Phrase,
+    listed,
+    yes_or_no,
+)
+from dovetail.controllers.objects.resources import Resources, amounts, spell
 from dovetail.controllers.objects.workloads import Share
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed
+
+HAS_BALANCED_POLICY = VersionDifference(
+    "hasBalancedPolicy", "A NodePool's `consolidationPolicy` may be Balanced.", False, since="v1.14.0"
+)
 
 
 class Reason(StrEnum):
@@ -40,6 +53,10 @@ class Budget(Fixed):
     nodes: Share
     reasons: tuple[Reason, ...] | None = None
     window: Window | None = None
+
+    def __str__(self) -> str:
+        reasons = f" for {listed(self.reasons)}" if self.reasons else ""
+        return f"{self.nodes}{reasons}{f' from {self.window.schedule}' if self.window else ''}"
 
 
 @frozen(cache_hash=True, kw_only=True)
@@ -75,7 +92,31 @@ class NodePool(Resource):
     usage: Resources | None = None
     """`status.resources`. Only the soft limits of 2021 read it, so only they keep it."""
 
+    def trace_fields(self) -> Fields:
+        return {
+            "Ready": yes_or_no(self.ready),
+            **({} if self.replicas is None else {"replicas": str(self.replicas)}),
+            "limits": amounts(self.limits),
+            "budgets": "; ".join(map(str, self.budgets)) or NONE,
+            "usage": amounts(self.usage or {}),
+        }
+
+    @staticmethod
+    def trace_lines(name: str, before: NodePool | None, after: NodePool | None) -> Iterator[Phrase]:
+        if before and after and after.usage and after.usage != before.usage:
+            yield Phrase(
+                f"writes the usage of NodePool {name}", listed(f"{k} {spell(v)}" for k, v in after.usage.items())
+            )
+        elif before and after and after.ready != before.ready:
+            yield Phrase(f"marks NodePool {name} {'Ready' if after.ready else 'not Ready'}")
+
+    def implies(self) -> list[Resource]:
+        return [NodeClass(self.template.node_class)]
+
 
 @frozen(cache_hash=True)
 class NodeClass(Resource):
     ready: bool = True
+
+    def trace_fields(self) -> Fields:
+        return {"Ready": yes_or_no(self.ready)}

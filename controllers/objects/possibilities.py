@@ -7,7 +7,7 @@ from dovetail.controllers.objects.labels import HOSTNAME, ZONE
 from dovetail.controllers.objects.parts import Possibility
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.scenario import NodeEvent, NodeEventKind, PatchNodes, Put, Remove, Scenario
-from dovetail.controllers.objects.workloads import VOLCANO, PodDisruptionBudget, PodSpec
+from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, PodDisruptionBudget, PodSpec
 from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE, Writes
 
 POD_SPEC_WRITES: Writes = {PODS: (CREATE, "spec"), WORKLOADS: (CREATE, "template")}
@@ -89,13 +89,17 @@ SOME_PODS = Possibility(lambda scenario: bool(scenario.every_workload), POD_SPEC
 SOME_PDB = Possibility(
     lambda scenario: any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object), {PDBS: (CREATE,)}
 )
-VOLCANO_PODS = Possibility(
-    lambda scenario: any(each.scheduler == VOLCANO for each in scheduled_pods(scenario)), POD_SPEC_WRITES
+OTHER_SCHEDULERS = Possibility(
+    lambda scenario: any(each.scheduler != DEFAULT_SCHEDULER for each in scheduled_pods(scenario)), POD_SPEC_WRITES
 )
 UNLISTED_SPECS = Possibility(
     lambda _: False, {**POD_SPEC_WRITES, POOLS: (CREATE, DELETE, "template", "replicas", "limits")}
 )
 """Pods or pools differ from all that the scenario lists, so nothing can be concluded from the manifests alone."""
+MORE_MACHINES = Possibility(
+    lambda _: False, {PODS: (CREATE,), WORKLOADS: (CREATE, "replicas"), POOLS: (CREATE, "replicas"), CLAIMS: (CREATE,)}
+)
+"""A controller asks for more machines than the scenario's objects do."""
 
 POD_READINESS = Possibility(_reads_readiness, {PDBS: (CREATE,), WORKLOADS: (CREATE, "ordered")}, by_reading=True)
 """It matters whether a bound pod is Ready yet."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from attrs import field, frozen
 
@@ -75,3 +76,34 @@ def listed(names: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+class Phrase(NamedTuple):
+    """A line of a trace about a write. A row's class yields these from `trace_lines`, and the first is shown."""
+
+    summary: str
+    detail: Detail = None
+    routine: bool = False
+    """It follows from the stage before with no decision in between, as when a node comes up or goes away."""
+    subjects: frozenset[str] = frozenset()
+    """They go where the summary has `{}`."""
+
+
+def routine(summary: str, detail: str | None = None) -> Phrase:
+    return Phrase(summary, detail, routine=True)
+
+
+NONE = "none"
+Fields = dict[str, str]
+"""What `trace_fields` gives of a row.
+
+A field that is `yes` or `no` is named so that "not" can go before it. One that is left out is `no`.
+"""
+
+
+def yes_or_no(flag: bool) -> str:
+    return "yes" if flag else "no"
+
+
+def listed_or_none(items: Iterable[str]) -> str:
+    return listed(items) or NONE

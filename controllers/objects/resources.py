@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from dovetail.controllers.objects.remarks import listed_or_none
 from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
 CPU = "cpu"
@@ -54,3 +55,7 @@ def spell(amount: int) -> str:
             if whole % size == 0:
                 return f"{whole // size}{suffix}"
     return str(whole)
+
+
+def amounts(resources: Mapping[str, int]) -> str:
+    return listed_or_none(f"{name} {spell(amount)}" for name, amount in resources.items())

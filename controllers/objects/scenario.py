@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import field, frozen
 
-from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.behaviors import Behaviors, behavior
 from dovetail.controllers.objects.labels import Taint
 from dovetail.controllers.objects.machines import InstanceType
-from dovetail.controllers.objects.pools import NodeClass, NodePool, Reason, Window
-from dovetail.controllers.objects.workloads import PodDisruptionBudget, PodGroup, Queue, Share, Workload
+from dovetail.controllers.objects.pools import NodePool, Reason, Window
+from dovetail.controllers.objects.registry import Registry, built_in
+from dovetail.controllers.objects.workloads import Share, Workload
+from dovetail.explorer.runtime.access import Writes
 from dovetail.explorer.runtime.bounds import Bounds, Fault
+from dovetail.explorer.runtime.kinds import Resource
+from dovetail.explorer.runtime.plans import Effect
 from dovetail.explorer.runtime.values import FrozenMap
 
 if TYPE_CHECKING:
-    from dovetail.controllers.objects.parts import Part
+    from dovetail.controllers.objects.kinds import View
 
-Manifest = NodePool | NodeClass | Workload | PodDisruptionBudget | PodGroup | Queue
+REMEMBER_SOLD_OUT = behavior(
+    "rememberSoldOut",
+    "The cloud provider remembers for three minutes which offerings had no capacity, and nothing plans on them or "
+    "launches them meanwhile. The AWS provider does this.",
+)
+
+
+Manifest = Resource
+"""An object as a document defines it."""
 
 # The cloud's faults. Each is narrowed by `pool`, `instanceType`, `zone` and `capacityType`.
 NO_CAPACITY = "noCapacity"
@@ -116,11 +129,20 @@ class SwitchFault:
     on: bool
 
 
+class CustomAction(ABC):
+    """An event that brings its own effects. Slicing goes by its `writes`."""
+
+    writes: ClassVar[Writes]
+
+    @abstractmethod
+    def effects(self, view: View) -> Iterable[Effect]: ...
+
+
 @frozen
 class Event:
     """`text` completes "the scenario ...", as in "scales Deployment/web to 2"."""
 
-    action: Put | Remove | Finish | NodeEvent | PatchNodes | SetClock | RestartKarpenter | SwitchFault
+    action: Put | Remove | Finish | NodeEvent | PatchNodes | SetClock | RestartKarpenter | SwitchFault | CustomAction
     text: str
     settled: bool = False
 
@@ -162,13 +184,9 @@ class Invariant:
 
 
 @frozen(kw_only=True)
-class VolcanoConfig:
-    actions: tuple[str, ...] = ("enqueue", "allocate", "backfill")
-    gang_protects_victims: bool = True
-
-
-@frozen(kw_only=True)
 class Scenario:
+    registry: Registry = field(factory=built_in)
+    """First, since a worker must load the plug-ins before it can unpickle their objects."""
     behaviors: Behaviors
     instance_types: tuple[InstanceType, ...]
     zones: tuple[str, ...]
@@ -181,11 +199,10 @@ class Scenario:
     """None is every default property that applies, and every invariant."""
     invariants: tuple[Invariant, ...] = ()
     clock: datetime = datetime(2024, 1, 1, 12, tzinfo=UTC)
-    volcano: VolcanoConfig = VolcanoConfig()
+    sections: FrozenMap[str, Any] = FrozenMap()
+    """What was read from the keys that plug-ins add to a scenario file."""
     boot_taints: FrozenMap[str, tuple[Taint, ...]] = FrozenMap()
     """By pool."""
-    extra_parts: tuple[Part, ...] = ()
-    """Controllers to run beside the built-in ones."""
 
     @property
     def every_object(self) -> tuple[Manifest, ...]:
@@ -209,6 +226,10 @@ class Scenario:
         )
 
     @property
+    def limited_resources(self) -> set[str]:
+        return {name for pool in self.every_pool for name in pool.limits}
+
+    @property
     def removes_objects(self) -> bool:
         return any(isinstance(event.action, Remove) for event in self.events)
 
@@ -224,4 +245,4 @@ class Scenario:
 
     @cached_property
     def remembers_shortages(self) -> bool:
-        return any(fault.name == NO_CAPACITY for fault in self.every_fault) and self.behaviors.remember_sold_out
+        return any(fault.name == NO_CAPACITY for fault in self.every_fault) and self.behaviors[REMEMBER_SOLD_OUT]

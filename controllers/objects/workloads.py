@@ -1,4 +1,4 @@
-"""Pods, what owns them, and what protects or groups them.
+"""Pods, what owns them, and what protects them.
 
 An object's name is `name`, or `namespace/name` outside the default namespace. A workload's begins with its kind, as in
 `Deployment/web`.
@@ -6,17 +6,24 @@ An object's name is `name`, or `namespace/name` outside the default namespace. A
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import StrEnum
 
 from attrs import frozen
 
 from dovetail.controllers.objects.labels import Labels, Selector, Toleration, selects
+from dovetail.controllers.objects.remarks import (
+    NONE,
+    Fields,
+    Phrase,
+    routine,
+    yes_or_no,
+)
 from dovetail.controllers.objects.resources import Resources
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed
 
 DEFAULT_SCHEDULER = "default-scheduler"
-VOLCANO = "volcano"
 
 CRITICAL_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
@@ -104,7 +111,7 @@ class PodSpec(Fixed):
     priority_class: str = ""
     preempts: bool = True
     group: str | None = None
-    """The PodGroup's name. Every Volcano pod has one, as Volcano makes one for a pod that names none."""
+    """The name of its gang, if its scheduler has gangs."""
     grace_seconds: int = 30
     deletion_cost: int = 0
     do_not_disrupt: bool = False
@@ -130,6 +137,9 @@ class Workload(Resource):
     replicas: int = 1
     ordered: bool = False
     """A StatefulSet that starts each pod only when those before it are Ready."""
+
+    def trace_fields(self) -> Fields:
+        return {"replicas": str(self.replicas)}
 
 
 class Unplaced(StrEnum):
@@ -157,6 +167,39 @@ class Pod(Resource):
     @property
     def active(self) -> bool:
         return not self.finished and not self.deleting
+
+    def trace_fields(self) -> Fields:
+        return {
+            "node": self.node or NONE,
+            "PodScheduled reason": self.unplaced or NONE,
+            "nominated node": self.nominated or NONE,
+            "Ready": yes_or_no(self.ready),
+            "finished": yes_or_no(self.finished),
+            "preempted": yes_or_no(self.preempted),
+        }
+
+    @staticmethod
+    def trace_lines(name: str, before: Pod | None, after: Pod | None) -> Iterator[Phrase]:
+        if before is None:
+            yield routine(f"starts {name} on {after.node}") if after and after.node else Phrase(f"creates pod {name}")
+        elif after is None and before.deleting:
+            yield routine(f"finishes shutting down {name}")
+        elif after is None or after.deleting > before.deleting:
+            yield Phrase(f"deletes pod {name}")
+        elif after.node != before.node:
+            yield Phrase(f"binds {name} to {after.node}")
+        elif after.nominated != before.nominated:
+            yield Phrase(
+                f"nominates {name} to {after.nominated}" if after.nominated else f"clears the nomination of {name}"
+            )
+        elif after.unplaced is not before.unplaced:
+            hidden = after.unplaced is Unplaced.SCHEDULABLE
+            summary = "marks {} Schedulable, but leaves it unbound" if hidden else "finds no node for {}"
+            yield Phrase(summary, subjects=frozenset({name}))
+        elif after.preempted > before.preempted:
+            yield Phrase(f"marks {name} as a victim of preemption")
+        elif after.ready != before.ready:
+            yield routine(f"reports {name} {'Ready' if after.ready else 'not Ready'}")
 
 
 @frozen(cache_hash=True)
@@ -189,21 +232,3 @@ class PodDisruptionBudget(Resource):
 
     def covers(self, pod: PodSpec) -> bool:
         return pod.namespace == self.namespace and selects(self.selector, pod.labels)
-
-
-@frozen(cache_hash=True)
-class PodGroup(Resource):
-    min_member: int = 1
-    priority: int = 0
-    queue: str = "default"
-    min_resources: Resources | None = None
-    enqueued: bool = False
-
-
-@frozen(cache_hash=True)
-class Queue(Resource):
-    """A Volcano queue. A name that `capability` lacks is unlimited."""
-
-    weight: int = 1
-    capability: Resources = Resources()
-    reclaimable: bool = True

@@ -13,10 +13,11 @@ from dovetail.controllers.objects.labels import untolerated
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
 from dovetail.controllers.objects.resources import NODES, spell
-from dovetail.controllers.provisioning.creation import limit_refusal
+from dovetail.controllers.provisioning.creation import SOFT_LIMITS, limit_refusal
 from dovetail.controllers.provisioning.demand import pending_pods, refused_pods, why_overlooked
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.provisioning.simulation import can_simulate, in_blind_window, simulate, why_no_simulation
+from dovetail.controllers.scheduling.limits import COUNT_PLANNED_NODES, NODE_LIMIT_IN_SCHEDULER
 from dovetail.controllers.scheduling.problem import PlannedClaim, Solution
 
 
@@ -90,17 +91,17 @@ def _miscount(view: View, pool: str, planned: int) -> str | None:
     """What the simulation overlooked about the pool's limits, if anything."""
     behaviors = view.config.scenario.behaviors
     limits = view[POOLS][pool].limits
-    if limits and behaviors.soft_limits:
+    if limits and behaviors[SOFT_LIMITS]:
         return "planning ignores the pool's limits"
     if NODES not in limits:
         return None
     own = [state for state in view[STATE_NODES].values() if state.pool == pool]
     if blind := [state.name for state in own if not state.leaving and in_blind_window(view, state)]:
         return f"{listed(blind)} is registered but not initialized, and so is not charged to limits.nodes"
-    if planned > 1 and not behaviors.count_planned_nodes:
+    if planned > 1 and not behaviors[COUNT_PLANNED_NODES]:
         return "a planned node is not charged to limits.nodes"
     if leaving := [state.name for state in own if state.leaving]:
         return f"{listed(leaving)} is on its way out, and no longer charged to limits.nodes"
-    if not behaviors.node_limit_in_scheduler and not behaviors.count_planned_nodes:
+    if not behaviors[NODE_LIMIT_IN_SCHEDULER] and not behaviors[COUNT_PLANNED_NODES]:
         return "a pool stays open until it is over limits.nodes"
     return None

@@ -11,16 +11,46 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from dovetail.controllers.cluster import stranded
-from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, ClaimState, Counted, is_static, release, reserve
+from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, ClaimState, Counted, is_counted, release, reserve
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
+from dovetail.controllers.cluster.stranded import COLLECT_STRANDED_CLAIMS
+from dovetail.controllers.objects.behaviors import Behavior, behavior
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
 from dovetail.controllers.objects.machines import LaunchRequest, NodeClaim
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls, in_pool, listed
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.plans import Plan, Stage, Together, do
 from dovetail.explorer.runtime.values import Bag, Fixed
 from dovetail.explorer.runtime.writes import Assign, Result, Status, create
+
+LIMIT_COMPARISON = behavior(
+    "limitComparison",
+    "When the check before each create refuses: once the pool's usage exceeds a limit, or once it reaches one.",
+    ("exceeds", "reaches"),
+    matters=lambda scenario, _: bool(scenario.limited_resources),
+)
+SOFT_LIMITS = behavior(
+    "softLimits",
+    "The rule of 2021: planning ignores limits, and each launch checks only a counter in the pool's status.",
+    matters=lambda scenario, _: bool(scenario.limited_resources),
+)
+
+
+def _changes_creation(scenario: Scenario, value: str) -> bool:
+    """With no limit on nodes there is nothing to reserve, so `reserved` is the same as `parallel`."""
+    serial = "serial" in (value, scenario.behaviors[CLAIM_CREATION]) and value != "reserved"
+    return serial or "nodes" in scenario.limited_resources
+
+
+CLAIM_CREATION: Behavior[str] = behavior(
+    "claimCreation",
+    "How a pass creates its NodeClaims: all at once; one after another; or all at once, each first reserving its "
+    "place under limits.nodes in a counter that includes claims not yet launched.",
+    ("parallel", "serial", "reserved"),
+    matters=_changes_creation,
+)
 
 
 @frozen(cache_hash=True)
@@ -34,7 +64,7 @@ class ClaimRequest(Fixed):
 
 def create_claims(view: View, orders: Sequence[ClaimRequest], then: Stage | None = None) -> Plan:
     """`then` gets a result with a part for each order: the new claim's name, or the failure."""
-    if len(orders) > 1 and view.config.scenario.behaviors.claim_creation == "serial":
+    if len(orders) > 1 and CLAIM_CREATION(view) == "serial":
         return do(then=_OneByOne(Bag(orders), frozenset(), then))
     return do(Together(do(then=_Admit(order)) for order in orders), then=then) if orders else do(then=then)
 
@@ -69,7 +99,7 @@ class _Admit(Stage):
         pool = view[POOLS].get(order.pool)
         refusal = limit_refusal(view, pool) if pool else Obstacle("the pool is gone")
         # The place of a static pool's claim was reserved by whoever ordered it.
-        held = is_static(view, order.pool) and order.pool in view[RESERVED]
+        held = is_counted(view, order.pool) and order.pool in view[RESERVED] and not (pool and _reserves(view, pool))
         if pool is None or refusal:
             stalls = Stalls(f"creates no NodeClaim in {order.pool}", (refusal,) if refusal else None)
             yield Plan(facts=(stalls,), then=_Release(order.pool) if held else None, result=Result(Status.REFUSED))
@@ -85,11 +115,11 @@ class _Admit(Stage):
 
 def _reserves(view: View, pool: NodePool) -> bool:
     limited = NODES in pool.limits and pool.replicas is None
-    return view.config.scenario.behaviors.claim_creation == "reserved" and limited
+    return CLAIM_CREATION(view) == "reserved" and limited
 
 
 def _used(view: View, pool: NodePool) -> Resources:
-    return (pool.usage or Resources()) if view.config.scenario.behaviors.soft_limits else usage(view, pool.name)
+    return (pool.usage or Resources()) if SOFT_LIMITS(view) else usage(view, pool.name)
 
 
 def _unlaunched(view: View, pool: NodePool) -> list[str]:
@@ -101,7 +131,7 @@ def limit_refusal(view: View, pool: NodePool) -> Obstacle | None:
     if not pool.limits:
         return None
     behaviors = view.config.scenario.behaviors
-    at_limit_refuses = behaviors.soft_limits or behaviors.limit_comparison == "reaches"
+    at_limit_refuses = behaviors[SOFT_LIMITS] or behaviors[LIMIT_COMPARISON] == "reaches"
     used = _used(view, pool)
     for name, limit in sorted(pool.limits.items()):
         if name in used and (used[name] > limit or (at_limit_refuses and used[name] == limit)):
@@ -117,7 +147,7 @@ def limit_refusal(view: View, pool: NodePool) -> Obstacle | None:
 def _headroom(view: View, pool: NodePool) -> str:
     if not pool.limits:
         return ""
-    if view.config.scenario.behaviors.soft_limits and pool.usage is None:
+    if SOFT_LIMITS(view) and pool.usage is None:
         return "the pool's status has no usage yet, so nothing is compared"
     used = _used(view, pool)
     figures = "; ".join(
@@ -148,9 +178,9 @@ class _Enter(Stage):
             return
         name = result.name
         writes = [Assign(KNOWN_CLAIMS, name, KnownClaim(self.pool, None))]
-        if is_static(view, self.pool):
+        if is_counted(view, self.pool):
             writes.append(Assign(COUNTED, name, Counted(self.pool, ClaimState.ACTIVE)))
-        if view.config.scenario.behaviors.collect_stranded_claims and name in view[CLAIMS]:
+        if COLLECT_STRANDED_CLAIMS(view) and name in view[CLAIMS]:
             writes.append(Assign(stranded.QUEUED, name, None))
         yield Plan(at_once=tuple(writes), then=then, result=result)
 

@@ -9,16 +9,27 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import KARPENTER, PODS, View
 from dovetail.controllers.objects.parts import Part
-from dovetail.controllers.objects.possibilities import VOLCANO_PODS
+from dovetail.controllers.objects.possibilities import OTHER_SCHEDULERS
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload
-from dovetail.controllers.objects.workloads import VOLCANO, Pod, Unplaced
+from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.controllers.provisioning.validation import rejection
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.writes import Assign, Write
+
+VOLCANO_NOMINATIONS = behavior(
+    "volcanoNominations",
+    "What Karpenter does for a pod that Volcano has nominated to a node: nothing; launch as for any other pod; "
+    "launch only while a pod terminates on that node; or wait a little, credit the room of terminating pods, and "
+    "count every member of a gang that cannot start.",
+    ("blocking", "ignored", "victimGate", "settle"),
+    matters=lambda scenario, _: OTHER_SCHEDULERS.in_scenario(scenario),
+)
+
 
 SETTLED: Kind[bool] = Kind("settled nominee", Home.MEMORY, process=KARPENTER)
 """The nominees whose wait is over. A later nomination of the same pod does not start it again."""
@@ -34,7 +45,7 @@ def refused_pods(view: View) -> Iterator[Pod]:
 
 def policy_for(view: View, pod: Pod) -> str:
     """kube-scheduler's nominations are always trusted."""
-    return view.config.scenario.behaviors.volcano_nominations if pod.spec.scheduler == VOLCANO else "blocking"
+    return VOLCANO_NOMINATIONS(view) if pod.spec.scheduler == "volcano" else "blocking"
 
 
 def why_overlooked(view: View, pod: Pod) -> Obstacle | None:
@@ -80,7 +91,8 @@ SETTLE_TIMER = Part(
     controllers=(per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS)),),
     informers=(Informer(PODS, forget_settled, queued=False),),
     tables=(SETTLED,),
-    exists=lambda scenario: scenario.behaviors.volcano_nominations == "settle",
-    needs=VOLCANO_PODS,
+    exists=lambda scenario: scenario.behaviors[VOLCANO_NOMINATIONS] == "settle",
+    needs=OTHER_SCHEDULERS,
     enables=(),
+    rank=320,
 )

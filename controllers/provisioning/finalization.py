@@ -82,4 +82,5 @@ GARBAGE_COLLECTOR = Part(
         ),
     ),
     enables=(),
+    rank=90,
 )

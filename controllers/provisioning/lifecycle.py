@@ -209,4 +209,5 @@ LIFECYCLE = Part(
     informers=(Informer(CLAIMS, forget_launch, queued=False),),
     tables=(LAUNCHES, OVERDUE),
     enables=(),
+    rank=40,
 )

@@ -9,6 +9,7 @@ from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, Resources, total
+from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.explorer.runtime.access import ANYTHING, CREATE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.plans import Plan, do
@@ -40,8 +41,9 @@ def follow_node_class(view: View, pool: NodePool) -> Iterator[Plan]:
 
 COUNTER = Part(
     controllers=(per_object("counter", KARPENTER, POOLS, count, watches=[NODES], writes={POOLS: ["usage"]}),),
-    exists=lambda scenario: scenario.behaviors.soft_limits,
+    exists=lambda scenario: scenario.behaviors[SOFT_LIMITS],
     enables=(),
+    rank=210,
 )
 READINESS = Part(
     controllers=(
@@ -53,4 +55,5 @@ READINESS = Part(
         lambda scenario: bool(scenario.events), {NODE_CLASSES: ANYTHING, POOLS: [CREATE, "template", "ready"]}
     ),
     enables=(),
+    rank=130,
 )

@@ -8,17 +8,35 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, View
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, fault_scope, terminate
 from dovetail.controllers.objects.machines import Instance, LaunchRequest, Machine, Phase, Shortage
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Says
-from dovetail.controllers.objects.scenario import NO_CAPACITY
+from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NO_CAPACITY, NodeEvent, RestartKarpenter, Scenario
 from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Reset, Tier, do, remember
 from dovetail.explorer.runtime.writes import Assign, Delete, Write
+
+
+def _could_leak_an_instance(scenario: Scenario, _: bool) -> bool:
+    """An instance loses its claim only through a restart, a failed write or a forced delete."""
+    actions = [event.action for event in scenario.events]
+    return any(fault.name not in CLOUD_FAULTS for fault in scenario.every_fault) or any(
+        isinstance(each, RestartKarpenter) or (isinstance(each, NodeEvent) and each.force) for each in actions
+    )
+
+
+COLLECT_INSTANCES = behavior(
+    "collectInstances",
+    "The cloud provider terminates an instance that no NodeClaim names, and deletes its Node. The AWS provider does"
+    " this.",
+    matters=_could_leak_an_instance,
+)
+
 
 SOLD_OUT: Kind[Shortage] = Kind("sold-out offering", Home.MEMORY, process=KARPENTER)
 
@@ -63,6 +81,7 @@ SHORTAGE_TIMER = Part(
     tables=(SOLD_OUT,),
     exists=lambda scenario: scenario.remembers_shortages,
     enables=(),
+    rank=310,
 )
 INSTANCE_COLLECTOR = Part(
     controllers=(
@@ -76,6 +95,7 @@ INSTANCE_COLLECTOR = Part(
             writes={INSTANCES: TERMINATE_FIELDS, NODES: [DELETE]},
         ),
     ),
-    exists=lambda scenario: scenario.behaviors.collect_instances,
+    exists=lambda scenario: scenario.behaviors[COLLECT_INSTANCES],
     enables=(),
+    rank=220,
 )

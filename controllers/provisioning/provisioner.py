@@ -89,9 +89,11 @@ PROVISIONER = Part(
         ),
     ),
     enables=(),
+    rank=30,
 )
 NOMINATION_LEASE = Part(
     controllers=(per_object(_LEASE, KARPENTER, STATE_NODES, lapse, timer(Tier.SECONDS), watches=SCHEDULING_INPUTS),),
     needs=DISRUPTION,
     enables=(),
+    rank=200,
 )

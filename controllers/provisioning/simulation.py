@@ -14,18 +14,29 @@ from attrs import evolve
 from dovetail.controllers.cluster.pods import needs_new_home
 from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from dovetail.controllers.cluster.taints import lasting_taints
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE, Resources, total
 from dovetail.controllers.objects.workloads import PodSpec
+from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.credit import give_credit
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
 from dovetail.controllers.scheduling.problem import Problem, Solution, Target
 from dovetail.controllers.scheduling.solve import solutions, solve
 from dovetail.explorer.runtime.values import FrozenMap
+
+SPARES_SETTLING_NODES = VersionDifference(
+    "sparesSettlingNodes",
+    "Consolidation moves no pod onto a node that is within its own `consolidateAfter`.",
+    False,
+    since="v1.14.0",
+)
+
 
 # Many views pose one problem: they differ in what the simulation never sees.
 _solve = lru_cache(maxsize=1 << 14)(solve)
@@ -81,7 +92,7 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
         for name, binding in view[BINDINGS].items()
         if name not in placing and any(term.weight is None for term in binding.spec.anti_affinity)
     )
-    limited = () if scenario.behaviors.soft_limits else (pool for pool in pools if pool.limits)
+    limited = () if scenario.behaviors[SOFT_LIMITS] else (pool for pool in pools if pool.limits)
     counts_pods = any(pod.spec.affinity or pod.spec.anti_affinity or pod.spec.spreads for pod in pods)
     charged = defaultdict(list)
     for binding in view[BINDINGS].values():
@@ -114,7 +125,7 @@ def _remaining(view: View, pool: NodePool, staying: list[StateNode]) -> Resource
 
 def in_blind_window(view: View, state: StateNode) -> bool:
     """Whether the simulation fails to charge this node to `limits.nodes`."""
-    return not view.config.scenario.behaviors.node_limit_in_scheduler and not state.initialized and state.stamp is None
+    return not NODE_LIMIT_IN_SCHEDULER(view) and not state.initialized and state.stamp is None
 
 
 def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bool) -> Target:
@@ -136,5 +147,5 @@ def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bo
 def _is_settling(view: View, state: StateNode) -> bool:
     pool = view[POOLS].get(state.pool or "")
     consolidates = pool is not None and _launches_for_pods(pool) and bool(pool.consolidate_after)
-    waits = view.config.scenario.behaviors.spares_settling_nodes and consolidates
+    waits = SPARES_SETTLING_NODES(view) and consolidates
     return waits and state.initialized and state.claim is not None and not state.claim.quiet

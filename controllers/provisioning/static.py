@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, is_static, reserve, why_full
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, reserve, why_full
 from dovetail.controllers.cluster.state import HAS_SYNCED
+from dovetail.controllers.objects.behaviors import FeatureGate
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
 from dovetail.controllers.objects.launching import offers
 from dovetail.controllers.objects.parts import Part
@@ -23,6 +24,12 @@ from dovetail.controllers.scheduling.claims import template_request
 from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
 from dovetail.explorer.runtime.plans import Plan, Tier, do
+
+STATIC_CAPACITY = FeatureGate(
+    "StaticCapacity",
+    "Off by default upstream. It changes nothing without a static pool, and whoever has one has turned it on.",
+    True,
+)
 
 
 def order_for(view: View, pool: NodePool) -> ClaimRequest:
@@ -39,8 +46,6 @@ def knows_every_claim(view: View) -> bool:
 def scale_up(view: View, pool: NodePool) -> Iterator[Plan]:
     if pool.replicas is None or not pool.ready or not knows_every_claim(view):
         return
-    if not is_static(view, pool.name):
-        raise NotImplementedError(f"NodePool {pool.name} has replicas, but only a scenario can make a static pool")
     active = counted_as(view, pool.name, ClaimState.ACTIVE)
     if len(active) + len(counted_as(view, pool.name, ClaimState.PENDING_DISRUPTION)) >= pool.replicas:
         return
@@ -68,7 +73,8 @@ SCALE_UP = Part(
             "static provisioning", KARPENTER, POOLS, scale_up, _pace, watches=[CLAIMS], writes={CLAIMS: [CREATE]}
         ),
     ),
-    exists=lambda scenario: scenario.behaviors.static_capacity,
+    exists=lambda scenario: scenario.behaviors[STATIC_CAPACITY],
     needs=STATIC_POOLS,
     enables=(),
+    rank=290,
 )

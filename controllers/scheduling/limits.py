@@ -5,10 +5,23 @@ Upstream: addToNewNodeClaim, filterByRemainingResources and subtractMax in sched
 
 from __future__ import annotations
 
-from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.behaviors import Behaviors, behavior
 from dovetail.controllers.objects.resources import NODES, ONE, Resources
 from dovetail.controllers.scheduling.catalog import TypeSet
 from dovetail.controllers.scheduling.templates import Template
+
+NODE_LIMIT_IN_SCHEDULER = behavior(
+    "nodeLimitInScheduler",
+    "The scheduling simulation charges every existing node to limits.nodes, and skips a pool with none left. "
+    "Without it, a pool takes new nodes until it is over its limit, and a booting node can go uncounted.",
+    since="v1.11",
+    matters=lambda scenario, _: NODES in scenario.limited_resources,
+)
+COUNT_PLANNED_NODES = behavior(
+    "countPlannedNodes",
+    "Each node that a pass plans is charged to limits.nodes for the rest of that pass.",
+    matters=lambda scenario, _: NODES in scenario.limited_resources,
+)
 
 
 def affordable(template: Template, remaining: Resources, behaviors: Behaviors) -> TypeSet | str:
@@ -18,7 +31,7 @@ def affordable(template: Template, remaining: Resources, behaviors: Behaviors) -
     """
     nodes = remaining.get(NODES)
     if nodes is not None and (
-        (behaviors.node_limit_in_scheduler and nodes == 0) or (behaviors.count_planned_nodes and nodes < ONE)
+        (behaviors[NODE_LIMIT_IN_SCHEDULER] and nodes == 0) or (behaviors[COUNT_PLANNED_NODES] and nodes < ONE)
     ):
         return "its limit on nodes is used up"
     return template.types & template.catalog.no_larger_than(remaining) or "all instance types exceed its limits"
@@ -27,6 +40,6 @@ def affordable(template: Template, remaining: Resources, behaviors: Behaviors) -
 def after_opening(template: Template, remaining: Resources, types: TypeSet, behaviors: Behaviors) -> Resources:
     """Charge a claim the most that it could launch as, given its first pod. Nothing is refunded later."""
     worst = {name: template.catalog.largest(name, types) for name in remaining}
-    if behaviors.count_planned_nodes:
+    if behaviors[COUNT_PLANNED_NODES]:
         worst[NODES] = ONE
     return remaining.less(worst)

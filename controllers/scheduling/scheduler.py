@@ -12,6 +12,7 @@ from itertools import groupby
 
 from attrs import evolve, frozen
 
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.labels import HOSTNAME, untolerated
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import Resources
@@ -26,6 +27,11 @@ from dovetail.controllers.scheduling.shapes import Attempt, shapes_of
 from dovetail.controllers.scheduling.templates import Template, templates_of
 from dovetail.controllers.scheduling.topology import Fit, Topology
 from dovetail.explorer.runtime.values import FrozenMap
+
+HOST_PORTS_PER_CLAIM = VersionDifference(
+    "hostPortsPerClaim", "A new NodeClaim's host ports are tracked for that claim alone.", False, since="v1.13"
+)
+
 
 NO_POOL = Obstacle("no NodePool can launch nodes")
 _UNLIMITED = Resources()
@@ -198,7 +204,7 @@ class Scheduler:
 
     def _can_add(self, state: Pass, claim: Claim, rank: int, attempt: Attempt) -> Fit[Narrowed]:
         shape, taken = self.shapes[rank], claim.ports
-        if shape.ports and not self.problem.behaviors.host_ports_per_claim:
+        if shape.ports and not self.problem.behaviors[HOST_PORTS_PER_CLAIM]:
             # All of a pool's claims point to one table of ports.
             taken = taken.union(*(other.ports for other in state.claims if other.template is claim.template))
         return claim.can_add(shape, attempt, state.topology, taken)

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.behaviors import Behaviors, VersionDifference
 from dovetail.controllers.objects.labels import INITIALIZED, NODE_POOL, REGISTERED, Taint, untolerated
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import Resources, total
@@ -20,6 +20,17 @@ from dovetail.controllers.scheduling.catalog import Catalog, TypeSet
 from dovetail.controllers.scheduling.min_values import min_values_of
 from dovetail.controllers.scheduling.preferences import TOLERATE_PREFERENCES, strict_requirements
 from dovetail.controllers.scheduling.requirements import Requirements, conflict, narrow, of_labels, of_selector
+
+DAEMON_OVERHEAD_PER_TYPE = VersionDifference(
+    "daemonOverheadPerType", "DaemonSet overhead is worked out for each instance type.", False, since="v1.14.0"
+)
+EXPECTS_LIFECYCLE_LABELS = VersionDifference(
+    "expectsLifecycleLabels",
+    "A DaemonSet that selects registered or initialized nodes counts as overhead on a new claim.",
+    False,
+    since="v1.14.0",
+)
+
 
 LIFECYCLE_LABELS = {REGISTERED: "true", INITIALIZED: "true"}
 """A node gets these later, and from v1.14 the simulation lets pods count on them."""
@@ -73,9 +84,9 @@ def templates_of(
     """
     templates = []
     for pool in by_weight(pools):
-        template = template_of(pool, catalog, lifecycle_labels=behaviors.expects_lifecycle_labels)
+        template = template_of(pool, catalog, lifecycle_labels=behaviors[EXPECTS_LIFECYCLE_LABELS])
         if template.types:
-            matches = [_match_daemon(template, daemon, behaviors.daemon_overhead_per_type) for daemon in daemons]
+            matches = [_match_daemon(template, daemon, behaviors[DAEMON_OVERHEAD_PER_TYPE]) for daemon in daemons]
             daemons = tuple(daemon for daemon, _ in matches)
             template = evolve(template, overheads=_overheads(template.types, matches))
         templates.append(template)

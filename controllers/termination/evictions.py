@@ -115,6 +115,7 @@ EVICTION_QUEUE = Part(
     informers=(Informer(PODS, drop_ended, queued=False),),
     tables=(EVICTIONS,),
     enables=(),
+    rank=80,
 )
 GRACE_TIMER = Part(
     controllers=(
@@ -128,4 +129,5 @@ GRACE_TIMER = Part(
         NODE_TEMPLATE_WRITES,
     ),
     enables=(),
+    rank=250,
 )

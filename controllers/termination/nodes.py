@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, PODS, View, claim_of
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, terminate
@@ -26,6 +27,17 @@ from dovetail.explorer.runtime.names import Version
 from dovetail.explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign, Delete, Result, Status, patch
+
+MIN_DRAIN_TIME = VersionDifference(
+    "minDrainTime", "A drain lasts a few seconds at least, so that pods which bind late are seen.", False, since="v1.10"
+)
+EVICTION_QUEUE_DECIDES = VersionDifference(
+    "evictionQueueDecides",
+    "The queue checks `do-not-disrupt` on each try, and a pod that is forced out no longer holds back a later tier.",
+    False,
+    since="latest",
+)
+
 
 LONG_DRAINING: Kind[bool] = Kind("long drain", Home.WORLD, follows=CLAIMS)
 """Claims that have been draining for `MinDrainTime`."""
@@ -83,14 +95,14 @@ class _Drain(Stage):
         claim = self.claim
         if claim is None or claim.has(Condition.INSTANCE_TERMINATING):
             return False
-        return view.config.scenario.behaviors.min_drain_time and claim.name not in view[LONG_DRAINING]
+        return MIN_DRAIN_TIME(view) and claim.name not in view[LONG_DRAINING]
 
     def _next_evictions(self, view: View, waiting: list[Pod]) -> tuple[Assign, ...]:
         """Those that the deadline forces out, and the first tier of the rest. A blocked pod holds back the others."""
         eviction = Eviction(self.claim.name if self.claim and self.claim.has_deadline else None)
         forced = [pod for pod in waiting if must_go(view, pod, eviction)]
         others = [pod for pod in waiting if pod not in forced]
-        queue_decides = view.config.scenario.behaviors.eviction_queue_decides
+        queue_decides = EVICTION_QUEUE_DECIDES(view)
         first = min(map(drain_tier, others if queue_decides else waiting), default=None)
         chosen = forced + [pod for pod in others if drain_tier(pod) == first]
         # The queue would only drop a terminating pod again, and that loop would keep time from passing.
@@ -142,6 +154,7 @@ TERMINATION = Part(
         ),
     ),
     enables=(),
+    rank=70,
 )
 MIN_DRAIN_TIMER = Part(
     controllers=(
@@ -150,6 +163,7 @@ MIN_DRAIN_TIMER = Part(
         ),
     ),
     tables=(LONG_DRAINING,),
-    exists=lambda scenario: scenario.behaviors.min_drain_time,
+    exists=lambda scenario: scenario.behaviors[MIN_DRAIN_TIME],
     enables=(),
+    rank=230,
 )

@@ -152,6 +152,7 @@ MACHINES = Part(
         ),
     ),
     enables=(),
+    rank=100,
 )
 NODE_AGENTS = Part(
     controllers=(
@@ -167,6 +168,7 @@ NODE_AGENTS = Part(
     ),
     needs=Possibility(_has_startup_taints, NODE_TEMPLATE_WRITES),
     enables=(),
+    rank=240,
 )
 ORPHAN_COLLECTOR = Part(
     # Were it instant, a provisioner with a stale pool could launch, and lose the claim, for ever with no time passing.
@@ -183,6 +185,7 @@ ORPHAN_COLLECTOR = Part(
     ),
     needs=Possibility(lambda scenario: scenario.removes_objects, {POOLS: [DELETE], CLAIMS: [CREATE, "pool"]}),
     enables=(NODE_REMOVAL,),
+    rank=140,
 )
 NODE_COLLECTOR = Part(
     controllers=(
@@ -198,4 +201,5 @@ NODE_COLLECTOR = Part(
     ),
     needs=Possibility(_may_lose_claim_first, {CLAIMS: ["finalizer", "provider_id"], NODES: [CREATE, "registered"]}),
     enables=(),
+    rank=160,
 )

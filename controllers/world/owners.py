@@ -82,6 +82,7 @@ OWNERS = Part(
         ),
     ),
     enables=(),
+    rank=110,
 )
 ORPHAN_COLLECTOR = Part(
     controllers=(
@@ -91,4 +92,5 @@ ORPHAN_COLLECTOR = Part(
         lambda scenario: scenario.removes_objects, {WORKLOADS: [DELETE, "template"], PODS: [CREATE, "spec"]}
     ),
     enables=(),
+    rank=150,
 )

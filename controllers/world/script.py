@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from dovetail.controllers.objects import kinds
-from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, CLUSTER_KINDS, INSTANCES, KARPENTER, NODES, PODS, View
+from dovetail.controllers.objects.kinds import (
+    CLAIMS,
+    CLOCK,
+    INSTANCES,
+    KARPENTER,
+    NODES,
+    PODS,
+    ApiKind,
+    View,
+    cluster_kinds,
+)
 from dovetail.controllers.objects.labels import CORDONED
 from dovetail.controllers.objects.parts import Part, Possibility
-from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.objects.scenario import (
+    CustomAction,
     Event,
     Finish,
     Manifest,
@@ -27,7 +39,7 @@ from dovetail.controllers.objects.scenario import (
     SetClock,
     SwitchFault,
 )
-from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, PodGroup, Queue, Workload
+from dovetail.controllers.objects.workloads import Owner, Pod, Workload
 from dovetail.controllers.world.machines import set_readiness
 from dovetail.explorer.runtime.access import ANYTHING
 from dovetail.explorer.runtime.controllers import ANYTIME, WHEN_SETTLED, Actor, Trigger, per_object
@@ -40,58 +52,50 @@ from dovetail.explorer.search.system import Coverage, Mark, Sign
 
 
 @frozen(cache_hash=True)
-class Cue:
+class NextEvent:
     """The place of the next event in the scenario's list."""
 
     index: int
 
 
-SCRIPT: Kind[Cue] = Kind("script", Home.WORLD)
+NAME = "scenario"
+SCRIPT: Kind[NextEvent] = Kind("script", Home.WORLD)
 """One row, under the empty name, until the last event has happened."""
 
-_KINDS: dict[type, Kind[Any]] = {
-    NodePool: kinds.POOLS,
-    NodeClass: kinds.NODE_CLASSES,
-    Workload: kinds.WORKLOADS,
-    PodDisruptionBudget: kinds.PDBS,
-    PodGroup: kinds.POD_GROUPS,
-    Queue: kinds.QUEUES,
-}
 
-# What controllers write. Applying a manifest leaves it alone.
-_STATUS = {NodePool: ("ready", "usage"), PodGroup: ("enqueued",)}
-
-
-def as_stored(manifest: Manifest) -> tuple[Kind[Any], Any]:
+def as_stored(registry: Registry, manifest: Manifest) -> tuple[ApiKind[Any], Any]:
     """The table and the row that a manifest becomes."""
     if isinstance(manifest, Workload) and manifest.template.owner is Owner.POD:
         return PODS, Pod(pod_name(manifest.name), manifest.template)
-    return _KINDS[type(manifest)], manifest
+    return next(kind for kind in registry.all(ApiKind) if kind.row is type(manifest)), manifest
 
 
 def pod_name(workload: str) -> str:
     return workload.removeprefix("Pod/")
 
 
-def play(view: View, cue: Cue) -> Iterator[Plan]:
+def play(view: View, upcoming: NextEvent) -> Iterator[Plan]:
     events = view.config.scenario.events
-    event = events[cue.index]
-    following = Cue(cue.index + 1) if cue.index + 1 < len(events) else None
+    event = events[upcoming.index]
+    following = NextEvent(upcoming.index + 1) if upcoming.index + 1 < len(events) else None
     yield Plan(tuple(_effects(view, event)), at_once=(Assign(SCRIPT, "", following),), facts=(Says(event.text),))
 
 
 def _effects(view: View, event: Event) -> Iterator[Effect]:
+    stored = partial(as_stored, view.config.scenario.registry)
     match event.action:
+        case CustomAction() as action:
+            yield from action.effects(view)
         case Put(objects, creates):
             for manifest in objects:
-                kind, row = as_stored(manifest)
+                kind, row = stored(manifest)
                 if row.name in view[kind]:
-                    yield patch(kind, row.name, lock=None, **_spec_of(row))
+                    yield patch(kind, row.name, lock=None, **_spec_of(kind, row))
                 elif creates:
                     # A new pool is not Ready until its controller has looked at its node class.
                     yield create(kind, evolve(row, ready=False) if isinstance(row, NodePool) else row)
         case Remove(objects, force):
-            for kind, row in map(as_stored, objects):
+            for kind, row in map(stored, objects):
                 yield from _delete(view, kind, row.name, force=force)
         case Finish(workload):
             pod = view[PODS].get(pod_name(workload))
@@ -100,7 +104,7 @@ def _effects(view: View, event: Event) -> Iterator[Effect]:
         case NodeEvent(NodeEventKind.DELETE, node, force, of_claim):
             yield from _delete(view, CLAIMS if of_claim else NODES, node, force=force)
         case NodeEvent(mishap, node):
-            yield from _befall(view, mishap, node)
+            yield from _node_event_effects(view, mishap, node)
         case PatchNodes(patches):
             yield from (_patch_node(view, each) for each in patches if each.node in view[NODES])
         case SetClock(time):
@@ -123,10 +127,10 @@ def _delete(view: View, kind: Kind[Any], name: str, *, force: bool) -> Iterator[
             yield patch(kind, name, finalizer=False)
 
 
-def _spec_of(row: Any) -> dict[str, Any]:
+def _spec_of(kind: ApiKind[Any], row: Any) -> dict[str, Any]:
     if isinstance(row, Pod):
         return {"spec": row.spec}
-    kept = ("name", "finalizer", "deleting", *_STATUS.get(type(row), ()))
+    kept = ("name", "finalizer", "deleting", *kind.status)
     return asdict(row, recurse=False, filter=lambda field, _: field.name not in kept)
 
 
@@ -141,7 +145,7 @@ def _patch_node(view: View, change: NodePatch) -> Effect:
     return patch(NODES, change.node, **fields)
 
 
-def _befall(view: View, mishap: NodeEventKind, name: str) -> Iterator[Effect]:
+def _node_event_effects(view: View, mishap: NodeEventKind, name: str) -> Iterator[Effect]:
     """Expiry and interruption delete the claim outright: no budget, PDB or queued command is consulted."""
     node = view[NODES].get(name)
     if mishap is NodeEventKind.DRIFT:
@@ -167,25 +171,21 @@ class Playback(Monitor):
         yield Mark(happened(change.before.index), Sign.EXERCISED)
 
 
-def _timing(view: View, cue: Cue) -> Trigger:
-    return WHEN_SETTLED if view.config.scenario.events[cue.index].settled else ANYTIME
+def _timing(view: View, upcoming: NextEvent) -> Trigger:
+    return WHEN_SETTLED if view.config.scenario.events[upcoming.index].settled else ANYTIME
 
 
-CONTROLLER = per_object(
-    "scenario",
-    WORLD,
-    SCRIPT,
-    play,
-    _timing,
-    watches=CLUSTER_KINDS,
-    writes=dict.fromkeys((*CLUSTER_KINDS, SCRIPT), ANYTHING),
-)
-PLAYER = Part(
-    controllers=(CONTROLLER,),
-    tables=(SCRIPT,),
-    start=lambda scenario, _: {SCRIPT: {"": Cue(0)} if scenario.events else {}},
-    monitors=(Playback(),),
-    needs=Possibility(lambda scenario: bool(scenario.events)),
-    # It writes only what the scenario lists, which each possibility looks at for itself.
-    enables=(),
-)
+def player(registry: Registry) -> Part:
+    """The part that plays the events. They may change an object of any kind."""
+    kinds = cluster_kinds(registry)
+    writes = dict.fromkeys((*kinds, SCRIPT), ANYTHING)
+    return Part(
+        controllers=(per_object(NAME, WORLD, SCRIPT, play, _timing, watches=kinds, writes=writes),),
+        tables=(SCRIPT,),
+        start=lambda scenario, _: {SCRIPT: {"": NextEvent(0)} if scenario.events else {}},
+        monitors=(Playback(),),
+        needs=Possibility(lambda scenario: bool(scenario.events)),
+        # It writes only what the scenario lists, which each possibility looks at for itself.
+        enables=(),
+        rank=120,
+    )

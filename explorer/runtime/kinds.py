@@ -53,3 +53,7 @@ class Resource:
     def deletes_gracefully(self) -> bool:
         """Whether a delete only marks the object, and leaves it for someone to remove with no grace period."""
         return False
+
+    def implies(self) -> list[Resource]:
+        """The objects that it relies on, and that are taken to exist if no manifest defines them."""
+        return []

@@ -14,7 +14,6 @@ from dovetail.scenarios.manifests.selectors import read_labels
 from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 
-DEFAULT_QUEUE = "default"
 PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
 
 _PRIORITY_CLASS_FIELDS = words("apiVersion kind metadata value globalDefault description preemptionPolicy")
@@ -33,8 +32,7 @@ class Admission:
     priority_classes: dict[str, PriorityClass]
     default_priority: PriorityClass
     namespaces: dict[str, Labels]
-    pod_groups: frozenset[str]
-    queues: frozenset[str]
+    names: dict[kinds.ManifestKind, set[str]]
 
     def priority_class(self, field: Field) -> PriorityClass:
         """The class that a `priorityClassName` stands for."""
@@ -46,12 +44,6 @@ class Admission:
             field.dangling("PriorityClass", self.priority_classes, "its priority is not known", withholds=False)
         return self.priority_classes.get(name, PriorityClass(name))
 
-    def queue(self, field: Field) -> str:
-        name = field.text() or DEFAULT_QUEUE
-        if name not in self.queues:
-            field.dangling("Queue", self.queues, "it is taken to exist, with no limits")
-        return name
-
     def namespaces_matching(self, selector: Selector) -> list[str]:
         return [name for name, labels in self.namespaces.items() if selects(selector, labels)]
 
@@ -60,10 +52,10 @@ def read_admission(documents: Iterable[Document], report: Diagnostics) -> Admiss
     classes = {name: PriorityClass(name, value) for name, value in CRITICAL_PRIORITIES.items()}
     defaults: list[PriorityClass] = []
     namespaces = {DEFAULT_NAMESPACE: Labels()}
-    pod_groups: set[str] = set()
-    queues = {DEFAULT_QUEUE}
+    names: dict[kinds.ManifestKind, set[str]] = {}
     for document in documents:
         top = document.open(report)
+        names.setdefault(document.kind, set()).add(document.name)
         namespaces.setdefault(document.namespace, Labels())
         if document.kind is kinds.PRIORITY_CLASS:
             classes[document.name] = _read_priority_class(document.name, top)
@@ -73,16 +65,11 @@ def read_admission(documents: Iterable[Document], report: Diagnostics) -> Admiss
                 defaults.append(classes[document.name])
         elif document.kind is kinds.NAMESPACE:
             namespaces[document.name] = read_labels(top["metadata"]["labels"], warn=False)
-        elif document.kind in (kinds.POD_GROUP, kinds.VOLCANO_JOB):
-            pod_groups.add(document.name)
-        elif document.kind is kinds.QUEUE:
-            queues.add(document.name)
     return Admission(
         priority_classes=classes,
         default_priority=defaults[0] if defaults else PriorityClass(),
         namespaces={name: Labels({**own, "kubernetes.io/metadata.name": name}) for name, own in namespaces.items()},
-        pod_groups=frozenset(pod_groups),
-        queues=frozenset(queues),
+        names=names,
     )
 
 

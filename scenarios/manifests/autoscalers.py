@@ -9,7 +9,7 @@ from dovetail.scenarios.manifests.documents import Document, qualified
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
 from dovetail.scenarios.reading.report import Diagnostics
 
-SCALED_OBJECT = kinds.kind_of("keda.sh", "ScaledObject")
+SCALED_OBJECT = kinds.ManifestKind("ScaledObject", "keda.sh", known=False, unmodelled=kinds.NOT_SCALED)
 _KEDA_DEFAULT_MOST = 100
 
 

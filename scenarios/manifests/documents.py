@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from attrs import frozen
 
 from dovetail.scenarios.errors import Problem
-from dovetail.scenarios.manifests.kinds import KNOWN, Kind, is_relevant, kind_of
+from dovetail.scenarios.manifests.kinds import ManifestKind, is_relevant, kind_of, known_kinds
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted
@@ -40,7 +40,7 @@ def qualified(namespace: str, name: str) -> str:
 class Identity:
     """What no two objects share. An object that has no namespace has the default one here."""
 
-    kind: Kind
+    kind: ManifestKind
     namespace: str
     name: str
 
@@ -59,7 +59,7 @@ class Document:
     line: int
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ManifestKind:
         return self.identity.kind
 
     @property
@@ -127,14 +127,14 @@ def _spelled_otherwise(top: Field, key: str) -> str | None:
     return written and f"is {quoted(written)} meant to be `{key}`?"
 
 
-def _identify_kind(top: Field, group: str, version: str, name: str) -> Kind | None:
+def _identify_kind(top: Field, group: str, version: str, name: str) -> ManifestKind | None:
     """Unrelated kinds are skipped in silence, so a slip in a related one must not be taken for one of them."""
-    kind = kind_of(group, name)
+    kind = kind_of(top.report.registry, group, name)
     if kind.versions and version not in kind.versions:
         top["apiVersion"].must_be(f"{kind.api_version} for a {name}")
     elif not is_relevant(kind):
-        siblings = [each.name for each in KNOWN.values() if each.group == group]
-        namesakes = [each for each in KNOWN.values() if each.name == name and each.versions]
+        siblings = [each.name for each in known_kinds(top.report.registry) if each.group == group]
+        namesakes = [each for each in known_kinds(top.report.registry) if each.name == name and each.versions]
         meant = nearest(name, siblings, likeness=0.8)
         if meant:
             top["kind"].reject(f"is {quoted(name)}, which does not exist", f"did you mean `{meant}`?")
@@ -145,7 +145,7 @@ def _identify_kind(top: Field, group: str, version: str, name: str) -> Kind | No
     return kind if top.sound else None
 
 
-def _identify(top: Field, kind: Kind) -> Identity | None:
+def _identify(top: Field, kind: ManifestKind) -> Identity | None:
     assert top.node is not None
     if not is_relevant(kind):
         namespace = top.node.spelling("metadata", "namespace") or DEFAULT_NAMESPACE

@@ -2,17 +2,40 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from collections.abc import Iterable
+
+from attrs import evolve, frozen
+
+from dovetail.controllers.objects.registry import Declaration, Registry
 
 
-@frozen
-class Kind:
+@frozen(eq=False)
+class ManifestKind(Declaration):
     name: str
     group: str
     versions: tuple[str, ...] = ()
     """Empty if any will do."""
     short_names: tuple[str, ...] = ()
     namespaced: bool = True
+    replicas: str | None = None
+    """The dotted path that `scale` sets. `[]` stands for the only item of a list."""
+    implied: tuple[str, ...] = ()
+    """The names of objects that exist without being written down."""
+    kept: frozenset[str] = frozenset()
+    """Keys of `spec` that a saved report must hold just as they were written."""
+    unmodelled: str | None = None
+    """What the model misses by having no reader for it."""
+    known: bool = True
+    """If not, its documents are not checked, and no scenario can name one."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ManifestKind) and (self.name, self.group) == (other.name, other.group)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.group))
+
+    def claims(self) -> Iterable[str]:
+        return [] if self.unmodelled else [f"kind {self.name}.{self.group}".rstrip(".")]
 
     @property
     def built_in(self) -> bool:
@@ -34,48 +57,73 @@ class Kind:
         return name in (own, f"{own}s", f"{own}es", *self.short_names) and group in groups
 
 
-NODE_POOL = Kind("NodePool", "karpenter.sh", ("v1", "v1beta1"), namespaced=False)
-PROVISIONER = Kind("Provisioner", "karpenter.sh", ("v1alpha5",), namespaced=False)
-NODE_CLAIM = Kind("NodeClaim", "karpenter.sh", namespaced=False)
-NODE_OVERLAY = Kind("NodeOverlay", "karpenter.sh", namespaced=False)
-CAPACITY_BUFFER = Kind("CapacityBuffer", "autoscaling.x-k8s.io")
+_NOT_A_STARTING_NODE = "it is not part of the cluster: a scenario lists its starting nodes under `nodes`"
+NOT_SCALED = "autoscalers are not modelled, so the workload keeps its replica count"
 
-NODE = Kind("Node", "", ("v1",), ("no",), namespaced=False)
-NAMESPACE = Kind("Namespace", "", ("v1",), ("ns",), namespaced=False)
-POD = Kind("Pod", "", ("v1",), ("po",))
-REPLICATION_CONTROLLER = Kind("ReplicationController", "", ("v1",), ("rc",))
-LIMIT_RANGE = Kind("LimitRange", "", ("v1",), ("limits",))
-RESOURCE_QUOTA = Kind("ResourceQuota", "", ("v1",), ("quota",))
-DEPLOYMENT = Kind("Deployment", "apps", ("v1",), ("deploy",))
-REPLICA_SET = Kind("ReplicaSet", "apps", ("v1",), ("rs",))
-STATEFUL_SET = Kind("StatefulSet", "apps", ("v1",), ("sts",))
-DAEMON_SET = Kind("DaemonSet", "apps", ("v1",), ("ds",))
-JOB = Kind("Job", "batch", ("v1",))
-CRON_JOB = Kind("CronJob", "batch", ("v1", "v1beta1"), ("cj",))
-AUTOSCALER = Kind("HorizontalPodAutoscaler", "autoscaling", ("v2", "v1", "v2beta1", "v2beta2"), ("hpa",))
-DISRUPTION_BUDGET = Kind("PodDisruptionBudget", "policy", ("v1", "v1beta1"), ("pdb",))
-PRIORITY_CLASS = Kind("PriorityClass", "scheduling.k8s.io", ("v1",), ("pc",), namespaced=False)
+NODE_POOL = ManifestKind("NodePool", "karpenter.sh", ("v1", "v1beta1"), namespaced=False, replicas="spec.replicas")
+PROVISIONER = ManifestKind("Provisioner", "karpenter.sh", ("v1alpha5",), namespaced=False)
+NODE_CLAIM = ManifestKind("NodeClaim", "karpenter.sh", namespaced=False, unmodelled=_NOT_A_STARTING_NODE)
+NODE_OVERLAY = ManifestKind(
+    "NodeOverlay",
+    "karpenter.sh",
+    namespaced=False,
+    unmodelled="overlays are not applied: prices and capacity are those of the instance types",
+)
+CAPACITY_BUFFER = ManifestKind(
+    "CapacityBuffer",
+    "autoscaling.x-k8s.io",
+    unmodelled="capacity buffers are not modelled, so no spare room is launched",
+)
 
-VOLCANO_JOB = Kind("Job", "batch.volcano.sh", ("v1alpha1",), ("vcjob", "vj"))
-POD_GROUP = Kind("PodGroup", "scheduling.volcano.sh", ("v1beta1",), ("pg",))
-QUEUE = Kind("Queue", "scheduling.volcano.sh", ("v1beta1",), ("q",), namespaced=False)
+NODE = ManifestKind("Node", "", ("v1",), ("no",), namespaced=False, unmodelled=_NOT_A_STARTING_NODE)
+NAMESPACE = ManifestKind("Namespace", "", ("v1",), ("ns",), namespaced=False)
+POD = ManifestKind("Pod", "", ("v1",), ("po",))
+REPLICATION_CONTROLLER = ManifestKind("ReplicationController", "", ("v1",), ("rc",), replicas="spec.replicas")
+LIMIT_RANGE = ManifestKind(
+    "LimitRange",
+    "",
+    ("v1",),
+    ("limits",),
+    unmodelled="its defaults and bounds are not applied to the pods of its namespace",
+)
+RESOURCE_QUOTA = ManifestKind(
+    "ResourceQuota",
+    "",
+    ("v1",),
+    ("quota",),
+    unmodelled="quotas are not enforced, so every replica in its namespace is created",
+)
+DEPLOYMENT = ManifestKind("Deployment", "apps", ("v1",), ("deploy",), replicas="spec.replicas")
+REPLICA_SET = ManifestKind("ReplicaSet", "apps", ("v1",), ("rs",), replicas="spec.replicas")
+STATEFUL_SET = ManifestKind("StatefulSet", "apps", ("v1",), ("sts",), replicas="spec.replicas")
+DAEMON_SET = ManifestKind("DaemonSet", "apps", ("v1",), ("ds",))
+JOB = ManifestKind("Job", "batch", ("v1",))
+CRON_JOB = ManifestKind("CronJob", "batch", ("v1", "v1beta1"), ("cj",))
+AUTOSCALER = ManifestKind(
+    "HorizontalPodAutoscaler", "autoscaling", ("v2", "v1", "v2beta1", "v2beta2"), ("hpa",), unmodelled=NOT_SCALED
+)
+DISRUPTION_BUDGET = ManifestKind("PodDisruptionBudget", "policy", ("v1", "v1beta1"), ("pdb",))
+PRIORITY_CLASS = ManifestKind("PriorityClass", "scheduling.k8s.io", ("v1",), ("pc",), namespaced=False)
 
-KNOWN = {
-    (kind.group, kind.name): kind
-    for kind in (
-        *(NODE_POOL, PROVISIONER, NODE_CLAIM, NODE_OVERLAY, CAPACITY_BUFFER),
-        *(NODE, NAMESPACE, POD, REPLICATION_CONTROLLER, LIMIT_RANGE, RESOURCE_QUOTA),
-        *(DEPLOYMENT, REPLICA_SET, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB),
-        *(AUTOSCALER, DISRUPTION_BUDGET, PRIORITY_CLASS, VOLCANO_JOB, POD_GROUP, QUEUE),
-    )
-}
+
+VERTICAL_AUTOSCALER = ManifestKind(
+    "VerticalPodAutoscaler",
+    "autoscaling.k8s.io",
+    known=False,
+    unmodelled="vertical autoscalers are not modelled, so pods keep the requests of their template",
+)
 
 
-def kind_of(group: str, name: str) -> Kind:
-    if known := KNOWN.get((group, name)):
-        return known
-    return Kind(name, group, namespaced=not Kind(name, group).is_node_class)
+def known_kinds(registry: Registry) -> list[ManifestKind]:
+    return [each for each in registry.all(ManifestKind) if each.known]
 
 
-def is_relevant(kind: Kind) -> bool:
-    return (kind.group, kind.name) in KNOWN or kind.is_node_class
+def kind_of(registry: Registry, group: str, name: str) -> ManifestKind:
+    """A plug-in's kind comes before a built-in one that is not modelled."""
+    declared = (each for each in reversed(registry.all(ManifestKind)) if each.name == name and each.group == group)
+    other = ManifestKind(name, group, known=False)
+    return next(declared, None) or (evolve(other, namespaced=False) if other.is_node_class else other)
+
+
+def is_relevant(kind: ManifestKind) -> bool:
+    return kind.known or kind.is_node_class

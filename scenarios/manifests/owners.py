@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from dovetail.controllers.objects.registry import built_in
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.tree import Node
@@ -20,7 +21,9 @@ def owners_of(document: Document) -> list[Identity]:
     revision = document.root.spelling("metadata", "labels", "pod-template-hash")
     owners = []
     for reference in references.content if references and isinstance(references.content, list) else ():
-        kind = kinds.kind_of(reference.spelling("apiVersion").rpartition("/")[0], reference.spelling("kind"))
+        kind = kinds.kind_of(
+            built_in(), reference.spelling("apiVersion").rpartition("/")[0], reference.spelling("kind")
+        )
         name = reference.spelling("name")
         owners.append(Identity(kind, document.namespace, name))
         if kind is kinds.REPLICA_SET and revision and name.endswith(f"-{revision}"):

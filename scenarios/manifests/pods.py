@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from attrs import evolve
 
 from dovetail.controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, Labels, Toleration
-from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, VOLCANO, Owner, PodSpec
+from dovetail.controllers.objects.schedulers import PodScheduler
+from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, Owner, PodSpec
 from dovetail.scenarios.manifests.admission import PREEMPTION_POLICIES, Admission
 from dovetail.scenarios.manifests.containers import read_host_ports, read_requests
 from dovetail.scenarios.manifests.documents import METADATA_FIELDS
@@ -56,8 +57,9 @@ def read_pod(
     namespace: str,
     added_labels: Mapping[str, str] = Labels(),
     job: Field | None = None,
+    scheduler: str = DEFAULT_SCHEDULER,
 ) -> PodSpec:
-    """`added_labels` are put on each pod by its owner. `job` is the spec of the Volcano Job that it belongs to."""
+    """`added_labels` are put on each pod by its owner. A pod inherits its scheduler and priority from `job`."""
     metadata = template["metadata"].only(METADATA_FIELDS)
     spec = template["spec"].required().only(_SPEC_FIELDS)
     _note_unmodelled(spec)
@@ -76,7 +78,7 @@ def read_pod(
         requests=read_requests(spec),
         host_ports=tuple(read_host_ports(spec)),
         tolerations=_read_tolerations(spec, owner),
-        scheduler=_read_scheduler(inherited("schedulerName"), VOLCANO if job else DEFAULT_SCHEDULER),
+        scheduler=_read_scheduler(inherited("schedulerName"), scheduler),
         grace_seconds=spec["terminationGracePeriodSeconds"].integer(30, most=2**63 - 1),
         deletion_cost=read_annotated_number(metadata["annotations"][DELETION_COST], 0),
     )
@@ -106,7 +108,7 @@ def _read_tolerations(spec: Field, owner: Owner) -> tuple[Toleration, ...]:
 
 def _read_scheduler(field: Field, default: str) -> str:
     name = field.text() or default
-    if name in (DEFAULT_SCHEDULER, VOLCANO):
+    if name == DEFAULT_SCHEDULER or name in field.report.registry.named(PodScheduler):
         return name
     field.unmodelled(f"the scheduler {quoted(name)} is not modelled, so kube-scheduler stands in for it")
     return DEFAULT_SCHEDULER

@@ -24,8 +24,10 @@ from dovetail.controllers.objects.labels import (
 )
 from dovetail.controllers.objects.pools import Budget, NodePool, NodeTemplate, Policy, Reason, Window
 from dovetail.controllers.objects.workloads import Share
+from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import note_kubelet
+from dovetail.scenarios.manifests.readers import Reader
 from dovetail.scenarios.manifests.selectors import (
     EXPRESSION_FIELDS,
     current_name,
@@ -261,3 +263,7 @@ def _provisioner_defaults(traits: NodeTemplate) -> Selector:
     stated = {*traits.labels, *(requirement.key for requirement in traits.requirements)}
     unstated = ((key, value) for key, value in _PROVISIONER_DEFAULTS.items() if key not in stated)
     return tuple(Expression(key, Operator.IN, (value,)) for key, value in unstated)
+
+
+POOL_READER = Reader((kinds.NODE_POOL,), lambda each: [read_node_pool(each.document, each.top)])
+PROVISIONER_READER = Reader((kinds.PROVISIONER,), lambda each: [read_provisioner(each.document, each.top)])

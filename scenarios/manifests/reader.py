@@ -3,40 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from attrs import frozen
 
-from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.scenario import Manifest
-from dovetail.controllers.objects.workloads import PodGroup, Queue
 from dovetail.explorer.collector import collector_off
 from dovetail.scenarios.errors import Problem
 from dovetail.scenarios.loaded import Unmodelled
-from dovetail.scenarios.manifests import kinds, node_classes, pools, volcano, workloads
-from dovetail.scenarios.manifests.admission import DEFAULT_QUEUE, Admission, read_admission
+from dovetail.scenarios.manifests import kinds, node_classes
+from dovetail.scenarios.manifests.admission import Admission, read_admission
 from dovetail.scenarios.manifests.documents import METADATA_FIELDS, Document, Identity, by_identity
 from dovetail.scenarios.manifests.other_kinds import note_other_kind
 from dovetail.scenarios.manifests.owners import absent_owners, needs_no_node, owners_of
+from dovetail.scenarios.manifests.readers import OpenManifest, reader_of
 from dovetail.scenarios.manifests.sources import gather
-from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable
-
-_READERS: dict[kinds.Kind, Callable[[Document, Field], Manifest]] = {
-    kinds.NODE_POOL: pools.read_node_pool,
-    kinds.PROVISIONER: pools.read_provisioner,
-    kinds.DISRUPTION_BUDGET: workloads.read_disruption_budget,
-    kinds.QUEUE: volcano.read_queue,
-}
-_GIVE_OBJECTS = frozenset((*_READERS, *workloads.OWNERS, kinds.POD_GROUP, kinds.VOLCANO_JOB))
 
 
 @frozen
 class Manifests:
     objects: tuple[Manifest, ...]
-    """With the node classes and queues that they imply."""
+    """With the objects that they imply."""
     documents: Mapping[Identity, Document]
     """All of them, whether or not they gave an object."""
     origins: Mapping[tuple[type, str], Document]
@@ -51,9 +43,9 @@ class Manifests:
         return self.origins.get((type(manifest), manifest.name))
 
 
-def read_manifests(paths: Iterable[Path]) -> Manifests:
+def read_manifests(paths: Iterable[Path], registry: Registry | None = None) -> Manifests:
     """Read files, folders and `-`. Raises `BadInput` with every problem in them."""
-    report = Diagnostics(partial=True)
+    report = Diagnostics(partial=True, registry=registry)
     with collector_off():
         written = gather(paths, report)
         documents = by_identity(written, report)
@@ -80,7 +72,7 @@ def read_all(
     classes = node_classes.node_classes_in(documents.values())
     for identity, document in documents.items():
         owners = owners_of(document)
-        if any(each.kind in _GIVE_OBJECTS and each in documents for each in owners):
+        if any(each in documents and reader_of(report.registry, each.kind) for each in owners):
             objects[identity] = ()
             continue
         objects[identity] = read_objects(document, admission, report)
@@ -101,24 +93,16 @@ def read_objects(document: Document, admission: Admission, report: Diagnostics) 
     top, kind = document.open(report), document.kind
     if kind.is_node_class:
         return (node_classes.read_node_class(document, top),)
-    if kind not in _GIVE_OBJECTS:
+    reader = reader_of(report.registry, kind)
+    if reader is None:
         note_other_kind(document, top)
         return ()
     top.only(("apiVersion", "kind", "metadata", "spec", "status"))["metadata"].only(METADATA_FIELDS)
-    if kind in _READERS:
-        return (_READERS[kind](document, top),)
-    if kind is kinds.POD_GROUP:
-        return (volcano.read_pod_group(document, top, admission),)
-    if kind is kinds.VOLCANO_JOB:
-        return volcano.read_job(document, top, admission)
-    workload = workloads.read_workload(document, top, admission)
-    return volcano.with_group(workload, document, top, workloads.template_of(document, top), admission)
+    return tuple(reader.read(OpenManifest(document, top, admission)))
 
 
 def implied_by(objects: tuple[Manifest, ...]) -> tuple[Manifest, ...]:
-    """The node classes and queues that these objects rely on, and that need not be written down."""
-    classes = {each.template.node_class for each in objects if isinstance(each, NodePool)}
-    classes -= {each.name for each in objects if isinstance(each, NodeClass)}
-    queues = {name for each in objects if isinstance(each, PodGroup) for name in (each.queue, DEFAULT_QUEUE)}
-    queues -= {each.name for each in objects if isinstance(each, Queue)}
-    return *map(NodeClass, sorted(classes)), *map(Queue, sorted(queues))
+    """The objects that these rely on, and that were not written down."""
+    implied = {(type(other).__name__, other.name): other for each in objects for other in each.implies()}
+    given = {(type(each).__name__, each.name) for each in objects}
+    return tuple(implied[key] for key in sorted(implied.keys() - given))

@@ -5,13 +5,17 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 
 from dovetail.controllers.objects.labels import selects
+from dovetail.controllers.objects.schedulers import PodScheduler
 from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, Share, Workload
+from dovetail.explorer.runtime.kinds import Resource
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.admission import Admission
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.pods import VOLUMES_UNMODELLED, read_pod
+from dovetail.scenarios.manifests.readers import OpenManifest, Reader
 from dovetail.scenarios.manifests.selectors import equal_to, read_label_selector, read_labels
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
@@ -144,3 +148,15 @@ def read_share(field: Field) -> Share | None:
         return Share(int(percent[1]), percent=True)
     field.must_be("a count or a percentage up to 100%", "remove the quotes" if field.spelling.isdecimal() else None)
     return None
+
+
+def _read_and_admit(manifest: OpenManifest) -> Iterable[Resource]:
+    workload = read_workload(manifest.document, manifest.top, manifest.admission)
+    scheduler = manifest.top.report.registry.named(PodScheduler).get(workload.template.scheduler)
+    return (
+        scheduler.admit(workload, manifest, template_of(manifest.document, manifest.top)) if scheduler else [workload]
+    )
+
+
+WORKLOAD_READER = Reader(tuple(OWNERS), _read_and_admit)
+BUDGET_READER = Reader((kinds.DISRUPTION_BUDGET,), lambda each: [read_disruption_budget(each.document, each.top)])

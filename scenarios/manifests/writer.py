@@ -17,7 +17,6 @@ from dovetail.controllers.objects.workloads import (
     AffinityTerm,
     Owner,
     PodDisruptionBudget,
-    PodGroup,
     PodSpec,
     Share,
     Spread,
@@ -27,11 +26,9 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.placement import PREFERRED, REQUIRED
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
 from dovetail.scenarios.manifests.selectors import equal_to
-from dovetail.scenarios.manifests.volcano import GROUP_NAME
+from dovetail.scenarios.manifests.workloads import OWNERS
 
 Data = dict[str, Any]
-
-_BUILT_IN = {kind.name: kind for kind in kinds.KNOWN.values() if kind.built_in}
 
 
 def filled(**fields: Any) -> Data:
@@ -43,7 +40,7 @@ def amounts(resources: Mapping[str, int]) -> Data:
     return {name: spell(amount) for name, amount in sorted(resources.items())}
 
 
-def _document(kind: kinds.Kind, qualified_name: str, **body: Any) -> Data:
+def _document(kind: kinds.ManifestKind, qualified_name: str, **body: Any) -> Data:
     namespace, _, name = qualified_name.rpartition("/")
     return {
         "apiVersion": kind.api_version,
@@ -121,16 +118,11 @@ def write_disruption_budget(budget: PodDisruptionBudget) -> Data:
     return _document(kinds.DISRUPTION_BUDGET, budget.name, spec=spec)
 
 
-def write_pod_group(group: PodGroup) -> Data:
-    """In the default queue."""
-    return _document(kinds.POD_GROUP, group.name, spec={"minMember": group.min_member})
-
-
 def write_workload(workload: Workload) -> Iterator[Data]:
     """The workload, after its PriorityClass if it needs one."""
     pod = workload.template
     kind_name, _, name = workload.name.partition("/")
-    kind = _BUILT_IN[kind_name]
+    kind = next(each for each in OWNERS if each.name == kind_name)
     priority_class = pod.priority_class or (f"priority-{pod.priority}" if pod.priority else "")
     if priority_class and priority_class not in CRITICAL_PRIORITIES:
         yield _document(kinds.PRIORITY_CLASS, priority_class, value=pod.priority)
@@ -158,7 +150,7 @@ def _annotations(pod: PodSpec) -> Data:
     notes = {
         DO_NOT_DISRUPT: protection,
         DELETION_COST: pod.deletion_cost and str(pod.deletion_cost),
-        GROUP_NAME: pod.group and pod.group.rpartition("/")[2],
+        "scheduling.k8s.io/group-name": pod.group and pod.group.rpartition("/")[2],
     }
     return {key: value for key, value in notes.items() if value}
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Collection
 
-from dovetail.scenarios.manifests.kinds import Kind
+from dovetail.scenarios.manifests.kinds import ManifestKind
 from dovetail.scenarios.reading.fields import words
 from dovetail.scenarios.reading.tree import Node
 
@@ -38,9 +38,14 @@ class Censor:
     def __init__(self) -> None:
         self._stand_ins: dict[str, str] = {}
 
-    def manifest(self, root: Node, kind: Kind) -> Node:
+    def manifest(self, root: Node, kind: ManifestKind) -> Node:
         """A whole object, or a patch to one."""
-        return self._map(root, _KEPT_IN_A_NODE_CLASS if kind.is_node_class else _KEPT_AT_THE_TOP)
+        censored = self._map(root, _KEPT_IN_A_NODE_CLASS if kind.is_node_class else _KEPT_AT_THE_TOP)
+        spec = root.get("spec")
+        if kind.kept and spec and isinstance(spec.content, dict) and isinstance(censored.content, dict):
+            kept = {key: value for key, value in spec.content.items() if key in kind.kept}
+            return censored.holding(censored.content | {"spec": spec.holding(kept)})
+        return censored
 
     def _value(self, key: str, node: Node) -> Node:
         if isinstance(node.content, list):

@@ -65,7 +65,7 @@ def _censored_event(event: Node, cluster: Cluster, censor: Censor) -> Node:
     return event.holding(event.content | {"patch": patches.holding(censored)})
 
 
-def _kind_named(reference: str, cluster: Cluster) -> kinds.Kind:
+def _kind_named(reference: str, cluster: Cluster) -> kinds.ManifestKind:
     """Only a starting node has no document."""
     return next((each.kind for each in matching(reference, cluster.documents)), kinds.NODE)
 

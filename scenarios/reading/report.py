@@ -1,10 +1,11 @@
-"""Everything that one reading of the input found to say."""
+"""Collects the problems and warnings of one reading of the input."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.limits import MOST_PROBLEMS
@@ -18,7 +19,9 @@ class Diagnostics:
     in, or the name of an object that is not among them, is then a warning and not an error.
     """
 
-    def __init__(self, *, partial: bool = False) -> None:
+    def __init__(self, *, partial: bool = False, registry: Registry | None = None) -> None:
+        self.registry = registry or built_in()
+        """The kinds, events, behaviors and properties that the input may name."""
         self.partial = partial
         self.flawed: set[Node] = set()
         """The values with something wrong at or below them."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.kinds import ApiKind
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
-from dovetail.controllers.objects.workloads import Owner, PodGroup, Workload
+from dovetail.controllers.objects.workloads import Owner, Workload
 from dovetail.explorer.runtime.bounds import (
     EARLY_TIMERS,
     LOST_REPLY,
@@ -16,12 +18,12 @@ from dovetail.explorer.runtime.bounds import (
     Fault,
 )
 from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.explorer.runtime.view import WORLD
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
 
 _WRITE_FAULTS = (WRITE_ERROR, LOST_REPLY)
 WRITE_VERBS = ("create", "patch", "update", "delete", "bind", "evict")
-WRITTEN_KINDS = ("Pod", "Node", "NodeClaim", "NodePool", "PodGroup")
 _MOST_DEPARTURES = 1000
 
 
@@ -92,17 +94,22 @@ def _read_where(entry: Field, names: Names, *other_keys: str) -> FrozenMap[str, 
     return FrozenMap({key: value for key, value in where.items() if value})
 
 
+def written_kinds(registry: Registry) -> dict[str, type]:
+    """The kinds whose writes can fail, each with its class: those that a controller in some process writes."""
+    controllers = [each for part in registry.all(Part) for each in part.controllers if each.process != WORLD]
+    return {kind.name: kind.row for kind in registry.all(ApiKind) if any(kind in each.writes for each in controllers)}
+
+
 def _read_write(entry: Field, names: Names) -> dict[str, str | None]:
-    verb, kind = entry["verb"].choice(WRITE_VERBS, None), entry["kind"].choice(WRITTEN_KINDS, None)
+    written = written_kinds(entry.report.registry)
+    verb, kind = entry["verb"].choice(WRITE_VERBS, None), entry["kind"].choice(written, None)
     if verb in ("bind", "evict") and kind not in (None, "Pod"):
         entry["kind"].must_be(f"Pod for the verb {verb}")
     workloads = (each for each in names.cluster.every_object if isinstance(each, Workload))
-    by_kind = {
+    by_kind = {name: names.of(row) for name, row in written.items()} | {
         "Pod": [each.name.removeprefix("Pod/") for each in workloads if each.template.owner is Owner.POD],
         "Node": list(names.nodes),
         "NodeClaim": list(names.nodes),
-        "NodePool": names.of(NodePool),
-        "PodGroup": names.of(PodGroup),
     }
     known = by_kind[kind] if kind else {name for group in by_kind.values() for name in group}
     name = entry["name"].choice(known, None, f"the name of {f'a {kind}' if kind else 'an object'} in this scenario")

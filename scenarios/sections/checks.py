@@ -7,7 +7,7 @@ from dovetail.controllers.objects.pools import NodePool, Window
 from dovetail.controllers.objects.resources import CPU, MEMORY, PODS
 from dovetail.controllers.objects.scenario import Check
 from dovetail.explorer.runtime.values import FrozenMap
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import properties_in
 from dovetail.scenarios.manifests.pools import read_reasons, read_window
 from dovetail.scenarios.manifests.workloads import read_share
 from dovetail.scenarios.reading.fields import Field
@@ -32,7 +32,8 @@ def read_checks(field: Field, names: Names, invariants: frozenset[str]) -> tuple
 
 
 def _read_check(item: Field, names: Names, invariants: frozenset[str]) -> Check | None:
-    known = invariants.union(PROPERTIES)
+    properties = properties_in(item.report.registry)
+    known = invariants.union(properties)
     if not item.is_map:
         name, options = item.choice(known, None, "a property"), Field(None, item.report)
     elif len(entries := item.entries()) == 1:
@@ -43,9 +44,9 @@ def _read_check(item: Field, names: Names, invariants: frozenset[str]) -> Check 
         return None
     if name is None or name not in known:
         return None
-    if name not in PROPERTIES:
+    if name not in properties:
         return Check(name=name, id=options.only(("id",), "an option of an invariant")["id"].word() or name)
-    own_options = PROPERTIES[name].options
+    own_options = properties[name].options
     options.only(_COMMON_OPTIONS | own_options, f"an option of {name}")
     if "pending" in own_options and not options["nodes"].filled and not options["pending"].given and item.sound:
         item.reject("expects nothing", f"write `{name}: {{nodes: {{POOL: COUNT}}, pending: COUNT}}`")
@@ -86,8 +87,9 @@ def _read_valid_window(options: Field) -> Window | None:
 
 def read_expectations(top: Field, checks: tuple[Check, ...] | None, invariants: frozenset[str]) -> frozenset[str]:
     """The ids of the checks that are expected to be violated."""
+    properties = properties_in(top.report.registry)
     if checks is None:
-        checked = invariants.union(name for name, each in PROPERTIES.items() if each.by_default)
+        checked = invariants.union(name for name, each in properties.items() if each.by_default)
     else:
         checked = frozenset(check.id for check in checks)
     violated = set()
@@ -96,7 +98,7 @@ def read_expectations(top: Field, checks: tuple[Check, ...] | None, invariants: 
             ids = [check.id for check in checks or () if check.name == entry.name]
             if ids:
                 entry.reject("is checked under another id", f"write {' or '.join(ids)}")
-            elif entry.name in PROPERTIES or entry.name in invariants:
+            elif entry.name in properties or entry.name in invariants:
                 entry.reject("is not checked", "add it to `check`")
             else:
                 entry.reject("is not a property that is checked", suggest(entry.name, checked))

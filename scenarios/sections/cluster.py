@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import glob
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 
 from attrs import frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors
-from dovetail.controllers.objects.pools import NodePool, Policy
+from dovetail.controllers.objects.pools import HAS_BALANCED_POLICY, NodePool, Policy
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.admission import Admission, read_admission
@@ -25,11 +26,6 @@ from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.tree import Node
 from dovetail.scenarios.sections.header import ScenarioFile
 from dovetail.scenarios.sections.implied import implied_documents
-
-_HAVE_REPLICAS = (
-    *(kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.STATEFUL_SET),
-    kinds.NODE_POOL,
-)
 
 
 @frozen
@@ -104,7 +100,7 @@ def refuse_too_new(
 ) -> None:
     """What the CRDs of the scenario's version would reject, and later ones accept."""
     balanced = any(isinstance(each, NodePool) and each.policy is Policy.BALANCED for each in objects)
-    if balanced and not behaviors.has_balanced_policy:
+    if balanced and not behaviors[HAS_BALANCED_POLICY]:
         document.open(report)["spec"]["disruption"]["consolidationPolicy"].reject(
             "is Balanced, which Karpenter has only from v1.14",
             f"check v1.14 or later, or write {Policy.WHEN_EMPTY_OR_UNDERUTILIZED}",
@@ -143,21 +139,25 @@ def scaled(document: Document, count: Field) -> Document:
     """The document with `count` pods running at once."""
     if count.required().integer(None, most=MOST_REPLICAS) is None or count.node is None:
         return document
-    patch = _scaling_patch(document, count.node, count.report)
+    patch = _scaling_patch(document, count.node)
     if patch is None:
-        remedies = {kinds.POD: "use a Deployment", kinds.VOLCANO_JOB: "patch its `tasks` instead"}
-        count.reject(f"cannot be set: {document.identity} has no replica count", remedies.get(document.kind))
+        listed = (document.kind.replicas or "").partition("[]")[0].rpartition(".")[2]
+        remedy = "use a Deployment" if document.kind is kinds.POD else listed and f"patch its `{listed}` instead"
+        count.reject(f"cannot be set: {document.identity} has no replica count", remedy or None)
         return document
     return patched(document, Field(patch, count.report))
 
 
-def _scaling_patch(document: Document, count: Node, report: Diagnostics) -> Node | None:
-    if document.kind in _HAVE_REPLICAS:
-        return count.under(("spec", "replicas"))
+def _scaling_patch(document: Document, count: Node) -> Node | None:
     if document.kind in (kinds.JOB, kinds.CRON_JOB):
         job = count.holding({"parallelism": count, "completions": count})
         return job.under(("spec",) if document.kind is kinds.JOB else ("spec", "jobTemplate", "spec"))
-    if document.kind is kinds.VOLCANO_JOB and len(tasks := document.open(report)["spec"]["tasks"].items()) == 1:
-        task = {entry.name: entry.node for entry in tasks[0].entries() if entry.node} | {"replicas": count}
-        return count.holding([count.holding(task)]).under(("spec", "tasks"))
+    if document.kind.replicas is None:
+        return None
+    path, _, key = document.kind.replicas.partition("[].")
+    if not key:
+        return count.under(tuple(path.split(".")))
+    match reduce(lambda node, step: node.get(step) or count, path.split("."), document.root).content:
+        case [Node(content=dict(item))]:
+            return count.holding([count.holding(item | {key: count})]).under(tuple(path.split(".")))
     return None

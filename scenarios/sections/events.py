@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Literal
 
 from attrs import frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.registry import Declaration
 from dovetail.controllers.objects.scenario import (
     Event,
     Finish,
@@ -35,7 +37,7 @@ from dovetail.scenarios.sections.bounds import read_switched_fault
 from dovetail.scenarios.sections.cluster import find, refuse_too_new, scaled
 from dovetail.scenarios.sections.names import Names
 
-_MISHAP_TEXTS = {
+_NODE_EVENT_TEXTS = {
     NodeEventKind.DRIFT: "drifts {}",
     NodeEventKind.EXPIRE: "expires {}",
     NodeEventKind.INTERRUPT: "interrupts {}",
@@ -56,14 +58,24 @@ class Timeline:
         return self.at_start + tuple(each for put in puts for each in put.objects)
 
 
+@frozen(eq=False)
+class EventVerb(Declaration):
+    """A key of an entry under `events`. `meaning` and `takes`, the shape of its value, go into the schema."""
+
+    name: str
+    meaning: str
+    read: Callable[[EventReader, Field], Event | None]
+    takes: Literal["word", "patches", "counts", "fault", "process"] = "word"
+
+
 def read_events(field: Field, names: Names, behaviors: Behaviors) -> Timeline:
-    reader = _EventReader(names, behaviors)
+    reader = EventReader(names, behaviors)
     events = tuple(event for item in field.items() if (event := reader.read(item)))
     objects = names.cluster.objects
     return Timeline(tuple(each for key in objects if key not in reader.latecomers for each in objects[key]), events)
 
 
-class _EventReader:
+class EventReader:
     """Each method for an event gives None once it has reported a problem."""
 
     def __init__(self, names: Names, behaviors: Behaviors) -> None:
@@ -75,35 +87,24 @@ class _EventReader:
         self._exists: dict[Identity, bool] = {}
         """For each object that an event has named."""
         self.latecomers: set[Identity] = set()
-        self._verbs: dict[str, Callable[[Field], Event | None]] = {
-            "apply": self._apply,
-            "delete": self._delete,
-            "patch": self._patch,
-            "scale": self._scale,
-            "finish": self._finish,
-            **dict.fromkeys(map(str, _MISHAP_TEXTS), self._mishap),
-            "startFault": self._switch_fault,
-            "stopFault": self._switch_fault,
-            "clock": self._clock,
-            "restart": self._restart,
-        }
 
     def read(self, item: Field) -> Event | None:
-        item.only((*self._verbs, "when", "force"), "an event")
+        known = item.report.registry.named(EventVerb)
+        item.only((*known, "when", "force"), "an event")
         settled = item["when"].choice(("anytime", "settled"), None) == "settled"
-        verbs = [entry for entry in item.entries() if entry.name in self._verbs]
+        verbs = [entry for entry in item.entries() if entry.name in known]
         if len(verbs) != 1:
             if verbs or item.sound:
                 item.reject(f"must be one event, not {len(verbs)}", "start each event with its own `-`")
             return None
         if item["force"].given and verbs[0].name != "delete":
             item["force"].reject("goes only with `delete`")
-        event = self._verbs[verbs[0].name](verbs[0]) if verbs[0].required().given else None
+        event = known[verbs[0].name].read(self, verbs[0]) if verbs[0].required().given else None
         return event and Event(event.action, event.text, settled)
 
     # Objects
 
-    def _apply(self, field: Field) -> Event | None:
+    def apply(self, field: Field) -> Event | None:
         identity = self._target(field, field.word())
         if identity is None:
             return None
@@ -118,7 +119,7 @@ class _EventReader:
         self._documents[identity] = self._cluster.documents[identity]
         return Event(Put(self._cluster.objects[identity], create=True), f"applies {identity}")
 
-    def _delete(self, field: Field) -> Event | None:
+    def delete(self, field: Field) -> Event | None:
         assert field.parent is not None
         force = field.parent["force"].flag()
         verb = "force-deletes" if force else "deletes"
@@ -136,13 +137,13 @@ class _EventReader:
         self._exists[identity] = False
         return Event(Remove(self._objects(identity, field), force), f"{verb} {identity}")
 
-    def _patch(self, field: Field) -> Event | None:
+    def patch(self, field: Field) -> Event | None:
         if field.is_map and any(_node_kind(entry.name) is kinds.NODE for entry in field.entries()):
             return self._patch_nodes(field)
         changes = self._change(field, self._patched)
         return self._put(field, changes, "patches " + " and ".join(str(identity) for identity, _ in changes))
 
-    def _scale(self, field: Field) -> Event | None:
+    def scale(self, field: Field) -> Event | None:
         changes = self._change(field, scaled)
         targets = (f"{identity} to {entry.integer(0)}" for identity, entry in changes)
         return self._put(field, changes, "scales " + " and ".join(targets))
@@ -188,7 +189,7 @@ class _EventReader:
             objects += new
         return Event(Put(tuple(objects), create=False), text) if objects else None
 
-    def _finish(self, field: Field) -> Event | None:
+    def finish(self, field: Field) -> Event | None:
         identity = self._target(field, field.word())
         if identity is None:
             return None
@@ -200,7 +201,7 @@ class _EventReader:
 
     def _target(self, field: Field, reference: str) -> Identity | None:
         if _node_kind(reference):
-            field.reject("cannot act on a node", f"a Node's events are delete, patch, {', '.join(_MISHAP_TEXTS)}")
+            field.reject("cannot act on a node", f"a Node's events are delete, patch, {', '.join(_NODE_EVENT_TEXTS)}")
             return None
         identity = find(field, reference, self._documents)
         if identity and not self._cluster.objects[identity]:
@@ -213,10 +214,10 @@ class _EventReader:
 
     # Nodes
 
-    def _mishap(self, field: Field) -> Event | None:
-        mishap = NodeEventKind(field.name)
-        node = self._node(field, field.word(), needs_pool=mishap in (NodeEventKind.DRIFT, NodeEventKind.EXPIRE))
-        return Event(NodeEvent(mishap, node), _MISHAP_TEXTS[mishap].format(f"Node/{node}")) if node else None
+    def node_event(self, field: Field) -> Event | None:
+        what = NodeEventKind(field.name)
+        node = self._node(field, field.word(), needs_pool=what in (NodeEventKind.DRIFT, NodeEventKind.EXPIRE))
+        return Event(NodeEvent(what, node), _NODE_EVENT_TEXTS[what].format(f"Node/{node}")) if node else None
 
     def _patch_nodes(self, field: Field) -> Event | None:
         patches = []
@@ -239,18 +240,18 @@ class _EventReader:
 
     # The rest
 
-    def _switch_fault(self, field: Field) -> Event:
+    def switch_fault(self, field: Field) -> Event:
         fault, on = read_switched_fault(field, self._names), field.name == "startFault"
         scope = ", ".join(f"{key} {value}" for key, value in fault.where.items())
         return Event(
             SwitchFault(fault, on), f"{'starts' if on else 'stops'} the fault {fault.name}{scope and f' for {scope}'}"
         )
 
-    def _clock(self, field: Field) -> Event | None:
+    def clock(self, field: Field) -> Event | None:
         time = field.parsed(parse_time, None)
         return Event(SetClock(time), f"moves the clock to {time:%A %Y-%m-%d %H:%M} UTC") if time else None
 
-    def _restart(self, field: Field) -> Event:
+    def restart(self, field: Field) -> Event:
         field.choice(("karpenter",), None)
         return Event(RestartKarpenter(), "restarts Karpenter")
 
@@ -272,6 +273,20 @@ def _is_static(objects: tuple[Manifest, ...]) -> bool:
     return any(isinstance(each, NodePool) and each.replicas is not None for each in objects)
 
 
-def _node_kind(reference: str) -> kinds.Kind | None:
+def _node_kind(reference: str) -> kinds.ManifestKind | None:
     spelling = reference.rpartition("/")[0]
     return next((kind for kind in (kinds.NODE, kinds.NODE_CLAIM) if kind.answers_to(spelling)), None)
+
+
+APPLY = EventVerb("apply", "Create Kind/name, which is then left out of the starting state.", EventReader.apply)
+DELETE = EventVerb("delete", "Delete Kind/name.", EventReader.delete)
+PATCH = EventVerb("patch", "Kind/name to a patch.", EventReader.patch, "patches")
+SCALE = EventVerb("scale", "Kind/name to a count.", EventReader.scale, "counts")
+FINISH = EventVerb("finish", "Pod/name succeeds.", EventReader.finish)
+DRIFT, EXPIRE, INTERRUPT, NOT_READY, READY = (
+    EventVerb(each.value, "Node/name", EventReader.node_event) for each in _NODE_EVENT_TEXTS
+)
+START_FAULT = EventVerb("startFault", "From now on, this fault strikes every time.", EventReader.switch_fault, "fault")
+STOP_FAULT = EventVerb("stopFault", "This fault strikes no more.", EventReader.switch_fault, "fault")
+CLOCK = EventVerb("clock", "Move the time, such as to 2024-01-01T18:00.", EventReader.clock)
+RESTART = EventVerb("restart", "Restart Karpenter.", EventReader.restart, "process")

@@ -12,12 +12,12 @@ from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.syntax import Tree
 from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.sections.custom import ScenarioKey
 
 _VARIANT_KEYS = words(
-    """name description source karpenter behaviors featureGates volcano manifests patches replicas instanceTypes zones
+    """name description source karpenter behaviors featureGates manifests patches replicas instanceTypes zones
     bootTaints nodes clock events bounds invariants check expect accept"""
 )
-_KEYS = _VARIANT_KEYS | {"apiVersion", "kind", "variants"}
 _TELLTALE_KEYS = words("instanceTypes check expect bounds variants events")
 
 
@@ -80,11 +80,12 @@ def read_scenario_file(trees: list[Tree], path: Path, report: Diagnostics) -> Sc
         report.add(Problem(f"the key {quoted(key)} is given twice", scenario.root.file, line, remedy))
     if _lost_its_header(scenario):
         report.raise_problems()
-    top = Field(scenario.root, report).only(_KEYS, "a scenario key")
+    keys = _VARIANT_KEYS.union(report.registry.named(ScenarioKey))
+    top = Field(scenario.root, report).only(keys | {"apiVersion", "kind", "variants"}, "a scenario key")
     top["apiVersion"].required().choice(("dovetail/v1",), None)
     top["kind"].required().choice(("Scenario",), None)
     for variant in top["variants"].entries():
-        variant.only(_VARIANT_KEYS, "a key of a variant")
+        variant.only(keys, "a key of a variant")
     return ScenarioFile(path, top, [tree for tree in trees if all(tree is not each for each in scenarios)])
 
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from dovetail.controllers.objects.registry import Registry
 from dovetail.scenarios.manifests import kinds
-from dovetail.scenarios.manifests.admission import DEFAULT_QUEUE
 from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.tree import Node
 
 
 def implied_documents(top: Field, documents: Mapping[Identity, Document]) -> dict[Identity, Document]:
-    """A bare document for each such node class or queue that the scenario changes."""
-    implied = list(_implied(documents))
+    """A bare document for each such object that the scenario changes."""
+    implied = list(_implied(top.report.registry, documents))
     return {
         identity: _bare(identity, place)
         for reference, place in _changed(top)
@@ -22,16 +22,18 @@ def implied_documents(top: Field, documents: Mapping[Identity, Document]) -> dic
     }
 
 
-def _implied(documents: Mapping[Identity, Document]) -> Iterator[Identity]:
-    if (queue := Identity(kinds.QUEUE, DEFAULT_NAMESPACE, DEFAULT_QUEUE)) not in documents:
-        yield queue
+def _implied(registry: Registry, documents: Mapping[Identity, Document]) -> Iterator[Identity]:
+    standing = (
+        Identity(each, DEFAULT_NAMESPACE, name) for each in kinds.known_kinds(registry) for name in each.implied
+    )
+    yield from (each for each in standing if each not in documents)
     given = {each.name for each in documents if each.kind.is_node_class}
     for pool in (each for each in documents.values() if each.kind is kinds.NODE_POOL):
         group, kind, name = (
             pool.root.spelling("spec", "template", "spec", "nodeClassRef", key) for key in ("group", "kind", "name")
         )
-        if name not in given and kinds.kind_of(group, kind).is_node_class:
-            yield Identity(kinds.kind_of(group, kind), DEFAULT_NAMESPACE, name)
+        if name not in given and kinds.kind_of(registry, group, kind).is_node_class:
+            yield Identity(kinds.kind_of(registry, group, kind), DEFAULT_NAMESPACE, name)
 
 
 def _changed(top: Field) -> Iterator[tuple[str, Node | None]]:

@@ -9,7 +9,7 @@ from dovetail.controllers.objects.pools import NodePool, Reason
 from dovetail.controllers.objects.scenario import Invariant
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.explorer.runtime.values import FrozenMap
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import properties_in
 from dovetail.properties.views import Naming
 from dovetail.scenarios.invariants.analysis import Analysis, ExpressionError
 from dovetail.scenarios.invariants.program import Program, analyse
@@ -22,7 +22,7 @@ def read_invariants(field: Field, names: Names) -> tuple[Invariant, ...]:
     invariants: dict[str, Invariant] = {}
     for item in field.items():
         read = _read_invariant(item.only(("name", "expression", "message", "when")), names)
-        if read.name in invariants or read.name in PROPERTIES:
+        if read.name in invariants or read.name in properties_in(field.report.registry):
             item["name"].reject(f"is {quoted(read.name)}, which is taken")
         elif not read.name.strip() and item["name"].given:
             item["name"].reject("is empty")

@@ -1,12 +1,12 @@
-"""`karpenter`, `behaviors`, `featureGates` and `volcano`: which programs the cluster runs."""
+"""`karpenter`, `behaviors` and `featureGates`: which Karpenter the cluster runs."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
-from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, FEATURE_GATES, RELEASES, SWITCHES, VERSIONS
-from dovetail.controllers.objects.scenario import VolcanoConfig
+from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, RELEASES, VERSIONS, Behavior, FeatureGate
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.units import SpellingError
 
@@ -17,7 +17,6 @@ UNMODELLED_GATES = {
     "ReservedCapacity": "no instance type has a reserved offering here",
 }
 """The model is of Karpenter with these off."""
-VOLCANO_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
 
 
 def read_version(field: Field, override: str | None) -> str:
@@ -39,39 +38,28 @@ def _release(text: str) -> str:
 
 
 def read_switches(field: Field, overrides: Iterable[tuple[str, str]]) -> dict[str, bool | str]:
-    settings = [(entry.name, entry) for entry in field.only(SWITCHES, "a behavior").entries()]
+    known = field.report.registry.named(Behavior)
+    settings = [(entry.name, entry) for entry in field.only(known, "a behavior").entries()]
     given: dict[str, str] = {}
     for name, text in overrides:
         if given.setdefault(name, text) != text:
             Field.option(f"--behavior {name}", text, field.report).reject("is given twice", "keep one of its values")
-        elif Field.option("--behavior", name, field.report).required().choice(SWITCHES, None, "a behavior"):
+        elif Field.option("--behavior", name, field.report).required().choice(known, None, "a behavior"):
             settings.append((name, Field.option(f"--behavior {name}", text, field.report).required()))
-    return {name: _read_switch(name, value) for name, value in settings if name in SWITCHES and value.given}
+    return {name: _read_switch(known[name], value) for name, value in settings if name in known and value.given}
 
 
-def _read_switch(name: str, field: Field) -> bool | str:
-    choices = [value for value in SWITCHES[name].values if isinstance(value, str)]
+def _read_switch(behavior: Behavior[Any], field: Field) -> bool | str:
+    choices = [value for value in behavior.values if isinstance(value, str)]
     return field.choice(choices, choices[0]) if choices else field.flag()
 
 
 def read_feature_gates(field: Field) -> dict[str, bool]:
-    gates = {}
-    for entry in field.only(sorted({*FEATURE_GATES, *UNMODELLED_GATES}), "a feature gate").entries():
+    gates, known = {}, field.report.registry.named(FeatureGate)
+    for entry in field.only(sorted({*known, *UNMODELLED_GATES}), "a feature gate").entries():
         on = entry.flag()
-        if entry.name in FEATURE_GATES and entry.given:
+        if entry.name in known and entry.given:
             gates[entry.name] = on
         elif entry.name in UNMODELLED_GATES and on:
             entry.unmodelled(UNMODELLED_GATES[entry.name])
     return gates
-
-
-def read_volcano(field: Field) -> VolcanoConfig:
-    field.only(("actions", "gangProtectsVictims"))
-    default = VolcanoConfig()
-    actions = tuple(item.choice(VOLCANO_ACTIONS, "") for item in field["actions"].items())
-    if field["actions"].given and field["actions"].sound and "allocate" not in actions:
-        field["actions"].reject("lacks allocate, so Volcano would place no pod", "add it")
-    return VolcanoConfig(
-        actions=actions or default.actions,
-        gang_protects_victims=field["gangProtectsVictims"].flag(default.gang_protects_victims),
-    )

@@ -9,7 +9,8 @@ from attrs import evolve
 from dovetail.checking import jobs
 from dovetail.checking.check import check
 from dovetail.checking.fix.trials import alternatives
-from dovetail.controllers.objects.behaviors import SWITCHES
+from dovetail.controllers.objects.behaviors import Behavior
+from dovetail.controllers.objects.registry import built_in
 from dovetail.reports.result import Verdict
 from dovetail.reports.wording import setting
 from dovetail.scenarios.loader import Overrides, load
@@ -35,9 +36,11 @@ def test_the_fixes_are_the_smallest_sets_that_trying_every_combination_finds(dov
     path = scenario()
     names = ("nodeLimitInScheduler", "limitComparison", "countPlannedNodes", "claimCreation", "softLimits")
     working = []
-    for values in product(*(SWITCHES[name].values for name in names)):
+    for values in product(*(built_in().named(Behavior)[name].values for name in names)):
         changed = {
-            (name, value) for name, value in zip(names, values, strict=True) if value != SWITCHES[name].values[0]
+            (name, value)
+            for name, value in zip(names, values, strict=True)
+            if value != built_in().named(Behavior)[name].values[0]
         }
         overrides = Overrides(behaviors=tuple((name, setting(value)) for name, value in changed))
         if check(load(path, overrides=overrides)).run.properties[0].verdict is Verdict.HOLDS:
@@ -59,7 +62,9 @@ def test_behaviors_about_limits_are_left_out_only_where_they_change_nothing(scen
     path = scenario(patches={"NodePool/default": {"spec": {"limits": None}}}, check=["pods-scheduled"])
     given = load(path)
     before = check(given).run
-    left_out = {(name, switch.values[-1]) for name, switch in SWITCHES.items()} - set(alternatives(given.scenario))
+    left_out = {(name, switch.values[-1]) for name, switch in built_in().named(Behavior).items()} - set(
+        alternatives(given.scenario)
+    )
     assert {("claimCreation", "reserved"), ("countPlannedNodes", True), ("softLimits", True)} <= left_out
     for name, value in left_out:
         after = check(load(path, overrides=Overrides(behaviors=((name, setting(value)),)))).run
@@ -69,7 +74,7 @@ def test_behaviors_about_limits_are_left_out_only_where_they_change_nothing(scen
 def test_a_behavior_on_the_command_line_stays_and_there_may_be_no_fix(dovetail, scenario):
     pinned = ("claimCreation=parallel", "countPlannedNodes=false", "softLimits=false")
     code, found, _ = fixed(dovetail, scenario(), *(f"--behavior={each}" for each in pinned))
-    assert (code, found["fixes"], found["varied"]) == (1, [], ["nodeLimitInScheduler", "limitComparison"])
+    assert (code, found["fixes"], found["varied"]) == (1, [], ["limitComparison", "nodeLimitInScheduler"])
 
 
 def test_with_no_fix_for_all_violations_it_says_what_removes_some(dovetail, scenario):

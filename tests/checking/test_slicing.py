@@ -8,6 +8,7 @@ from dovetail.controllers.catalog import slice_of
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODE_CLASSES, NODES, PODS, POOLS, WORKLOADS
 from dovetail.controllers.objects.labels import Labels
 from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.explorer.runtime.access import CREATE, DELETE
 from dovetail.explorer.runtime.controllers import Process, per_object
 from dovetail.explorer.runtime.errors import DeclarationError
@@ -33,7 +34,7 @@ def cluster(writes=None, *, enables=None, **keys):
         return loaded
     operator = per_object("operator", "operator", POOLS, relabel, writes=writes)
     part = Part(controllers=(operator,), process=Process("operator"), enables=enables)
-    return evolve(loaded, scenario=evolve(loaded.scenario, extra_parts=(part,)))
+    return evolve(loaded, scenario=evolve(loaded.scenario, registry=Registry([*built_in().declarations, part])))
 
 
 def active(loaded):

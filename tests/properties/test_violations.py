@@ -5,9 +5,10 @@ from attrs import evolve
 
 from dovetail.controllers.disruption import methods, queue
 from dovetail.controllers.objects.launching import offers
+from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.provisioning import lifecycle
 from dovetail.controllers.termination import nodes as termination
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.properties.catalog import properties_in
 from tests.controllers.clusters import (
     DRIFTED,
     EAGER,
@@ -101,7 +102,7 @@ def test_every_property_has_a_test_here_in_which_it_fails():
         "pods-schedulable",
         "settles-at",
     }
-    assert {*CASES, *below} == set(PROPERTIES)
+    assert {*CASES, *below} == set(properties_in(built_in()))
 
 
 def fails_only_when_broken(name, documents, keys, sabotage):

@@ -10,8 +10,8 @@ from dovetail.controllers.objects.scenario import (
     SetClock,
     SwitchFault,
 )
-from dovetail.controllers.objects.workloads import Queue
 from dovetail.explorer.runtime.bounds import Fault
+from dovetail.volcano.objects import Queue
 
 NODES = "nodes: [{name: a, pool: default, instanceType: medium}, {name: own, instanceType: medium}]\n"
 

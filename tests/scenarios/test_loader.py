@@ -6,12 +6,13 @@ import pytest
 from dovetail.controllers.objects.behaviors import behaviors_of
 from dovetail.controllers.objects.labels import Taint
 from dovetail.controllers.objects.pools import NodePool, Reason, Window
-from dovetail.controllers.objects.scenario import Check, VolcanoConfig
+from dovetail.controllers.objects.scenario import Check
 from dovetail.controllers.objects.workloads import Share
 from dovetail.explorer.runtime.bounds import Bounds, Fault
 from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import Overrides, load, variants_of
+from dovetail.volcano.objects import VolcanoConfig
 
 
 @pytest.mark.parametrize("name", bundled())
@@ -39,7 +40,7 @@ def test_the_cluster_wide_settings(folder):
         bootTaints: [{pool: default, key: cni, effect: NoExecute}]
     """).scenario
     assert scenario.behaviors == behaviors_of("v1.10", {}, {"SpotToSpotConsolidation": True})
-    assert scenario.volcano == VolcanoConfig(actions=("allocate", "reclaim"), gang_protects_victims=False)
+    assert scenario.sections["volcano"] == VolcanoConfig(actions=("allocate", "reclaim"), gang_protects_victims=False)
     assert scenario.clock == datetime(2024, 6, 1, tzinfo=UTC)
     assert scenario.boot_taints == {"default": (Taint("cni", "NoExecute"),)}
 

@@ -10,16 +10,8 @@ from dovetail.controllers.objects.labels import (
     selects,
     untolerated,
 )
-from dovetail.controllers.objects.workloads import (
-    AffinityTerm,
-    HostPort,
-    Owner,
-    PodGroup,
-    Preference,
-    Queue,
-    Share,
-    Spread,
-)
+from dovetail.controllers.objects.workloads import AffinityTerm, HostPort, Owner, Preference, Share, Spread
+from dovetail.volcano.objects import PodGroup, Queue
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

@@ -7,8 +7,9 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from dovetail.controllers.objects.behaviors import SWITCHES
-from dovetail.properties.catalog import PROPERTIES
+from dovetail.controllers.objects.behaviors import Behavior
+from dovetail.controllers.objects.registry import built_in
+from dovetail.properties.catalog import properties_in
 from dovetail.reports.json_report import render_json
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput
@@ -116,7 +117,7 @@ def accepted(monkeypatch, tmp_path):
     with pytest.raises(BadInput):
         scenario(
             pool(),
-            behaviors={name: switch.values[0] for name, switch in SWITCHES.items()},
+            behaviors={name: switch.values[0] for name, switch in built_in().named(Behavior).items()},
             instanceTypes=[MEDIUM],
             nodes=[node("a")],
             bootTaints=[{"pool": "default", "key": "k", "effect": "NoSchedule"}],
@@ -124,7 +125,9 @@ def accepted(monkeypatch, tmp_path):
             bounds={"faults": faults},
             events=[{"restart": "karpenter"}, *({"startFault": {name: {}}} for name in faults if name != "restart")],
             invariants=[{"name": "", "expression": "true"}],
-            check=[{name: {"reasons": ["Empty"]} if name == "no-disruption" else {}} for name in PROPERTIES],
+            check=[
+                {name: {"reasons": ["Empty"]} if name == "no-disruption" else {}} for name in properties_in(built_in())
+            ],
             variants={"other": {}},
         )
     load(EVERYTHING)

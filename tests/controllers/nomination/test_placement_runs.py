@@ -3,8 +3,8 @@
 import pytest
 
 from dovetail.controllers.nomination import kube_scheduler
-from dovetail.controllers.nomination.volcano.session import Session
 from dovetail.scenarios.loader import load
+from dovetail.volcano.session import Session
 from tests.controllers.nomination.volcano_manifests import GANG, cluster, endings
 from tests.support import node, pod, pool, run, scenario, story, verdicts, workload
 

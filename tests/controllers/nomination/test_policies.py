@@ -4,11 +4,11 @@ import pytest
 from attrs import evolve
 
 from dovetail.controllers.cluster.state import BINDINGS
-from dovetail.controllers.nomination.volcano import preempt, scheduler
 from dovetail.controllers.objects.kinds import PODS
 from dovetail.controllers.objects.workloads import Unplaced
 from dovetail.controllers.provisioning import credit, demand
 from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.volcano import preempt, scheduler
 from tests.controllers.nomination.volcano_manifests import (
     GANG,
     PREEMPT,

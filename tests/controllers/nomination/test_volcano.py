@@ -4,11 +4,11 @@ from fractions import Fraction
 
 import pytest
 
-from dovetail.controllers.nomination.volcano import turns
-from dovetail.controllers.nomination.volcano.shares import divide
 from dovetail.controllers.objects.resources import Resources
-from dovetail.controllers.objects.workloads import Queue
 from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.volcano import turns
+from dovetail.volcano.objects import Queue
+from dovetail.volcano.shares import divide
 from tests.controllers.nomination.volcano_manifests import (
     GANG,
     NO_LAUNCHES,

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.objects.resources import Resources, total
-from dovetail.controllers.objects.workloads import VOLCANO, Owner, PodGroup, Queue, Workload
-from dovetail.scenarios.manifests.admission import Admission
-from dovetail.scenarios.manifests.documents import Document, qualified, read_name
-from dovetail.scenarios.manifests.pods import VOLUMES_UNMODELLED, read_annotated_number, read_pod
-from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.limits import MOST_REPLICAS
+from dovetail.model import (
+    Resources,
+    kind,
+)
+from dovetail.model.schedulers import (
+    MOST_REPLICAS,
+    VOLUMES_UNMODELLED,
+    Field,
+    OpenManifest,
+    Owner,
+    Workload,
+    read_annotated_number,
+    read_name,
+    reader,
+    total,
+)
+from dovetail.volcano.objects import DEFAULT_QUEUE, SCHEDULER_NAME, PodGroup, Queue
 
 GROUP_NAME = "scheduling.k8s.io/group-name"
 _QUEUE_NAME = "scheduling.volcano.sh/queue-name"
@@ -18,17 +28,29 @@ _MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
 _PREEMPTABLE = "volcano.sh/preemptable"
 
 # For each kind: the fields that are read or do not matter, and those that would change the scheduling.
-_GROUP_FIELDS = words("minMember minResources queue priorityClassName")
-_GROUP_UNMODELLED = words("minTaskMember networkTopology subGroupPolicy")
-_QUEUE_FIELDS = words("weight capability reclaimable type extendClusters")
-_QUEUE_UNMODELLED = words("guarantee deserved affinity parent priority dequeueStrategy")
-_JOB_FIELDS = words(
-    """tasks minAvailable queue schedulerName priorityClassName volumes policies plugins maxRetry minSuccess
-    runningEstimate ttlSecondsAfterFinished"""
+_GROUP_FIELDS = frozenset(("minMember", "minResources", "queue", "priorityClassName"))
+_GROUP_UNMODELLED = frozenset(("minTaskMember", "networkTopology", "subGroupPolicy"))
+_QUEUE_FIELDS = frozenset(("weight", "capability", "reclaimable", "type", "extendClusters"))
+_QUEUE_UNMODELLED = frozenset(("guarantee", "deserved", "affinity", "parent", "priority", "dequeueStrategy"))
+_JOB_FIELDS = frozenset(
+    (
+        "tasks",
+        "minAvailable",
+        "queue",
+        "schedulerName",
+        "priorityClassName",
+        "volumes",
+        "policies",
+        "plugins",
+        "maxRetry",
+        "minSuccess",
+        "runningEstimate",
+        "ttlSecondsAfterFinished",
+    )
 )
-_JOB_UNMODELLED = words("networkTopology")
-_TASK_FIELDS = words("name replicas minAvailable template policies maxRetry")
-_TASK_UNMODELLED = words("dependsOn topologyPolicy partitionPolicy")
+_JOB_UNMODELLED = frozenset(("networkTopology",))
+_TASK_FIELDS = frozenset(("name", "replicas", "minAvailable", "template", "policies", "maxRetry"))
+_TASK_UNMODELLED = frozenset(("dependsOn", "topologyPolicy", "partitionPolicy"))
 
 
 def _checked(spec: Field, known: frozenset[str], unmodelled: frozenset[str]) -> Field:
@@ -38,47 +60,54 @@ def _checked(spec: Field, known: frozenset[str], unmodelled: frozenset[str]) -> 
     return spec
 
 
-def read_queue(document: Document, top: Field) -> Queue:
-    spec = _checked(top["spec"], _QUEUE_FIELDS, _QUEUE_UNMODELLED)
+def _queue(manifest: OpenManifest, field: Field) -> str:
+    name, known = field.text() or DEFAULT_QUEUE, {DEFAULT_QUEUE, *manifest.defined("Queue.scheduling.volcano.sh")}
+    if name not in known:
+        field.dangling("Queue", known, "it is taken to exist, with no limits")
+    return name
+
+
+def read_queue(manifest: OpenManifest) -> Queue:
+    spec = _checked(manifest["spec"], _QUEUE_FIELDS, _QUEUE_UNMODELLED)
     return Queue(
-        document.name,
+        manifest.name,
         weight=spec["weight"].integer(1, most=65535) or 1,
         capability=spec["capability"].resources(),
         reclaimable=spec["reclaimable"].flag(True),
     )
 
 
-def read_pod_group(document: Document, top: Field, admission: Admission) -> PodGroup:
-    spec = _checked(top["spec"], _GROUP_FIELDS, _GROUP_UNMODELLED)
+def read_pod_group(manifest: OpenManifest) -> PodGroup:
+    spec = _checked(manifest["spec"], _GROUP_FIELDS, _GROUP_UNMODELLED)
     return PodGroup(
-        document.name,
+        manifest.name,
         min_member=spec["minMember"].integer(1),
-        priority=admission.priority_class(spec["priorityClassName"]).value,
-        queue=admission.queue(spec["queue"]),
+        priority=manifest.priority(spec["priorityClassName"]),
+        queue=_queue(manifest, spec["queue"]),
         min_resources=spec["minResources"].resources() if spec["minResources"].given else None,
     )
 
 
 def with_group(
-    workload: Workload, document: Document, top: Field, template: Field, admission: Admission
+    workload: Workload, manifest: OpenManifest, template: Field
 ) -> tuple[Workload] | tuple[Workload, PodGroup]:
-    """Put the pods of a Kubernetes workload in the group that they name, or in a new one, if Volcano schedules them."""
+    """Put the pods of a Kubernetes workload in the group that they name, or in a new one."""
     pod = workload.template
-    if pod.scheduler != VOLCANO:
-        return (workload,)
+    groups = manifest.defined("PodGroup.scheduling.volcano.sh", "Job.batch.volcano.sh")
+    document = manifest.document
     _note_preemptable(template)
-    annotations, owner_annotations = template["metadata"]["annotations"], top["metadata"]["annotations"]
+    annotations, owner_annotations = template["metadata"]["annotations"], manifest["metadata"]["annotations"]
     if named := annotations[GROUP_NAME].text():
-        name = qualified(document.namespace, named)
-        if name in admission.pod_groups:
+        name = manifest.qualified(named)
+        if name in groups:
             return (evolve(workload, template=evolve(pod, group=name)),)
-        annotations[GROUP_NAME].dangling("PodGroup", admission.pod_groups, "its pods are taken to form no gang")
+        annotations[GROUP_NAME].dangling("PodGroup", groups, "its pods are taken to form no gang")
     members = 1 if pod.owner is Owner.POD else read_annotated_number(owner_annotations[_MIN_MEMBER], 1, least=0)
     group = PodGroup(
-        qualified(document.namespace, f"podgroup-{document.kind.name.lower()}-{document.identity.name}"),
+        manifest.qualified(f"podgroup-{document.kind.name.lower()}-{document.identity.name}"),
         min_member=members,
         priority=pod.priority,
-        queue=admission.queue((annotations if annotations[_QUEUE_NAME].given else owner_annotations)[_QUEUE_NAME]),
+        queue=_queue(manifest, (annotations if annotations[_QUEUE_NAME].given else owner_annotations)[_QUEUE_NAME]),
         min_resources=_times(members, pod.requests),
     )
     return evolve(workload, template=evolve(pod, group=group.name)), group
@@ -100,16 +129,16 @@ class _Task:
     min_available: int
 
 
-def read_job(document: Document, top: Field, admission: Admission) -> tuple[PodGroup | Workload, ...]:
+def read_job(manifest: OpenManifest) -> tuple[PodGroup | Workload, ...]:
     """A group named as the Job is, and for each task a workload named `Job/<job>-<task>`, as its pods are."""
-    spec = _checked(top["spec"].required(), _JOB_FIELDS, _JOB_UNMODELLED)
+    spec = _checked(manifest["spec"].required(), _JOB_FIELDS, _JOB_UNMODELLED)
     if spec["volumes"].filled:
         spec["volumes"].unmodelled(VOLUMES_UNMODELLED)
     if spec["tasks"].required().given and not spec["tasks"].filled:
         spec["tasks"].reject("must hold at least one task")
-    queue = admission.queue(spec["queue"])
+    queue = _queue(manifest, spec["queue"])
     fields = spec["tasks"].items()
-    tasks = [_read_task(document, spec, field, queue, admission) for field in fields]
+    tasks = [_read_task(manifest, field, queue) for field in fields]
     replicas = sum(task.workload.replicas for task in tasks)
     min_member = spec["minAvailable"].integer(0) or sum(task.min_available for task in tasks)
     if min_member > replicas and tasks and spec["tasks"].sound:
@@ -119,17 +148,18 @@ def read_job(document: Document, top: Field, admission: Admission) -> tuple[PodG
             if field["minAvailable"].given and min_member < replicas:
                 field["minAvailable"].unmodelled("only the Job's own minAvailable decides when the gang can start")
     group = PodGroup(
-        document.name,
+        manifest.name,
         min_member=min_member,
-        priority=admission.priority_class(spec["priorityClassName"]).value,
+        priority=manifest.priority(spec["priorityClassName"]),
         queue=queue,
         min_resources=_first_members_need(min_member, tasks),
     )
     return group, *(task.workload for task in tasks)
 
 
-def _read_task(document: Document, job: Field, task: Field, queue: str, admission: Admission) -> _Task:
+def _read_task(manifest: OpenManifest, task: Field, queue: str) -> _Task:
     _checked(task, _TASK_FIELDS, _TASK_UNMODELLED)
+    document = manifest.document
     task_name = read_name(task["name"]) if task["name"].filled else f"default{task.key}"
     name = f"{document.identity}-{task_name}"
     labels = {
@@ -140,11 +170,9 @@ def _read_task(document: Document, job: Field, task: Field, queue: str, admissio
     }
     template = task["template"].required().only(("metadata", "spec"))
     _note_preemptable(template)
-    pod = read_pod(
-        template, admission, workload=name, owner=Owner.JOB, namespace=document.namespace, added_labels=labels, job=job
-    )
-    if pod.scheduler == VOLCANO:
-        pod = evolve(pod, group=document.name)
+    pod = manifest.job_pod(template, name, labels, SCHEDULER_NAME)
+    if pod.scheduler == SCHEDULER_NAME:
+        pod = evolve(pod, group=manifest.name)
     replicas = task["replicas"].integer(0, most=MOST_REPLICAS)
     most = replicas if task["replicas"].sound else MOST_REPLICAS
     return _Task(Workload(name, pod, replicas), task["minAvailable"].integer(replicas, most=most))
@@ -164,3 +192,23 @@ def _first_members_need(members: int, tasks: list[_Task]) -> Resources:
         if taken:
             needs.append(_times(taken, task.workload.template.requests))
     return total(needs)
+
+
+_SCHEDULING = "scheduling.volcano.sh/v1beta1"
+POD_GROUPS = kind(PodGroup, _SCHEDULING, status=["enqueued"], read=read_pod_group, short_names=("pg",))
+QUEUES = kind(Queue, _SCHEDULING, read=read_queue, short_names=("q",), namespaced=False, implied=(DEFAULT_QUEUE,))
+JOBS = reader(
+    "batch.volcano.sh/v1alpha1", "Job", read_job, short_names=("vcjob", "vj"), replicas="spec.tasks[].replicas"
+)
+
+
+def write_pod_group(group: PodGroup) -> dict[str, object]:
+    """As a manifest, in the default queue."""
+    namespace, _, name = group.name.rpartition("/")
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {
+        "apiVersion": _SCHEDULING,
+        "kind": "PodGroup",
+        "metadata": metadata,
+        "spec": {"minMember": group.min_member},
+    }

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.controllers.nomination.volcano.enqueue import objection
-from dovetail.controllers.nomination.volcano.preempt import ineligibility
-from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from dovetail.controllers.objects.remarks import Decides, Detail, Obstacle, Says, Stalls, counted, listed
-from dovetail.controllers.objects.workloads import Pod, PodGroup
+from dovetail.model import (
+    Says,
+)
+from dovetail.model.schedulers import (
+    Decides,
+    Obstacle,
+    Pod,
+    Stalls,
+    counted,
+    listed,
+)
+from dovetail.volcano.enqueue import objection
+from dovetail.volcano.objects import PodGroup
+from dovetail.volcano.preempt import ineligibility
+from dovetail.volcano.session import Session, TaskStatus, fits, is_best_effort
 
 
 def account(session: Session, group: PodGroup) -> Iterator[Says]:
@@ -22,10 +32,12 @@ def account(session: Session, group: PodGroup) -> Iterator[Says]:
                 )
         elif placement.victims:
             yield Decides(f"decides to evict {listed(placement.victims)} from {placement.node} for {pod.name}")
-        elif placement.status is Status.BINDING:
+        elif placement.status is TaskStatus.BINDING:
             yield Says(f"picks {placement.node} for {pod.name}")
     waiting = [
-        pod for pod in line if pod.name not in session.placed or session.placed[pod.name].status is not Status.BINDING
+        pod
+        for pod in line
+        if pod.name not in session.placed or session.placed[pod.name].status is not TaskStatus.BINDING
     ]
     # A line about an eviction already says why its task is not bound.
     lasts = (session.placed.get(pod.name) or session.discarded.get(pod.name) for pod in waiting)
@@ -33,14 +45,14 @@ def account(session: Session, group: PodGroup) -> Iterator[Says]:
         yield Stalls("leaves {} pending", _obstacle(session, group, waiting), subjects=(pod.name for pod in waiting))
 
 
-def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> Detail:
+def _obstacle(session: Session, group: PodGroup, waiting: list[Pod]) -> str | tuple[Obstacle, ...]:
     if not session.is_admitted(group):
         return f"PodGroup {group.name} is not admitted: {objection(session, group) or 'it waits for the next session'}"
     if (members := session.snapshot.valid_members(group)) < group.min_member:
         return f"PodGroup {group.name} has {counted(members, 'pod')}, and needs {group.min_member}"
     reasons: dict[str, list[str]] = {}
     for pod in waiting:
-        reasons.setdefault(_plight(session, pod), []).append(pod.name)
+        reasons.setdefault(_why_pending(session, pod), []).append(pod.name)
     parts = [f"{listed(pods)}: {reason}" if len(reasons) > 1 else reason for reason, pods in reasons.items()]
     if group.min_member > 1 and not session.is_ready(group):
         parts.insert(0, f"PodGroup {group.name} needs {group.min_member} places at once")
@@ -51,14 +63,14 @@ def _evicts_before_allocating(actions: tuple[str, ...]) -> bool:
     return not {"preempt", "reclaim"}.isdisjoint(actions[: actions.index("allocate")])
 
 
-def _plight(session: Session, pod: Pod) -> str:
+def _why_pending(session: Session, pod: Pod) -> str:
     snapshot = session.snapshot
     placement = session.placed.get(pod.name) or session.discarded.get(pod.name)
     if placement:
         node = snapshot.nodes.get(placement.node)
-        if node and placement.status is Status.PIPELINED and not fits(pod, session.idle(node)):
+        if node and placement.status is TaskStatus.PIPELINED and not fits(pod, session.idle(node)):
             return f"it waits for pods to leave {node.name}"
-        if node and placement.status is Status.PIPELINED and _evicts_before_allocating(snapshot.config.actions):
+        if node and placement.status is TaskStatus.PIPELINED and _evicts_before_allocating(snapshot.config.actions):
             return f"an action that runs before allocate promises it {node.name}, and only allocate binds"
         return "it would fit, but not with the rest of its gang"
     if (action := "backfill" if is_best_effort(pod) else "allocate") not in snapshot.config.actions:

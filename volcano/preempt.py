@@ -8,11 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from dovetail.controllers.nomination.volcano import victims
-from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from dovetail.controllers.nomination.volcano.turns import Agenda, Progress, advance, least, next_jobs, work_through
-from dovetail.controllers.objects.machines import Node
-from dovetail.controllers.objects.workloads import Pod, PodGroup
+from dovetail.model.schedulers import (
+    Node,
+    Pod,
+)
+from dovetail.volcano import victims
+from dovetail.volcano.objects import PodGroup
+from dovetail.volcano.session import Session, TaskStatus, fits, is_best_effort
+from dovetail.volcano.turns import Agenda, Progress, advance, least, next_jobs, work_through
 
 MakeRoom = Callable[[Session, Pod], Iterable[Session]]
 """Every way to pipeline a task. There is none if it cannot be done."""
@@ -139,7 +142,7 @@ def _clear(
 ) -> Iterator[Session]:
     for cleared, left in advance(session, allowed, _evict_next, lambda each, left: not left or suffices(each)):
         if suffices(cleared):
-            yield cleared.place(pod, node, Status.PIPELINED, allowed - left)
+            yield cleared.place(pod, node, TaskStatus.PIPELINED, allowed - left)
 
 
 def _evict_next(session: Session, allowed: Agenda) -> Iterator[Progress]:

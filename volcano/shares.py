@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 
-from dovetail.controllers.objects.resources import CPU, MEMORY, Resources
-from dovetail.controllers.objects.workloads import Queue
+from dovetail.model import (
+    Resources,
+)
+from dovetail.volcano.objects import CPU, MEMORY, Queue
 
 Deserved = Mapping[str, Fraction]
 

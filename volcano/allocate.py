@@ -10,11 +10,14 @@ from functools import partial
 
 from attrs import evolve
 
-from dovetail.controllers.nomination.volcano.session import Session, Status, fits, is_best_effort
-from dovetail.controllers.nomination.volcano.turns import Agenda, Progress, advance, next_jobs, work_through
-from dovetail.controllers.objects.machines import Node
-from dovetail.controllers.objects.workloads import Pod, PodGroup
-from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.model.schedulers import (
+    FrozenMap,
+    Node,
+    Pod,
+)
+from dovetail.volcano.objects import PodGroup
+from dovetail.volcano.session import Session, TaskStatus, fits, is_best_effort
+from dovetail.volcano.turns import Agenda, Progress, advance, next_jobs, work_through
 
 
 def allocate(session: Session) -> list[Session]:
@@ -27,7 +30,7 @@ def backfill(session: Session) -> list[Session]:
     kept = {
         name: each
         for name, each in session.placed.items()
-        if each.status is not Status.PIPELINED or each.victims or not is_best_effort(pods[name])
+        if each.status is not TaskStatus.PIPELINED or each.victims or not is_best_effort(pods[name])
     }
     session = evolve(session, placed=FrozenMap(kept))
     return work_through(session, _tasks(session, best_effort=True), _backfill_task)
@@ -66,7 +69,7 @@ def _allocate_task(group: PodGroup, session: Session, tasks: Agenda) -> Iterator
     nodes = candidates(session, pod)
     idle = [node for node in nodes if fits(pod, session.idle(node))]
     for node in idle or nodes:
-        yield session.place(pod, node, Status.ALLOCATED if idle else Status.PIPELINED), left
+        yield session.place(pod, node, TaskStatus.ALLOCATED if idle else TaskStatus.PIPELINED), left
     if not nodes:
         needs_everyone = group.min_member >= len(session.snapshot.members[group.name])
         yield session, frozenset() if needs_everyone else left
@@ -86,9 +89,9 @@ def _passing(session: Session, pod: Pod) -> list[Node]:
 def _backfill_task(session: Session, tasks: Agenda) -> Iterator[Progress]:
     for group in _jobs(session, tasks):
         pod = next(pod for pod in session.pending(group) if pod.name in tasks)
-        outcomes = [session.place(pod, node, Status.ALLOCATED) for node in _passing(session, pod)]
+        outcomes = [session.place(pod, node, TaskStatus.ALLOCATED) for node in _passing(session, pod)]
         for each in outcomes:
-            ready = each.having(Status.ALLOCATED, group) if each.is_ready(group) else ()
+            ready = each.having(TaskStatus.ALLOCATED, group) if each.is_ready(group) else ()
             yield each.dispatch(ready), tasks - {pod.name}
         if not outcomes:
             yield session, tasks - {pod.name}

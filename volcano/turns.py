@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from dovetail.controllers.nomination.volcano.session import Session
-from dovetail.controllers.objects.workloads import PodGroup
+from dovetail.volcano.objects import PodGroup
+from dovetail.volcano.session import Session
 
 T = TypeVar("T")
 

@@ -13,22 +13,30 @@ from enum import Enum, auto
 
 from attrs import evolve, field, frozen
 
-from dovetail.controllers.nomination.filters import Cycle
-from dovetail.controllers.nomination.volcano import shares
-from dovetail.controllers.nomination.volcano.cache import BINDING, LINES, RELEASING, waits
-from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
-from dovetail.controllers.objects.machines import Node
-from dovetail.controllers.objects.resources import PODS as POD_COUNT
-from dovetail.controllers.objects.resources import Resources, total
-from dovetail.controllers.objects.workloads import Pod, PodGroup
-from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.model import (
+    NODES,
+    PODS,
+    Resources,
+    View,
+)
+from dovetail.model.schedulers import (
+    FrozenMap,
+    Node,
+    Pod,
+    SchedulingCycle,
+    total,
+)
+from dovetail.volcano import shares
+from dovetail.volcano.cache import BINDING, LINES, RELEASING, waits
+from dovetail.volcano.manifests import POD_GROUPS, QUEUES
+from dovetail.volcano.objects import CONFIG, POD_COUNT, PodGroup
 
 
 class Snapshot:
     """The cache as a session opens. A pod that is being bound is already on its node."""
 
     def __init__(self, view: View) -> None:
-        self.config = view.config.scenario.volcano
+        self.config = CONFIG(view)
         self.binding = {name: call.node for name, call in view[BINDING].items()}
         self.pods = {
             name: evolve(pod, node=self.binding[name]) if name in self.binding else pod
@@ -67,7 +75,7 @@ class Snapshot:
         return [pod for pod in self.pods.values() if pod.node == node.name and not pod.finished]
 
 
-class Status(Enum):
+class TaskStatus(Enum):
     ALLOCATED = auto()
     """It has idle room, and waits for the rest of its gang."""
     PIPELINED = auto()
@@ -78,7 +86,7 @@ class Status(Enum):
 @frozen(cache_hash=True)
 class Placement:
     node: str
-    status: Status
+    status: TaskStatus
     victims: frozenset[str] = frozenset()
     turn: int = field(default=0, eq=False)
     """How many tasks were placed before it."""
@@ -124,9 +132,9 @@ class Session:
         return len(self.holders(group)) + sum(pod.finished for pod in self.snapshot.members[group.name])
 
     def ready_members(self, group: PodGroup) -> int:
-        return self.occupied(group) - len(self.having(Status.PIPELINED, group))
+        return self.occupied(group) - len(self.having(TaskStatus.PIPELINED, group))
 
-    def having(self, status: Status, group: PodGroup) -> list[str]:
+    def having(self, status: TaskStatus, group: PodGroup) -> list[str]:
         line = self.snapshot.lines.get(group.name, ())
         return [pod.name for pod in line if pod.name in self.placed and self.placed[pod.name].status is status]
 
@@ -152,22 +160,22 @@ class Session:
         return shares.within(Resources(after), self.snapshot.deserved[queue])
 
     def idle(self, node: Node) -> Resources:
-        return self._room(node, self.snapshot.residents(node), (Status.ALLOCATED, Status.BINDING))
+        return self._room(node, self.snapshot.residents(node), (TaskStatus.ALLOCATED, TaskStatus.BINDING))
 
     def future_idle(self, node: Node) -> Resources:
         leaving = self.snapshot.releasing | self.evicted
         return self._room(
-            node, (pod for pod in self.snapshot.residents(node) if pod.name not in leaving), tuple(Status)
+            node, (pod for pod in self.snapshot.residents(node) if pod.name not in leaving), tuple(TaskStatus)
         )
 
-    def _room(self, node: Node, residents: Iterable[Pod], counted: tuple[Status, ...]) -> Resources:
+    def _room(self, node: Node, residents: Iterable[Pod], counted: tuple[TaskStatus, ...]) -> Resources:
         arriving = (name for name, each in self.placed.items() if each.node == node.name and each.status in counted)
         pods = (*residents, *map(self.snapshot.pods.__getitem__, arriving))
         return node.machine.type.actual_allocatable - total(pod.spec.requests for pod in pods)
 
-    def predicates(self, pod: Pod) -> Cycle:
+    def predicates(self, pod: Pod) -> SchedulingCycle:
         """kube-scheduler's filters, but blind to CPU, memory and nominations. Upstream: the predicates plugin."""
-        return Cycle(pod, list(self.snapshot.nodes.values()), list(self._on_nodes()), resources=False)
+        return SchedulingCycle(pod, list(self.snapshot.nodes.values()), list(self._on_nodes()), resources=False)
 
     def _on_nodes(self) -> Iterator[Pod]:
         for name, pod in self.snapshot.pods.items():
@@ -176,7 +184,7 @@ class Session:
             elif pod.node is not None and name not in self.evicted:
                 yield pod
 
-    def place(self, pod: Pod, node: Node, status: Status, victims: frozenset[str] = frozenset()) -> Session:
+    def place(self, pod: Pod, node: Node, status: TaskStatus, victims: frozenset[str] = frozenset()) -> Session:
         placement = Placement(node.name, status, victims, len(self.placed))
         return evolve(self, placed=FrozenMap({**self.placed, pod.name: placement}))
 
@@ -190,8 +198,8 @@ class Session:
 
     def dispatch(self, names: Iterable[str]) -> Session:
         """Bind those of these tasks that are Allocated."""
-        allocated = (name for name in names if self.placed[name].status is Status.ALLOCATED)
-        binding = {name: evolve(self.placed[name], status=Status.BINDING) for name in allocated}
+        allocated = (name for name in names if self.placed[name].status is TaskStatus.ALLOCATED)
+        binding = {name: evolve(self.placed[name], status=TaskStatus.BINDING) for name in allocated}
         return evolve(self, placed=FrozenMap({**self.placed, **binding}))
 
     def discard(self, statement: Session) -> Session:

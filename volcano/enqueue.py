@@ -10,11 +10,17 @@ from fractions import Fraction
 
 from attrs import evolve
 
-from dovetail.controllers.nomination.volcano.session import Session
-from dovetail.controllers.nomination.volcano.shares import ceiling
-from dovetail.controllers.nomination.volcano.turns import Agenda, Progress, next_jobs, work_through
-from dovetail.controllers.objects.resources import Resources, spell, total
-from dovetail.controllers.objects.workloads import PodGroup
+from dovetail.model import (
+    Resources,
+)
+from dovetail.model.schedulers import (
+    spell,
+    total,
+)
+from dovetail.volcano.objects import PodGroup
+from dovetail.volcano.session import Session
+from dovetail.volcano.shares import ceiling
+from dovetail.volcano.turns import Agenda, Progress, next_jobs, work_through
 
 _OVERCOMMIT = Fraction(6, 5)
 

@@ -1,4 +1,4 @@
-"""Running a session's actions in order, and writing down what they came to.
+"""Running a session's actions in order, and carrying out what they decided.
 
 Upstream: `runOnce` in pkg/scheduler/scheduler.go; `TaskSchedulingReason` and `taskUnschedulable` for the close.
 """
@@ -7,22 +7,39 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
 
-from dovetail.controllers.nomination.placing import Placed
-from dovetail.controllers.nomination.volcano import cache
-from dovetail.controllers.nomination.volcano.account import account
-from dovetail.controllers.nomination.volcano.allocate import allocate, backfill
-from dovetail.controllers.nomination.volcano.cache import BINDING, LINES, NAME, RELEASING, Call
-from dovetail.controllers.nomination.volcano.enqueue import enqueue
-from dovetail.controllers.nomination.volcano.preempt import preempt, reclaim
-from dovetail.controllers.nomination.volcano.session import Session, Snapshot, Status
-from dovetail.controllers.objects.kinds import NODES, POD_GROUPS, PODS, QUEUES, View
-from dovetail.controllers.objects.parts import Part
-from dovetail.controllers.objects.possibilities import VOLCANO_PODS
-from dovetail.controllers.objects.workloads import Pod, Unplaced
-from dovetail.explorer.runtime.access import DELETE
-from dovetail.explorer.runtime.controllers import Informer, Process, per_object, poll, singleton
-from dovetail.explorer.runtime.plans import Fact, Plan, Tier, Together, do
-from dovetail.explorer.runtime.writes import Assign, Write, patch
+from attrs import evolve
+
+from dovetail.model import (
+    DELETE,
+    NODES,
+    PODS,
+    Assign,
+    Delete,
+    Plan,
+    Says,
+    Tier,
+    Together,
+    View,
+    do,
+    patch,
+    poll,
+)
+from dovetail.model.schedulers import (
+    Bind,
+    Forget,
+    Placed,
+    Pod,
+    Unplaced,
+    Write,
+)
+from dovetail.volcano.account import account
+from dovetail.volcano.allocate import allocate, backfill
+from dovetail.volcano.cache import BINDING, LINES, MANAGER, NAME, RELEASING, PendingCall
+from dovetail.volcano.enqueue import enqueue
+from dovetail.volcano.manifests import POD_GROUPS, QUEUES
+from dovetail.volcano.objects import CONFIG
+from dovetail.volcano.preempt import preempt, reclaim
+from dovetail.volcano.session import Session, Snapshot, TaskStatus
 
 _ACTIONS: dict[str, Callable[[Session], list[Session]]] = {
     "enqueue": enqueue,
@@ -33,11 +50,16 @@ _ACTIONS: dict[str, Callable[[Session], list[Session]]] = {
 }
 
 
+@MANAGER.controller(
+    watches=[PODS, NODES, POD_GROUPS, QUEUES],
+    writes={POD_GROUPS: ["enqueued"], PODS: ["unplaced", "nominated"]},
+    trigger=poll(Tier.A_SECOND),
+)
 def run_session(view: View) -> Iterator[Plan]:
     if not view[LINES]:
         return
     sessions = [Session(Snapshot(view))]
-    for action in view.config.scenario.volcano.actions:
+    for action in CONFIG(view).actions:
         sessions = list(dict.fromkeys(after for before in sessions for after in _ACTIONS[action](before)))
     seen: set[Hashable] = set()
     for session in sessions:
@@ -50,7 +72,7 @@ def run_session(view: View) -> Iterator[Plan]:
 
 def _close(session: Session, calls: tuple[Write, ...], writes: dict[str, tuple[Write, ...]]) -> Plan:
     snapshot = session.snapshot
-    facts: list[Fact] = list(_placements(session))
+    facts: list[Placed | Says] = list(_placements(session))
     acted_for = {snapshot.pods[name].spec.group for name, each in session.placed.items() if each.victims}
     acted_for |= {snapshot.pods[call.name].spec.group for call in calls if call.kind is BINDING}
     acted_for |= {name for name in writes if writes[name]}
@@ -63,15 +85,17 @@ def _close(session: Session, calls: tuple[Write, ...], writes: dict[str, tuple[W
 
 def _calls(session: Session) -> Iterator[Write]:
     for name, placement in sorted(session.placed.items()):
-        if placement.status is Status.BINDING:
-            yield Assign(BINDING, name, Call(name, placement.node))
-        yield from (Assign(RELEASING, victim, Call(victim, placement.node)) for victim in sorted(placement.victims))
+        if placement.status is TaskStatus.BINDING:
+            yield Assign(BINDING, name, PendingCall(name, placement.node))
+        yield from (
+            Assign(RELEASING, victim, PendingCall(victim, placement.node)) for victim in sorted(placement.victims)
+        )
 
 
 def _placements(session: Session) -> Iterator[Placed]:
     promised = dict(session.snapshot.binding)
     for name, placement in sorted(session.placed.items(), key=lambda item: item[1].turn):
-        if placement.status is Status.BINDING:
+        if placement.status is TaskStatus.BINDING:
             yield Placed(NAME, name, placement.node, frozenset(promised.items()))
             promised[name] = placement.node
 
@@ -79,7 +103,7 @@ def _placements(session: Session) -> Iterator[Placed]:
 def _status_writes(view: View, session: Session, group: str) -> Iterator[Write]:
     if group in session.enqueued:
         yield patch(POD_GROUPS, group, lock=view.version(POD_GROUPS, group), enqueued=True)
-    binding = session.having(Status.BINDING, session.snapshot.groups[group])
+    binding = session.having(TaskStatus.BINDING, session.snapshot.groups[group])
     for pod in session.snapshot.lines[group]:
         reason, nominated = status_of(session, pod)
         if pod.name not in binding and (reason, nominated) != (pod.unplaced, pod.nominated):
@@ -89,30 +113,26 @@ def _status_writes(view: View, session: Session, group: str) -> Iterator[Write]:
 def status_of(session: Session, pod: Pod) -> tuple[Unplaced, str | None]:
     """A placement counts even if it was discarded. A nomination can be replaced, but is never cleared."""
     last = session.discarded.get(pod.name) or session.placed.get(pod.name)
-    if last and last.status is Status.ALLOCATED:
+    if last and last.status is TaskStatus.ALLOCATED:
         return Unplaced.SCHEDULABLE, pod.nominated
     return Unplaced.UNSCHEDULABLE, last.node if last and last.victims else pod.nominated
 
 
-VOLCANO_SCHEDULER = Part(
-    controllers=(
-        singleton(
-            NAME,
-            NAME,
-            run_session,
-            poll(Tier.A_SECOND),
-            watches=[PODS, NODES, POD_GROUPS, QUEUES],
-            writes={POD_GROUPS: ["enqueued"], PODS: ["unplaced", "nominated"]},
-        ),
-        per_object("Volcano binder", NAME, BINDING, cache.bind, writes={PODS: ["node"]}),
-        per_object(
-            "Volcano evictor", NAME, RELEASING, cache.evict, watches=[PODS], writes={PODS: [DELETE, "preempted"]}
-        ),
-    ),
-    process=Process(NAME),
-    informers=(Informer(PODS, cache.rebuild_task, queued=False),),
-    tables=(BINDING, RELEASING, LINES),
-    start=lambda _, cluster: {LINES: cache.lines_of(cluster[PODS].values())},
-    needs=VOLCANO_PODS,
-    enables=(),
-)
+@MANAGER.controller(BINDING, name="Volcano binder", writes={PODS: ["node"]})
+def bind(view: View, call: PendingCall) -> Iterator[Plan]:
+    if not call.sent:
+        sent = Assign(BINDING, call.pod, evolve(call, sent=True))
+        yield Plan((Bind(PODS, call.pod, call.node),), at_once=(sent,), then=Forget(BINDING, call.pod))
+
+
+@MANAGER.controller(RELEASING, name="Volcano evictor", watches=[PODS], writes={PODS: [DELETE, "preempted"]})
+def evict(view: View, call: PendingCall) -> Iterator[Plan]:
+    """Two writes, no PodDisruptionBudget and no retry. Upstream: `defaultEvictor.Evict`."""
+    if call.sent:
+        return
+    sent = Assign(RELEASING, call.pod, evolve(call, sent=True))
+    if view[PODS][call.pod].preempted:
+        yield Plan(at_once=(sent,), facts=(Says(f"does not delete {call.pod}", "it is already marked as a victim"),))
+        return
+    mark = patch(PODS, call.pod, lock=view.version(PODS, call.pod), preempted=True)
+    yield Plan((mark, Delete(PODS, call.pod)), at_once=(sent,), then=Forget(RELEASING, call.pod))

@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, product
 
-from dovetail.controllers.nomination.volcano.session import Session
-from dovetail.controllers.nomination.volcano.shares import within
-from dovetail.controllers.objects.resources import total
-from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
+from dovetail.model.schedulers import (
+    CRITICAL_PRIORITIES,
+    Pod,
+    total,
+)
+from dovetail.volcano.session import Session
+from dovetail.volcano.shares import within
 
 Victims = frozenset[str]
 
