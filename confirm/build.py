@@ -22,9 +22,11 @@ SOURCES = Path(__file__).parent / "host"
 # -trimpath, a checkout shares the compiled packages of the release that it replaces.
 FLAGS = ("-mod=mod", "-trimpath", "-gcflags=all=-N -l -dwarf=false", "-gcflags=std=-dwarf=false")
 ENVIRONMENT = {"CGO_ENABLED": "0", "GOWORK": "off"}
-# Nearly every package imports one of these, and v1.9 to v1.11 differ in little else. Karpenter makes no decision by
-# them, so asking for at least the versions of v1.11 lets the three share one build.
-_AT_LEAST = {"net": "v0.55.0", "sync": "v0.20.0", "sys": "v0.45.0", "term": "v0.43.0", "text": "v0.37.0"}
+# Nearly every package imports one of these modules of golang.org/x, and some releases differ in little else. Karpenter
+# makes no decision by them, so asking for a later release's versions lets the two share most of a build.
+_OF_V1_11 = {"net": "v0.55.0", "sync": "v0.20.0", "sys": "v0.45.0", "term": "v0.43.0", "text": "v0.37.0"}
+_OF_V1_14 = {"net": "v0.56.0", "sync": "v0.21.0", "sys": "v0.46.0", "term": "v0.44.0", "text": "v0.39.0"}
+_AT_LEAST = {"v1.9": _OF_V1_11, "v1.10": _OF_V1_11, "v1.13": _OF_V1_14}
 _LINES_OF_AN_ERROR = 12
 _GET_GO = "install Go 1.26 or later from https://go.dev/dl, or with `conda install -c conda-forge go-nocgo`"
 
@@ -64,7 +66,8 @@ def built(release: Release, progress: Callable[[str], None] = lambda _: None) ->
 
 def _write_module(folder: Path, release: Release) -> None:
     lines = ["module host", "go 1.25", f"require {MODULE} {release.version}"]
-    lines += (f"require golang.org/x/{name} {version}" for name, version in _AT_LEAST.items())
+    shared = _AT_LEAST.get(release.version.rpartition(".")[0], {})
+    lines += (f"require golang.org/x/{name} {version}" for name, version in shared.items())
     if release.source:
         lines.append(f"replace {MODULE} => {json.dumps(str(release.source), ensure_ascii=False)}")
     (folder / "go.mod").write_text("\n".join(lines) + "\n", encoding="utf-8")

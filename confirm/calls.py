@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from dovetail.confirm.cloud import write_instance
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.objects import BY_API_KIND, instance_of, provider_id, read_claim
-from dovetail.confirm.protocol import CALL, REPLY, Gate, Json
+from dovetail.confirm.protocol import CALL, REPLY, START, Gate, Json
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODE_CLASSES, PODS
 from dovetail.controllers.objects.launching import launch, offers, terminate
 from dovetail.controllers.objects.machines import Instance, LaunchRequest, Phase
@@ -23,7 +23,7 @@ from dovetail.explorer.runtime.monitors import Change
 from dovetail.explorer.runtime.writes import Assign, RejectedError
 
 # Karpenter compares some times for equality, so a clock that stood still would hide changes from it.
-_TICK_SECONDS = 0.001
+TICK_SECONDS = 0.001
 _READS = ("get", "list")
 
 
@@ -155,7 +155,7 @@ def _cloud_answer(cluster: RealCluster, call: Call, fault: str | None) -> Json:
 
 def let_through(cluster: RealCluster, gate: Gate) -> None:
     """Open a gate that needs no answer."""
-    if gate.at == "start":
+    if gate.at == START:
         cluster.memory.begin_pass(cluster.actor_of(gate.reconcile))
     cluster.send(open={"gate": gate.id})
 
@@ -182,13 +182,13 @@ def serve(cluster: RealCluster) -> None:
         pass
 
 
-def wait(cluster: RealCluster, seconds: float = _TICK_SECONDS) -> None:
+def wait(cluster: RealCluster, seconds: float = TICK_SECONDS) -> None:
     """Let time pass, but only until something comes to a gate."""
-    cluster.send(advance=max(seconds, _TICK_SECONDS))
+    cluster.send(advance=max(seconds, TICK_SECONDS))
     cluster.keep_clock()
 
 
 def wait_until(cluster: RealCluster, time: float) -> None:
     while cluster.now <= time:
-        wait(cluster, time - cluster.now + _TICK_SECONDS)
+        wait(cluster, time - cluster.now + TICK_SECONDS)
         serve(cluster)

@@ -68,7 +68,7 @@ class RealCluster:
         self.gates: list[Gate] = []
         self.running: set[Reconcile] = set()
         self.held: frozenset[Reconcile] = frozenset()
-        self.always: list[Fault] = [each for each in model.bounds.faults if each.times is None]
+        self.always: list[Fault] = []
         """The faults that strike every time."""
         self.changes: list[Change] = []
         self.logs: list[Json] = []

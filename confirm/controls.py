@@ -12,15 +12,17 @@ from attrs import evolve
 
 from dovetail.checking.assembly.model import assemble
 from dovetail.confirm.trial import Course
-from dovetail.controllers.objects.kinds import Setup
+from dovetail.controllers.objects.kinds import NODES
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.scenario import Manifest, Scenario, SwitchFault
 from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, Workload
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.search.system import Mark, Sign, Step
-from dovetail.properties.base import Property
+from dovetail.properties.base import Property, workload_pods
+from dovetail.properties.launches import SettlesAt
 
 _RANDOM_RUNS = 6
 _MOST_STEPS = 150
@@ -28,34 +30,43 @@ _MOST_STEPS = 150
 
 def control_for(scenario: Scenario, judged: Property, *, inevitable: bool) -> tuple[str, Course] | None:
     """What sets the control apart, and its course. One in which the property has something to judge is preferred."""
-    fallback = None
+    name, fallback = judged.check.id, None
     for description, milder in _milder(scenario):
-        if inevitable and milder == scenario:
-            continue
-        assembled = assemble(milder, [judged])
-        runtime = Runtime(assembled.model)
-        for seed in range(_RANDOM_RUNS):
-            if run := _keeping_run(runtime, judged.check.id, Random(seed)):
-                steps, exercised = run
-                control = description, Course(runtime, assembled.labels, judged, steps)
-                if exercised:
-                    return control
-                fallback = fallback or control
-    return fallback
+        for course, end, marks in () if inevitable and milder == scenario else _runs_to_rest(milder, judged):
+            if not course.runtime.obligations(end):
+                if any(mark.property == name for mark in marks):
+                    return description, course
+                fallback = fallback or (description, course)
+    return fallback or (_as_it_settles(scenario, judged) if isinstance(judged, SettlesAt) else None)
 
 
-def _keeping_run(runtime: Runtime[Setup], name: str, random: Random) -> tuple[list[Step[State]], bool] | None:
-    """A random plain run, if it comes to rest with the property kept, and whether it exercises the property."""
-    (state,) = runtime.initial()
-    steps: list[Step[State]] = []
-    marks = set(runtime.marks(state))
-    while Mark(name, Sign.BROKEN) not in marks and len(steps) < _MOST_STEPS:
-        owed = [step for step in runtime.steps(state) if step.actor is not None and step.target != state]
-        if not owed:
-            return None if runtime.obligations(state) else (steps, any(mark.property == name for mark in marks))
-        steps.append(random.choice(owed))
-        state = steps[-1].target
-        marks |= {*steps[-1].marks, *runtime.marks(state)}
+def _runs_to_rest(scenario: Scenario, judged: Property) -> Iterator[tuple[Course, State, set[Mark]]]:
+    """Some random plain runs that come to rest with no breach, each with its last state and its marks."""
+    assembled = assemble(scenario, [judged])
+    runtime = Runtime(assembled.model)
+    for random in map(Random, range(_RANDOM_RUNS)):
+        (state,) = runtime.initial()
+        steps: list[Step[State]] = []
+        marks = set(runtime.marks(state))
+        while Mark(judged.check.id, Sign.BROKEN) not in marks and len(steps) < _MOST_STEPS:
+            owed = [step for step in runtime.steps(state) if step.actor is not None and step.target != state]
+            if not owed:
+                yield Course(runtime, assembled.labels, judged, steps), state, marks
+                break
+            steps.append(random.choice(owed))
+            state = steps[-1].target
+            marks |= {*steps[-1].marks, *runtime.marks(state)}
+
+
+def _as_it_settles(scenario: Scenario, judged: SettlesAt) -> tuple[str, Course] | None:
+    """No milder scenario need end with the counts that are asked for. So ask for those that the model ends with."""
+    for course, end, _ in _runs_to_rest(scenario, judged):
+        truth = course.runtime.truth(end)
+        pools = [node.machine.pool for node in truth[NODES].values()]
+        pending = sum(judged.covers_pod(pod.spec) for pod in workload_pods(truth, None))
+        nodes = FrozenMap({pool: pools.count(pool) for pool in judged.check.nodes})
+        met = SettlesAt(evolve(judged.check, nodes=nodes, pending=pending))
+        return "it asks for the counts at which the model settles", evolve(course, judged=met)
     return None
 
 
@@ -101,8 +112,11 @@ _EASINGS: dict[str, Callable[[Scenario], Scenario]] = {
     "no PDBs": _with_objects(lambda _, each: None if isinstance(each, PodDisruptionBudget) else each),
     "no events": lambda scenario: evolve(scenario, events=()),
     "no limits": _with_objects(
-        lambda _, each: evolve(each, limits=type(each.limits)()) if isinstance(each, NodePool) else each
+        lambda _, each: evolve(each, limits=Resources()) if isinstance(each, NodePool) else each
     ),
     "no drift": lambda scenario: evolve(scenario, nodes=tuple(evolve(each, drifted=False) for each in scenario.nodes)),
+    "no consolidation": _with_objects(
+        lambda _, each: evolve(each, consolidate_after=None) if isinstance(each, NodePool) else each
+    ),
     "no pending pods": _with_pending(0),
 }

@@ -103,7 +103,8 @@ class Forcing:
         self._looked = record.resumed and reconcile not in cluster.running
         self._retrying = self._strayed = False
 
-    def run(self) -> None:
+    def run(self, wait_for_it: Callable[[float], None]) -> None:
+        """`wait_for_it` lets at most so many seconds pass, before the reconcile has done anything."""
         cluster = self._cluster
         self._follow()
         deadline = cluster.now + self._patience()
@@ -113,13 +114,19 @@ class Forcing:
                 opening()
             elif self._is_over() or (cluster.now >= deadline and not self._retrying):
                 break
+            elif self._looked and self._reconcile in cluster.running:
+                wait(cluster, 1)
             else:
-                wait(cluster, max(deadline - cluster.now, 1))
+                wait_for_it(deadline - cluster.now)
             self._retrying &= self._reconcile in cluster.running
         self._pending.clear()
+        # The model can pause after its creator has entered a claim in cluster state, where the host has no gate. The
+        # real entry then comes late, so the informer must not see the claim change before it has.
+        late = (self._created(each) for each in self._gates(REPLY) if each.request in self._kept)
+        self._staleness.late[self._reconcile] = {name for name in late if name and self._enters(name)}
         self._follow()
 
-    def run_idle(self) -> None:
+    def run_whole(self) -> None:
         """Run the reconcile that waits at its start, to its end."""
         cluster, self._strayed, self._looked = self._cluster, True, True
         let_through(cluster, next(self._gates(START)))
@@ -209,12 +216,18 @@ class Forcing:
     def _keeps(self, reply: Gate) -> bool:
         if self._strayed:
             return False
-        if self._points and (reply.verb, reply.kind) == ("create", CLAIMS.name) and not reply.name.endswith("-"):
-            name = self._cluster.names.model(MACHINE, reply.name)
-            writes = (each.write for each in self._record.entries if isinstance(each, Attempt))
-            if not any((write.kind, write.name) == (KNOWN_CLAIMS, name) for write in writes):
-                return True
-        return reply.request in self._kept
+        created = self._created(reply)
+        return reply.request in self._kept or bool(self._points and created and not self._enters(created))
+
+    def _created(self, reply: Gate) -> str | None:
+        """The claim that a reply tells of. One that failed still has only the start of a name."""
+        made = (reply.verb, reply.kind) == ("create", CLAIMS.name) and not reply.name.endswith("-")
+        return self._cluster.names.model(MACHINE, reply.name) if made else None
+
+    def _enters(self, claim: str) -> bool:
+        """Whether the step enters a claim in cluster state."""
+        writes = (each.write for each in self._record.entries if isinstance(each, Attempt))
+        return any((write.kind, write.name) == (KNOWN_CLAIMS, claim) for write in writes)
 
     def _follow(self) -> None:
         """Take in the stale reads up to the next write that is still to come."""

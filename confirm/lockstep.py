@@ -79,14 +79,19 @@ class Lockstep:
     """
 
     def __init__(self, system: Runtime[Setup], cluster: RealCluster) -> None:
-        self.states = list(system.initial())
+        self.states: list[State] = []
+        self._busy: set[Actor] = set()
+        """The actors that have something to do, now or once their timer is due, in any of `states`."""
+        self._difference: Difference | None = None
         self._system = system
         self._cluster = cluster
         self._staleness = Staleness(cluster)
         self._steps: dict[tuple[State, bool], list[Step[State]]] = {}
         self._last_pass = cluster.now
+        self._move_to(list(system.initial()))
 
     def start(self) -> Difference | None:
+        """Start Karpenter on the model's first state, in which it should find nothing to change."""
         cluster = self._cluster
         cluster.start()
         for translation in TRANSLATIONS:
@@ -94,9 +99,12 @@ class Lockstep:
             calls.serve(cluster)
         cluster.changes.clear()
         cluster.logs.clear()
-        if unlike := list(differences(self._system.truth(self.states[0]), cluster.truth)):
-            return Difference("Karpenter", (), self._told(unlike), idle=True)
-        return self._run_idle()
+        first = self._system.truth(self.states[0])
+        cluster.always = list(first[ALWAYS].values())
+        if unlike := list(differences(first, cluster.truth)):
+            return Difference("start-up", (), self._told(unlike), idle=True)
+        self._run_idle()
+        return self._difference
 
     def steps(self, state: State, *, departing: bool = False) -> list[Step[State]]:
         """The model's plain steps from a state, or its departures."""
@@ -116,20 +124,24 @@ class Lockstep:
         self._force(record, self._system.truth(step.target))
         calls.wait(cluster)
         calls.serve(cluster)
+        if self._difference:
+            return self._difference
         fitting = list(dict.fromkeys(self._fitting(step)))
         if not fitting:
-            writes = [each.change for each in record.entries if isinstance(each, Attempt) and each.change]
-            return Difference(record.actor[0], self._told(writes), self._told(cluster.changes))
+            return Difference(record.actor[0], self._told(_writes(record)), self._told(cluster.changes))
         queued = set(cluster.truth[COMMANDS])
-        self.states = ([s for s in fitting if set(self._system.truth(s)[COMMANDS]) == queued] or fitting)[:_MOST_STATES]
-        return self._run_idle()
+        self._move_to(
+            ([s for s in fitting if set(self._system.truth(s)[COMMANDS]) == queued] or fitting)[:_MOST_STATES]
+        )
+        self._run_idle()
+        return self._difference
 
     def _force(self, record: Record, after: View) -> None:
         cluster, (name, key) = self._cluster, record.actor
         if name in DEADLINES:
-            calls.wait_until(cluster, DEADLINES[name](cluster, key))
+            self._wait_until(DEADLINES[name](cluster, key))
         elif name in UNSEEN_WAITS:
-            calls.wait_until(cluster, cluster.now + UNSEEN_WAITS[name])
+            self._wait_until(cluster.now + UNSEEN_WAITS[name])
         if record.process != KARPENTER or name in PROVIDERS_OWN:
             play(cluster, record, after, self._staleness)
             return
@@ -139,11 +151,12 @@ class Lockstep:
         elif counterpart.family is None:
             self._staleness.follow(record.entries)
             for each in [each for each in self._waiting() if each.controller == counterpart.real]:
-                self._idle(counterpart, each)
+                self._run_whole(counterpart, each)
         else:
             reconcile = Reconcile(counterpart.real, cluster.names.real(counterpart.family, key))
             task = after[TASKS].get(record.actor)  # type: ignore[call-overload]
-            Forcing(cluster, self._staleness, counterpart, reconcile, record, sleeps=bool(task and task.sleep)).run()
+            sleeps = bool(task and task.sleep)
+            Forcing(cluster, self._staleness, counterpart, reconcile, record, sleeps=sleeps).run(self._wait)
             if counterpart.batches:
                 self._last_pass = cluster.now
             if _restarts(record):
@@ -167,45 +180,52 @@ class Lockstep:
     def _waiting(self) -> list[Reconcile]:
         return [each.reconcile for each in self._cluster.gates if each.at == START and each.controller in BY_REAL]
 
-    def _run_idle(self) -> Difference | None:
-        cluster, busy = self._cluster, self._busy()
-        # Karpenter rightly acts on a time that has passed for it, and not yet in the model.
-        if any(self._has_run_out(*actor) for actor in busy):
-            return None
-        rounds: Counter[Reconcile] = Counter()
-        while idle := next((r for r in self._waiting() if rounds[r] < _IDLE_ROUNDS and self._is_idle(r, busy)), None):
-            counterpart = BY_REAL[idle.controller]
-            rounds[idle] += 1
-            cluster.changes.clear()
-            self._idle(counterpart, idle)
-            if cluster.changes:
-                return Difference(counterpart.model, (), self._told(cluster.changes), idle=True)
-        return None
+    def _wait(self, most: float) -> None:
+        """Let time pass while idle reconciles keep their rhythm. Starved of those, nominations would lapse."""
+        calls.wait(self._cluster, min(most, _SECONDS_BETWEEN_IDLE_PASSES / 2))
+        calls.serve(self._cluster)
+        self._run_idle()
 
-    def _idle(self, counterpart: Counterpart, reconcile: Reconcile) -> None:
+    def _wait_until(self, time: float) -> None:
+        while self._cluster.now <= time and not self._difference:
+            self._wait(time - self._cluster.now + calls.TICK_SECONDS)
+
+    def _run_idle(self) -> None:
+        cluster, changes = self._cluster, self._cluster.changes
+        rounds: Counter[Reconcile] = Counter()
+        while not self._difference:
+            idle = next((each for each in self._waiting() if rounds[each] < _IDLE_ROUNDS and self._is_idle(each)), None)
+            if idle is None:
+                return
+            counterpart, before = BY_REAL[idle.controller], len(changes)
+            rounds[idle] += 1
+            self._run_whole(counterpart, idle)
+            if len(changes) > before:
+                self._difference = Difference(counterpart.model, (), self._told(changes[before:]), idle=True)
+
+    def _run_whole(self, counterpart: Counterpart, reconcile: Reconcile) -> None:
         nothing = Record((counterpart.model, ""), KARPENTER, False, ())
-        Forcing(self._cluster, self._staleness, counterpart, reconcile, nothing).run_idle()
+        Forcing(self._cluster, self._staleness, counterpart, reconcile, nothing).run_whole()
         if counterpart.batches:
             self._last_pass = self._cluster.now
 
-    def _busy(self) -> set[Actor]:
-        """The actors that have something to do, now or once their timer is due, in any state that fits."""
-        busy: set[Actor] = set()
-        for state in self.states:
-            busy |= {step.label.actor for step in self.steps(state) if step.target != state}
-            busy |= {*self._system.clocks(state), *self._system.truth(state)[TASKS]}  # type: ignore[arg-type]
-        return busy
+    def _move_to(self, states: list[State]) -> None:
+        self.states, self._busy = states, set()
+        for state in states:
+            self._busy |= {step.label.actor for step in self.steps(state) if step.target != state}
+            self._busy |= {*self._system.clocks(state), *self._system.truth(state)[TASKS]}  # type: ignore[arg-type]
 
-    def _has_run_out(self, name: str, key: str) -> bool:
-        return name in UNSEEN_WAITS or (name in DEADLINES and DEADLINES[name](self._cluster, key) <= self._cluster.now)
-
-    def _is_idle(self, reconcile: Reconcile, busy: set[Actor]) -> bool:
-        counterpart = BY_REAL[reconcile.controller]
-        if counterpart.batches and self._cluster.now < self._last_pass + _SECONDS_BETWEEN_IDLE_PASSES:
+    def _is_idle(self, reconcile: Reconcile) -> bool:
+        """Whether the model has no work for a reconcile, and its timers agree with Karpenter's clock on that."""
+        cluster, counterpart = self._cluster, BY_REAL[reconcile.controller]
+        names = {name for name, _ in self._busy}
+        if counterpart.model in names and (counterpart.family is None or cluster.actor_of(reconcile) in self._busy):
             return False
-        if counterpart.family is None:
-            return all(name != counterpart.model for name, _ in busy)
-        return self._cluster.actor_of(reconcile) not in busy
+        if not names.isdisjoint(UNSEEN_WAITS):
+            return False
+        if counterpart.batches:
+            return cluster.now >= self._last_pass + _SECONDS_BETWEEN_IDLE_PASSES
+        return all(DEADLINES[name](cluster, key) > cluster.now for name, key in self._busy if name in DEADLINES)
 
     def _told(self, changes: Iterable[Change]) -> tuple[str, ...]:
         return tuple(self._cluster.names.spelled(describe(each)) for each in changes if is_visible(each))

@@ -11,7 +11,7 @@ from dovetail.confirm.comparing import is_visible
 from dovetail.confirm.counterparts import STATE_INFORMERS
 from dovetail.confirm.objects import BY_KIND
 from dovetail.confirm.protocol import Reconcile
-from dovetail.controllers.objects.kinds import KARPENTER
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Restarted
 
@@ -23,6 +23,8 @@ class Staleness:
         """For each change that the model's watch has yet to show, whether it is visible."""
         self._held: set[tuple[Kind[Any], str]] = set()
         """The objects that are held back between the cache and cluster state."""
+        self.late: dict[Reconcile, set[str]] = {}
+        """The claims that are held back too, until the reconcile that created each has gone on."""
 
     def follow(self, entries: Iterable[Entry], reads: Iterable[str] = ()) -> None:
         """`reads` are the functions whose reads wait from now on."""
@@ -43,7 +45,9 @@ class Staleness:
                 case Restarted(process=process) if process == KARPENTER:
                     self._backlogs.clear()
                     self._held.clear()
+                    self.late.clear()
         cluster = self._cluster
         cluster.watches.behind = {kind: sum(backlog) for kind, backlog in self._backlogs.items()}
-        held = (Reconcile(STATE_INFORMERS[k], cluster.names.real(BY_KIND[k].family, name)) for k, name in self._held)
+        objects = self._held | {(CLAIMS, name) for names in self.late.values() for name in names}
+        held = (Reconcile(STATE_INFORMERS[k], cluster.names.real(BY_KIND[k].family, name)) for k, name in objects)
         cluster.hold((*EVERY_COUNTERPART, *held), reads)

@@ -139,7 +139,13 @@ func (p *process) GetLogger() logr.Logger {
 		defer p.mu.Unlock()
 		p.logs = append(p.logs, json.RawMessage(line))
 	}
-	return funcr.NewJSON(keep, funcr.Options{Verbosity: 1, LogTimestamp: true, TimestampFormat: time.TimeOnly, RenderArgsHook: spellQuantities})
+	return funcr.NewJSON(keep, funcr.Options{
+		Verbosity:        1,
+		LogTimestamp:     true,
+		TimestampFormat:  time.TimeOnly,
+		RenderArgsHook:   spellQuantities,
+		RenderValuesHook: spellQuantities,
+	})
 }
 
 // spellQuantities writes resources as Karpenter's own logger does. This one would see only their exported fields.
