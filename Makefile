@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test conformance programs thorough bench lint format clean
+.PHONY: demo test conformance programs go thorough bench lint format clean
 
 demo: $(VENV)/.installed
 	@$(BIN)/dovetail explore node-limit-batch
@@ -15,6 +15,9 @@ conformance: programs $(VENV)/.installed-dev
 
 programs:
 	tools/install-programs.sh
+
+go:
+	DOVETAIL_TOOLS=.go tools/install-programs.sh 'go-nocgo>=1.26'
 
 thorough: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses=auto -m thorough
@@ -34,7 +37,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff format .
 
 clean:
-	rm -rf .venv .tools .peers build dist .hypothesis .*_cache
+	rm -rf .venv .tools .go .peers build dist .hypothesis .*_cache
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "dovetail needs Python 3.11 or later: try make PYTHON=python3.11")'

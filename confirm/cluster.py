@@ -102,10 +102,10 @@ class RealCluster:
 
     def start(self) -> None:
         """Start Karpenter on an empty cluster. `populate` then fills it."""
-        self.hold(_HELD_AT_FIRST)
-        self.restart()
         for name in sorted({each.template.namespace for each in self.truth.config.scenario.every_workload}):
             self._host.send(write={"verb": "create", "apiVersion": "v1", "kind": "Namespace", "key": name, "body": {}})
+        self.hold(_HELD_AT_FIRST)
+        self.restart()
 
     def populate(self, translation: Translation) -> None:
         """Write the starting rows of one kind."""
@@ -162,7 +162,7 @@ class RealCluster:
         self.gates = [Gate(**each) for each in reply.get("gates", ())]
         self.running = {Reconcile(**each) for each in reply.get("running", ())}
         self.logs += reply.get("logs", ())
-        for each in reply.get("changes", ()):
+        for each in (each for each in reply.get("changes", ()) if each["kind"] in BY_API_KIND):
             writer = Reconcile(**each["by"])
             self._take_in(self.actor_of(writer) if writer.controller else actor, each, expected)
         if "memory" in reply:

@@ -20,9 +20,9 @@ from dovetail.checking.replay.report import job_for
 from dovetail.checking.saved import open_report
 from dovetail.checking.session import CommandSession
 from dovetail.confirm.build import built
-from dovetail.confirm.job import Confirmer, Target, unsupported, why_unsupported
+from dovetail.confirm.job import confirm_run
 from dovetail.confirm.protocol import Json
-from dovetail.confirm.releases import Release, checkout_at, modelled_as, release_of
+from dovetail.confirm.releases import Release, checkout_at, modelled_as
 from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.console.confirmation import confirmation_lines
 from dovetail.reports.report import Report
@@ -46,17 +46,8 @@ def confirm(path: str, variant: str | None, source: str | None, transcripts: str
         pairs = list(_saved(session, path, variant))
     else:
         pairs = [_searched(session, path, variant)]
-    build = cache(_built)
-    runs = []
-    for run, loaded in pairs:
-        if loaded is not None:
-            release = release_of(asked or loaded.karpenter, checkout)
-            if (reason := why_unsupported(loaded, release)) or release is None:
-                run = unsupported(run, reason or "")
-            else:
-                target = Target(release, build(release), modelled=release == release_of(loaded.karpenter))
-                run = Confirmer(run, loaded, target, partial(_save, transcripts, run)).confirmed()
-        runs.append(run)
+    on_real = partial(confirm_run, version=asked, checkout=checkout, build=cache(_built))
+    runs = [on_real(run, loaded, keep=partial(_save, transcripts, run)) if loaded else run for run, loaded in pairs]
     session.deliver(
         Report(runs=tuple(runs)), lambda width: confirmation_lines(runs, width, all_steps=options.all_steps)
     )

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from dovetail.checking.assembly.model import assemble
 from dovetail.checking.replay.endings import Endings
 from dovetail.checking.replay.following import Follower, PartialRun
 from dovetail.checking.replay.job import ReplayJob
+from dovetail.confirm.build import built
 from dovetail.confirm.controls import control_for
 from dovetail.confirm.counterparts import BY_MODEL, is_known
 from dovetail.confirm.protocol import Json
-from dovetail.confirm.releases import Release
+from dovetail.confirm.releases import Release, release_of
 from dovetail.confirm.trial import MOST_TRIES, TURNS, Course, Trial, try_course
 from dovetail.controllers.objects.behaviors import Behavior, behaviors_of
 from dovetail.controllers.objects.kinds import CLOCK, KARPENTER
@@ -49,64 +51,66 @@ _LOGGED_TWICE = {
 }
 
 
-@frozen
-class Target:
-    """The real Karpenter to run. It is `modelled` if it is the very release that the model stands for."""
-
-    release: Release
-    program: Path
-    modelled: bool
+Keep = Callable[[str, Sequence[Json]], None]
+"""Takes a property's name, and the transcript of its counterexample."""
 
 
-def why_unsupported(loaded: Loaded, release: Release | None) -> str | None:
-    """Why no counterexample of a scenario can be run. A checkout is taken to have whatever behaviors are set."""
+def confirm_run(
+    run: Run,
+    loaded: Loaded,
+    *,
+    version: str | None = None,
+    checkout: Path | None = None,
+    build: Callable[[Release], Path] = built,
+    keep: Keep = lambda *_: None,
+) -> Run:
+    """The run, with a confirmation for each counterexample. `loaded` is its input, and gives the default `version`."""
+    release = release_of(version or loaded.karpenter, checkout)
+    confirm: Callable[[PropertyResult], Confirmation]
     if loaded.plugins:
-        return "it needs a plug-in, which only the model can run"
-    if release is None:
-        return "it needs changes that are in no release; give a checkout with --source"
-    proposed = {
+        confirm = partial(_unsupported, "it needs a plug-in, which only the model can run")
+    elif release is None:
+        confirm = partial(_unsupported, "it needs changes that are in no release; give a checkout with --source")
+    elif checkout is None and (proposed := _proposed(loaded)):
+        reason = f"it needs {settings(proposed)}, which {release} does not have; give a checkout with --source"
+        confirm = partial(_unsupported, reason)
+    else:
+        confirm = _Confirmer(run, loaded, release, partial(build, release), keep).confirm
+    return evolve(run, properties=tuple(evolve(p, confirmation=confirm(p)) if p.trace else p for p in run.properties))
+
+
+def _proposed(loaded: Loaded) -> dict[str, bool | str]:
+    """The behaviors that make the model differ from its release."""
+    released = behaviors_of(loaded.karpenter, {}, {})
+    return {
         name: value
         for name, value in loaded.switches.items()
-        if name not in _OF_THE_PROVIDER
-        if value != behaviors_of(loaded.karpenter, {}, {})[built_in().named(Behavior)[name]]
+        if name not in _OF_THE_PROVIDER and value != released[built_in().named(Behavior)[name]]
     }
-    if proposed and release.source is None:
-        return f"it needs {settings(proposed)}, which {release} does not have; give a checkout that does with --source"
-    return None
 
 
-def unsupported(run: Run, reason: str) -> Run:
-    confirmation = Confirmation(result=Confirmed.UNSUPPORTED, reason=reason)
-    return evolve(run, properties=tuple(evolve(p, confirmation=confirmation) if p.trace else p for p in run.properties))
+def _unsupported(reason: str, _: PropertyResult | None = None) -> Confirmation:
+    return Confirmation(result=Confirmed.UNSUPPORTED, reason=reason)
 
 
-class Confirmer:
-    """`loaded` is the input of `run`. `keep` gets the transcript of each counterexample that is run."""
-
-    def __init__(
-        self, run: Run, loaded: Loaded, target: Target, keep: Callable[[str, Sequence[Json]], None] = lambda *_: None
-    ) -> None:
-        self._run, self._loaded, self._target, self._keep = run, loaded, target, keep
+class _Confirmer:
+    def __init__(self, run: Run, loaded: Loaded, release: Release, program: Callable[[], Path], keep: Keep) -> None:
+        self._loaded, self._release, self._program, self._keep = loaded, release, program, keep
         self._judges = ReplayJob(run, loaded, altered=False).judges()
         self._assembled = assemble(loaded.scenario, list(self._judges.values()))
         model = self._assembled.model
         self._runtime = Runtime(evolve(model, config=evolve(model.config, samples=run.stats.runs is not None)))
 
-    def confirmed(self) -> Run:
-        results = (evolve(p, confirmation=self._confirm(p)) if p.trace else p for p in self._run.properties)
-        return evolve(self._run, properties=tuple(results))
-
-    def _confirm(self, result: PropertyResult) -> Confirmation:
+    def confirm(self, result: PropertyResult) -> Confirmation:
         assert result.trace is not None
         found = self._run_of(result.name, result.trace.moves or ())
         if found is None:
-            reason = "it is no longer a counterexample of the model; `dovetail replay` shows why"
-            return Confirmation(result=Confirmed.UNSUPPORTED, reason=reason)
+            return _unsupported("it is no longer a counterexample of the model; `dovetail replay` shows why")
         trace, lines = found
         if obstacle := self._obstacle(trace):
-            return Confirmation(result=Confirmed.UNSUPPORTED, reason=obstacle)
+            return _unsupported(obstacle)
         course = Course(self._runtime, self._assembled.labels, self._judges[result.name], trace.steps, trace.loop)
-        trial = try_course(self._target.program, course)
+        trial = try_course(self._program(), course)
         self._keep(result.name, trial.transcript)
         ends = [
             *lines[1:],
@@ -116,7 +120,7 @@ class Confirmer:
         outcome, reason = self._outcome(trial, course)
         confirmation = Confirmation(
             result=outcome,
-            karpenter=str(self._target.release),
+            karpenter=str(self._release),
             reason=reason,
             divergence=_divergence(trial, lines),
             logs=tuple(_log_lines(trial, last_lines)),
@@ -147,8 +151,8 @@ class Confirmer:
         changes = (entry.change for each in records for entry in each.entries if isinstance(entry, Attempt))
         for change in changes:
             leap = (change.after - change.before).total_seconds() if change and change.kind is CLOCK else 0
-            if not 0 <= leap <= _LONGEST_LEAP_SECONDS:
-                return "its clock goes back, or leaps by more than a day, and a real one must pass every second"
+            if leap > _LONGEST_LEAP_SECONDS:
+                return "its clock leaps by more than a day, and a real one must pass through every second"
         return None
 
     def _outcome(self, trial: Trial, course: Course) -> tuple[Confirmed, str]:
@@ -164,7 +168,7 @@ class Confirmer:
         kept = f"the property is kept, to the end of {span}"
         if trial.other_choice:
             return Confirmed.DIVERGED, f"Karpenter broke a tie another way in each of {MOST_TRIES} tries, and {kept}"
-        if trial.difference and self._target.modelled:
+        if trial.difference and self._release == release_of(self._loaded.karpenter):
             return Confirmed.DIVERGED, f"the model is wrong about this release, and {kept}"
         return Confirmed.NOT_REPRODUCED, kept
 
@@ -173,7 +177,7 @@ class Confirmer:
         if found is None:
             return evolve(confirmation, reason=f"{confirmation.reason}; no milder run keeps it, so it has no control")
         description, control = found
-        trial = try_course(self._target.program, control)
+        trial = try_course(self._program(), control)
         holds = not (trial.violation or trial.failure)
         confirmation = evolve(confirmation, control=Control(description=description, holds=holds))
         if holds:

@@ -191,7 +191,7 @@ class Lockstep:
             self._wait(time - self._cluster.now + calls.TICK_SECONDS)
 
     def _run_idle(self) -> None:
-        cluster, changes = self._cluster, self._cluster.changes
+        changes = self._cluster.changes
         rounds: Counter[Reconcile] = Counter()
         while not self._difference:
             idle = next((each for each in self._waiting() if rounds[each] < _IDLE_ROUNDS and self._is_idle(each)), None)

@@ -48,6 +48,8 @@ _HASHES = ("karpenter.sh/nodepool-hash", "karpenter.sh/nodepool-hash-version")
 _CLASS_GROUP, _CLASS_KIND = "karpenter.test.sh", "TestNodeClass"
 _CLASS_LABEL = f"{_CLASS_GROUP}/{_CLASS_KIND.lower()}"
 _CONDITIONS = {(str(each), "True"): each for each in Condition} | {("Drained", "Unknown"): Condition.DRAINING}
+_DRIFT = "InstanceDrifted"
+"""The reason that the host's provider gives."""
 # A starting node is this much older than its pool's `consolidateAfter`.
 _AGE_SECONDS = 3600
 
@@ -240,13 +242,9 @@ def _write_claim(context: Context, claim: NodeClaim) -> Json:
         "labels": {**claim.machine.labels, _CLASS_LABEL: claim.template.node_class},
         "annotations": {**claim.template.annotations, **{key: of_pool[key] for key in _HASHES if key in of_pool}},
     }
-    conditions = [
-        _condition(str(each), True, born + (claim.drift_rank or 0))
-        if each is not Condition.DRIFTED
-        else _condition(str(each), True, born + (claim.drift_rank or 0), "InstanceDrifted")
-        | {"message": "InstanceDrifted"}
-        for each in sorted(claim.conditions)
-    ]
+    conditions = [_condition(str(each), True, born) for each in sorted(claim.conditions - {Condition.DRIFTED})]
+    if claim.has(Condition.DRIFTED):
+        conditions.append(_condition("Drifted", True, born + (claim.drift_rank or 0), _DRIFT) | {"message": _DRIFT})
     status = {
         "providerID": provider_id(context, claim.provider_id),
         "nodeName": context.names.real(MACHINE, claim.provider_id),

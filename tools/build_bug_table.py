@@ -15,8 +15,11 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from dovetail.checking.check import check
+from dovetail.confirm.job import confirm_run
+from dovetail.confirm.releases import release_of
 from dovetail.controllers.objects.behaviors import VERSIONS
 from dovetail.explorer.search.caps import Caps
+from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.result import Verdict
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load
@@ -124,9 +127,9 @@ class Measured:
     def untimed_row(self) -> str:
         return f"| {self.bug.title} | {_link(self.source)} | {self._scenario} | {self.versions} |"
 
-    @property
-    def row(self) -> str:
-        return f"{self.untimed_row} {'' if self.seconds is None else f'{max(self.seconds, 0.1):.1f} '}|"
+    def row(self, confirmed: str) -> str:
+        seconds = "" if self.seconds is None else f"{max(self.seconds, 0.1):.1f} "
+        return f"{self.untimed_row} {seconds}| {confirmed} |"
 
     @property
     def headline_row(self) -> str:
@@ -145,6 +148,17 @@ def measure(bug: Bug) -> Measured:
     seconds = time.process_time() - started if fails[own.karpenter] else None
     fails |= {version: _fails(bug.load(version)) for version in VERSIONS if version not in fails}
     return Measured(bug, own.source, spell_versions([version for version in VERSIONS if fails[version]]), seconds)
+
+
+def confirmed_on(bug: Bug) -> str:
+    """The real release on which all the bug's counterexamples are confirmed, or else what became of one. Needs Go."""
+    loaded = bug.load()
+    run = confirm_run(check(loaded, caps=_CAPS).run, loaded)
+    results = [each.confirmation.result for each in run.properties if each.confirmation]
+    if other := next((each for each in results if each is not Confirmed.CONFIRMED), None):
+        return other.words
+    release = release_of(loaded.karpenter)
+    return release.version if results and release else ""
 
 
 def _fails(loaded: Loaded) -> bool:
@@ -188,8 +202,8 @@ def main() -> None:
         measured = {each.bug: each for each in pool.imap_unordered(measure, BUGS)}
     page = PAGE.read_text()
     for marker, bugs in TABLES.items():
-        heads = ("Bug", "Source", "Scenario", "Fails in", "Seconds")
-        page = with_table(page, marker, heads, (measured[bug].row for bug in bugs))
+        heads = ("Bug", "Source", "Scenario", "Fails in", "Seconds", "Confirmed on")
+        page = with_table(page, marker, heads, (measured[bug].row(confirmed_on(bug)) for bug in bugs))
     PAGE.write_text(page)
     readme = README.read_text()
     rows = (measured[bug].headline_row for bug in BUGS if bug.headline)

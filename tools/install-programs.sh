@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # Installs the programs that tests drive, from conda-forge, into .tools/ in the checkout or into $DOVETAIL_TOOLS.
+# Arguments name other packages to install instead.
 set -euo pipefail
 
 packages=(etcd=3.4.16 kubernetes-server=1.34.3 actionlint=1.7 kubernetes-client=1.34.3 kustomize=5.8 kubernetes-helm=4.2)
+(($# == 0)) || packages=("$@")
 prefix=${DOVETAIL_TOOLS:-$(cd "$(dirname "$0")/.." && pwd)/.tools}
 [[ $prefix == /* ]] || prefix=$PWD/$prefix
 stamp=$prefix/.installed
