@@ -27,17 +27,19 @@ class BaselineEntry:
     field: str
     severity: Severity
     affects: frozenset[str]
+    clusters: frozenset[str]
     unnamed: int = 0
     """How many more workloads it affected, each of them one of `candidates`."""
     candidates: frozenset[str] = frozenset()
 
     def covers(self, finding: Finding) -> bool:
-        """False if a warning has become an error, or if the finding now affects another workload."""
+        """False if a warning has become an error, or if the finding now affects another workload or cluster."""
         added = set(finding.affects) - self.affects - {self.object}
         return (
             (self.property, self.object, self.field)
             == (finding.property, finding.object, without_indices(finding.field))
             and self.severity in (Severity.ERROR, finding.severity)
+            and (self.clusters.issuperset(finding.clusters) or (not self.clusters and len(finding.clusters) == 1))
             and len(added) <= self.unnamed
             and added <= self.candidates
         )
@@ -76,6 +78,7 @@ def _read_entry(item: Field, workloads: frozenset[str]) -> BaselineEntry:
         without_indices(item["field"].text()),
         item["severity"].choice(tuple(Severity), Severity.ERROR),
         frozenset(each.text() for each in item["affects"].items()),
+        frozenset(each.text() for each in item["clusters"].items()),
     )
     if entry.affects:
         return entry

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from attrs import asdict, frozen
 
-from dovetail.audit import emitting, undecided
+from dovetail.audit import undecided
 from dovetail.audit.baseline import BaselineEntry, against_baseline, read_baseline
-from dovetail.audit.inventory import Inventory, read_inventory
+from dovetail.audit.merging import merged, well_founded
 from dovetail.audit.planner import Included
-from dovetail.audit.rounds import search_in_rounds
+from dovetail.audit.repository import AuditedCluster, Repository, read_repository
+from dovetail.audit.searches import Header, SharedPlans
 from dovetail.audit.settings import Settings, find_settings, read_settings
-from dovetail.audit.survey import read_included, survey
-from dovetail.audit.verdicts import Evidence, evidence_in, findings_of
+from dovetail.audit.survey import Survey, read_included, survey
+from dovetail.audit.verdicts import Evidence, evidence_in, findings_of, in_order, unused_acceptances
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output
@@ -25,9 +27,11 @@ from dovetail.reports.console.audit import audit_lines
 from dovetail.reports.findings import Audit, Reduction, Severity
 from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored
+from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.writer import filled
 from dovetail.scenarios.reading import report as reading
 from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.rendering.stage import NOTHING_ALLOWED, Permissions
 from dovetail.scenarios.sections.accept import with_acceptances
 from dovetail.scenarios.sections.switches import read_switches
 
@@ -40,11 +44,12 @@ class Request:
     fail_on: str
     baseline: Path | None
     update_baseline: bool = False
+    allowed: Permissions = NOTHING_ALLOWED
 
 
 @frozen
 class _Input:
-    inventory: Inventory
+    repository: Repository
     settings: Settings
     switches: dict[str, bool | str]
     included: Included
@@ -81,52 +86,81 @@ def _read(request: Request, session: CommandSession) -> _Input:
     with session.reading():
         baseline = read_baseline(request.baseline) if request.baseline else []
     with session.reading():
-        inventory = read_inventory(
-            request.paths, session.overrides.instance_types, registry, version_given=bool(settings.karpenter)
-        )
+        repository = read_repository(request.paths, settings, session.overrides, request.allowed)
     session.raise_problems()
-    return _Input(inventory, settings.about(inventory.manifests.documents), switches, included, baseline)
+    return _Input(repository, settings, switches, included, baseline)
 
 
 def _audit(request: Request, given: _Input, session: CommandSession, started: float) -> Audit:
-    inventory, gates = given.inventory, given.inventory.installation.gates
-    version = given.settings.karpenter or inventory.installation.version or DEFAULT_VERSION
+    repository, clusters, included = given.repository, given.repository.clusters, given.included.properties
     with session.within_caps():
-        found = survey(inventory, behaviors_of(version, given.switches, gates), given.included)
-    header = filled(karpenter=version, behaviors=given.switches, featureGates=gates)
-    for plan in found.plans:
-        plan.custom_objects.extend(inventory.custom_objects())
-    if request.emit:
-        emitting.prepare(request.emit, found.plans)
-    with session.within_caps():
-        scenarios = emitting.load_plans(found.plans, header, request.emit, session.overrides.plugins)
-    searches = search_in_rounds(scenarios, given.included.properties, session, started)
-    runs = searches.runs
-    if request.emit:
-        emitting.emit(
-            request.emit, {plan: runs[plan].bounds.total if plan in runs else 0 for plan in found.plans}, header
-        )
-    unmodelled = with_acceptances(
-        undecided.unmodelled_in(inventory, found.diagnostics),
-        given.settings.accepted_fields,
-        inventory.manifests.documents,
+        surveys = {each: _survey(each, given) for each in clusters}
+    plans = SharedPlans([(_header(each, given), found.plans) for each, found in surveys.items()])
+    searches = plans.search(included, request.emit, session, started)
+    evidence, unplaced = well_founded(
+        {
+            each: [*map(Evidence, found.diagnostics), *evidence_in(plans.runs_of(found.plans, searches), included)]
+            for each, found in surveys.items()
+        }
     )
-    doubts = (*undecided.unknown_pools(inventory), *undecided.unfinished(searches), *undecided.withheld(unmodelled))
-    evidence = [*map(Evidence, found.diagnostics), *evidence_in(runs, given.included.properties)]
-    findings = findings_of(evidence, given.settings, everything_seen=not doubts)
+    unmodelled = dict.fromkeys(entry for each in clusters for entry in _unmodelled(each, surveys[each], given.settings))
+    doubts = (
+        *repository.doubts,
+        *undecided.unknown_pools(clusters),
+        *unplaced,
+        *undecided.unfinished(searches),
+        *undecided.withheld(unmodelled),
+    )
+    settings = {each: given.settings.about(each.inventory.manifests.documents) for each in clusters}
+    findings = merged((each.name, findings_of(evidence[each], settings[each])) for each in clusters)
+    # If something went unjudged, an entry may be for that.
+    if not doubts:
+        findings += unused_acceptances(given.settings, ((settings[each], evidence[each]) for each in clusters))
+    inventories, skipped = [each.inventory for each in clusters], Counter[str]()
+    for inventory in inventories:
+        skipped |= inventory.skipped
     return Audit(
-        karpenter=version,
-        findings=against_baseline(findings, given.baseline),
-        doubts=doubts,
-        runs=tuple(runs.values()),
-        reductions=tuple(Reduction(pool=pool, changes=changes) for pool, changes in found.changes.items()),
+        karpenter=", ".join(dict.fromkeys(map(_version, clusters))),
+        clusters=tuple(each.name for each in clusters if each.name),
+        findings=against_baseline(in_order(findings), given.baseline),
+        doubts=tuple(dict.fromkeys(doubts)),
+        runs=tuple(searches.runs.values()),
+        reductions=tuple(each for cluster, found in surveys.items() for each in _reductions(cluster, found)),
         departures=searches.departures,
         complete=not searches.unfinished,
         seconds=time.time() - started,
-        pools=tuple(each.name for each in inventory.pools),
-        workloads=tuple(each.name for each in (*inventory.apps, *inventory.daemons)),
-        passed_over=inventory.manifests.passed_over,
-        skipped=dict(sorted(inventory.skipped.items())),
+        pools=tuple(dict.fromkeys(pool.name for each in inventories for pool in each.pools)),
+        workloads=tuple(dict.fromkeys(app.name for each in inventories for app in (*each.apps, *each.daemons))),
+        passed_over=repository.passed_over,
+        unlisted=repository.unlisted,
+        skipped=dict(sorted(skipped.items())),
         ignored=tuple(Ignored(**asdict(each)) for each in unmodelled),
         fail_on=Severity(request.fail_on),
     )
+
+
+def _version(cluster: AuditedCluster) -> str:
+    return cluster.karpenter or DEFAULT_VERSION
+
+
+def _header(cluster: AuditedCluster, given: _Input) -> Header:
+    gates = cluster.inventory.installation.gates
+    return filled(karpenter=_version(cluster), behaviors=given.switches, featureGates=gates)
+
+
+def _survey(cluster: AuditedCluster, given: _Input) -> Survey:
+    behaviors = behaviors_of(_version(cluster), given.switches, cluster.inventory.installation.gates)
+    found = survey(cluster.inventory, behaviors, given.included)
+    for plan in found.plans:
+        plan.custom_objects.extend(cluster.inventory.custom_objects())
+    return found
+
+
+def _unmodelled(cluster: AuditedCluster, found: Survey, settings: Settings) -> tuple[Unmodelled, ...]:
+    entries = (*cluster.left_out, *undecided.unmodelled_in(cluster.inventory, found.diagnostics))
+    return with_acceptances(entries, settings.accepted_fields, cluster.inventory.manifests.documents)
+
+
+def _reductions(cluster: AuditedCluster, found: Survey) -> Iterator[Reduction]:
+    where = f" in {cluster.name}" if cluster.name else ""
+    return (Reduction(pool=pool + where, changes=changes) for pool, changes in found.changes.items())

@@ -25,11 +25,11 @@ def file_of(plan: Plan, folder: Path) -> Path:
 
 
 def load_plans(
-    plans: Iterable[Plan], header: Mapping[str, object], folder: Path | None, plugins: tuple[PluginSource, ...] = ()
+    plans: Mapping[Plan, Mapping[str, object]], folder: Path | None, plugins: tuple[PluginSource, ...] = ()
 ) -> dict[Plan, Loaded]:
-    """Load each plan from its text, so that what is searched is just what `explore` would read."""
+    """Load each plan from its text, under its header, so that what is searched is just what `explore` would read."""
     loaded = {}
-    for plan in plans:
+    for plan, header in plans.items():
         file = str(file_of(plan, folder)) if folder else None
         try:
             scenario = load_text(
@@ -53,13 +53,13 @@ def prepare(folder: Path, plans: Iterable[Plan]) -> None:
         raise _unwritable(folder, error) from None
 
 
-def emit(folder: Path, departures: Mapping[Plan, int], header: Mapping[str, object]) -> None:
+def emit(folder: Path, plans: Mapping[Plan, Mapping[str, object]], departures: Mapping[Plan, int]) -> None:
     """Save each plan, with the bounds to which it was searched."""
     try:
-        for plan, total in departures.items():
+        for plan, header in plans.items():
             file = file_of(plan, folder)
             _refuse_if_edited(file)
-            file.write_text(_signed(plan.text(header, total)), encoding="utf-8")
+            file.write_text(_signed(plan.text(header, departures.get(plan, 0))), encoding="utf-8")
     except OSError as error:
         raise _unwritable(folder, error) from None
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from attrs import evolve
@@ -19,7 +18,7 @@ from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.registry import Registry, built_in
+from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.objects.resources import CPU, ONE, PODS, Resources
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.controllers.objects.workloads import PodDisruptionBudget
@@ -35,12 +34,12 @@ from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import node_classes_in
 from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
 from dovetail.scenarios.manifests.owners import needs_no_node
-from dovetail.scenarios.manifests.reader import Manifests, read_manifests
+from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.manifests.readers import reader_of
 from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
 from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.report import Diagnostics
-from dovetail.scenarios.sections.instance_types import read_instance_types_file, with_room_for_storage
+from dovetail.scenarios.sections.instance_types import with_room_for_storage
 from dovetail.volcano.objects import PodGroup
 
 M = TypeVar("M", bound=Manifest)
@@ -53,20 +52,6 @@ _MOST_ZONES = 6
 """No region has more, so a pool that names no zone is never faulted for having too few."""
 _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NODE, kinds.NODE_CLAIM)
 """A scenario leaves these out. An audit applies the first three, and makes up its own nodes."""
-
-
-def read_inventory(
-    paths: Sequence[Path], types_file: Path | None, registry: Registry, *, version_given: bool
-) -> Inventory:
-    """Raises `BadInput`, with every problem in the manifests and the instance types."""
-    report = Diagnostics(partial=True, registry=registry)
-    types = read_instance_types_file(types_file, report) if types_file else None
-    inventory = None
-    with report.collecting():
-        inventory = Inventory(read_manifests(paths, registry), types, report, version_given=version_given)
-    report.raise_problems()
-    assert inventory is not None
-    return inventory
 
 
 class Inventory:

@@ -1,4 +1,4 @@
-"""`.dovetail.yaml`: the findings and fields that a team has accepted, its severities, and its version of Karpenter."""
+"""`.dovetail.yaml`: what a team has accepted, its severities, its clusters and its version of Karpenter."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import STANDARD_INPUT, exists, is_folder, read_trees
 from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.scenarios.reading.suggestions import quoted
+from dovetail.scenarios.rendering.stage import joined
 from dovetail.scenarios.sections.accept import AcceptedField, full_name, read_accepted_field, read_object, read_reason
 from dovetail.scenarios.sections.switches import read_version
 
@@ -36,9 +38,20 @@ class Acceptance:
 
 
 @frozen(kw_only=True)
+class NamedCluster:
+    name: str
+    paths: tuple[Path, ...]
+    values: tuple[Path, ...]
+    """For each chart under the paths."""
+    karpenter: str | None
+
+
+@frozen(kw_only=True)
 class Settings:
     karpenter: str | None
     """None leaves the version to Karpenter's own Deployment."""
+    folder: Path = Path()
+    clusters: tuple[NamedCluster, ...] = ()
     accepted: tuple[Acceptance, ...] = ()
     accepted_fields: tuple[AcceptedField, ...] = ()
     severities: dict[str, str] = field(factory=dict)
@@ -67,19 +80,44 @@ def read_settings(file: Path | None, karpenter: str | None, registry: Registry |
     trees = read_trees(file) if file else []
     for extra in trees[1:]:
         Field(extra.root, report).reject("follows another, and this file holds only one", "merge them")
-    top = Field(trees[0].root if trees else None, report).only(("accept", "severity", "karpenter"), "a setting")
+    keys = ("accept", "severity", "karpenter", "clusters")
+    top = Field(trees[0].root if trees else None, report).only(keys, "a setting")
     levels = top["severity"].only(every_property(top.report.registry), "a property").entries()
     entries = top["accept"].items()
+    folder = file.parent if file else Path()
     settings = Settings(
-        karpenter=read_version(top["karpenter"], karpenter)
-        if karpenter is not None or top["karpenter"].given
-        else None,
+        folder=folder,
+        clusters=tuple(_read_cluster(each, folder, karpenter) for each in top["clusters"].entries()),
+        karpenter=_read_version(top["karpenter"], karpenter),
         accepted=tuple(_read_acceptance(index, item) for index, item in enumerate(entries) if not item["field"].given),
         accepted_fields=tuple(read_accepted_field(item) for item in entries if item["field"].given),
         severities={each.name: _read_severity(each) for each in levels},
     )
     report.raise_problems()
     return settings
+
+
+def _read_version(field: Field, override: str | None) -> str | None:
+    return read_version(field, override) if override is not None or field.given else None
+
+
+def _read_cluster(entry: Field, folder: Path, karpenter: str | None) -> NamedCluster:
+    entry.required().only(("paths", "values", "karpenter"))
+    if entry["paths"].required().given and not entry["paths"].filled:
+        entry["paths"].reject("is empty", "list the cluster's files, folders, kustomizations and charts")
+    return NamedCluster(
+        name=entry.name,
+        paths=tuple(_read_path(each, folder) for each in entry["paths"].items()),
+        values=tuple(_read_path(each, folder) for each in entry["values"].items()),
+        karpenter=_read_version(entry["karpenter"], karpenter),
+    )
+
+
+def _read_path(item: Field, folder: Path) -> Path:
+    if not exists(folder / item.word()):
+        item.reject(f"is {quoted(item.word())}, which does not exist", f"paths are relative to {FILE_NAME}")
+        return folder
+    return joined(folder, item.word())
 
 
 def _read_severity(entry: Field) -> str:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
 from dovetail.audit.apps import App
+from dovetail.audit.clusters import NAME_THEM
 from dovetail.audit.findings import NODE_CLASS_READY, Diagnostic, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.placement import passed_over, runs_outside_karpenter
+from dovetail.audit.repository import AuditedCluster
 from dovetail.audit.rounds import Searches
 from dovetail.audit.settings import FILE_NAME
 from dovetail.controllers.objects.labels import HOSTNAME
@@ -96,11 +98,15 @@ def withheld(unmodelled: Iterable[Unmodelled]) -> Iterator[Undecided]:
             )
 
 
-def unknown_pools(inventory: Inventory) -> Iterator[Undecided]:
-    if not inventory.pools:
+def unknown_pools(clusters: Sequence[AuditedCluster]) -> Iterator[Undecided]:
+    lacking = [each for each in clusters if not each.inventory.pools]
+    if len(lacking) == len(clusters):
         remedy = "add the files that hold them, or: kubectl get nodepools -o yaml | dovetail audit - PATH"
         yield Undecided(object=None, file=None, line=None, message="there is no NodePool in the input", help=remedy)
-    yield from inventory.unknown_pools.values()
+    elif lacking:
+        message = f"there is no NodePool for {several([each.name for each in lacking])}"
+        yield Undecided(object=None, file=None, line=None, message=message, help=NAME_THEM)
+    yield from (doubt for each in clusters for doubt in each.inventory.unknown_pools.values())
 
 
 def unfinished(searches: Searches) -> Iterator[Undecided]:

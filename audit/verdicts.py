@@ -88,19 +88,27 @@ def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> list[Diagnosti
     return [Diagnostic(result.name, plan.location, message, remedy, cause=result.name)]
 
 
-def findings_of(evidence: Iterable[Evidence], settings: Settings, *, everything_seen: bool) -> list[Finding]:
-    """If something went unjudged, an `accept` entry may be for that, and is not called unused."""
+def findings_of(evidence: Iterable[Evidence], settings: Settings) -> list[Finding]:
     by_cause: dict[Hashable, list[Evidence]] = {}
     for each in evidence:
         by_cause.setdefault(each.diagnostic.cause, []).append(each)
-    used: set[Acceptance] = set()
-    findings = []
-    for same in by_cause.values():
-        used.update(entry for entry in settings.accepted for each in same if entry.covers(each.diagnostic))
-        findings.append(_finding(same, settings))
-    if everything_seen:
-        findings += [_finding([Evidence(_unused(each))], settings) for each in settings.accepted if each not in used]
-    return sorted(filter(None, findings), key=lambda each: (each.severity, each.file, each.line, each.property))
+    return in_order(filter(None, (_finding(same, settings) for same in by_cause.values())))
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (each.severity, each.file, each.line, each.property))
+
+
+def unused_acceptances(settings: Settings, clusters: Iterable[tuple[Settings, Iterable[Evidence]]]) -> list[Finding]:
+    """Takes each cluster's evidence, with the settings as they name that cluster's objects."""
+    used = {
+        entry.index
+        for own, evidence in clusters
+        for each in evidence
+        for entry in own.accepted
+        if entry.covers(each.diagnostic)
+    }
+    return findings_of((Evidence(_unused(each)) for each in settings.accepted if each.index not in used), settings)
 
 
 def _finding(same: list[Evidence], settings: Settings) -> Finding | None:

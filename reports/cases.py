@@ -163,7 +163,7 @@ def _of_audit(audit: Audit) -> Iterator[Case]:
             name=f"{finding.property}: {finding.object} {finding.field}".rstrip(),
             property=finding.property,
             status=CaseStatus.FAILED if finding in failures else warned,
-            message=finding.message,
+            message=finding.summary(),
             place=Place(finding.file, finding.line),
             object=finding.object,
             help=finding.help,

@@ -8,6 +8,8 @@ from attrs import field, frozen
 
 from dovetail.reports.result import Ignored, Run
 
+_MOST_NAMED = 4
+
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -30,6 +32,8 @@ class Finding:
     help: str
     affects: tuple[str, ...] = ()
     """The workloads or pools that it harms, where those are not just `object`."""
+    clusters: tuple[str, ...] = ()
+    """Those that have it, where the input has several or names them."""
     scenario: str | None = None
     """The run whose result of the same `property` has the trace. None if it took no search."""
     accepted: str | None = None
@@ -37,13 +41,20 @@ class Finding:
     in_baseline: bool = False
     """The baseline has it too, so it fails nothing."""
 
+    def summary(self) -> str:
+        """The message, with the clusters that it is about."""
+        if not self.clusters:
+            return self.message
+        more = f" and {len(self.clusters) - _MOST_NAMED} more" if len(self.clusters) > _MOST_NAMED else ""
+        return f"in {', '.join(self.clusters[:_MOST_NAMED])}{more}: {self.message}"
+
 
 @frozen(kw_only=True)
 class Reduction:
     """How the cluster that was searched for one pool differs from the real one."""
 
     pool: str
-    """`NodePool/name`."""
+    """`NodePool/name`, and "in CLUSTER" where clusters have names."""
     changes: tuple[str, ...]
     """Phrases such as "Deployment/web: 3 of 50 replicas"."""
 
@@ -62,6 +73,9 @@ class Undecided:
 @frozen(kw_only=True)
 class Audit:
     karpenter: str
+    """The version, or those of all the clusters with commas between them."""
+    clusters: tuple[str, ...] = ()
+    """Empty if the input is one cluster with no name."""
     findings: tuple[Finding, ...]
     """Errors first, then by file and line."""
     doubts: tuple[Undecided, ...] = ()
@@ -79,6 +93,8 @@ class Audit:
     """How many objects of each unrelated kind were passed over."""
     passed_over: tuple[str, ...] = ()
     """The files in a folder that hold no manifest."""
+    unlisted: tuple[str, ...] = ()
+    """The files beside a kustomization that none refers to."""
     ignored: tuple[Ignored, ...] = ()
     fail_on: Severity = Severity.ERROR
 

@@ -27,6 +27,8 @@ from dovetail.checking.options import CheckOptions
 )
 @click.option("--baseline", metavar="REPORT.json", help="Fail only on findings that this earlier report lacks.")
 @click.option("--update-baseline", is_flag=True, help="If the audit passes, replace the baseline with its report.")
+@click.option("--allow-downloads", is_flag=True, help="Let kustomize and helm fetch remote bases and charts.")
+@click.option("--allow-plugins", is_flag=True, help="Let kustomize and helm run plug-ins, which can do anything.")
 @check_options
 def command(
     paths: tuple[str, ...],
@@ -35,11 +37,14 @@ def command(
     fail_on: str,
     baseline: str | None,
     update_baseline: bool,
+    allow_downloads: bool,
+    allow_plugins: bool,
     **options: Any,
 ) -> Exit:
     """Check your own manifests, with no scenario to write.
 
-    Each PATH is a file, a folder, or - for standard input, as in: helm template . | dovetail audit -
+    Each PATH is a file, a folder, or - for standard input. Kustomizations and charts are rendered with your own
+    kustomize or kubectl, and helm. Each overlay is a cluster of its own.
 
     The search does the same work on any machine. --max-time is for the whole audit, and there is none by default.
     Settings are read from .dovetail.yaml.
@@ -50,6 +55,7 @@ def command(
         raise click.UsageError("--update-baseline needs a file to update: --baseline REPORT.json.")
 
     from dovetail.audit.command import Request, audit
+    from dovetail.scenarios.rendering.stage import Permissions
 
     request = Request(
         paths=[*map(Path, paths)],
@@ -58,5 +64,6 @@ def command(
         fail_on=fail_on,
         baseline=None if baseline is None else Path(baseline),
         update_baseline=update_baseline,
+        allowed=Permissions(downloads=allow_downloads, plugins=allow_plugins),
     )
     return audit(request, CheckOptions(**options))

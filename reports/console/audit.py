@@ -22,6 +22,7 @@ def audit_lines(audit: Audit, width: int, *, all_steps: bool = False) -> Iterato
     """With `all_steps`, each finding has its trace and no list is cut short."""
     heading = [
         f"Karpenter {audit.karpenter}",
+        *([counted(len(audit.clusters), "cluster")] if audit.clusters else []),
         f"{counted(len(audit.pools), 'pool')}, {counted(len(audit.workloads), 'workload')}",
         f"{counted(len(audit.runs), 'scenario')} in {duration(audit.seconds)}",
     ]
@@ -55,7 +56,7 @@ def _place(file: str, line: int | None, note: str = "") -> Text:
 
 def _finding(finding: Finding, width: int) -> Iterator[Text]:
     label = words(f"{finding.severity}[{finding.property}]: ", f"bold {_COLOURS[finding.severity]}")
-    for number, line in enumerate(hanging("  ", label + words(finding.message, "bold"), width)):
+    for number, line in enumerate(hanging("  ", label + words(finding.summary(), "bold"), width)):
         yield line if number else line[2:]
     yield _place(finding.file, finding.line, f"{finding.field} of {finding.object}")
     yield from hint(finding.help, width)
@@ -108,6 +109,8 @@ def _verdict(audit: Audit, width: int) -> Iterator[Text]:
 
 
 def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
+    if audit.clusters:
+        yield "clusters", _cut(audit.clusters, most, ", ")
     if audit.runs and audit.departures is not None:
         depth = "no pause or stale read"
         if audit.departures:
@@ -126,6 +129,8 @@ def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:
         yield "reduced", f"{counted(len(audit.reductions) - most, 'more pool')}, which --all-steps lists"
     if files := audit.passed_over:
         yield "skipped", f"{counted(len(files), 'file')} with no manifest: {_cut(files, most, ', ')}"
+    if files := audit.unlisted:
+        yield "skipped", f"{counted(len(files), 'file')} that no kustomization lists: {_cut(files, most, ', ')}"
     if audit.skipped:
         kinds = [f"{count:,} {kind}" for kind, count in Counter(audit.skipped).most_common()]
         yield "skipped", f"{counted(sum(audit.skipped.values()), 'object')} of other kinds: {_cut(kinds, most, ', ')}"

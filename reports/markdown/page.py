@@ -190,7 +190,7 @@ def _finding(finding: Finding, audit: Audit) -> str:
     evidence = evidence_for(finding, audit)
     parts = [
         f"### {escaped(f'{finding.severity}: {finding.property} of {finding.object}')}",
-        escaped(finding.message),
+        escaped(finding.summary()),
         f"**Help:** {escaped(finding.help)} ({escaped(finding.field)} at {_at(Place(finding.file, finding.line))})",
         *(_steps(*evidence) if evidence else ()),
     ]

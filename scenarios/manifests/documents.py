@@ -174,6 +174,6 @@ def by_identity(documents: Iterable[Document], report: Diagnostics) -> dict[Iden
         first = indexed.setdefault(document.identity, document)
         if first is not document and is_relevant(document.kind):
             message = f"{printable(str(document.identity))} is already defined at {first.file}:{first.line}"
-            remedy = "keep one; if they are a base and an overlay, render them first: kubectl kustomize FOLDER"
+            remedy = "keep one; if they are for different clusters, name the paths of just one"
             report.add(Problem(message, document.file, document.line, remedy))
     return indexed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -35,8 +35,6 @@ class Manifests:
     unmodelled: tuple[Unmodelled, ...]
     skipped: Counter[str]
     """How many documents there were of each unrelated kind."""
-    passed_over: tuple[str, ...]
-    """The files in a folder that hold no manifest."""
 
     def origin(self, manifest: Manifest) -> Document | None:
         """The document that an object came from, which can `locate` its fields. None for an implied object."""
@@ -44,10 +42,15 @@ class Manifests:
 
 
 def read_manifests(paths: Iterable[Path], registry: Registry | None = None) -> Manifests:
-    """Read files, folders and `-`. Raises `BadInput` with every problem in them."""
+    """Read files, folders, kustomizations, charts and `-`. Raises `BadInput` with every problem in them."""
     report = Diagnostics(partial=True, registry=registry)
     with collector_off():
-        written = gather(paths, report)
+        return read_documents(gather(paths, report), report)
+
+
+def read_documents(written: Sequence[Document], report: Diagnostics) -> Manifests:
+    """Raises `BadInput`, with the problems that `report` has already too."""
+    with collector_off():
         documents = by_identity(written, report)
         documents |= absent_owners(documents)
         objects = read_all(documents, read_admission(documents.values(), report), report)
@@ -58,7 +61,6 @@ def read_manifests(paths: Iterable[Path], registry: Registry | None = None) -> M
         documents=documents,
         origins={(type(each), each.name): documents[identity] for identity in objects for each in objects[identity]},
         unmodelled=report.unmodelled,
-        passed_over=tuple(report.passed_over),
         skipped=Counter(document.kind.name for document in written if not kinds.is_relevant(document.kind)),
     )
 

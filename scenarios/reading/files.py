@@ -93,11 +93,13 @@ def exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """The YAML and JSON files at any depth, in a fixed order, through links too.
+def files_under(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[Path]:
+    """The YAML and JSON files at any depth. A report of an earlier run is no input, so the next run may replace it."""
+    return (f for f in every_file_under(folder) if f.name.lower().endswith(suffixes) and not is_own_report(f))
 
-    Hidden files belong to other tools. A report of an earlier run is no input, so the next run may replace it.
-    """
+
+def every_file_under(folder: Path) -> Iterator[Path]:
+    """In a fixed order, through links too. Hidden files belong to other tools."""
     visited = set()
     for parent, folders, names in os.walk(folder, onerror=_cannot_read, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:
@@ -107,7 +109,7 @@ def files_under(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         for name in sorted(names):
             file = Path(parent, name)
-            if name.lower().endswith(SUFFIXES) and not name.startswith(".") and not is_own_report(file):
+            if not name.startswith(".") and (name.lower().endswith(SUFFIXES) or file.is_file()):
                 yield file
 
 

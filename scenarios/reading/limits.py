@@ -15,5 +15,8 @@ DEEPEST_NESTING = 200
 MOST_REPLICAS = 150_000
 MOST_NODES = 10_000
 
+MOST_RENDERING_SECONDS = 120
+"""For one run of kustomize or helm."""
+
 MOST_PROBLEMS = 100
 """Reading stops after this many: nobody reads further, and each suggestion costs a search."""

@@ -88,23 +88,6 @@ def test_a_provisioner_is_pointed_at_in_its_own_layout(audit):
     assert (finding["object"], finding["field"]) == ("Provisioner/old", "spec.limits.resources.cpu")
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "command"),
-    [
-        ("kustomization.yaml", "resources: []", "kubectl kustomize repo"),
-        ("Chart.yaml", "name: web", "helm template repo"),
-        ("pool.yaml", "kind: NodePool\nspec:\n  {{- toYaml .Values.pool | nindent 2 }}\n", "helm template"),
-        ("twice.yaml", yaml.safe_dump(pool()), "kubectl kustomize"),
-    ],
-)
-def test_what_needs_rendering_is_refused_with_the_command(audit, write, tmp_path, name, text, command):
-    write("repo/base.yaml", pool())
-    (tmp_path / "repo" / name).write_text(text)
-    result = audit("repo")
-    assert (result.code, result.out) == (2, "")
-    assert command in words(result.err)
-
-
 def test_a_pool_that_is_too_new_for_the_version(audit):
     balanced = pool(disruption={"consolidationPolicy": "Balanced", "consolidateAfter": "1m"})
     result = audit(balanced, "--karpenter", "v1.9")

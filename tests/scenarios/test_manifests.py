@@ -109,13 +109,6 @@ def test_reading_stops_after_a_hundred_problems(folder, make):
     assert len(caught.value.problems) == 101
 
 
-@pytest.mark.parametrize(("name", "command"), [("kustomization.yaml", "kubectl kustomize"), ("Chart.yaml", "helm")])
-def test_a_folder_that_needs_rendering(folder, name, command):
-    folder.write(name, "a: 1")
-    with pytest.raises(BadInput, match=command):
-        read_manifests([folder.path])
-
-
 def test_standard_input(make, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(make.pod().encode())))
     assert [each.name for each in read_manifests([Path("-")]).objects] == ["Pod/db"]

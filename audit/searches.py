@@ -1,0 +1,64 @@
+"""Searches the scenarios of all the clusters together, and only once where several have the same."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from dovetail.audit import emitting
+from dovetail.audit.plans import Plan
+from dovetail.audit.rounds import Searches, search_in_rounds
+from dovetail.checking.session import CommandSession
+from dovetail.reports.result import Run
+
+_MOST_UNSHARED = 100
+"""Above this many scenarios, one also stands for those of other clusters that differ from it only in names."""
+
+Header = Mapping[str, object]
+
+
+class SharedPlans:
+    def __init__(self, clusters: Sequence[tuple[Header, Sequence[Plan]]]) -> None:
+        """Takes the plans of each cluster, with the version and the behaviors to search them under."""
+        by_name = sum(len(plans) for _, plans in clusters) <= _MOST_UNSHARED
+        alike: dict[Hashable, tuple[Header, list[Plan]]] = {}
+        for header, plans in clusters:
+            for plan in plans:
+                key = plan if len(clusters) == 1 else (repr(header), _signature(plan), by_name and plan.name)
+                alike.setdefault(key, (header, []))[1].append(plan)
+        self._headers: dict[Plan, Header] = {}
+        self._shared: dict[Plan, Plan] = {}
+        names: set[str] = set()
+        for header, plans in alike.values():
+            name, number = plans[0].name, 1
+            while name in names:
+                name = f"{plans[0].name}-{(number := number + 1)}"
+            names.add(name)
+            shared = evolve(plans[0], name=name, suspects=[each for plan in plans for each in plan.suspects])
+            self._headers[shared] = header
+            self._shared |= dict.fromkeys(plans, shared)
+
+    def search(self, included: Collection[str], emit: Path | None, session: CommandSession, started: float) -> Searches:
+        """With `emit`, the scenarios are saved there."""
+        if emit:
+            emitting.prepare(emit, self._headers)
+        with session.within_caps():
+            scenarios = emitting.load_plans(self._headers, emit, session.overrides.plugins)
+        searches = search_in_rounds(scenarios, included, session, started)
+        if emit:
+            emitting.emit(emit, self._headers, {plan: run.bounds.total for plan, run in searches.runs.items()})
+        return searches
+
+    def runs_of(self, plans: Sequence[Plan], searches: Searches) -> dict[Plan, Run]:
+        """One cluster's plans, each under the name of the scenario that was searched for it."""
+        pairs = ((plan, self._shared[plan]) for plan in plans)
+        return {
+            evolve(plan, name=shared.name): searches.runs[shared] for plan, shared in pairs if shared in searches.runs
+        }
+
+
+def _signature(plan: Plan) -> Hashable:
+    events = tuple(tuple(each) for each in plan.events)
+    return plan.cluster.signature(), plan.checks, plan.explained, events, repr(plan.custom_objects)

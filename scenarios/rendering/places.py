@@ -1,0 +1,41 @@
+"""Moves the nodes of generated text to the lines of its source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+
+from dovetail.scenarios.reading.tree import Node
+
+_MOST_ALIGNED = 1000
+"""Lines. Aligning is quadratic, and only a CRD or a ConfigMap is longer."""
+
+
+def move(root: Node, place_of: Callable[[int], tuple[str, int]]) -> None:
+    """For a tree that has just been parsed. Aliases share nodes, and each is moved once."""
+    seen, waiting = set(), [root]
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            node.file, node.line = place_of(node.line)
+            if not isinstance(node.content, str):
+                waiting += node.content.values() if isinstance(node.content, dict) else node.content
+
+
+def template_lines(output: Sequence[str], template: Sequence[str]) -> list[int]:
+    """For each line of the output, the line of the template with its key, or else the last such line above it."""
+    matched: dict[int, int] = {}
+    if max(len(output), len(template)) <= _MOST_ALIGNED:
+        matcher = SequenceMatcher(None, [*map(_key, output)], [*map(_key, template)], autojunk=False)
+        matched = {
+            block.a + at: block.b + at + 1 for block in matcher.get_matching_blocks() for at in range(block.size)
+        }
+    lines = [min(matched.values(), default=1)]
+    for index in range(len(output)):
+        lines.append(matched.get(index, lines[-1]))
+    return lines[1:]
+
+
+def _key(line: str) -> str:
+    """The kind is kept whole, to tell apart the objects of one template."""
+    return line.strip() if line.startswith("kind:") else line.partition(":")[0].strip()
