@@ -14,5 +14,5 @@
   entry: dovetail audit
   args: [.]
   language: python
-  files: \.(ya?ml|json)$
+  files: \.(ya?ml|json|tf|tftpl|tpl|tmpl|template|j2|gotmpl|envsubst)$|(^|/)Kustomization$
   pass_filenames: false

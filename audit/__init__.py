@@ -2,14 +2,16 @@
 
 `command` runs the steps, in this order:
 
-1. Read. `inventory` is the cluster at its real size, with its workloads in `apps` and what each pool can launch in
-   `offerings`. `settings` reads `.dovetail.yaml`, and `baseline` an earlier report.
+1. Read. `repository` reads the paths, following `gitops` objects, and `clusters` sorts their parts. An `inventory` is
+   one cluster at its real size, with its workloads in `apps`, Karpenter's settings in `installation`, and what each
+   pool can launch in `offerings` or `other_clouds`. `settings` reads `.dovetail.yaml`, and `baseline` an old report.
 2. Check what needs no search. `survey` calls `placement`, `node_classes`, `capacity`, `queues` and `budgets`. Each
    yields the `Diagnostic`s of `findings`.
 3. Plan scenarios. `planner` makes `plans`. `exposure` works out what a scenario must preserve, and `reduction` shrinks
    a workload to a `reduced_cluster` that does. `drains` and `simulation_rules` name the field to blame if one fails.
-4. Search. `emitting` writes each plan as a scenario file, and `rounds` decides how deep each is searched.
-5. Conclude. `verdicts` merges diagnostics into findings, and `undecided` lists what has no verdict.
+4. Search. `searches` pools the clusters' plans, `emitting` writes each as a scenario, and `rounds` decides its depth.
+5. Conclude. `verdicts` turns diagnostics into findings, `merging` joins those of all clusters, and `undecided` lists
+   what has no verdict.
 
 Helpers: `packing` counts the pods that fit in limits, `timetable` evaluates budget schedules, and `user_data` reads
 kubelet settings from a node class's script.

@@ -115,18 +115,21 @@ def _of_argo(document: Document, spec: Field) -> Iterator[_Target]:
     spec = spec["template"]["spec"] if is_set else spec
     for source in spec["sources"].items() or [spec["source"]]:
         path, helm = source["path"], source["helm"]
-        _note_changes(source, "kustomize", "plugin")
-        _note_changes(helm, *(("parameters", "values", "valuesObject") if is_set else ("parameters",)))
+        _note_changes(source, "plugin")
+        _note_changes(source["kustomize"], "patches", "components", "replicas", "commonLabels", "commonAnnotations")
         if source["chart"].given:
             source["chart"].unmodelled(_ELSEWHERE)
         elif is_set or not path.given:
-            continue
+            _note_changes(helm, "parameters", "values", "valuesObject")
         elif root := _root_for(document, path.word()):
             folder = _inside(root, path.word())
             files = (_values_file(each.word(), folder, root) for each in helm["valueFiles"].items())
             release = Release(
                 values=tuple(each for each in files if exists(each) or not helm["ignoreMissingValueFiles"].flag()),
                 inline_values=_as_yaml(helm["valuesObject"]) or helm["values"].spelling,
+                parameters=tuple(
+                    f"{each['name'].word()}={each['value'].word()}" for each in helm["parameters"].items()
+                ),
                 name=helm["releaseName"].word(document.identity.name),
                 namespace=spec["destination"]["namespace"].word(),
             )

@@ -1,13 +1,12 @@
 """Writing repositories for the tests of `audit`, and the programs that render them."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 
-TOOLS = Path(os.environ.get("DOVETAIL_TOOLS") or Path(__file__).parents[1] / ".tools").absolute() / "bin"
+from tests.conformance.programs import find
 
 
 def write(files):
@@ -27,7 +26,7 @@ def doubts(result):
 
 
 def program(name):
-    found = shutil.which(name, path=os.pathsep.join([str(TOOLS), *os.get_exec_path()]))
+    found = find(name)
     if found is None:
         (pytest.fail if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1" else pytest.skip)(f"{name} is not installed")
     return found

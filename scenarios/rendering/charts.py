@@ -35,6 +35,8 @@ class Release:
     values: tuple[Path, ...] = ()
     inline_values: str = ""
     """YAML, which wins over the files."""
+    parameters: tuple[str, ...] = ()
+    """As for `--set`. These win over all."""
     name: str = ""
     namespace: str = ""
 
@@ -85,6 +87,7 @@ class Chart:
             command = ["helm", "template", name[:_LONGEST_RELEASE_NAME].strip("-") or "release", f".{_STAGED}"]
             # A schema can refer to a URL, which helm would fetch.
             command += ["--skip-tests", "--skip-schema-validation", f"--namespace={release.namespace or 'default'}"]
+            command += [f"--set={each}" for each in release.parameters]
             output = stage.run([*command, *(f"--values=.{each}" for each in values)], self.file, environment)
         places = [*self._places(output.decode(errors="replace").split("\n"))]
         trees = parse(output, f"{self.file} as rendered")

@@ -107,8 +107,9 @@ def test_flux_says_which_folders_a_cluster_has(audit):
 
 
 @pytest.mark.usefixtures("renderers")
-def test_argo_cd_says_how_a_chart_is_installed(audit):
-    spec = {"source": {"path": "app", "helm": {"valueFiles": ["../tight.yaml"]}}, "destination": {"namespace": "shop"}}
+@pytest.mark.parametrize("helm", [{"valueFiles": ["../tight.yaml"]}, {"parameters": [{"name": "least", "value": "3"}]}])
+def test_argo_cd_says_how_a_chart_is_installed(audit, helm):
+    spec = {"source": {"path": "app", "helm": helm}, "destination": {"namespace": "shop"}}
     write(
         CHART
         | {"tight.yaml": {"least": 3}, "argo.yaml": document("argoproj.io/v1alpha1", "Application", "a", spec=spec)}
