@@ -199,7 +199,7 @@ def _least_rate(offers: tuple[Offer, ...], limit: str, requested: str) -> float:
 
 def _uncounted(inventory: Inventory, pool: PoolOfferings) -> Iterator[Diagnostic]:
     own = {*_ALWAYS_COUNTED, *(name for each in pool.types for name in each.capacity)}
-    real = own.union(name for each in inventory.catalog for name in each.capacity)
+    real = own.union(name for each in inventory.every_type for name in each.capacity)
     for name, amount in pool.pool.limits.items():
         # A limit of 0 on a device that the pool lacks only says the same again. Others report theirs once a node runs.
         reported = (

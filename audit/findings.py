@@ -17,6 +17,9 @@ BUDGET_OPENS = "budget-opens"
 BUDGET_APPLIES = "budget-applies"
 LIMIT_IS_COUNTED = "limit-is-counted"
 NODE_CLASS_READY = "node-class-ready"
+API_ACCEPTS = "api-accepts"
+POOL_LAUNCHES = "pool-launches"
+SPOT_CONSOLIDATES = "spot-consolidates"
 KEEPS_A_REPLICA = "keeps-a-replica"
 ACCEPT_IS_USED = "accept-is-used"
 SURPLUS = "no-surplus-launch"
@@ -27,6 +30,9 @@ AUDIT_PROPERTIES = {
     BUDGET_APPLIES: "Some budget limits drift and consolidation at all times, and no budget is always overruled.",
     LIMIT_IS_COUNTED: "Each key of a pool's limits is a resource that one of its instance types has.",
     NODE_CLASS_READY: "Each pool names a node class that exists and is Ready.",
+    API_ACCEPTS: "The CRDs of the audited release accept each NodePool and EC2NodeClass.",
+    POOL_LAUNCHES: "Each pool's node class offers the system, a zone and a capacity type that the pool allows.",
+    SPOT_CONSOLIDATES: "A spot pool that consolidates has enough instance types to replace a node with a smaller one.",
     KEEPS_A_REPLICA: "Disruption never takes every replica of a workload at once.",
     ACCEPT_IS_USED: "Each entry under `accept` in .dovetail.yaml matches a finding.",
 }
@@ -35,7 +41,7 @@ AUDIT_PROPERTIES = {
 _ERRORS = frozenset(
     {
         *("pods-schedulable", "pods-scheduled", FITS_WITHIN_LIMITS, "resources-within-limit"),
-        *("min-available", BUDGET_OPENS, "drift-completes", NODE_CLASS_READY),
+        *("min-available", BUDGET_OPENS, "drift-completes", NODE_CLASS_READY, API_ACCEPTS, POOL_LAUNCHES),
     }
 )
 _MOST_NAMED = 3

@@ -24,6 +24,7 @@ _IMAGE_VERSION = re.compile(r"karpenter/controller:v?([0-9]{1,4})\.([0-9]{1,4})\
 _NUMBERED_OTHERWISE = ("mcr.microsoft.com/",)
 """Registries of the providers whose releases do not have the numbers of Karpenter's."""
 _OWN_VARIABLES = ("KARPENTER_SERVICE", "FEATURE_GATES", "PREFERENCE_POLICY", "MIN_VALUES_POLICY")
+_ON_BY_DEFAULT = {"ReservedCapacity": True}
 _TRUE = ("1", "t", "true")
 
 
@@ -47,7 +48,8 @@ def read_installation(documents: Iterable[Document], report: Diagnostics, *, ver
     if container["envFrom"].filled:
         container["envFrom"].unmodelled("Karpenter may take settings from here, and these are not read")
     pairs = (each.partition("=") for each in _option(container, "FEATURE_GATES").split(","))
-    on = {name.strip() for name, _, value in pairs if value.strip().lower() in _TRUE}
+    stated = _ON_BY_DEFAULT | {name.strip(): value.strip().lower() in _TRUE for name, _, value in pairs}
+    on = {name for name, value in stated.items() if value}
     return Installation(
         version=None if version_given else _version(container["image"]),
         gates={name: name in on for name in built_in().named(FeatureGate)},

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, TypeVar
 
 from attrs import evolve
@@ -15,39 +15,36 @@ from dovetail.audit.installation import read_installation
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.other_clouds import is_for_another_cloud, stand_in_types, without_sizes
 from dovetail.audit.user_data import hidden_cpu
-from dovetail.controllers.objects.labels import OS, ZONE, Labels, Operator, selects
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE, Operator, selects
+from dovetail.controllers.objects.machines import InstanceType, Offerings
+from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.registry import built_in
-from dovetail.controllers.objects.resources import CPU, ONE, PODS, Resources
+from dovetail.controllers.objects.resources import CPU, Resources
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.controllers.objects.workloads import PodDisruptionBudget
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.reports.findings import Undecided
-from dovetail.scenarios.catalog.aws import aws_catalog
-from dovetail.scenarios.catalog.windows import with_windows
+from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes, built_in_provider
+from dovetail.scenarios.catalog.storage import asks_for_storage, with_room_for_storage
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
-from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.node_classes import node_classes_in
+from dovetail.scenarios.manifests.node_classes import node_classes_in, still_unmodelled
 from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
 from dovetail.scenarios.manifests.owners import needs_no_node
 from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.manifests.readers import reader_of
-from dovetail.scenarios.manifests.selectors import conditions_of, equal_to
+from dovetail.scenarios.manifests.selectors import conditions_of
 from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.report import Diagnostics
-from dovetail.scenarios.sections.instance_types import with_room_for_storage
 from dovetail.volcano.objects import PodGroup
 
 M = TypeVar("M", bound=Manifest)
 
 _HIDDEN_GRACE_SECONDS = 24 * 3600
 """Stands for a `terminationGracePeriod` behind a placeholder. All that matters is that there is one."""
-_ATTACHED_BY_AWS = ("vpc.amazonaws.com/pod-eni", "vpc.amazonaws.com/PrivateIPv4Address")
-"""The provider offers these, and EC2 does not describe them."""
 _MOST_ZONES = 6
 """No region has more, so a pool that names no zone is never faulted for having too few."""
 _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NODE, kinds.NODE_CLAIM)
@@ -56,7 +53,7 @@ _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NOD
 
 class Inventory:
     def __init__(
-        self, manifests: Manifests, types: tuple[InstanceType, ...] | None, report: Diagnostics, *, version_given: bool
+        self, manifests: Manifests, types: InstanceTypes | None, report: Diagnostics, *, version_given: bool
     ) -> None:
         self.manifests = manifests
         self._report = report
@@ -74,14 +71,17 @@ class Inventory:
         self.daemons = [each for each in everything if each.pod.is_daemon]
         self.disruption_budgets = self.objects(PodDisruptionBudget)
         self.groups = {each.name: each for each in self.objects(PodGroup)}
-        given = aws_catalog() if types is None else types
-        self.catalog = self._with_room(given)
-        self._has_windows = len(self.catalog) > len(given)
-        self.type_keys = frozenset(key for each in self.catalog for key in each.labels)
+        self._classes = {each.name: each for each in self.objects(NodeClass)}
         named = self._named_zones()
-        self.unnamed_zones = {f"zone-{number}" for number in range(1, _MOST_ZONES - len(named) + 1)} - named
+        every_zone_is_named = all(each.settings.zones for each in self._classes.values())
+        spare = 0 if every_zone_is_named and named else _MOST_ZONES - len(named)
+        self.unnamed_zones = {f"zone-{number}" for number in range(1, spare + 1)} - named
         self.zones = (*sorted(named), *sorted(self.unnamed_zones))
+        self._source = self._serving(built_in_provider() if types is None else types)
         self.pools = [self._offerings(each) for each in self.objects(NodePool)]
+        keys = self._source.type_keys if isinstance(self._source, AwsProvider) else _keys_of(self._source)
+        self.type_keys = keys.union(*(each.type_keys for each in self.pools if each.on_aws))
+        """The labels that an instance type can have, under any node class."""
         self.unknown_pools = {pool: unknown for pool in self.pools if (unknown := self._why_unknown(pool))}
         self.known_pools = [pool for pool in self.pools if pool not in self.unknown_pools]
         self.unsized_pools = [pool for pool in self.known_pools if self._lacks_catalog(pool.document)]
@@ -122,6 +122,11 @@ class Inventory:
         return not self.may_use_unknown_pool(app) and set(self.unsized_pools).isdisjoint(self.pools_for(app))
 
     @property
+    def every_type(self) -> tuple[InstanceType, ...]:
+        """Whether or not a pool allows it."""
+        return self._source.default_types if isinstance(self._source, AwsProvider) else self._source
+
+    @property
     def skipped(self) -> Counter[str]:
         return self.manifests.skipped - Counter({SCALED_OBJECT.name: len(self.documents(SCALED_OBJECT))})
 
@@ -131,31 +136,22 @@ class Inventory:
         documents = self.manifests.documents.values()
         moot = {str(each.identity) for each in documents if each.kind in _AUDITED_KINDS or needs_no_node(each)}
         unread = (each for each in self.manifests.unmodelled if each.object not in moot)
-        unread = (each for each in unread if not self._is_applied_max_pods(each))
-        return *without_known_disks(unread, self.catalog), *self._report.unmodelled
+        types = [kind for pool in self.pools for kind in pool.types]
+        return *still_unmodelled(unread, types, on_aws=isinstance(self._source, AwsProvider)), *self._report.unmodelled
 
-    def _is_applied_max_pods(self, entry: Unmodelled) -> bool:
-        pools = (
-            pool
-            for pool in self.pools
-            if entry.object in (str(each.identity) for each in (pool.document, self.node_class(pool.pool)) if each)
-        )
-        return entry.field.endswith(".maxPods") and all(self._most_pods(each.pool) for each in pools)
-
-    def _with_room(self, types: tuple[InstanceType, ...]) -> tuple[InstanceType, ...]:
-        types = with_windows(types, self.manifests.objects)
-        asked = {name for app in (*self.apps, *self.daemons) for name in app.pod.requests}
-        if self._built_in and (attached := asked.intersection(_ATTACHED_BY_AWS)):
-            types = tuple(_with_amounts(each, dict.fromkeys(attached, each.capacity[PODS])) for each in types)
-        return with_room_for_storage(types, self.manifests.objects)
+    def _serving(self, source: InstanceTypes) -> InstanceTypes:
+        objects = self.manifests.objects
+        if isinstance(source, AwsProvider):
+            reserves = self.installation.gates.get("ReservedCapacity", True)
+            return evolve(source.serving(objects, self.zones), reservations=() if reserves else None)
+        return with_room_for_storage(source) if asks_for_storage(objects) else source
 
     def _named_zones(self) -> set[str]:
         templates = (pool.template for pool in self.objects(NodePool))
         conditions = [each for template in templates for each in conditions_of(template)]
         conditions += [each for app in self.apps for each in app.pod.node_expressions]
-        return {
-            zone for each in conditions if each.key == ZONE and each.operator is Operator.IN for zone in each.values
-        }
+        asked = (each.values for each in conditions if each.key == ZONE and each.operator is Operator.IN)
+        return set().union(*asked, *(each.settings.named_zones for each in self._classes.values()))
 
     def _offerings(self, pool: NodePool) -> PoolOfferings:
         document = self.manifests.origin(pool)
@@ -168,35 +164,33 @@ class Inventory:
             stand_ins = stand_in_types(pool, [each.pod for each in self.apps])
             keys = frozenset(key for each in stand_ins for key in each.labels)
             return PoolOfferings(without_sizes(pool), document, stand_ins, keys, self.zones, ())
-        types = tuple(self._types_of(pool))
-        return PoolOfferings(pool, document, types, self.type_keys, self.zones, [each.pod for each in self.daemons])
+        source, daemons = self._source, [each.pod for each in self.daemons]
+        if isinstance(source, AwsProvider):
+            offered = source.offerings(pool.template, self._classes.get(pool.template.node_class))
+        else:
+            offered = Offerings(source, self.zones)
+        keys = _keys_of(offered.types)
+        types = tuple(self._types_of(pool, offered.types, keys))
+        return PoolOfferings(
+            pool, document, types, keys, offered.zones, daemons, on_aws=isinstance(source, AwsProvider)
+        )
 
     def _lacks_catalog(self, pool: Document) -> bool:
         return self._built_in and is_for_another_cloud(pool)
 
-    def _types_of(self, pool: NodePool) -> Iterator[InstanceType]:
+    def _types_of(
+        self, pool: NodePool, offered: Iterable[InstanceType], keys: frozenset[str]
+    ) -> Iterator[InstanceType]:
         conditions = conditions_of(pool.template)
-        on_types = tuple(each for each in conditions if each.key in self.type_keys)
-        if self._has_windows and not any(each.key == OS and each.operator is Operator.IN for each in conditions):
-            on_types += equal_to(Labels({OS: "linux"}))
-        most_pods, hidden = self._most_pods(pool), hidden_cpu(self.node_class(pool))
-        for kind in self.catalog:
-            if selects(on_types, kind.labels):
+        on_types = tuple(each for each in conditions if each.key in keys)
+        on_reserved = on_types + tuple(each for each in conditions if each.key == CAPACITY_TYPE)
+        hidden = hidden_cpu(self.node_class(pool))
+        for kind in offered:
+            if selects(on_reserved if kind.is_reserved else on_types, kind.labels):
                 if hidden:
                     true = min(kind.actual_allocatable[CPU], max(kind.allocatable[CPU] - hidden, 0))
                     kind = evolve(kind, actual_allocatable=Resources({**kind.actual_allocatable, CPU: true}))
-                yield overlaid(_with_amounts(kind, {PODS: most_pods}) if most_pods else kind, pool, self._overlays)
-
-    def _most_pods(self, pool: NodePool) -> int | None:
-        """The kubelet's `maxPods`, wherever this version of the API keeps it. A user's own types state theirs."""
-        own, node_class = self.manifests.origin(pool), self.node_class(pool)
-        settings = (
-            own and own.root.spelling("spec", "template", "spec", "kubelet", "maxPods"),
-            own and own.root.spelling("spec", "kubeletConfiguration", "maxPods"),
-            node_class and node_class.root.spelling("spec", "kubelet", "maxPods"),
-        )
-        counts = (int(each) * ONE for each in settings if each and re.fullmatch("[0-9]{1,8}", each))
-        return next(counts, None) if self._built_in else None
+                yield overlaid(kind, pool, self._overlays)
 
     def _why_unknown(self, offerings: PoolOfferings) -> Undecided | None:
         if not offerings.is_dynamic and not self.installation.gates.get("StaticCapacity", True):
@@ -210,9 +204,7 @@ class Inventory:
             message = f"the known instance types that {offerings.name} allows are too few for its minValues"
             return location.undecided(message, f"lower minValues; or {remedy}")
         if offerings.types:
-            message = (
-                f"{offerings.name} allows no zone, or neither on-demand nor spot; reserved capacity is not modelled"
-            )
+            message = f"{offerings.name} allows no zone, or no capacity type, that its node class offers"
             return location.undecided(message, "check its requirements, or leave this pool out of the input")
         message = f"no known instance type meets the requirements of {offerings.name}"
         return location.undecided(message, f"check them for a slip or a placeholder; or {remedy}")
@@ -230,10 +222,6 @@ def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
     return pool
 
 
-def _with_amounts(kind: InstanceType, amounts: dict[str, int]) -> InstanceType:
-    return evolve(
-        kind,
-        capacity=Resources({**kind.capacity, **amounts}),
-        allocatable=Resources({**kind.allocatable, **amounts}),
-        actual_allocatable=Resources({**kind.actual_allocatable, **amounts}),
-    )
+def _keys_of(types: Iterable[InstanceType]) -> frozenset[str]:
+    """The labels that a type decides. A pool chooses the zone and the capacity type, even where a type has only one."""
+    return frozenset(chain.from_iterable(each.labels for each in types)) - {ZONE, CAPACITY_TYPE}

@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 
 from dovetail.audit.apps import apart_by
 from dovetail.audit.findings import Location
+from dovetail.controllers.objects.fleet import preferred, without_exotic
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -89,8 +90,11 @@ class PoolOfferings:
         type_keys: frozenset[str],
         zones: tuple[str, ...],
         daemons: Sequence[PodSpec],
+        *,
+        on_aws: bool = False,
     ) -> None:
-        """`types` are those that the pool allows. `type_keys` are the labels that any type of the catalog has."""
+        """`types` are those that the pool allows. `type_keys` are the labels that any type of its class has."""
+        self.on_aws = on_aws
         self.pool = pool
         self.document = document
         self.types = tuple(types)
@@ -148,6 +152,11 @@ class PoolOfferings:
         if mismatch:
             return LaunchObstacle.LABELS, mismatch
         if lacking := [name for name in pod.requests if not any(name in each.type.allocatable for each in shapes)]:
+            if not self.is_dynamic and any(lacking[0] in each.allocatable for each in self.types):
+                return (
+                    LaunchObstacle.SIZE,
+                    f"it is static, and launches {shapes[0].type.name}, which has no {lacking[0]}",
+                )
             return LaunchObstacle.DEVICE, f"none of its instance types has {lacking[0]}"
         if taints := self.barring_taints(pod):
             return LaunchObstacle.TAINT, f"the pod does not tolerate its taint {taints[0].key}"
@@ -190,7 +199,7 @@ class PoolOfferings:
         # The types meet the pool's requirements on their own labels already.
         open_ = (each for each in self.pool.template.requirements if each.key in keys - self.type_keys)
         template = evolve(self.pool.template, requirements=tuple(evolve(e, min_values=None) for e in open_), taints=())
-        question = (pod, evolve(self.pool, template=template), samples, self.zones, ())
+        question = (pod, evolve(self.pool, template=template), samples, self.zones, (), self.on_aws)
         sites: dict[Labels, list[Labels]] = {}
         for machine in machines_for(*question):
             sites.setdefault(machine.type.labels, []).append(machine.labels)
@@ -200,15 +209,17 @@ class PoolOfferings:
 
     @property
     def _chooses(self) -> bool:
-        """A static pool pays no heed to pods, and gets the cheapest type. On spot, that depends on the day."""
+        """A static pool pays no heed to pods, and gets the cheapest plain type. On spot, that depends on the day."""
         rules = [each for each in self.pool.template.requirements if each.key == CAPACITY_TYPE]
         return self.is_dynamic or selects(tuple(rules), {CAPACITY_TYPE: SPOT})
 
     def _launched(self) -> Sequence[InstanceType]:
-        if self._chooses or not self.types:
+        if self.is_dynamic or not self.types:
             return self.types
-        most = min(each.price for each in self.types) * _PRICE_ERROR
-        return [each for each in self.types if each.price <= most]
+        types: Sequence[InstanceType] = preferred(self.types)
+        types = without_exotic(types) if self.pool.template.filters_types else types
+        most = min(each.price for each in types) * _PRICE_ERROR
+        return [each for each in types if self._chooses or each.price <= most]
 
     def _daemons_at(self, sites: Sequence[Labels]) -> tuple[PodSpec, ...]:
         return tuple(each for each in self._daemons if all(suits(each, labels) for labels in sites))

@@ -12,12 +12,12 @@ from attrs import evolve
 
 from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Expression, Labels, Operator
 from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.node_classes import AUTO_MODE
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import class_reference
-from dovetail.scenarios.manifests.pools import AUTO_MODE
 from dovetail.scenarios.manifests.selectors import conditions_of
 from dovetail.scenarios.reading.report import Diagnostics
 

@@ -149,7 +149,7 @@ def _remedy(app: App, pool: PoolOfferings, obstacle: LaunchObstacle) -> tuple[Lo
         case LaunchObstacle.SIZE:
             larger = f"let {pool.name} launch a larger instance type"
             if not pool.is_dynamic:
-                larger = f"allow only larger types in {pool.name}: a static pool does not size its nodes for pods"
+                larger = f"allow only types that hold it in {pool.name}: a static pool does not size its nodes for pods"
             return _largest_request(app, ()), f"lower the requests, or {larger}"
         case LaunchObstacle.DEVICE:
             missing = [name for name in pod.requests if not any(name in each.room for each in pool.shapes(pod))]

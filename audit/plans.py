@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import yaml
 from attrs import define, evolve, field
@@ -11,6 +12,7 @@ from attrs import define, evolve, field
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.reduced_cluster import ReducedCluster
+from dovetail.scenarios.catalog.provider import AWS_BEHAVIORS
 from dovetail.scenarios.manifests.writer import Data, filled
 
 MOST_DEPARTURES = 2
@@ -48,11 +50,14 @@ class Plan:
         """Every workload that it stands for."""
         return [self.cluster.workload.name, *(name for name, _ in self.equivalents)]
 
-    def text(self, header: Mapping[str, object], departures: int) -> str:
+    def text(self, header: Mapping[str, Any], departures: int) -> str:
         """The plan as a scenario file. `header` has the version and the behaviors."""
         names = [name if pool == self.pool.name else f"{name} in {pool}" for name, pool in self.equivalents]
         others = f" It also stands for {several(names)}." if names else ""
         faults = {_FAULTS[each]: 1 for each in self.checks if each in _FAULTS and departures}
+        if faults and self.pool.on_aws:
+            # The scenario lists its own types, and so does not get these by default.
+            header = {**header, "behaviors": {**AWS_BEHAVIORS, **header.get("behaviors", {})}}
         scenario = {
             "apiVersion": "dovetail/v1",
             "kind": "Scenario",

@@ -157,7 +157,7 @@ def slotted(offer: Offer, pod: PodSpec, slots: int, daemons: int = 0) -> Instanc
     """The type with its DaemonSets' share taken off, and room for so many pods: two of them can then fill a node."""
     room = {name: max(offer.room[name], 0) for name in offer.type.allocatable} | {PODS: (slots + daemons) * ONE}
     true = {name: max(min(offer.true_room[name], amount), 0) for name, amount in room.items()}
-    keys = {*offer.group.sites[0], *(each.key for each in pod.node_expressions)}
+    keys = {*offer.group.sites[0], *(each.key for each in pod.node_expressions)} - {ZONE}
     return evolve(
         offer.type,
         labels=Labels({key: value for key, value in offer.type.labels.items() if key in keys}),

@@ -11,9 +11,9 @@ from dovetail.audit.clusters import NAME_THEM, ClusterParts, Sorting, can_clash,
 from dovetail.audit.gitops import deployed_parts
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.settings import Settings
-from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.registry import Registry
 from dovetail.reports.findings import Undecided
+from dovetail.scenarios.catalog.provider import InstanceTypes
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.loader import Overrides
@@ -96,7 +96,7 @@ def _read_cluster(
     group: ClusterParts,
     settings: Settings,
     registry: Registry,
-    types: tuple[InstanceType, ...] | None,
+    types: InstanceTypes | None,
     mistakes: list[Problem],
     doubts: list[Undecided],
 ) -> AuditedCluster:

@@ -8,10 +8,12 @@ from attrs import frozen
 
 from dovetail.audit.budgets import check_budgets
 from dovetail.audit.capacity import check_capacity
+from dovetail.audit.crds import check_crds
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, every_property
 from dovetail.audit.inventory import Inventory
+from dovetail.audit.launches import check_launches
 from dovetail.audit.node_classes import check_node_classes
 from dovetail.audit.placement import check_placement
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
@@ -69,6 +71,7 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
     unplaced = [*check_placement(inventory, behaviors)]
     cramped = [*check_capacity(inventory)]
     diagnostics += (*unplaced, *cramped, *check_queues(inventory), *check_node_classes(inventory))
+    diagnostics += (*check_crds(inventory, behaviors.release), *check_launches(inventory))
     # How a workload fares under disruption depends on the very rules that have to change.
     to_fix = {each.location.object for each in unplaced}
     to_fix.update(

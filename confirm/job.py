@@ -14,6 +14,7 @@ from dovetail.checking.replay.endings import Endings
 from dovetail.checking.replay.following import Follower, PartialRun
 from dovetail.checking.replay.job import ReplayJob
 from dovetail.confirm.build import built
+from dovetail.confirm.cloud import why_not_hosted
 from dovetail.confirm.controls import control_for
 from dovetail.confirm.counterparts import BY_MODEL, is_known
 from dovetail.confirm.protocol import Json
@@ -35,7 +36,7 @@ from dovetail.reports.wording import counted, settings
 from dovetail.scenarios.loaded import Loaded
 
 # We play the cloud provider, so these behaviors need nothing of Karpenter.
-_OF_THE_PROVIDER = ("rememberSoldOut", "collectInstances")
+_OF_THE_PROVIDER = ("rememberSoldOut", "collectInstances", "fleetLaunch")
 _LONGEST_LEAP_SECONDS = 24 * 3600
 _MOST_LATER_LOGS = 12
 _CHATTER = ("Starting EventSource", "Starting Controller", "Starting workers")
@@ -74,6 +75,8 @@ def confirm_run(
     elif checkout is None and (proposed := _proposed(loaded)):
         reason = f"it needs {settings(proposed)}, which {release} does not have; give a checkout with --source"
         confirm = partial(_unsupported, reason)
+    elif lacking := why_not_hosted(loaded.scenario):
+        confirm = partial(_unsupported, lacking)
     else:
         confirm = _Confirmer(run, loaded, release, partial(build, release), keep).confirm
     return evolve(run, properties=tuple(evolve(p, confirmation=confirm(p)) if p.trace else p for p in run.properties))

@@ -28,7 +28,8 @@ from dovetail.controllers.objects.kinds import (
 )
 from dovetail.controllers.objects.labels import Expression, Operator, Taint
 from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
-from dovetail.controllers.objects.pools import NodeClass, NodePool, NodeTemplate
+from dovetail.controllers.objects.node_classes import NodeClass
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.subresources import disruptions_allowed
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Workload
 from dovetail.controllers.scheduling.claims import template_request
@@ -134,9 +135,9 @@ def _write_class(context: Context, row: NodeClass) -> Json:
 
 
 def _write_pool(_: Context, pool: NodePool) -> Json:
-    real = writer.write_pool(pool)
-    real["spec"]["template"]["spec"]["nodeClassRef"] |= {"group": _CLASS_GROUP, "kind": _CLASS_KIND}
-    return real
+    """The label of the user's own kind of class becomes one more label of the template."""
+    template = evolve(pool.template, class_group=_CLASS_GROUP, class_kind=_CLASS_KIND)
+    return writer.write_pool(evolve(pool, template=template))
 
 
 def _read_pool(_: Context, real: Json, known: NodePool) -> NodePool:
@@ -287,11 +288,13 @@ def _request(truth: View, pool: NodePool, real: Json) -> LaunchRequest:
         if each["key"] != _CLASS_LABEL
     )
     asking = NodePool(pool.name, NodeTemplate(requirements=requirements))
-    request = template_request(asking, scenario.instance_types, scenario.zones)
+    offered = scenario.every_offerings(pool.template)[0]
+    request = template_request(asking, offered.types, offered.zones)
     asked: Mapping[str, str] = spec.get("resources", {}).get("requests", {})
     return evolve(
         request,
         labels=FrozenMap({k: (chosen[k],) if chosen.get(k) in v else v for k, v in request.labels.items()}),
+        filtered=pool.template.filters_types,
         doubtful=frozenset(name for name, amount in asked.items() if amount != "0"),
     )
 

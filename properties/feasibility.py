@@ -13,7 +13,6 @@ from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     NODE_POOL,
-    ON_DEMAND,
     OS,
     PREFER_NO_SCHEDULE,
     REGION,
@@ -152,13 +151,15 @@ def machines_for(
     instance_types: Sequence[InstanceType],
     zones: Sequence[str],
     daemons: Sequence[PodSpec],
+    any_spot: bool = False,
 ) -> tuple[Machine, ...]:
     """All that the pool could launch to hold the pod beside its DaemonSets, by the allocatable that Karpenter expects.
 
-    Limits and other pods are ignored, and so are pod affinity and spread, which depend on other pods.
+    Limits and other pods are ignored, and so are pod affinity and spread, which depend on other pods. With `any_spot`,
+    a spot launch need not be the cheapest.
     """
     types = tuple((each, each.labels) for each in instance_types)
-    return _survey(pod, pool, types, tuple(zones), tuple(daemons))[0]
+    return _survey(pod, pool, types, tuple(zones), tuple(daemons), any_spot)[0]
 
 
 def why_not(
@@ -167,14 +168,17 @@ def why_not(
     instance_types: Sequence[InstanceType],
     zones: Sequence[str],
     daemons: Sequence[PodSpec],
+    any_spot: bool = False,
 ) -> str | None:
     """Why `machines_for` finds nothing, or None if it finds something."""
     types = tuple((each, each.labels) for each in instance_types)
-    return _survey(pod, pool, types, tuple(zones), tuple(daemons))[1]
+    return _survey(pod, pool, types, tuple(zones), tuple(daemons), any_spot)[1]
 
 
 _Types = tuple[tuple[InstanceType, Labels], ...]
 """Types compare without their labels, so a cache's key must list those too."""
+
+_Launchable = tuple[tuple[Machine, Labels], ...]
 
 _Choices = tuple[tuple[str, tuple[str | None, ...]], ...]
 """The values to try for each label that neither the type nor the offering decides. None leaves the label off."""
@@ -182,7 +186,7 @@ _Choices = tuple[tuple[str, tuple[str | None, ...]], ...]
 
 @lru_cache(maxsize=256)
 def _survey(
-    pod: PodSpec, pool: NodePool, types: _Types, zones: tuple[str, ...], daemons: tuple[PodSpec, ...]
+    pod: PodSpec, pool: NodePool, types: _Types, zones: tuple[str, ...], daemons: tuple[PodSpec, ...], any_spot: bool
 ) -> tuple[tuple[Machine, ...], str | None]:
     if reason := _bad_taint(pod, pool.template.taints):
         return (), reason
@@ -191,8 +195,7 @@ def _survey(
         return (), "its own requirements rule out every instance type"
     if pool.replicas is not None:
         # No pod has a say in what a static pool launches.
-        least = min(machine.price for machine, _ in launchable)
-        launchable = tuple(each for each in launchable if each[0].price == least)
+        launchable = _unprompted(pool, launchable, any_spot)
 
     suitable = [(machine, labels) for machine, labels in launchable if not _bad_labels(pod, labels)]
     if not suitable:
@@ -214,6 +217,14 @@ def _survey(
     if pool.replicas is None and (reason := _too_uniform(pool, {machine.type for machine in roomy}, zones)):
         return (), reason
     return roomy, None
+
+
+def _unprompted(pool: NodePool, launchable: _Launchable, any_spot: bool) -> _Launchable:
+    """What a claim that requests nothing can get: the cheapest plain type, or any plain type on spot."""
+    if pool.template.filters_types:
+        launchable = tuple(each for each in launchable if not each[0].type.is_exotic) or launchable
+    least = min(machine.price for machine, _ in launchable)
+    return tuple(each for each in launchable if each[0].price == least or (any_spot and each[0].capacity_type == SPOT))
 
 
 def _label_choices(pod: PodSpec, pool: NodePool, types: _Types) -> _Choices:
@@ -240,9 +251,7 @@ def _telling_values(expression: Expression) -> Iterator[str]:
 
 
 @lru_cache(maxsize=16)
-def _launchable(
-    pool: NodePool, types: _Types, zones: tuple[str, ...], choices: _Choices
-) -> tuple[tuple[Machine, Labels], ...]:
+def _launchable(pool: NodePool, types: _Types, zones: tuple[str, ...], choices: _Choices) -> _Launchable:
     """Each machine that meets the pool's requirements, with the labels that its node would come to have."""
     template = pool.template
     provided = {ZONE, CAPACITY_TYPE, *(key for _, labels in types for key in labels)}
@@ -251,7 +260,8 @@ def _launchable(
         for key, values in choices
     ]
     machines = []
-    for (kind, _), zone, capacity_type, custom in product(types, zones, (ON_DEMAND, SPOT), product(*settings)):
+    offerings = (each for kind, _ in types for each in product([kind], kind.zones_among(zones), kind.capacity_types))
+    for (kind, zone, capacity_type), custom in product(offerings, product(*settings)):
         offered = {**kind.labels, ZONE: zone, CAPACITY_TYPE: capacity_type}
         chosen = {key: value for setting in custom for key, value in setting.items()}
         labels = Labels({**template.labels, **chosen, **offered, NODE_POOL: pool.name})
@@ -278,7 +288,7 @@ def _mismatch(pod: PodSpec, candidates: Sequence[Labels]) -> str:
 
 def _too_uniform(pool: NodePool, types: set[InstanceType], zones: Sequence[str]) -> str | None:
     """`minValues` counts the values that the types offer, whether or not the pool or the pod allows them."""
-    offered = {ZONE: set(zones), CAPACITY_TYPE: {ON_DEMAND, SPOT}}
+    offered = {ZONE: set(zones), CAPACITY_TYPE: {way for kind in types for way in kind.capacity_types}}
     for each in pool.template.requirements:
         if each.min_values:
             values = offered.get(each.key) or {kind.labels[each.key] for kind in types if each.key in kind.labels}

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
 from dovetail.controllers.catalog import possible
 from dovetail.controllers.nomination.placing import Placed
+from dovetail.controllers.objects.fleet import FLEET_LAUNCH
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
+from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.possibilities import (
     SOME_PODS,
     UNLISTED_SPECS,
@@ -55,6 +57,15 @@ class PodsScheduled(Liveness):
         return self.breach(pod.spec.workload, message)
 
 
+def _why_never(scenario: Scenario, pod: PodSpec, pool: NodePool, daemons: Sequence[PodSpec]) -> str | None:
+    """Why the pool can hold the pod under no version of its node class."""
+    versions = scenario.every_offerings(pool.template)
+    reasons = [
+        why_not(pod, pool, each.types, each.zones, daemons, scenario.behaviors[FLEET_LAUNCH]) for each in versions
+    ]
+    return reasons[-1] if all(reasons) else None
+
+
 class PodsSchedulable(Property):
     """Some pool or node could hold each pod at all.
 
@@ -76,7 +87,7 @@ class PodsSchedulable(Property):
         daemons = [each for each in templates if each.is_daemon]
         pools = [each for each in scenario.every_pool if self.covers_pool(each.name)]
         return any(
-            all(why_not(pod, pool, scenario.instance_types, scenario.zones, daemons) for pool in pools)
+            all(_why_never(scenario, pod, pool, daemons) for pool in pools)
             for pod in templates
             if not pod.is_daemon and self.covers_pod(pod)
         )
@@ -94,7 +105,7 @@ class PodsSchedulable(Property):
         # Every version of every pool counts: a pod may well wait for one that an event has yet to apply.
         for pool in (*scenario.every_pool, *truth[POOLS].values()):
             if self.covers_pool(pool.name):
-                reasons[pool.name] = why_not(pod, pool, scenario.instance_types, scenario.zones, daemons)
+                reasons[pool.name] = _why_never(scenario, pod, pool, daemons)
                 if reasons[pool.name] is None:
                     return None
         alone = evolve(pod, affinity=(), anti_affinity=(), spreads=())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, POOLS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import CLAIMS, NODE_CLASSES, NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.launching import fault_scope
 from dovetail.controllers.objects.machines import Machine, Node
 from dovetail.controllers.objects.pools import NodePool
@@ -86,7 +86,11 @@ class _ServingSearch:
         room = pool.limits.less(total(node.machine.type.capacity + {NODE_COUNT: ONE} for node in kept))
         if pool.replicas is not None and len(kept) >= pool.replicas:
             return
-        for machine in machines_for(pod.spec, pool, scenario.instance_types, scenario.zones, self._daemons):
+        offered = scenario.offerings(pool.template, truth[NODE_CLASSES].get(pool.template.node_class))
+        for machine in machines_for(pod.spec, pool, offered.types, offered.zones, self._daemons):
+            reservation = machine.type.reservation
+            if reservation and reservation.is_full(sum(each.machine.type.reservation == reservation for each in nodes)):
+                continue
             needs = machine.type.capacity + {NODE_COUNT: ONE}
             doomed = any(
                 fault.name in CLOUD_FAULTS and fault.matches(fault.name, fault_scope(machine))

@@ -8,17 +8,19 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors, behaviors_of
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.node_classes import RESERVED_CAPACITY
 from dovetail.controllers.objects.registry import Registry
-from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.scenario import Manifest, Scenario
 from dovetail.explorer.collector import collector_off
 from dovetail.explorer.runtime.values import FrozenMap
-from dovetail.scenarios.catalog.windows import with_other_pools_on_linux, with_windows
+from dovetail.scenarios.catalog.provider import AWS_BEHAVIORS, AwsProvider, InstanceTypes
+from dovetail.scenarios.catalog.storage import asks_for_storage, with_room_for_storage
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate, without_install_path
-from dovetail.scenarios.loaded import Loaded
-from dovetail.scenarios.manifests.containers import without_known_disks
+from dovetail.scenarios.loaded import Loaded, Unmodelled
+from dovetail.scenarios.manifests.node_classes import still_unmodelled
 from dovetail.scenarios.manifests.reader import implied_by
+from dovetail.scenarios.manifests.revisions import with_numbered_revisions
 from dovetail.scenarios.origins import origins_of
 from dovetail.scenarios.plugins import PluginSource, registry_with
 from dovetail.scenarios.portable.text import portable_text
@@ -34,7 +36,7 @@ from dovetail.scenarios.sections.cluster import Cluster, read_cluster, refuse_to
 from dovetail.scenarios.sections.custom import ScenarioKey
 from dovetail.scenarios.sections.events import read_events
 from dovetail.scenarios.sections.header import ScenarioFile, read_scenario_file
-from dovetail.scenarios.sections.instance_types import read_instance_types, read_zones, with_room_for_storage
+from dovetail.scenarios.sections.instance_types import read_instance_types, read_reservations, read_zones
 from dovetail.scenarios.sections.invariants import read_invariants
 from dovetail.scenarios.sections.names import Names
 from dovetail.scenarios.sections.nodes import read_boot_taints, read_node_names, read_nodes
@@ -104,8 +106,9 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, *, allo
     top = file.as_variant(variant)
     version = read_version(top["karpenter"], overrides.karpenter)
     switches = read_switches(top["behaviors"], overrides.behaviors)
-    behaviors = behaviors_of(version, switches, read_feature_gates(top["featureGates"]))
     types = read_instance_types(top["instanceTypes"], overrides.instance_types)
+    defaults = AWS_BEHAVIORS if isinstance(types, AwsProvider) else {}
+    behaviors = behaviors_of(version, {**defaults, **switches}, read_feature_gates(top["featureGates"]))
     cluster = read_cluster(file, top)
     for identity, objects in cluster.objects.items():
         refuse_too_new(cluster.documents[identity], objects, behaviors, top.report)
@@ -117,7 +120,7 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, *, allo
         refuse_vacuous(top, of_variant, scenario, expected)
     accepted = [read_accepted_field(item) for item in top["accept"].items()]
     top.report.raise_problems()
-    unmodelled = without_known_disks(top.report.unmodelled, types)
+    unmodelled = _still_unmodelled(top, scenario)
     start = file.top if variant is None else file.top["variants"][variant]
     return Loaded(
         name=name or file.path.stem,
@@ -148,9 +151,10 @@ def _open(path_or_name: str | os.PathLike[str], report: Diagnostics) -> Scenario
     return read_scenario_file(parse(read_bytes(path), without_install_path(path)), path, report)
 
 
-def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tuple[InstanceType, ...]) -> Scenario:
+def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, source: InstanceTypes) -> Scenario:
     sections = {each.name: each.read(top[each.name]) for each in top.report.registry.all(ScenarioKey)}
     clock = top["clock"].parsed(parse_time, None)
+    types = source.default_types if isinstance(source, AwsProvider) else source
     names = Names(
         cluster,
         instance_types=tuple(each.name for each in types),
@@ -160,15 +164,16 @@ def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tu
     timeline = read_events(top["events"], names, behaviors)
     # A patch in an event may name one more zone, or be the first to ask for storage.
     names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object))
-    types = with_room_for_storage(with_windows(types, timeline.every_object), timeline.every_object)
+    types = with_room_for_storage(types) if asks_for_storage(timeline.every_object) else types
+    provider = _read_provider(top["capacityReservations"], source, names, behaviors, timeline.every_object)
     invariants = read_invariants(top["invariants"], names)
     scenario = Scenario(
         registry=top.report.registry,
         behaviors=behaviors,
         instance_types=types,
         zones=names.zones,
+        provider=provider,
         objects=timeline.at_start + implied_by(timeline.every_object),
-        nodes=read_nodes(top["nodes"], names, types, timeline.at_start),
         events=timeline.events,
         bounds=read_bounds(top["bounds"], names),
         checks=read_checks(top["check"], names, frozenset(each.name for each in invariants)),
@@ -176,4 +181,23 @@ def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, types: tu
         sections=FrozenMap(sections),
         boot_taints=read_boot_taints(top["bootTaints"], names),
     )
-    return with_other_pools_on_linux(evolve(scenario, clock=clock) if clock else scenario)
+    scenario = evolve(scenario, nodes=read_nodes(top["nodes"], names, scenario), clock=clock or scenario.clock)
+    return with_numbered_revisions(scenario)
+
+
+def _read_provider(
+    reservations: Field, source: InstanceTypes, names: Names, behaviors: Behaviors, objects: tuple[Manifest, ...]
+) -> AwsProvider | None:
+    if not isinstance(source, AwsProvider):
+        if reservations.given:
+            reservations.reject("needs the instance types of AWS", "remove it, or remove `instanceTypes`")
+        return None
+    stated = read_reservations(reservations, names)
+    return evolve(source.serving(objects, names.zones), reservations=stated if behaviors[RESERVED_CAPACITY] else None)
+
+
+def _still_unmodelled(top: Field, scenario: Scenario) -> tuple[Unmodelled, ...]:
+    offered = (each for pool in scenario.every_pool for each in scenario.every_offerings(pool.template))
+    types = [*(kind for each in offered for kind in each.types), *(node.type for node in scenario.nodes)]
+    stated = top["capacityReservations"].filled
+    return still_unmodelled(top.report.unmodelled, types, on_aws=bool(scenario.provider), knows_reservations=stated)

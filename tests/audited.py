@@ -37,6 +37,15 @@ def pool(name="default", *, types=("m5.large", "m5.xlarge"), budgets=None, node=
     return document("karpenter.sh/v1", "NodePool", name, spec=spec)
 
 
+def node_class(name="default", status=(), **spec):
+    terms = [{"tags": {"team": "a"}}]
+    valid = {"role": "node", "amiSelectorTerms": [{"alias": "al2023@latest"}], "subnetSelectorTerms": terms}
+    spec = {
+        key: value for key, value in (valid | {"securityGroupSelectorTerms": terms} | spec).items() if value is not None
+    }
+    return document("karpenter.k8s.aws/v1", "EC2NodeClass", name, spec=spec, status=dict(status))
+
+
 def pod_template(name, cpu="500m", annotations=(), requests=(), **spec):
     container = {"name": "app", "image": "app", "resources": {"requests": {"cpu": cpu} | dict(requests)}}
     metadata = {"labels": {"app": name}, "annotations": dict(annotations)}

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from dovetail.controllers.objects.behaviors import DEFAULT_VERSION, VERSIONS, Behavior, FeatureGate
+from dovetail.controllers.objects.node_classes import RESERVATION_KINDS
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
@@ -72,7 +73,11 @@ def _keys() -> dict[str, Schema]:
         "manifests": _say("More files, folders or patterns, relative to this file.", _list(_WORD)),
         "patches": _say("Kind/name to a patch, or to null to remove the object.", _map(_PATCH)),
         "replicas": _say("Kind/name to a count.", _map(_COUNT)),
-        "instanceTypes": _say("What the cloud offers. Default: the built-in AWS catalog.", _list(_instance_type())),
+        "instanceTypes": _say(
+            "What the cloud offers. Default: the built-in AWS catalog.",
+            {"anyOf": [_list(_instance_type()), _record({"ec2": _list({"type": "object"})}, "ec2")]},
+        ),
+        "capacityReservations": _say("What the node classes' selector terms find.", _list(_reservation())),
         "zones": _say("Default: those that the manifests name, or else three.", _list(_WORD)),
         "bootTaints": _say("Taints put on each new node from outside, and removed once it is Ready.", _list(taint)),
         "nodes": _say("The nodes at the start, oldest first.", _list(_node())),
@@ -93,6 +98,11 @@ def _instance_type() -> Schema:
     figures = dict.fromkeys(("cpu", "memory", "price", "spotPrice"), _QUANTITY)
     amounts = dict.fromkeys(("resources", "allocatable", "actualAllocatable"), _map(_QUANTITY))
     return _record({"name": _WORD, **figures, "labels": _map(_WORD), **amounts}, "name", "cpu", "memory", "price")
+
+
+def _reservation() -> Schema:
+    keys = _words("id", "instanceType", "zone") | {"count": _COUNT, "type": _choice(RESERVATION_KINDS)}
+    return _record(keys, "id", "instanceType")
 
 
 def _node() -> Schema:

@@ -23,7 +23,8 @@ from dovetail.controllers.objects.kinds import (
 from dovetail.controllers.objects.labels import NOT_READY, Operator
 from dovetail.controllers.objects.launching import machine_of
 from dovetail.controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
-from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.node_classes import NodeClass
+from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.scenario import Scenario, StartingNode
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS

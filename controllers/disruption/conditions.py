@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, PODS, POOLS, View, claim_of
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, PODS, POOLS, View, claim_of
 from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
@@ -19,7 +19,7 @@ from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
-from dovetail.controllers.scheduling.drift import meets_requirements
+from dovetail.controllers.scheduling.drift import meets_requirements, node_class_drift
 from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -51,7 +51,13 @@ def _drift(view: View, claim: NodeClaim, pool: NodePool) -> str | None:
     if not meets_requirements(pool, claim.machine.labels):
         return "it no longer meets its pool's requirements"
     instance = view[INSTANCES].get(claim.provider_id or "")
-    return "the provider says so" if instance and instance.drifted else None
+    node_class = view[NODE_CLASSES].get(claim.template.node_class)
+    if instance and instance.drifted:
+        return "the provider says so"
+    if instance is None or node_class is None:
+        return None
+    launched = instance.revision or view.config.scenario.first_revision(node_class.name)
+    return node_class_drift(claim.machine, launched, node_class)
 
 
 def _hashed(template: NodeTemplate) -> object:
@@ -120,7 +126,12 @@ _QUIET = "consolidateAfter"
 CONDITIONS = Part(
     controllers=(
         per_object(
-            "claim conditions", KARPENTER, CLAIMS, update_conditions, watches=[POOLS], writes={CLAIMS: ["conditions"]}
+            "claim conditions",
+            KARPENTER,
+            CLAIMS,
+            update_conditions,
+            watches=[POOLS, NODE_CLASSES],
+            writes={CLAIMS: ["conditions"]},
         ),
     ),
     needs=DISRUPTION,

@@ -13,11 +13,12 @@ from attrs import evolve
 from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES
 from dovetail.controllers.disruption.candidates import Candidate, candidates, moving_cost, tiers
 from dovetail.controllers.disruption.commands import Member, Proposal, nodes_of
-from dovetail.controllers.objects.behaviors import FeatureGate, VersionDifference
+from dovetail.controllers.objects.behaviors import VersionDifference
+from dovetail.controllers.objects.fleet import cheapest
 from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
-from dovetail.controllers.objects.pools import Policy, Reason
+from dovetail.controllers.objects.pools import SPOT_TO_SPOT_CONSOLIDATION, Policy, Reason
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.provisioning.creation import ClaimRequest
 from dovetail.controllers.provisioning.provider import shortages
@@ -32,13 +33,10 @@ PRICES_ALLOWED_OFFERINGS = VersionDifference(
     False,
     since="v1.14",
 )
-SPOT_TO_SPOT_CONSOLIDATION = FeatureGate(
-    "SpotToSpotConsolidation", "Consolidation may replace a spot node with a cheaper one.", False
-)
 
 
 # Spot-to-spot needs this many cheaper types and offers no more, so that the next pass finds nothing to improve.
-_SPOT_CHOICES = 15
+SPOT_CHOICES = 15
 _BALANCED_THRESHOLD = Fraction(1, 2)
 _TYPES = "spec.template.spec.requirements"
 
@@ -98,7 +96,7 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
     # `WorstLaunchPrice` takes a type's spot price if it may be had as spot, and else its price on demand.
     offered = {kind: _on_offer(view, kind, request.capacity_types, request) for kind in request.types}
     prices = {kind: kind.price_as(SPOT if SPOT in ways else ON_DEMAND) for kind, ways in offered.items()}
-    capacity_type = SPOT if SPOT in request.capacity_types else ON_DEMAND
+    capacity_type = SPOT if SPOT in request.capacity_types else request.capacity_types[0]
     types = [kind for kind in request.types if prices[kind] < sum(each.price for each in chosen)]
     if len(chosen) > 1:
         # Replacing several nodes with the type of one of them is only deleting the others, at more cost in churn.
@@ -113,10 +111,11 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
         if not SPOT_TO_SPOT_CONSOLIDATION(view):
             return Obstacle("a cheaper spot node would do, but the SpotToSpotConsolidation feature gate is off")
         if len(chosen) == 1:
-            if len(types) < _SPOT_CHOICES:
-                message = f"replacing spot with spot takes {_SPOT_CHOICES} cheaper types, and there are {len(types)}"
+            if (choices := len({kind.name for kind in types})) < SPOT_CHOICES:
+                message = f"replacing spot with spot takes {SPOT_CHOICES} cheaper types, and there are {choices}"
                 return in_pool(pool.name, _TYPES, message)
-            types = next(types[:n] for n in range(_SPOT_CHOICES, len(types) + 1) if meets_min_values(pool, types[:n]))
+            lists = (cheapest(types, number) for number in range(SPOT_CHOICES, choices + 1))
+            types = list(next(each for each in lists if meets_min_values(pool, each)))
     return evolve(order, request=evolve(request, types=tuple(types), capacity_types=(capacity_type,)))
 
 

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from attrs import frozen
 
 from dovetail.controllers.objects.machines import Instance, Node, NodeClaim
-from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.node_classes import NodeClass
+from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.registry import Declaration, Registry
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, Workload

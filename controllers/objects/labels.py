@@ -26,6 +26,7 @@ INITIALIZED = "karpenter.sh/initialized"
 
 ON_DEMAND = "on-demand"
 SPOT = "spot"
+RESERVED = "reserved"
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 

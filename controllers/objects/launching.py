@@ -7,8 +7,9 @@ from itertools import product
 
 from attrs import evolve
 
+from dovetail.controllers.objects.fleet import fleet_of, picks
 from dovetail.controllers.objects.kinds import INSTANCES, MACHINE, Setup
-from dovetail.controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, SPOT, ZONE, Labels
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, ZONE, Labels
 from dovetail.controllers.objects.machines import (
     Instance,
     InstanceType,
@@ -18,6 +19,7 @@ from dovetail.controllers.objects.machines import (
     Shortage,
     zones_left,
 )
+from dovetail.controllers.objects.node_classes import Revision
 from dovetail.controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.writes import Create, Patch, Risk, create, patch
@@ -31,18 +33,16 @@ def machine_of(pool: str | None, kind: InstanceType, zone: str, capacity_type: s
 
 
 def offers(setup: Setup, pool: str, request: LaunchRequest, sold_out: frozenset[Shortage]) -> Iterator[Machine]:
-    """What the provider might launch: the cheapest offering, spot on a tie, in any zone and with any custom labels."""
-    offerings = product(request.types, request.capacity_types)
-    left = [each for each in offerings if not sold_out or zones_left(*each, request.zones, sold_out)]
-    if not left:
-        return
-    kind, capacity_type = min(left, key=lambda each: (each[0].price_as(each[1]), each[1] != SPOT))
-    zones = zones_left(kind, capacity_type, request.zones, sold_out)
-    lacks = frozenset(name for name in request.doubtful if not kind.actual_allocatable.get(name))
-    for zone in zones if setup.tracks_zones else zones[:1]:
-        for values in product(*request.labels.values()):
-            machine = machine_of(pool, kind, zone, capacity_type, dict(zip(request.labels, values, strict=True)))
-            yield evolve(machine, lacks=lacks) if lacks else machine
+    """What the provider might launch: a type that the cloud may pick, in any zone and with any custom labels."""
+    fleet = fleet_of(setup, request, sold_out)
+    for kind in picks(setup, fleet):
+        (capacity_type,) = fleet.capacity_types
+        zones = zones_left(kind, capacity_type, request.zones, sold_out)
+        lacks = frozenset(name for name in request.doubtful if not kind.actual_allocatable.get(name))
+        for zone in zones if setup.tracks_zones else zones[:1]:
+            for values in product(*request.labels.values()):
+                machine = machine_of(pool, kind, zone, capacity_type, dict(zip(request.labels, values, strict=True)))
+                yield evolve(machine, lacks=lacks) if lacks else machine
 
 
 def fault_scope(machine: Machine) -> FrozenMap[str, str]:
@@ -51,9 +51,9 @@ def fault_scope(machine: Machine) -> FrozenMap[str, str]:
     return FrozenMap({"pool": machine.pool or "", **scope})
 
 
-def launch(claim: str, machine: Machine) -> Create:
+def launch(claim: str, machine: Machine, revision: Revision | None = None) -> Create:
     """The provider's `Create`. It is not idempotent: a second call starts a second instance."""
-    instance = Instance(claim, machine, claim)
+    instance = Instance(claim, machine, claim, revision=revision)
     scope = fault_scope(machine)
     risks = (
         Risk(NO_CAPACITY, scope),

@@ -11,19 +11,25 @@ from enum import StrEnum
 from attrs import field, frozen
 
 from dovetail.controllers.objects.labels import (
+    CAPACITY_TYPE,
     DISRUPTED,
     HOSTNAME,
     INITIALIZED,
     NOT_READY,
+    ON_DEMAND,
     REGISTERED,
+    RESERVED,
     SPOT,
+    ZONE,
     Labels,
     Taint,
 )
+from dovetail.controllers.objects.node_classes import Reservation, Revision
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.objects.remarks import (
     NONE,
     Fields,
+    Obstacle,
     Phrase,
     counted,
     listed,
@@ -34,10 +40,18 @@ from dovetail.controllers.objects.resources import Resources
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
+_ACCELERATORS = (
+    "nvidia.com/gpu",
+    "amd.com/gpu",
+    "habana.ai/gaudi",
+    "aws.amazon.com/neuron",
+    "aws.amazon.com/neuroncore",
+)
+
 
 @frozen(cache_hash=True, kw_only=True)
 class InstanceType(Fixed):
-    """A type that is offered in every zone, on demand and as spot. Its name identifies it within a scenario."""
+    """A type that is offered in every zone, on demand and as spot, unless its labels fix the one or the other."""
 
     name: str
     labels: Labels = field(eq=False, repr=False)
@@ -50,9 +64,36 @@ class InstanceType(Fixed):
     price: int = field(repr=False)
     """In millionths an hour. Whole numbers keep two small nodes exactly as dear as one of double size."""
     spot_price: int = field(repr=False)
+    variant: tuple[str, ...] = field(default=(), repr=False)
+    """Tells apart the copies of a type that differ only in their labels."""
+    reservation: Reservation | None = field(default=None, repr=False)
+
+    @property
+    def is_reserved(self) -> bool:
+        return self.labels.get(CAPACITY_TYPE) == RESERVED
+
+    @property
+    def is_exotic(self) -> bool:
+        """Bare metal, or with an accelerator."""
+        return "metal" in self.name.partition(".")[2] or any(map(self.capacity.get, _ACCELERATORS))
+
+    @property
+    def capacity_types(self) -> tuple[str, ...]:
+        return (RESERVED,) if self.is_reserved else (ON_DEMAND, SPOT)
+
+    def zones_among(self, zones: Iterable[str]) -> list[str]:
+        return [zone for zone in zones if self.labels.get(ZONE, zone) == zone]
 
     def price_as(self, capacity_type: str) -> int:
         return self.spot_price if capacity_type == SPOT else self.price
+
+
+@frozen(eq=False)
+class Offerings(Fixed):
+    """What the provider lists for one pool. Upstream: `GetInstanceTypes`."""
+
+    types: tuple[InstanceType, ...]
+    zones: tuple[str, ...]
 
 
 @frozen(cache_hash=True, kw_only=True)
@@ -67,6 +108,10 @@ class LaunchRequest(Fixed):
     """The values that each custom label may take, the template's own labels included."""
     doubtful: frozenset[str] = frozenset()
     """The resources that it requests and that some type's kubelet never reports. The others need no waiting for."""
+    filtered: bool = False
+    """Whether the provider may pass over exotic types, and spot offerings that cost more than on demand."""
+    refusal: Obstacle | None = None
+    """Why the API server would refuse the claim."""
 
 
 @frozen(cache_hash=True)
@@ -92,7 +137,8 @@ class Shortage(Fixed):
 def zones_left(kind: InstanceType, capacity_type: str, zones: Iterable[str], sold_out: Iterable[Shortage]) -> list[str]:
     """Those of `zones` in which a type is still on offer."""
     gone = [each.zones for each in sold_out if each.capacity_type == capacity_type and kind.name in each.types]
-    return [zone for zone in zones if not any(zone in each for each in gone)]
+    offered = kind.zones_among(zones) if capacity_type in kind.capacity_types else []
+    return [zone for zone in offered if not any(zone in each for each in gone)] if gone else offered
 
 
 @frozen(cache_hash=True, kw_only=True)
@@ -249,6 +295,8 @@ class Instance:
     """What the provider's `IsDrifted` answers."""
     interrupted: bool = False
     """The cloud will take it back, whatever runs on it."""
+    revision: Revision | None = None
+    """That of its node class at its launch. None stands for the scenario's first."""
 
     def trace_fields(self) -> Fields:
         return {"phase": self.phase, "drifted": yes_or_no(self.drifted), "interrupted": yes_or_no(self.interrupted)}

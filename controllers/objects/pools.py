@@ -1,4 +1,4 @@
-"""NodePools and their node classes."""
+"""NodePools."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from dovetail.controllers.objects.behaviors import VersionDifference
+from dovetail.controllers.objects.behaviors import FeatureGate, VersionDifference
 from dovetail.controllers.objects.labels import Labels, Selector, Taint
+from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS, Kubelet, NodeClass
 from dovetail.controllers.objects.remarks import (
     NONE,
     Fields,
@@ -21,6 +22,9 @@ from dovetail.controllers.objects.workloads import Share
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed
 
+SPOT_TO_SPOT_CONSOLIDATION = FeatureGate(
+    "SpotToSpotConsolidation", "Consolidation may replace a spot node with a cheaper one.", False
+)
 HAS_BALANCED_POLICY = VersionDifference(
     "hasBalancedPolicy", "A NodePool's `consolidationPolicy` may be Balanced.", False, since="v1.14.0"
 )
@@ -64,13 +68,23 @@ class NodeTemplate(Fixed):
     """A pool's `spec.template`. A duration of None is unset, or `Never`."""
 
     labels: Labels = Labels()
+    """With the one that names its node class, which Karpenter adds."""
     annotations: Labels = Labels()
     requirements: Selector = ()
     taints: tuple[Taint, ...] = ()
     startup_taints: tuple[Taint, ...] = ()
     node_class: str = "default"
+    class_group: str = AWS
+    class_kind: str = "EC2NodeClass"
+    kubelet: Kubelet | None = None
+    """Before v1, the pool had these settings, and not its node class."""
     grace_seconds: int | None = None
     expire_seconds: int | None = 720 * 3600
+
+    @property
+    def filters_types(self) -> bool:
+        """Whether the provider may pass over some of a claim's types. That of AWS does, unless it has `minValues`."""
+        return self.class_group in (AWS, AUTO_MODE) and not any(each.min_values for each in self.requirements)
 
     @property
     def do_not_disrupt(self) -> bool:
@@ -112,11 +126,3 @@ class NodePool(Resource):
 
     def implies(self) -> list[Resource]:
         return [NodeClass(self.template.node_class)]
-
-
-@frozen(cache_hash=True)
-class NodeClass(Resource):
-    ready: bool = True
-
-    def trace_fields(self) -> Fields:
-        return {"Ready": yes_or_no(self.ready)}

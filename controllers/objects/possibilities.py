@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PDBS, PODS, POOLS, WORKLOADS
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODE_CLASSES, NODES, PDBS, PODS, POOLS, WORKLOADS
 from dovetail.controllers.objects.labels import HOSTNAME, ZONE
 from dovetail.controllers.objects.parts import Possibility
 from dovetail.controllers.objects.pools import NodePool
@@ -18,6 +18,7 @@ _DISRUPTING_WRITES: Writes = {
     CLAIMS: (CREATE, "pool", "template", "machine", "provider_id", "conditions"),
     NODES: (CREATE, "taints"),
     INSTANCES: (CREATE, "drifted"),
+    NODE_CLASSES: (CREATE, "revision", "settings"),
 }
 
 
@@ -27,7 +28,10 @@ def scheduled_pods(scenario: Scenario) -> list[PodSpec]:
 
 def _scripts_drift(scenario: Scenario) -> bool:
     actions = (event.action for event in scenario.events)
-    return any(isinstance(each, NodeEvent) and each.mishap is NodeEventKind.DRIFT for each in actions)
+    versions = {(each.name, each.revision, each.settings) for each in scenario.every_node_class}
+    return len(versions) > len({name for name, _, _ in versions}) or any(
+        isinstance(each, NodeEvent) and each.mishap is NodeEventKind.DRIFT for each in actions
+    )
 
 
 def _disrupts(scenario: Scenario) -> bool:
@@ -50,14 +54,12 @@ def _reads_readiness(scenario: Scenario) -> bool:
 
 
 def _reads_zones(scenario: Scenario) -> bool:
-    templates, pools = [each.template for each in scenario.every_workload], scenario.every_pool
-    keys = [expression.key for each in templates for expression in each.node_expressions]
-    keys += [term.topology_key for each in templates for term in (*each.affinity, *each.anti_affinity)]
-    keys += [spread.topology_key for each in templates for spread in each.spreads]
+    pools = scenario.every_pool
     zoned = any(each.key == ZONE for pool in pools for each in pool.template.requirements)
     return (
-        ZONE in keys
+        any(ZONE in each.template.node_keys for each in scenario.every_workload)
         or any("zone" in fault.where for fault in scenario.every_fault)
+        or len({each.settings.zones for each in scenario.every_node_class}) > 1
         or (zoned and len(pools) > len({pool.name for pool in pools}))
     )
 

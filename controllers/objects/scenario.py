@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from attrs import field, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors, behavior
 from dovetail.controllers.objects.labels import Taint
-from dovetail.controllers.objects.machines import InstanceType
-from dovetail.controllers.objects.pools import NodePool, Reason, Window
+from dovetail.controllers.objects.machines import InstanceType, Offerings
+from dovetail.controllers.objects.node_classes import NodeClass, Revision
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate, Reason, Window
 from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.controllers.objects.workloads import Share, Workload
 from dovetail.explorer.runtime.access import Writes
@@ -183,6 +184,12 @@ class Invariant:
     """The starting nodes that it names."""
 
 
+class Provider(Protocol):
+    """A cloud whose instance types depend on the pool and its node class."""
+
+    def offerings(self, template: NodeTemplate, node_class: NodeClass | None) -> Offerings: ...
+
+
 @frozen(kw_only=True)
 class Scenario:
     registry: Registry = field(factory=built_in)
@@ -190,6 +197,8 @@ class Scenario:
     behaviors: Behaviors
     instance_types: tuple[InstanceType, ...]
     zones: tuple[str, ...]
+    provider: Provider | None = None
+    """Without one, every pool gets `instance_types` in `zones`."""
     objects: tuple[Manifest, ...]
     """Those that exist at the start."""
     nodes: tuple[StartingNode, ...] = ()
@@ -213,6 +222,25 @@ class Scenario:
     @property
     def every_pool(self) -> list[NodePool]:
         return [each for each in self.every_object if isinstance(each, NodePool)]
+
+    @cached_property
+    def every_node_class(self) -> list[NodeClass]:
+        return [each for each in self.every_object if isinstance(each, NodeClass)]
+
+    @cached_property
+    def _same_for_every_pool(self) -> Offerings:
+        return Offerings(self.instance_types, self.zones)
+
+    def offerings(self, template: NodeTemplate, node_class: NodeClass | None) -> Offerings:
+        return self.provider.offerings(template, node_class) if self.provider else self._same_for_every_pool
+
+    def every_offerings(self, template: NodeTemplate) -> list[Offerings]:
+        """Under each version of its node class."""
+        versions = [each for each in self.every_node_class if each.name == template.node_class]
+        return [self.offerings(template, each) for each in versions] or [self.offerings(template, None)]
+
+    def first_revision(self, node_class: str) -> Revision:
+        return next((each.revision for each in self.every_node_class if each.name == node_class), Revision())
 
     @property
     def every_workload(self) -> list[Workload]:

@@ -128,6 +128,15 @@ class PodSpec(Fixed):
         terms = (self.node_selector, *self.required_nodes, *(each.selector for each in self.preferred_nodes))
         return tuple(expression for term in terms for expression in term)
 
+    @property
+    def node_keys(self) -> set[str]:
+        """Every label of a node that it reads."""
+        topology = (
+            *(each.topology_key for each in self.affinity + self.anti_affinity),
+            *(each.topology_key for each in self.spreads),
+        )
+        return {*topology, *(each.key for each in self.node_expressions)}
+
 
 @frozen(cache_hash=True)
 class Workload(Resource):

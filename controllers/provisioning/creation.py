@@ -97,7 +97,7 @@ class _Admit(Stage):
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         order = self.order
         pool = view[POOLS].get(order.pool)
-        refusal = limit_refusal(view, pool) if pool else Obstacle("the pool is gone")
+        refusal = (limit_refusal(view, pool) or order.request.refusal) if pool else Obstacle("the pool is gone")
         # The place of a static pool's claim was reserved by whoever ordered it.
         held = is_counted(view, order.pool) and order.pool in view[RESERVED] and not (pool and _reserves(view, pool))
         if pool is None or refusal:

@@ -11,15 +11,17 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from dovetail.controllers.cluster.taints import is_ephemeral
+from dovetail.controllers.objects.fleet import FLEET_LAUNCH, fleet_of
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View
 from dovetail.controllers.objects.labels import UNREGISTERED, Taint
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, launch, offers
-from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
+from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim, Shortage
+from dovetail.controllers.objects.node_classes import Revision
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because, Stalls, TimesOut, listed
 from dovetail.controllers.objects.scenario import NO_CAPACITY
 from dovetail.controllers.provisioning.finalization import finalize
-from dovetail.controllers.provisioning.provider import note_shortage, shortages
+from dovetail.controllers.provisioning.provider import note_shortage, shortage_behind, shortages, still_on_offer
 from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -74,9 +76,12 @@ def _launch(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield do(Delete(CLAIMS, claim.name), facts=[Because("its node class is not ready")])
     elif claim.request is not None:
         overdue = view[OVERDUE].get(claim.name) is Condition.LAUNCHED
-        machines = list(offers(view.config, claim.pool, claim.request, shortages(view)))
+        request = still_on_offer(view, claim.template, claim.request)
+        changed = node_class.revision != view.config.scenario.first_revision(node_class.name)
+        revision = node_class.revision if changed else None
+        machines = list(offers(view.config, claim.pool, request, shortages(view)))
         for machine in machines:
-            yield do(launch(claim.name, machine), then=_AfterLaunch(claim.name, claim.request, machine, overdue))
+            yield _AfterLaunch(claim.name, request, machine, overdue, revision).attempt()
         if not machines:
             yield do(Delete(CLAIMS, claim.name), facts=[Because("nothing that it allows is on offer")])
 
@@ -92,8 +97,14 @@ class _AfterLaunch(Stage):
     request: LaunchRequest
     machine: Machine
     overdue: bool
+    revision: Revision | None
+    tried: frozenset[Shortage] = frozenset()
+    """What this same call has already found sold out."""
 
     pause_point = "mark the offering unavailable"
+
+    def attempt(self) -> Plan:
+        return do(launch(self.claim, self.machine, self.revision), then=self)
 
     def pauses_after(self, result: Result) -> bool:
         return result.fault == NO_CAPACITY
@@ -108,9 +119,18 @@ class _AfterLaunch(Stage):
         elif result.fault == NO_CAPACITY:
             noted = note_shortage(view, self.request, self.machine)
             why = Because("there is no capacity" + ("" if noted else ", and nothing remembers that"))
-            yield Plan((Delete(CLAIMS, self.claim),), at_once=noted, facts=(why,))
+            for plan in [*self._fall_back(view)] or [do(Delete(CLAIMS, self.claim), facts=[why])]:
+                yield evolve(plan, at_once=noted)
         elif self.overdue:
             yield do(Delete(CLAIMS, self.claim), facts=[Because("it did not launch within 5 minutes")])
+
+    def _fall_back(self, view: View) -> Iterator[Plan]:
+        """CreateFleet goes on to the other types and zones of the same capacity type."""
+        if FLEET_LAUNCH(view):
+            fleet = fleet_of(view.config, self.request, shortages(view))
+            tried = self.tried | {shortage_behind(view, self.request, self.machine)}
+            for machine in offers(view.config, self.machine.pool or "", fleet, tried | shortages(view)):
+                yield evolve(self, request=fleet, machine=machine, tried=tried).attempt()
 
 
 def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]:

@@ -24,7 +24,7 @@ from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.credit import give_credit
 from dovetail.controllers.provisioning.demand import pending_pods
-from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.provisioning.provider import offerings_for, reserved_instances, shortages
 from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
 from dovetail.controllers.scheduling.problem import Problem, Solution, Target
 from dovetail.controllers.scheduling.solve import solutions, solve
@@ -110,6 +110,8 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
         zones=scenario.zones,
         behaviors=scenario.behaviors,
         sold_out=shortages(view),
+        offerings=FrozenMap({pool.name: offerings_for(view, pool.template) for pool in pools if scenario.provider}),
+        reserved=reserved_instances(view),
     )
 
 

@@ -12,14 +12,14 @@ from attrs import evolve
 from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, granted, reserve, why_full
 from dovetail.controllers.cluster.state import HAS_SYNCED
 from dovetail.controllers.objects.behaviors import FeatureGate
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, POOLS, View
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODE_CLASSES, POOLS, View
 from dovetail.controllers.objects.launching import offers
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.possibilities import STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says, Stalls, counted, listed
 from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
-from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.provisioning.provider import offerings_for, shortages, still_on_offer
 from dovetail.controllers.scheduling.claims import template_request
 from dovetail.explorer.runtime.access import CREATE
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, poll
@@ -34,8 +34,8 @@ STATIC_CAPACITY = FeatureGate(
 
 def order_for(view: View, pool: NodePool) -> ClaimRequest:
     """A claim that is the pool's template, and leaves the choice of a type to the provider."""
-    scenario = view.config.scenario
-    return ClaimRequest(pool.name, pool.template, template_request(pool, scenario.instance_types, scenario.zones))
+    offered = offerings_for(view, pool.template)
+    return ClaimRequest(pool.name, pool.template, template_request(pool, offered.types, offered.zones))
 
 
 def knows_every_claim(view: View) -> bool:
@@ -63,14 +63,21 @@ def scale_up(view: View, pool: NodePool) -> Iterator[Plan]:
 
 def _pace(view: View, pool: NodePool) -> Trigger:
     """With nothing on offer, claims are created and refused without a break. That must not keep time from passing."""
-    offered = offers(view.config, pool.name, order_for(view, pool).request, shortages(view))
+    request = still_on_offer(view, pool.template, order_for(view, pool).request)
+    offered = offers(view.config, pool.name, request, shortages(view))
     return CONDITION if any(offered) else poll(Tier.A_BOOT)
 
 
 SCALE_UP = Part(
     controllers=(
         per_object(
-            "static provisioning", KARPENTER, POOLS, scale_up, _pace, watches=[CLAIMS], writes={CLAIMS: [CREATE]}
+            "static provisioning",
+            KARPENTER,
+            POOLS,
+            scale_up,
+            _pace,
+            watches=[CLAIMS, NODE_CLASSES],
+            writes={CLAIMS: [CREATE]},
         ),
     ),
     exists=lambda scenario: scenario.behaviors[STATIC_CAPACITY],

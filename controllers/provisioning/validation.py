@@ -1,6 +1,7 @@
 """The pending pods that Karpenter drops before it simulates anything.
 
-Upstream: `Provisioner.Validate` and `ValidateRequirement`. Left out: volumes, and labels that a provider restricts.
+Upstream: `Provisioner.Validate` and `ValidateRequirement`. Left out: volumes. A label that a provider
+restricts is refused later here, with the claim.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from dovetail.controllers.objects.labels import (
     HOSTNAME,
     NODE_POOL,
     ON_DEMAND,
+    RESERVED,
     SPOT,
     Expression,
     Operator,
@@ -37,7 +39,7 @@ def _flaw(expression: Expression) -> str | None:
     domain = key.rpartition("/")[0]
     if key == HOSTNAME or (f".{domain}".endswith(".karpenter.sh") and key not in (NODE_POOL, CAPACITY_TYPE)):
         return f"it selects nodes by the restricted label {key}"
-    if key == CAPACITY_TYPE and expression.operator is Operator.IN and {ON_DEMAND, SPOT, "reserved"}.isdisjoint(values):
+    if key == CAPACITY_TYPE and expression.operator is Operator.IN and {ON_DEMAND, SPOT, RESERVED}.isdisjoint(values):
         return f"it asks for no known value of {key}"
     if expression.operator in _COMPARISONS and not values[0].isdecimal():
         return f"it compares {key} with {values[0]}, which is not a whole number of 0 or more"

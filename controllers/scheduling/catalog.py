@@ -1,7 +1,7 @@
 """The instance types, indexed so that filtering a thousand of them takes a few operations on integers.
 
 Upstream walks the list for each pod and claim, in scheduling/nodeclaim.go (`compatible` and `fits`). Left out:
-reserved offerings, and offerings that have a capacity of their own.
+offerings that have a capacity of their own.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ from dovetail.controllers.objects.labels import (
     ZONE,
 )
 from dovetail.controllers.objects.machines import InstanceType, Shortage
+from dovetail.controllers.objects.node_classes import Reservation
 from dovetail.controllers.scheduling.requirements import ANYTHING, Requirement, Requirements
 
 TypeSet = int
@@ -59,8 +60,18 @@ class Catalog:
         for index, each in enumerate(types):
             for key, value in each.labels.items():
                 self._by_label.setdefault(key, defaultdict(int))[value] |= 1 << index
-        self._by_label[ZONE] = dict.fromkeys(zones, self.everything)
-        self._by_label[CAPACITY_TYPE] = dict.fromkeys((ON_DEMAND, SPOT), self.everything)
+        zonal = self._by_label.get(ZONE, {})
+        everywhere = self.everything - sum(zonal.values())
+        self._by_label[ZONE] = {zone: everywhere | zonal.get(zone, 0) for zone in zones}
+        reserved = self._by_label.get(CAPACITY_TYPE, {})
+        self._by_label[CAPACITY_TYPE] = (
+            dict.fromkeys((ON_DEMAND, SPOT), self.everything - sum(reserved.values())) | reserved
+        )
+        self.reservations: dict[Reservation, TypeSet] = defaultdict(int)
+        """Those whose size is known."""
+        for index, each in enumerate(types if reserved else ()):
+            if each.reservation and each.reservation.size is not None:
+                self.reservations[each.reservation] |= 1 << index
         self._sold_out: dict[tuple[str, ...], TypeSet] = {}
         for shortage in sold_out:
             lacking = sum(1 << index for index, each in enumerate(types) if each.name in shortage.types)
@@ -91,10 +102,12 @@ class Catalog:
         """The compatible types, less those that are sold out wherever and however the requirements allow them."""
         if not self._sold_out:
             return self.compatible(requirements)
-        lacking = self.everything
-        for offering in product(*(self.values(key, requirements.get(key, ANYTHING)) for key in (ZONE, CAPACITY_TYPE))):
-            lacking &= self._sold_out.get(offering, 0)
-        return self.compatible(requirements) & ~lacking
+        offered = 0
+        for zone, way in product(*(self.values(key, requirements.get(key, ANYTHING)) for key in (ZONE, CAPACITY_TYPE))):
+            offered |= (
+                self._by_label[ZONE][zone] & self._by_label[CAPACITY_TYPE][way] & ~self._sold_out.get((zone, way), 0)
+            )
+        return self.compatible(requirements) & offered
 
     def _find_allowed(self, key: str, requirement: Requirement) -> TypeSet:
         allowed = labelled = 0
@@ -103,7 +116,8 @@ class Catalog:
             if requirement.has(value):
                 allowed |= types
         # A provider declares DoesNotExist for a label of its own that a type lacks, such as the name of a GPU.
-        return allowed | (self.everything & ~labelled) if requirement.allows_absence else allowed
+        may_lack = requirement.allows_absence and key not in (ZONE, CAPACITY_TYPE)
+        return allowed | (self.everything & ~labelled) if may_lack else allowed
 
     def holding(self, requests: Mapping[str, int]) -> TypeSet:
         types = self.everything
@@ -136,7 +150,7 @@ def catalog_of(
     return _catalog_of(types, zones, sold_out, tuple(each.labels for each in types))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _catalog_of(
     types: tuple[InstanceType, ...], zones: tuple[str, ...], sold_out: frozenset[Shortage], _labels: object
 ) -> Catalog:

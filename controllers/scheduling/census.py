@@ -6,7 +6,7 @@ spread that honors taints reads a booting Node's real taints, where this reads t
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
 
@@ -22,9 +22,9 @@ from dovetail.explorer.runtime.values import FrozenMap
 
 
 class Census:
-    def __init__(self, problem: Problem, catalog: Catalog, shapes: Sequence[Shape]) -> None:
+    def __init__(self, problem: Problem, catalogs: Mapping[str, Catalog], shapes: Sequence[Shape]) -> None:
         self._problem = problem
-        self._catalog = catalog
+        self._catalogs = catalogs
         self._shapes = shapes
         self._tallies: dict[tuple[Group, tuple[Toleration, ...]], Tally] = {}
 
@@ -70,7 +70,7 @@ class Census:
         ignores_taints = group.rule is Rule.SPREAD and not group.honors_taints
         for pool in self._problem.pools:
             if ignores_taints or not untolerated(pool.template.taints, tolerations):
-                yield from _pool_domains(pool.template, self._catalog, group.key)
+                yield from _pool_domains(pool.template, self._catalogs[pool.name], group.key)
         if group.rule is Rule.INVERSE:
             return
         for target in self._problem.targets:

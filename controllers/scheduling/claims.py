@@ -1,6 +1,6 @@
 """Adding a pod to a claim that the pass has planned, and what that claim finally asks the provider for.
 
-Upstream: scheduling/nodeclaim.go. Left out: reserved offerings, volume topology and DRA.
+Upstream: scheduling/nodeclaim.go. Left out: volume topology and DRA.
 """
 
 from __future__ import annotations
@@ -11,9 +11,12 @@ from itertools import count
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, REGION, ZONE, untolerated
+from dovetail.controllers.objects.fleet import cheapest, preferred
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, REGION, RESERVED, ZONE, untolerated
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest
+from dovetail.controllers.objects.node_classes import AWS, is_unknown_aws_label
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.remarks import Obstacle, counted, in_pool
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.workloads import HostPort
 from dovetail.controllers.scheduling.catalog import Catalog, TypeSet, catalog_of
@@ -132,19 +135,38 @@ def _request(
     catalog = template.catalog
     capacity_types = catalog.values(CAPACITY_TYPE, requirements.get(CAPACITY_TYPE, ANYTHING))
     by_price = sorted(catalog.members(types), key=lambda each: (min(map(each.price_as, capacity_types)), each.name))
-    cheapest = tuple(by_price[:MOST_TYPES])
-    if not meets_min_values(template.pool, cheapest):
+    kept = cheapest(by_price, MOST_TYPES)
+    if not meets_min_values(template.pool, kept):
         return None
+    if RESERVED in capacity_types and kept and template.pool.replicas is None:
+        # Upstream: FinalizeScheduling holds a claim to the reservations in which it has a place.
+        kept = preferred(kept)
+        capacity_types = tuple(each for each in capacity_types if each in kept[0].capacity_types)
     custom = requirements.keys() - catalog.keys - {HOSTNAME, NODE_POOL, *LIFECYCLE_LABELS}
     # Karpenter draws no value for a well-known label. The provider sets one that the claim names, and always a region.
     custom -= {key for key in catalog.well_known & custom - {REGION} if requirements[key].complement}
     return LaunchRequest(
-        types=cheapest,
+        types=kept,
         zones=catalog.values(ZONE, requirements.get(ZONE, ANYTHING)),
         capacity_types=capacity_types,
         labels=FrozenMap({key: values for key in sorted(custom) if (values := _label_values(requirements[key]))}),
-        doubtful=frozenset(name for name in asked if not all(each.actual_allocatable.get(name) for each in cheapest)),
+        doubtful=frozenset(name for name in asked if not all(each.actual_allocatable.get(name) for each in kept)),
+        filtered=template.pool.template.filters_types,
+        refusal=_refusal(template, requirements),
     )
+
+
+def _refusal(template: Template, requirements: Requirements) -> Obstacle | None:
+    """Why the NodeClaim CRD would refuse these requirements. The simulation checks none of this."""
+    pool, lead = template.pool, "the API server refuses the claim"
+    for key, wanted in template.min_values.items():
+        if not requirements[key].complement and 0 < (found := len(requirements[key].values)) < wanted:
+            reason = f"{lead}: its pods leave it {counted(found, 'value')} of {key}, and minValues is {wanted}"
+            return in_pool(pool.name, "spec.template.spec.requirements", reason)
+    for key in sorted(requirements.keys() - template.requirements.keys() - template.catalog.keys):
+        if pool.template.class_group == AWS and is_unknown_aws_label(key):
+            return Obstacle(f"{lead}: {key} is not a label of the AWS provider")
+    return None
 
 
 def template_request(pool: NodePool, types: tuple[InstanceType, ...], zones: tuple[str, ...]) -> LaunchRequest:

@@ -6,7 +6,8 @@ from attrs import frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import Labels, Taint
-from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, Node, Shortage
+from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, Node, Offerings, Shortage
+from dovetail.controllers.objects.node_classes import Reservation
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle
 from dovetail.controllers.objects.resources import Resources
@@ -53,6 +54,10 @@ class Problem:
     zones: tuple[str, ...]
     behaviors: Behaviors
     sold_out: frozenset[Shortage] = frozenset()
+    offerings: FrozenMap[str, Offerings] = FrozenMap()
+    """By pool. One that is missing gets `instance_types` in `zones`."""
+    reserved: FrozenMap[Reservation, int] = FrozenMap()
+    """How many instances run in each reservation."""
 
 
 @frozen(cache_hash=True)

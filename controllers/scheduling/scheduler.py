@@ -14,9 +14,10 @@ from attrs import evolve, frozen
 
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.labels import HOSTNAME, untolerated
+from dovetail.controllers.objects.machines import Offerings
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import Resources
-from dovetail.controllers.scheduling.catalog import catalog_of
+from dovetail.controllers.scheduling.catalog import Catalog, TypeSet, catalog_of
 from dovetail.controllers.scheduling.census import Census
 from dovetail.controllers.scheduling.claims import Claim, Narrowed
 from dovetail.controllers.scheduling.existing import ExistingNode, existing_node
@@ -35,6 +36,7 @@ HOST_PORTS_PER_CLAIM = VersionDifference(
 
 NO_POOL = Obstacle("no NodePool can launch nodes")
 _UNLIMITED = Resources()
+_NO_RESERVATION = "its capacity reservations are full"
 
 
 @frozen(cache_hash=True)
@@ -83,9 +85,9 @@ class Scheduler:
         self.shapes = tuple(by_shape)
         self.replicas = tuple(by_shape.values())
 
-        catalog = catalog_of(problem.instance_types, problem.zones, problem.sold_out)
-        self.templates, daemons = templates_of(problem.pools, catalog, problem.daemons, problem.behaviors)
-        self.census = Census(problem, catalog, self.shapes)
+        catalogs = FrozenMap({pool.name: _catalog_for(problem, pool.name) for pool in problem.pools})
+        self.templates, daemons = templates_of(problem.pools, catalogs, problem.daemons, problem.behaviors)
+        self.census = Census(problem, catalogs, self.shapes)
 
         attempts = [attempt for shape in self.shapes for attempt in shape.attempts]
         selected_keys = {key for attempt in attempts for key in attempt.requirements}
@@ -200,7 +202,25 @@ class Scheduler:
         types = affordable(template, state.remaining.get(template.pool.name, _UNLIMITED), self.problem.behaviors)
         if isinstance(types, str):
             return Fit(refusal=types)
-        return self._can_add(state, Claim.empty(template, types), rank, attempt)
+        types &= ~self._fully_booked(state, template.catalog)
+        return (
+            self._can_add(state, Claim.empty(template, types), rank, attempt) if types else Fit(refusal=_NO_RESERVATION)
+        )
+
+    def _fully_booked(self, state: Pass, catalog: Catalog) -> TypeSet:
+        """A planned claim holds a place in every reservation that it could launch into. Upstream: ReservationManager.
+
+        Upstream then leaves the pod for the next pass, where this goes on at once to what that pass would choose.
+        """
+        full = 0
+        for reservation, types in catalog.reservations.items():
+            planned = sum(
+                count
+                for claim, count in state.claims.items()
+                if claim.types & claim.template.catalog.reservations.get(reservation, 0)
+            )
+            full |= types if reservation.is_full(planned + self.problem.reserved.get(reservation, 0)) else 0
+        return full
 
     def _can_add(self, state: Pass, claim: Claim, rank: int, attempt: Attempt) -> Fit[Narrowed]:
         shape, taken = self.shapes[rank], claim.ports
@@ -236,6 +256,11 @@ class Scheduler:
         else:
             path = "spec.template.spec.requirements"
         return in_pool(pool, path, f"{pool}: {refusal}")
+
+
+def _catalog_for(problem: Problem, pool: str) -> Catalog:
+    own = problem.offerings.get(pool) or Offerings(problem.instance_types, problem.zones)
+    return catalog_of(own.types, own.zones, problem.sold_out)
 
 
 def _pod_count(claim: Claim) -> int:

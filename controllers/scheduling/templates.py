@@ -1,7 +1,6 @@
 """What a pass knows of each pool before it places any pod: its requirements, its types and their DaemonSet overhead.
 
-Upstream: scheduling/nodeclaimtemplate.go, and NewScheduler in scheduler.go. Left out: the label that names the node
-class, and DaemonSets with DRA claims.
+Upstream: scheduling/nodeclaimtemplate.go, and NewScheduler in scheduler.go. Left out: DaemonSets with DRA claims.
 """
 
 from __future__ import annotations
@@ -20,6 +19,7 @@ from dovetail.controllers.scheduling.catalog import Catalog, TypeSet
 from dovetail.controllers.scheduling.min_values import min_values_of
 from dovetail.controllers.scheduling.preferences import TOLERATE_PREFERENCES, strict_requirements
 from dovetail.controllers.scheduling.requirements import Requirements, conflict, narrow, of_labels, of_selector
+from dovetail.explorer.runtime.values import FrozenMap
 
 DAEMON_OVERHEAD_PER_TYPE = VersionDifference(
     "daemonOverheadPerType", "DaemonSet overhead is worked out for each instance type.", False, since="v1.14.0"
@@ -75,7 +75,7 @@ def by_weight(pools: Iterable[NodePool]) -> tuple[NodePool, ...]:
 
 @lru_cache(maxsize=64)
 def templates_of(
-    pools: tuple[NodePool, ...], catalog: Catalog, daemons: tuple[PodSpec, ...], behaviors: Behaviors
+    pools: tuple[NodePool, ...], catalogs: FrozenMap[str, Catalog], daemons: tuple[PodSpec, ...], behaviors: Behaviors
 ) -> tuple[tuple[Template, ...], tuple[PodSpec, ...]]:
     """A template for each pool in order of weight, and the DaemonSets as making the templates leaves them.
 
@@ -84,7 +84,7 @@ def templates_of(
     """
     templates = []
     for pool in by_weight(pools):
-        template = template_of(pool, catalog, lifecycle_labels=behaviors[EXPECTS_LIFECYCLE_LABELS])
+        template = template_of(pool, catalogs[pool.name], lifecycle_labels=behaviors[EXPECTS_LIFECYCLE_LABELS])
         if template.types:
             matches = [_match_daemon(template, daemon, behaviors[DAEMON_OVERHEAD_PER_TYPE]) for daemon in daemons]
             daemons = tuple(daemon for daemon, _ in matches)

@@ -1,1 +1,1 @@
-"""The instance types of AWS. `aws.aws_catalog` is the built-in list; tools/build_catalog.py writes its two tables."""
+"""The instance types of AWS. `provider.AwsProvider` lists them for a pool; tools/build_catalog.py writes the tables."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dovetail.scenarios.catalog.facts import Facts
+from dovetail.scenarios.catalog.facts import COLUMNS, Facts
 from dovetail.scenarios.reading.fields import Field
 
 _ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
@@ -28,9 +28,16 @@ def read_description(item: Field, name: str) -> Facts | None:
         arch=arch,
         cpu=_needed(_needed(item, "VCpuInfo"), "DefaultVCpus").integer(1, least=1),
         memory=_needed(_needed(item, "MemoryInfo"), "SizeInMiB").integer(1, least=1),
-        pods=_pods(network, cards),
+        cards=len(cards) or 1,
+        interfaces=_needed(_default_card(network), "MaximumNetworkInterfaces").integer(1),
+        addresses=_needed(network, "Ipv4AddressesPerInterface").integer(1, least=1),
         efa=network["EfaInfo"]["MaximumEfaInterfaces"].integer(0),
         neuron_cores=neuron["Count"].integer(0) * neuron["CoreInfo"]["Count"].integer(0),
+        instance_store=storage["TotalSizeInGB"].integer(0),
+        nested_virtualization=sum(
+            each.word() == "nested-virtualization" for each in processor["SupportedFeatures"].items()
+        ),
+        nitro_enclaves=int(item["NitroEnclavesSupport"].word() == "supported"),
         hypervisor=item["Hypervisor"].word(),
         cpu_manufacturer=_as_label(processor["Manufacturer"]),
         cpu_sustained_clock_speed_mhz=_thousandfold([processor["SustainedClockSpeedInGhz"]]),
@@ -48,12 +55,19 @@ def read_description(item: Field, name: str) -> Facts | None:
     )
 
 
-def _pods(network: Field, cards: list[Field]) -> int:
-    """Each interface of the default card keeps one address for itself. Two more pods use the host's network."""
+def read_facts(item: Field) -> Facts:
+    """A description as a saved scenario condenses it."""
+    item.only(COLUMNS)
+    numbers = (key for key, kind in COLUMNS.items() if kind is int)
+    row = {key: item[key].word() for key in COLUMNS} | {key: str(item[key].integer(0)) for key in numbers}
+    row["cpu"] = str(item["cpu"].required().integer(1, least=1))
+    return Facts.of_row(row | {key: _count(item[key]) for key in ("gpu_count", "accelerator_count")})
+
+
+def _default_card(network: Field) -> Field:
     default = network["DefaultNetworkCardIndex"].integer(0)
-    card = next((each for each in cards if each["NetworkCardIndex"].integer(0) == default), network)
-    interfaces = _needed(card, "MaximumNetworkInterfaces").integer(1)
-    return interfaces * (_needed(network, "Ipv4AddressesPerInterface").integer(1, least=1) - 1) + 2
+    cards = network["NetworkCards"].items()
+    return next((each for each in cards if each["NetworkCardIndex"].integer(0) == default), network)
 
 
 def _needed(field: Field, key: str) -> Field:

@@ -21,7 +21,9 @@ _CONTAINER_FIELDS = words(
 _STANDARD_RESOURCES = (CPU, MEMORY, EPHEMERAL_STORAGE)
 _NEGLIGIBLE_STORAGE = 128 * 2**20 * ONE
 """The kubelet's default of 110 pods, each asking for this much, fit on the default disk of 20 GiB."""
-_UNKNOWN_DISK = "the size of a node's disk is not modelled, so any request for ephemeral storage fits"
+_UNKNOWN_DISK = (
+    "the size of some pool's disk is not known, so any request for ephemeral storage fits; give its node class"
+)
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 

@@ -5,37 +5,61 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from dovetail.controllers.objects.labels import OS
-from dovetail.controllers.objects.pools import NodeClass, NodePool
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, INSTANCE_TYPE, RESERVED, Operator
+from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS, NodeClass, NodeSettings
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.aws_classes import KUBELET_ROOM, read_settings
+from dovetail.scenarios.manifests.containers import without_known_disks
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.selectors import conditions_of
+from dovetail.scenarios.manifests.revisions import read_revision
+from dovetail.scenarios.manifests.selectors import allows_only, conditions_of
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
 
-_KUBELET_ROOM = ("maxPods", "podsPerCore", "systemReserved", "kubeReserved", "evictionHard")
+_KUBELET_NOT_APPLIED = "kubelet settings do not apply to instance types of your own, which state their room"
+_RESERVATION_NOT_DESCRIBED = (
+    "the input does not say which instance type is reserved, so any is taken to be, without limit"
+)
 _ROOM_IN_A_SCRIPT = re.compile(
     r"^[^#\n]*(max-?pods|pods-?per-?core|(kube|system)-?reserved|eviction-?hard)", re.IGNORECASE | re.MULTILINE
 )
 
 
 def read_node_class(document: Document, top: Field) -> NodeClass:
-    spec = top["spec"]
-    note_kubelet(spec["kubelet"])
-    note_kubelet(spec)  # Azure's class has `maxPods` here.
+    spec, on_aws = top["spec"], document.kind.group in (AWS, AUTO_MODE)
+    if on_aws:
+        note_kubelet(spec["kubelet"])
+    else:
+        # Azure's class has `maxPods` beside `kubelet`.
+        for each in (spec, spec["kubelet"]):
+            note_kubelet(each, "kubelet settings are not applied: a node has the room that its type states")
     if _ROOM_IN_A_SCRIPT.search(spec["userData"].spelling):
         spec["userData"].unmodelled("the script changes how much room a node has, and is not modelled in full")
-    if spec["capacityReservationSelectorTerms"].filled:
-        spec["capacityReservationSelectorTerms"].unmodelled("capacity reservations are not modelled")
     conditions = top["status"]["conditions"].items()
     statuses = [each["status"].word() for each in conditions if each["type"].word() == "Ready"]
-    return NodeClass(document.name, ready=all(status == "True" for status in statuses))
+    return NodeClass(
+        document.name,
+        ready=all(status == "True" for status in statuses),
+        settings=read_settings(document, top) if on_aws and spec.given else NodeSettings(),
+        revision=read_revision(top),
+    )
 
 
-def note_kubelet(kubelet: Field) -> None:
-    for key in _KUBELET_ROOM:
+def note_kubelet(kubelet: Field, message: str = _KUBELET_NOT_APPLIED) -> None:
+    for key in KUBELET_ROOM:
         if kubelet[key].given:
-            kubelet[key].unmodelled("kubelet settings are not applied: a node has the room that its type states")
+            kubelet[key].unmodelled(message)
+
+
+def still_unmodelled(
+    noted: Iterable[Unmodelled], types: Iterable[InstanceType], *, on_aws: bool, knows_reservations: bool = False
+) -> tuple[Unmodelled, ...]:
+    """The readers do not know the pools' instance types, which settle some of what they note."""
+    settled = {_KUBELET_NOT_APPLIED: on_aws, _RESERVATION_NOT_DESCRIBED: knows_reservations}
+    return without_known_disks((each for each in noted if not settled.get(each.message)), types)
 
 
 def node_classes_in(documents: Iterable[Document]) -> list[Document]:
@@ -56,17 +80,18 @@ def is_undefined(reference: Field, classes: Collection[Document]) -> bool:
 def note_class_reference(pool: NodePool, reference: Field, classes: Sequence[Document]) -> None:
     if is_undefined(reference, classes):
         reference["name"].unmodelled("no node class in the input has this name and kind; it is taken to be Ready")
-    document = _class_named(reference, classes)
-    if document and _runs_windows(document) and all(each.key != OS for each in conditions_of(pool.template)):
-        reference["name"].unmodelled(f"the node class runs Windows, and a pool that does not require {OS} runs Linux")
+    document, template = _class_named(reference, classes), pool.template
+    if allows_only(template, CAPACITY_TYPE, RESERVED) and not _names_one_type(template):
+        settings = read_settings(document, document.open(Diagnostics(partial=True))) if document else None
+        if settings is None or any(each.instance_type is None for each in settings.reservations):
+            reference["name"].unmodelled(_RESERVATION_NOT_DESCRIBED)
+
+
+def _names_one_type(template: NodeTemplate) -> bool:
+    named = (each for each in conditions_of(template) if each.key == INSTANCE_TYPE and each.operator is Operator.IN)
+    return any(len(each.values) == 1 for each in named)
 
 
 def _class_named(reference: Field, classes: Iterable[Document]) -> Document | None:
     name, kind = reference["name"].spelling, reference["kind"].spelling
     return next((each for each in classes if each.name == name and kind in ("", each.kind.name)), None)
-
-
-def _runs_windows(node_class: Document) -> bool:
-    spec = node_class.open(Diagnostics(partial=True))["spec"]
-    images = (spec["amiFamily"], *(each["alias"] for each in spec["amiSelectorTerms"].items()))
-    return any(each.spelling.lower().startswith("windows") for each in images)

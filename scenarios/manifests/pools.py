@@ -15,6 +15,7 @@ from dovetail.controllers.objects.labels import (
     HOSTNAME,
     ON_DEMAND,
     OS,
+    RESERVED,
     SPOT,
     Expression,
     Labels,
@@ -22,9 +23,11 @@ from dovetail.controllers.objects.labels import (
     Selector,
     Taint,
 )
+from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS, class_label
 from dovetail.controllers.objects.pools import Budget, NodePool, NodeTemplate, Policy, Reason, Window
 from dovetail.controllers.objects.workloads import Share
 from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.aws_classes import read_kubelet
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import note_kubelet
 from dovetail.scenarios.manifests.readers import Reader
@@ -46,8 +49,7 @@ _PROVISIONER_FIELDS = words(
     consolidation ttlSecondsAfterEmpty ttlSecondsUntilExpired"""
 )
 _PROVISIONER_DEFAULTS = {CAPACITY_TYPE: ON_DEMAND, ARCH: "amd64", OS: "linux"}
-AUTO_MODE = "eks.amazonaws.com"
-"""The group of EKS Auto Mode's node class. That service labels every node, and gives every claim a grace period."""
+# EKS Auto Mode labels every node, and gives every claim a grace period.
 _AUTO_MODE_LABELS = {f"{AUTO_MODE}/compute-type": "auto"}
 _AUTO_MODE_GRACE_SECONDS = 24 * 3600
 _DEFAULTS = NodePool("")
@@ -103,11 +105,19 @@ def _read_template(template: Field, *, beta: bool) -> NodeTemplate:
         reference["kind"].required("for AWS it is EC2NodeClass").text()
     spec["requirements"].required("write `requirements: []` to allow every instance type")
     traits = _read_node_traits(metadata, spec)
-    auto_mode = reference["group"].spelling == AUTO_MODE
+    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0] or AWS
+    kind, name = (
+        reference["kind"].spelling or _DEFAULTS.template.class_kind,
+        reference["name"].required().text("default"),
+    )
+    auto_mode = group == AUTO_MODE
     return evolve(
         traits,
-        labels=Labels({**traits.labels, **(_AUTO_MODE_LABELS if auto_mode else {})}),
-        node_class=reference["name"].required().text("default"),
+        labels=Labels({**traits.labels, **(_AUTO_MODE_LABELS if auto_mode else {}), class_label(group, kind): name}),
+        node_class=name,
+        class_group=group,
+        class_kind=kind,
+        kubelet=read_kubelet(spec["kubelet"]) if beta else None,
         grace_seconds=spec["terminationGracePeriod"].parsed(
             _finite_wait, _AUTO_MODE_GRACE_SECONDS if auto_mode else None
         ),
@@ -141,7 +151,7 @@ def _read_requirement(field: Field) -> Expression:
     if expression.operator is Operator.IN and field.sound:
         if min_values and min_values > len(expression.values):
             field["minValues"].must_be(f"at most the number of values, {len(expression.values)}")
-        capacity_types = (ON_DEMAND, SPOT, "reserved")
+        capacity_types = (ON_DEMAND, SPOT, RESERVED)
         if expression.key == CAPACITY_TYPE and not set(capacity_types) & set(expression.values):
             field["values"].items()[0].choice(capacity_types, None)
     return evolve(expression, key=current_name(expression.key), min_values=min_values)
@@ -247,6 +257,7 @@ def read_provisioner(document: Document, top: Field) -> NodePool:
         labels=Labels({**traits.labels, "karpenter.sh/provisioner-name": document.name}),
         requirements=traits.requirements + _provisioner_defaults(traits),
         node_class=spec["providerRef"]["name"].text("default"),
+        kubelet=read_kubelet(spec["kubeletConfiguration"]),
         expire_seconds=spec["ttlSecondsUntilExpired"].integer(None),
     )
     return NodePool(

@@ -115,6 +115,13 @@ def conditions_of(template: NodeTemplate) -> Selector:
     return template.requirements + equal_to(template.labels)
 
 
+def allows_only(template: NodeTemplate, key: str, value: str) -> bool:
+    return any(
+        each.key == key and each.operator is Operator.IN and set(each.values) == {value}
+        for each in conditions_of(template)
+    )
+
+
 def read_label_selector(field: Field) -> Selector | None:
     if not field.given:
         return None

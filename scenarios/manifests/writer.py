@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dovetail.controllers.objects.labels import Expression, Selector, Taint, Toleration
+from dovetail.controllers.objects.node_classes import class_label
 from dovetail.controllers.objects.pools import Budget, NodePool
 from dovetail.controllers.objects.resources import PODS, spell
 from dovetail.controllers.objects.workloads import (
@@ -79,7 +80,7 @@ def write_taint(taint: Taint) -> Data:
 def write_pool(pool: NodePool) -> Data:
     template = pool.template
     node = {
-        "nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": template.node_class},
+        "nodeClassRef": {"group": template.class_group, "kind": template.class_kind, "name": template.node_class},
         "requirements": _expressions(template.requirements),
     } | filled(
         taints=[*map(write_taint, template.taints)],
@@ -87,7 +88,9 @@ def write_pool(pool: NodePool) -> Data:
         expireAfter=_wait(template.expire_seconds),
         terminationGracePeriod=None if template.grace_seconds is None else _wait(template.grace_seconds),
     )
-    metadata = filled(labels=dict(template.labels), annotations=dict(template.annotations))
+    implied = class_label(template.class_group, template.class_kind)
+    labels = {key: value for key, value in template.labels.items() if key != implied}
+    metadata = filled(labels=labels, annotations=dict(template.annotations))
     spec = filled(
         replicas=pool.replicas,
         weight=pool.weight or None,

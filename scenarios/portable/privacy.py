@@ -7,15 +7,14 @@ import re
 from collections.abc import Collection
 
 from dovetail.scenarios.manifests.kinds import ManifestKind
+from dovetail.scenarios.portable.node_classes import censored_body
 from dovetail.scenarios.reading.fields import words
 from dovetail.scenarios.reading.tree import Node
 
 _KEPT_AT_THE_TOP = words("apiVersion kind metadata spec value globalDefault preemptionPolicy")
-_KEPT_IN_A_NODE_CLASS = words("apiVersion kind metadata status")
+_HEADER = words("apiVersion kind metadata")
 _KEPT_IN = {
     "metadata": words("name generateName namespace labels annotations $patch"),
-    "status": words("conditions"),
-    "conditions": words("type status"),
 }
 _KEPT_IN_A_CONTAINER = words("name resources ports restartPolicy $patch")
 _DROPPED = words(
@@ -40,7 +39,9 @@ class Censor:
 
     def manifest(self, root: Node, kind: ManifestKind) -> Node:
         """A whole object, or a patch to one."""
-        censored = self._map(root, _KEPT_IN_A_NODE_CLASS if kind.is_node_class else _KEPT_AT_THE_TOP)
+        censored = self._map(root, _HEADER if kind.is_node_class else _KEPT_AT_THE_TOP)
+        if kind.is_node_class and isinstance(censored.content, dict):
+            return censored.holding(censored.content | censored_body(root, self._hide))
         spec = root.get("spec")
         if kind.kept and spec and isinstance(spec.content, dict) and isinstance(censored.content, dict):
             kept = {key: value for key, value in spec.content.items() if key in kind.kept}

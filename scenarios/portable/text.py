@@ -7,9 +7,12 @@ from decimal import Decimal
 from typing import Any
 
 import yaml
+from attrs import asdict
 
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, Resources
+from dovetail.scenarios.catalog.facts import Facts
+from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.portable.privacy import Censor
@@ -28,13 +31,15 @@ def portable_text(
     *,
     karpenter: str,
     switches: Mapping[str, bool | str],
-    instance_types: Sequence[InstanceType] | None,
+    instance_types: InstanceTypes | None,
 ) -> str:
     """A scenario file that gives the same model as `top`. `instance_types` are those that came from another file."""
     censor = Censor()
     head = {entry.name: entry.node for entry in top.entries() if entry.node and entry.name not in _WORKED_IN}
     head |= {"karpenter": _node(karpenter), "behaviors": _node(dict(switches))}
-    if instance_types is not None:
+    if isinstance(instance_types, AwsProvider):
+        head["instanceTypes"] = _node({"ec2": [_condensed(each) for each in instance_types.described]})
+    elif instance_types is not None:
         head["instanceTypes"] = _node([_described(each) for each in instance_types])
     if "events" in head and isinstance(events := head["events"].content, list):
         head["events"] = head["events"].holding([_censored_event(event, cluster, censor) for event in events])
@@ -70,6 +75,10 @@ def _kind_named(reference: str, cluster: Cluster) -> kinds.ManifestKind:
     return next((each.kind for each in matching(reference, cluster.documents)), kinds.NODE)
 
 
+def _condensed(facts: Facts) -> dict[str, Any]:
+    return {key: int(value) if key.endswith("_count") else value for key, value in asdict(facts).items() if value}
+
+
 def _described(kind: InstanceType) -> dict[str, Any]:
     others = _amounts(kind.capacity, unless={})
     return {
@@ -98,7 +107,7 @@ def _node(value: Any) -> Node:
         return Node({key: _node(item) for key, item in value.items()}, "", 0)
     if isinstance(value, list):
         return Node([_node(item) for item in value], "", 0)
-    if isinstance(value, bool):
+    if isinstance(value, bool | int):
         return Node(str(value).lower(), "", 0, plain=True)
     bare = Node(value, "", 0, plain=True)
     return bare if bare.value == value else Node(value, "", 0)

@@ -167,8 +167,6 @@ class EventReader:
             for entry in patch["spec"].entries():
                 if entry.name not in _MUTABLE_IN_A_POD:
                     entry.reject("cannot change once a pod exists", "patch its metadata, or use a Deployment")
-        elif document.kind.is_node_class and spec.filled:
-            spec.unmodelled("a change to a node class drifts no node here: add `drift` events")
         changed = patched(document, patch)
         if rolls_out(document, changed):
             spec["template"].unmodelled("a changed pod template starts no rollout here: only new pods get it")

@@ -16,7 +16,7 @@ from dovetail.scenarios.sections.custom import ScenarioKey
 
 _VARIANT_KEYS = words(
     """name description source karpenter behaviors featureGates manifests patches replicas instanceTypes zones
-    bootTaints nodes clock events bounds invariants check expect accept"""
+    capacityReservations bootTaints nodes clock events bounds invariants check expect accept"""
 )
 _TELLTALE_KEYS = words("instanceTypes check expect bounds variants events")
 

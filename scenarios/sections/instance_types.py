@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
-from attrs import evolve
-
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -16,18 +14,20 @@ from dovetail.controllers.objects.labels import (
     INSTANCE_TYPE,
     NODE_POOL,
     OS,
+    RESERVED,
     ZONE,
     Expression,
     Labels,
     Operator,
 )
 from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.node_classes import RESERVATION_KINDS, NodeClass, Reservation
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.controllers.objects.workloads import Workload
-from dovetail.scenarios.catalog.aws import aws_catalog, priced
-from dovetail.scenarios.catalog.descriptions import read_description
+from dovetail.scenarios.catalog.descriptions import read_description, read_facts
+from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes, built_in_provider
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.selectors import conditions_of, current_name, read_labels
@@ -36,6 +36,7 @@ from dovetail.scenarios.reading.files import read_trees
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted
 from dovetail.scenarios.reading.units import SpellingError
+from dovetail.scenarios.sections.names import Names
 
 DEFAULT_ZONES = ("a", "b", "c")
 
@@ -43,7 +44,6 @@ _FIELDS = words("name cpu memory price spotPrice labels resources allocatable ac
 _DEFAULT_LABELS = {ARCH: "amd64", OS: "linux"}
 _NOT_BY_TYPE = (ZONE, CAPACITY_TYPE, HOSTNAME, NODE_POOL, INSTANCE_TYPE)
 _DEFAULT_PODS = 110 * ONE
-_AMPLE_STORAGE = 2**50 * ONE
 _EITHER_FORMAT = (
     "write a list of instance types, by itself or under `instanceTypes`, "
     "or save the output of `aws ec2 describe-instance-types`"
@@ -51,14 +51,14 @@ _EITHER_FORMAT = (
 _PRICE = re.compile(r"([0-9]{1,9}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE]-?[0-9])?")
 
 
-def read_instance_types(field: Field, file: Path | None) -> tuple[InstanceType, ...]:
+def read_instance_types(field: Field, file: Path | None) -> InstanceTypes:
     """Those in `file` if there is one, else the scenario's, else the built-in catalog."""
     if file is not None:
         return read_instance_types_file(file, field.report)
-    return _read_list(field) if field.given else aws_catalog()
+    return _read_list(field) if field.given else built_in_provider()
 
 
-def read_instance_types_file(file: Path, report: Diagnostics) -> tuple[InstanceType, ...]:
+def read_instance_types_file(file: Path, report: Diagnostics) -> InstanceTypes:
     """A file in our own format, or the output of `aws ec2 describe-instance-types`. Problems go to `report`."""
     with report.collecting():
         trees = read_trees(file)
@@ -76,15 +76,17 @@ def read_instance_types_file(file: Path, report: Diagnostics) -> tuple[InstanceT
     return ()
 
 
-def _read_descriptions(pages: list[Field]) -> tuple[InstanceType, ...]:
+def _read_descriptions(pages: list[Field]) -> AwsProvider:
     items = {read_identifier(item["InstanceType"].required()): item for page in pages for item in page.items()}
-    types = priced(facts for name, item in items.items() if name and (facts := read_description(item, name)))
-    if not types and pages[0].sound:
+    described = tuple(facts for name, item in items.items() if name and (facts := read_description(item, name)))
+    if not described and pages[0].sound:
         pages[0].reject("must hold at least one type that runs Linux on x86_64 or arm64")
-    return types
+    return AwsProvider(described=described)
 
 
-def _read_list(field: Field) -> tuple[InstanceType, ...]:
+def _read_list(field: Field) -> InstanceTypes:
+    if field.is_map and field["ec2"].filled:
+        return AwsProvider(described=tuple(map(read_facts, field.only(("ec2",))["ec2"].items())))
     if field.given and not field.filled:
         field.reject("must hold at least one type")
     types: dict[str, InstanceType] = {}
@@ -106,8 +108,9 @@ def _read_type(item: Field) -> InstanceType:
     capacity = Resources({PODS: _DEFAULT_PODS, **item["resources"].resources(), **size})
     allocatable = Resources({**capacity, **_read_amounts(item["allocatable"], capacity)})
     labels = {current_name(key): value for key, value in read_labels(item["labels"]).items()}
+    allowed = ((INSTANCE_TYPE, name), (CAPACITY_TYPE, RESERVED))
     for label in item["labels"].entries():
-        if current_name(label.name) in _NOT_BY_TYPE and (label.name, label.spelling) != (INSTANCE_TYPE, name):
+        if current_name(label.name) in _NOT_BY_TYPE and (label.name, label.spelling) not in allowed:
             label.reject("is set when a node launches", "remove it")
     price = item["price"].required().parsed(_millionths, 0)
     return InstanceType(
@@ -143,21 +146,18 @@ def read_identifier(field: Field) -> str:
     return name
 
 
-def with_room_for_storage(types: tuple[InstanceType, ...], objects: tuple[Manifest, ...]) -> tuple[InstanceType, ...]:
-    """A disk's size comes from the node class, so a type that states none has room for any request.
-
-    Its capacity stays as it is, so the room counts towards no limit.
-    """
-    if not any(isinstance(each, Workload) and EPHEMERAL_STORAGE in each.template.requests for each in objects):
-        return types
-    room = {EPHEMERAL_STORAGE: _AMPLE_STORAGE}
+def read_reservations(field: Field, names: Names) -> tuple[Reservation, ...]:
+    """`capacityReservations`: what a node class's selector terms find."""
+    items = (item.only(("id", "instanceType", "zone", "count", "type")) for item in field.items())
     return tuple(
-        evolve(
-            each,
-            allocatable=Resources({**room, **each.allocatable}),
-            actual_allocatable=Resources({**room, **each.actual_allocatable}),
+        Reservation(
+            id=read_identifier(item["id"].required()),
+            instance_type=names.instance_type(item["instanceType"].required()),
+            zone=names.zone(item["zone"]),
+            kind=item["type"].choice(RESERVATION_KINDS, RESERVATION_KINDS[0]),
+            size=item["count"].integer(None),
         )
-        for each in types
+        for item in items
     )
 
 
@@ -179,6 +179,8 @@ def _node_conditions(objects: tuple[Manifest, ...]) -> Iterator[Expression]:
     for each in objects:
         if isinstance(each, NodePool):
             yield from conditions_of(each.template)
+        elif isinstance(each, NodeClass):
+            yield Expression(ZONE, Operator.IN, each.settings.named_zones)
         elif isinstance(each, Workload):
             pod = each.template
             for selector in (pod.node_selector, *pod.required_nodes, *(term.selector for term in pod.preferred_nodes)):

@@ -12,7 +12,6 @@ from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     HOSTNAME,
     NODE_POOL,
-    OS,
     ZONE,
     Expression,
     Operator,
@@ -21,10 +20,10 @@ from dovetail.controllers.objects.labels import (
     selects,
     untolerated,
 )
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.machines import InstanceType, Offerings
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import spell, total
-from dovetail.controllers.objects.scenario import Manifest, StartingNode
+from dovetail.controllers.objects.scenario import Scenario, StartingNode
 from dovetail.controllers.objects.workloads import PodSpec, Workload
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.scenarios.manifests.selectors import conditions_of, read_taint
@@ -60,14 +59,12 @@ def names_of(item: Field) -> list[str]:
     return [name] if count is None else [f"{name}-{number}" for number in range(1, count + 1)]
 
 
-def read_nodes(
-    field: Field, names: Names, types: tuple[InstanceType, ...], at_start: tuple[Manifest, ...]
-) -> tuple[StartingNode, ...]:
+def read_nodes(field: Field, names: Names, scenario: Scenario) -> tuple[StartingNode, ...]:
     reader = _NodeReader(
         names,
-        types=types,
-        pools={each.name: each for each in at_start if isinstance(each, NodePool)},
-        workloads={each.name: each for each in at_start if isinstance(each, Workload)},
+        scenario=scenario,
+        pools={each.name: each for each in scenario.objects if isinstance(each, NodePool)},
+        workloads={each.name: each for each in scenario.objects if isinstance(each, Workload)},
         placed=Counter(),
         trusted=not field.report.problem_count,
     )
@@ -77,7 +74,7 @@ def read_nodes(
 @frozen
 class _NodeReader:
     names: Names
-    types: tuple[InstanceType, ...]
+    scenario: Scenario
     pools: Mapping[str, NodePool]
     workloads: Mapping[str, Workload]
     placed: Counter[str]
@@ -92,7 +89,7 @@ class _NodeReader:
             item["drifted"].reject("needs a `pool`: only a node that Karpenter manages can drift")
         template = pool.template if pool else NodeTemplate()
         type_name = self.names.instance_type(item["instanceType"].required())
-        zone = self.names.zone(item["zone"]) or _first_allowed(template, ZONE, self.names.zones)
+        zone = self.names.zone(item["zone"]) or _first_allowed(template, ZONE, self._offerings(template).zones)
         first_capacity_type = _first_allowed(template, CAPACITY_TYPE, CAPACITY_TYPES)
         capacity_type = item["capacityType"].choice(CAPACITY_TYPES, first_capacity_type)
         pods = tuple(self._read_pods(item["pods"], len(node_names)))
@@ -100,7 +97,7 @@ class _NodeReader:
             return []
         node = StartingNode(
             name=node_names[0],
-            type=self._type_named(type_name, template),
+            type=self._type_named(type_name, template, zone, capacity_type),
             pool=pool.name if pool else None,
             zone=zone,
             capacity_type=capacity_type,
@@ -115,10 +112,18 @@ class _NodeReader:
             self._check_fit(item["pods"], node, template)
         return [evolve(node, name=name) for name in node_names]
 
-    def _type_named(self, name: str, template: NodeTemplate) -> InstanceType:
-        """A type of AWS may be listed once for each operating system."""
-        by_system = {each.labels[OS]: each for each in self.types if each.name == name}
-        return by_system[_first_allowed(template, OS, tuple(by_system))]
+    def _offerings(self, template: NodeTemplate) -> Offerings:
+        return self.scenario.every_offerings(template)[0]
+
+    def _type_named(self, name: str, template: NodeTemplate, zone: str, capacity_type: str) -> InstanceType:
+        """The variant that suits the node best. A drifted node may have a type that its class no longer offers."""
+
+        def suitability(kind: InstanceType) -> tuple[bool, ...]:
+            own = tuple(each for each in conditions_of(template) if each.key in kind.labels)
+            return capacity_type in kind.capacity_types, bool(kind.zones_among([zone])), selects(own, kind.labels)
+
+        offered = [each for each in self._offerings(template).types if each.name == name]
+        return max(offered or (each for each in self.scenario.instance_types if each.name == name), key=suitability)
 
     def _read_pool(self, field: Field) -> NodePool | None:
         name = self.names.pool(field)
@@ -146,7 +151,9 @@ class _NodeReader:
     def _check_allowed(self, item: Field, node: StartingNode, template: NodeTemplate) -> None:
         labels = {**node.type.labels, ZONE: node.zone, CAPACITY_TYPE: node.capacity_type}
         # A key that no type has is the user's own, and the node gets whichever value its pool requires.
-        decided = {key for each in self.types for key in each.labels} - set(template.labels) | set(labels)
+        decided = {key for each in self._offerings(template).types for key in each.labels} - set(template.labels) | set(
+            labels
+        )
         for requirement in conditions_of(template):
             if requirement.key in decided and not requirement.matches(labels):
                 field = item[{ZONE: "zone", CAPACITY_TYPE: "capacityType"}.get(requirement.key, "instanceType")]

@@ -14,7 +14,6 @@ UNMODELLED_GATES = {
     "CapacityBuffer": "no capacity is held for a CapacityBuffer here",
     "NodeOverlay": "no NodeOverlay is applied here: state prices and capacities under `instanceTypes`",
     "NodeRepair": "no unhealthy node is replaced here: a NotReady node stays",
-    "ReservedCapacity": "no instance type has a reserved offering here",
 }
 """The model is of Karpenter with these off."""
 

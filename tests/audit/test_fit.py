@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.audited import HOSTNAME, PROTECTED, ZONE, apart, deployment, document, hpa, job, one_of, pdb, pool, spread
+from tests import audited
+from tests.audited import HOSTNAME, PROTECTED, ZONE, apart, deployment, hpa, job, one_of, pdb, pool, spread
 
 GPU = "nvidia.com/gpu"
 GPU_POOL = pool("gpu", types=["g5.xlarge"], node={"taints": [{"key": GPU, "effect": "NoSchedule"}]})
@@ -153,7 +154,7 @@ def test_a_limit_with_too_few_nodes_for_a_spread(audit):
 
 
 def test_max_pods_of_the_node_class_counts(audit):
-    node_class = document("karpenter.k8s.aws/v1", "EC2NodeClass", "default", spec={"kubelet": {"maxPods": 5}})
+    node_class = audited.node_class(kubelet={"maxPods": 5})
     cluster = pool(types=["m5.large"], limits={"cpu": 2}), deployment(replicas=6, cpu="10m"), GUARD
     assert audit(*cluster).findings == []
     assert "room for at most 5" in audit(*cluster, node_class).only["message"]

@@ -44,7 +44,11 @@ def test_a_flag_wins_over_its_variable_and_reaches_the_scenarios(audit, tmp_path
     flag = ["--feature-gates", "SpotToSpotConsolidation=true"]
     audit(pool(), karpenter(args=flag, FEATURE_GATES="StaticCapacity=true"), "--emit", "out")
     scenario = next(yaml.safe_load_all(min((tmp_path / "out").iterdir()).read_text()))
-    assert scenario["featureGates"] == {"SpotToSpotConsolidation": True, "StaticCapacity": False}
+    assert scenario["featureGates"] == {
+        "SpotToSpotConsolidation": True,
+        "StaticCapacity": False,
+        "ReservedCapacity": True,
+    }
 
 
 def test_a_static_pool_needs_its_gate(audit):

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from tests import audited
 from tests.audited import HOSTNAME, ZONE, deployment, document, pdb, pod_template, pool, spread
 
 GUARD = pdb(maxUnavailable=1)
@@ -10,7 +11,7 @@ SOFT = spread(HOSTNAME, "ScheduleAnyway")
 
 
 def node_class(script, **spec):
-    return document("karpenter.k8s.aws/v1", "EC2NodeClass", "default", spec={"userData": script, **spec})
+    return audited.node_class(userData=script, **spec)
 
 
 def queue(cpu):

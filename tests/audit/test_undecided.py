@@ -8,7 +8,7 @@ import yaml
 from dovetail.checking.jobs import JobResults
 from dovetail.checking.session import CommandSession
 from tests import audited
-from tests.audited import ZONE, deployment, document, one_of, pdb, pod_template, pool, selector
+from tests.audited import ZONE, deployment, document, node_class, one_of, pdb, pod_template, pool, selector
 
 audit = audited.audit
 
@@ -16,10 +16,6 @@ CLAIM = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "da
 NEAR_CACHE = [{"topologyKey": ZONE, "labelSelector": selector("cache")}]
 RACY = (pool(disruption={"consolidationPolicy": "WhenEmpty", "consolidateAfter": "0s"}), deployment())
 """Only a departure breaks `empty-means-empty` here."""
-
-
-def node_class(name="default", status=(), **spec):
-    return document("karpenter.k8s.aws/v1", "EC2NodeClass", name, spec=spec, status=dict(status))
 
 
 def owned_pod(name, kind, owner, api_version="apps/v1", labels=(), phase="Running"):
@@ -45,10 +41,8 @@ def undecided(result):
             [deployment(affinity={"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": NEAR_CACHE}})],
             "Deployment/web",
         ),
-        ([node_class(kubelet={"kubeReserved": {"cpu": "1"}})], "EC2NodeClass/default"),
         ([node_class(kubelet={"maxPods": "${PODS}"})], "EC2NodeClass/default"),
         ([node_class(userData="bootstrap.sh --kubelet-extra-args --max-pods=8")], "EC2NodeClass/default"),
-        ([node_class(amiSelectorTerms=[{"alias": "windows2022@latest"}])], "NodePool/default"),
         ([deployment(), document("v1", "LimitRange", "defaults")], "LimitRange/defaults"),
         ([document("argoproj.io/v1alpha1", "Rollout", "web")], "Rollout/web"),
         ([document("postgresql.cnpg.io/v1", "Cluster", "db", spec={"instances": 3})], "Cluster/db"),
@@ -63,7 +57,7 @@ def test_what_is_not_modelled_withholds_the_verdict(audit, documents, subject):
 
 
 def test_a_provider_label_that_no_type_has_withholds_the_verdict(audit):
-    result = audit(pool(requires=[one_of("karpenter.k8s.aws/instance-new-feature", "true")]))
+    result = audit(pool(requires=[one_of("topology.k8s.aws/network-node-layer-1", "true")]))
     assert (result.code, undecided(result)) == (3, ["NodePool/default"])
 
 

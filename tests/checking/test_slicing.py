@@ -23,7 +23,7 @@ MIN_AVAILABLE = [{"min-available": {"workload": "Deployment/web", "atLeast": 1}}
 
 
 def relabel(view, node_pool):
-    if not node_pool.template.labels:
+    if "team" not in node_pool.template.labels:
         yield do(patch(POOLS, node_pool.name, template=evolve(node_pool.template, labels=Labels({"team": "a"}))))
 
 

@@ -5,12 +5,14 @@ import json
 import pytest
 
 from dovetail.controllers.objects.labels import ARCH, OS, REGION
-from dovetail.scenarios.catalog.aws import aws_catalog
-from dovetail.scenarios.catalog.facts import MIB
+from dovetail.scenarios.catalog.provider import built_in_provider
+from dovetail.scenarios.catalog.resources import MIB
 from dovetail.scenarios.loader import Overrides
+from tests.audited import one_of
 from tests.support import node, pod, pool, run, scenario, workload
 
-TYPES = {each.name: each for each in aws_catalog()}
+CATALOG = built_in_provider().default_types
+TYPES = {each.name: each for each in CATALOG}
 M5_LARGE = {
     "InstanceType": "m5.large",
     "Hypervisor": "nitro",
@@ -22,7 +24,8 @@ M5_LARGE = {
 
 
 def requiring(key, *values, name="default"):
-    return pool(name, template={"requirements": [{"key": key, "operator": "In", "values": list(values)}]})
+    requirements = [one_of(key, *values), one_of("karpenter.sh/capacity-type", "on-demand")]
+    return pool(name, template={"requirements": requirements})
 
 
 def settled(*documents, **keys):
@@ -35,26 +38,24 @@ def settled(*documents, **keys):
 
 
 def test_the_catalog_is_cheapest_first_and_twice_the_size_costs_exactly_twice():
-    prices = [each.price for each in aws_catalog()]
+    prices = [each.price for each in CATALOG]
     assert prices == sorted(prices)
     for small, double in (("t3.nano", "t3.micro"), ("m5.large", "m5.xlarge")):
         assert (2 * TYPES[small].price, 2 * TYPES[small].spot_price) == (TYPES[double].price, TYPES[double].spot_price)
     assert (TYPES["m5.large"].price, TYPES["m5.large"].spot_price) == (96_000, 38_400)
 
 
-def test_a_type_has_its_accelerators_and_both_spellings_of_its_labels():
+def test_a_type_has_its_accelerators_and_their_labels():
     p4d, inf2 = TYPES["p4d.24xlarge"], TYPES["inf2.xlarge"]
     assert (p4d.capacity["nvidia.com/gpu"], p4d.capacity["vpc.amazonaws.com/efa"]) == (8000, 4000)
     assert (inf2.capacity["aws.amazon.com/neuron"], inf2.capacity["aws.amazon.com/neuroncore"]) == (1000, 2000)
-    assert (
-        p4d.labels["karpenter.k8s.aws/instance-gpu-name"] == p4d.labels["eks.amazonaws.com/instance-gpu-name"] == "a100"
-    )
+    assert p4d.labels["karpenter.k8s.aws/instance-gpu-name"] == "a100"
     assert "karpenter.k8s.aws/instance-gpu-name" not in inf2.labels
 
 
 def test_a_scenario_that_lists_no_types_gets_the_catalog_in_three_zones(folder):
     loaded = folder.load("instanceTypes: null").scenario
-    assert (loaded.instance_types, len(loaded.zones)) == (aws_catalog(), 3)
+    assert (loaded.instance_types, len(loaded.zones)) == (CATALOG, 3)
 
 
 @pytest.mark.parametrize("arch", ["amd64", "arm64"])
@@ -91,7 +92,12 @@ def test_descriptions_give_the_figures_of_the_catalog_and_a_price_for_a_new_fami
     overrides = described(folder, M5_LARGE | {"InstanceType": "m99.large"}, M5_LARGE, mac)
     known, new = folder.load(overrides=overrides).scenario.instance_types
     assert known == TYPES["m5.large"]
-    assert dict(known.allocatable) == {"cpu": 1930, "memory": 6903 * MIB, "pods": 29_000}
+    assert dict(known.allocatable) == {
+        "cpu": 1930,
+        "memory": 6903 * MIB,
+        "pods": 29_000,
+        "vpc.amazonaws.com/pod-eni": 9000,
+    }
     assert new.labels["karpenter.k8s.aws/instance-generation"] == "99"
     assert new.price > known.price
 

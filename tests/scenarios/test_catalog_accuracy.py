@@ -8,10 +8,12 @@ import pytest
 
 from dovetail.controllers.objects.labels import ARCH
 from dovetail.controllers.objects.resources import Resources
-from dovetail.scenarios.catalog.aws import aws_catalog
-from dovetail.scenarios.catalog.facts import KARPENTER_PREFIX, MIB
+from dovetail.scenarios.catalog.provider import built_in_provider
+from dovetail.scenarios.catalog.resources import MIB
 from dovetail.scenarios.reading.units import parse_quantity
 
+CATALOG = built_in_provider().default_types
+KARPENTER_PREFIX = "karpenter.k8s.aws/instance-"
 TABLE = Path(__file__).parents[3] / "shared" / "data" / "aws-instance-types.csv"
 
 pytestmark = pytest.mark.skipif(not TABLE.exists(), reason="the provider's table is not beside this checkout")
@@ -37,7 +39,7 @@ def agrees(kind, row):
 
 
 def share_of_rows_matched(rows):
-    types = {each.name: each for each in aws_catalog()}
+    types = {each.name: each for each in CATALOG}
     return sum(row["name"] in types and agrees(types[row["name"]], row) for row in rows) / len(rows)
 
 
@@ -61,9 +63,7 @@ def share_of_cheapest_picks(rows, trials=400):
             row for row, room in real if allowed(row["arch"], row["category"], row["generation"]) and request.fits(room)
         )
         keys = (ARCH, KARPENTER_PREFIX + "category", KARPENTER_PREFIX + "generation")
-        pick = next(
-            each for each in aws_catalog() if request.fits(each.allocatable) and allowed(*map(each.labels.get, keys))
-        )
+        pick = next(each for each in CATALOG if request.fits(each.allocatable) and allowed(*map(each.labels.get, keys)))
         right += prices.get(pick.name) == prices[truth["name"]]
     return right / trials
 
@@ -74,3 +74,14 @@ def test_nearly_every_row_matches_in_every_column_but_price(rows):
 
 def test_the_estimated_prices_pick_the_truly_cheapest_type(rows):
     assert share_of_cheapest_picks(rows) >= 0.95
+
+
+def test_types_with_accelerators_are_priced_near_the_truth(rows):
+    prices = {row["name"]: float(row["price"] or 0) * 10**6 for row in rows}
+    errors = [
+        abs(each.price / prices[each.name] - 1)
+        for each in CATALOG
+        if each.is_exotic and prices.get(each.name) and "metal" not in each.name
+    ]
+    assert sum(each < 0.02 for each in errors) / len(errors) >= 0.9
+    assert max(errors) < 0.5

@@ -191,7 +191,7 @@ def test_a_key_that_is_refused(folder, keys, said):
     assert said in folder.refusal(keys)
 
 
-@pytest.mark.parametrize("gate", ["NodeRepair", "NodeOverlay", "CapacityBuffer", "ReservedCapacity"])
+@pytest.mark.parametrize("gate", ["NodeRepair", "NodeOverlay", "CapacityBuffer"])
 def test_a_gate_that_is_not_modelled_gives_a_warning_when_it_is_on(folder, gate):
     assert [each.field for each in folder.load(f"featureGates: {{{gate}: true}}").unmodelled] == [
         f"featureGates.{gate}"

@@ -1,13 +1,14 @@
 import pytest
 
-from dovetail.controllers.objects.labels import ARCH, CAPACITY_TYPE, ZONE, Expression, Operator, Taint
-from dovetail.controllers.objects.pools import Budget, NodeClass, NodePool, Policy, Reason, Window
+from dovetail.controllers.objects.labels import ARCH, CAPACITY_TYPE, ZONE, Expression, Labels, Operator, Taint
+from dovetail.controllers.objects.node_classes import NodeClass
+from dovetail.controllers.objects.pools import Budget, NodePool, NodeTemplate, Policy, Reason, Window
 from dovetail.controllers.objects.workloads import Share
 
 
 def test_a_bare_pool_has_the_api_servers_defaults_and_a_ready_class(folder, make):
     assert folder.read(make.pool("disruption: {consolidateAfter: null}")).objects == (
-        NodePool("default"),
+        NodePool("default", NodeTemplate(labels=Labels({"karpenter.k8s.aws/ec2nodeclass": "default"}))),
         NodeClass("default"),
     )
 

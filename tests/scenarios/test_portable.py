@@ -5,7 +5,8 @@ import yaml
 from attrs import evolve
 
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.scenarios.catalog.aws import aws_catalog
+from dovetail.scenarios.catalog.aws import built_in_types
+from dovetail.scenarios.catalog.provider import AwsProvider
 from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import Overrides, load, load_text, variants_of
@@ -80,10 +81,10 @@ def test_other_files_and_the_command_line_are_worked_in(tmp_path):
 
 
 def test_instance_types_as_aws_describes_them_survive(monkeypatch):
-    sample = aws_catalog()[::20]
+    sample = AwsProvider(described=built_in_types()[::20])
     monkeypatch.setattr("dovetail.scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
     read = again(load("soft-limit-zero", overrides=Overrides(instance_types=Path("described.json"))))
-    assert [(each, each.labels) for each in read.scenario.instance_types] == [(each, each.labels) for each in sample]
+    assert read.scenario.provider.described == sample.described
 
 
 def test_nothing_confidential_is_kept():
@@ -100,7 +101,7 @@ def test_nothing_confidential_is_kept():
     web["metadata"] |= {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": SECRET}, "uid": SECRET}
     web["spec"]["template"]["spec"]["containers"][0] |= private
     web["status"] = {"conditions": [{"message": SECRET}]}
-    not_ready = {"conditions": [{"type": "Ready", "status": "False", "message": SECRET}], "subnets": [SECRET]}
+    not_ready = {"conditions": [{"type": "Ready", "status": "False", "message": SECRET}], "subnets": [{"id": SECRET}]}
     loaded = scenario(
         pool(),
         web,
@@ -152,7 +153,7 @@ def test_a_saved_scenario_cannot_make_us_read_files():
 
 @pytest.mark.parametrize("from_a_file", [False, True])
 def test_the_windows_copies_of_instance_types_are_made_again_and_not_written(monkeypatch, tmp_path, from_a_file):
-    sample = aws_catalog()[::20]
+    sample = AwsProvider(described=built_in_types()[::20])
     monkeypatch.setattr("dovetail.scenarios.sections.instance_types.read_instance_types_file", lambda *_: sample)
     windows = pool()
     windows["spec"]["template"]["spec"]["requirements"] = [
@@ -161,9 +162,9 @@ def test_the_windows_copies_of_instance_types_are_made_again_and_not_written(mon
     path = tmp_path / "windows.yaml"
     path.write_text(yaml.safe_dump_all([{"apiVersion": "dovetail/v1", "kind": "Scenario"}, windows]))
     loaded = load(path, overrides=Overrides(instance_types=Path("described.json") if from_a_file else None))
-    assert any(each.labels["kubernetes.io/os"] == "windows" for each in loaded.scenario.instance_types)
-    written = next(yaml.safe_load_all(loaded.portable)).get("instanceTypes", [])
-    assert [each["name"] for each in written] == [each.name for each in sample if from_a_file]
+    (offered,) = loaded.scenario.every_offerings(loaded.scenario.every_pool[0].template)
+    assert {each.labels["kubernetes.io/os"] for each in offered.types} == {"windows"}
+    assert ("instanceTypes" in next(yaml.safe_load_all(loaded.portable))) == from_a_file
     assert essence(again(loaded)) == essence(loaded)
 
 
