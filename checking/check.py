@@ -72,7 +72,7 @@ def check(
         caps = evolve(caps, states=min(caps.states or _STATES_FOR_OUTCOMES, _STATES_FOR_OUTCOMES))
     if seeds is None:
         runtime = Runtime(model, shortcuts)
-        found = engine.explore(runtime, names, caps=caps, progress=progress)
+        found = engine.explore(runtime, names, caps=caps, progress=progress, reorderings=model.bounds.reorderings)
     else:
         runtime = Runtime(evolve(model, config=evolve(model.config, samples=True)), shortcuts)
         found = simulate(runtime, names, seeds=seeds, caps=caps, progress=progress)

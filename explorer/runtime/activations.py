@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
+from dovetail.explorer.runtime.branching import Branching
 from dovetail.explorer.runtime.controllers import (
     ANYTIME,
     NO_TIER,
@@ -28,7 +30,7 @@ from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed, Entry
 from dovetail.explorer.runtime.plans import Plan
 from dovetail.explorer.runtime.store import Store
-from dovetail.explorer.runtime.tables import Cell, State
+from dovetail.explorer.runtime.tables import Cell, State, Table
 from dovetail.explorer.runtime.view import WORLD, View
 from dovetail.explorer.search.system import Coverage, Mark, Sign
 
@@ -43,7 +45,8 @@ Action = Callable[[Draft], Iterable[Draft]]
 class Outcome(NamedTuple):
     """One result of a step, as edits. They apply to any state that has the same values in the rows that it read."""
 
-    edits: tuple[tuple[int, Cell], ...]
+    edits: tuple[tuple[int, Mapping[Table, Table]], ...]
+    """For each slot that it changes, the table afterwards by the table before."""
     changes: bool
     """Whether it changes anything but ghost state."""
     marks: frozenset[Mark]
@@ -95,7 +98,7 @@ def acted(actor: Actor) -> Mark:
 
 class Activations:
     def __init__(
-        self, model: Model[Any], layout: Layout[Any], allowance: Allowance, *, logs: bool, one_order: bool = False
+        self, model: Model[Any], layout: Layout[Any], allowance: Allowance, branching: Branching, *, logs: bool
     ) -> None:
         self._layout = layout
         self._allowance = allowance
@@ -107,9 +110,8 @@ class Activations:
         self._observed_facts = tuple(fact for monitor in model.monitors for fact in monitor.facts)
         self.store = Store(model, allowance)
         processes = (WORLD, *(process.name for process in model.processes))
-        self._executors = {
-            name: Executor(model, self.store, allowance, name, one_order=one_order) for name in processes
-        }
+        self._executors = {name: Executor(model, self.store, allowance, name, branching) for name in processes}
+        self._idle_rows: dict[Controller, set[Cell]] = {each: set() for each in model.controllers}
         self._restartable = [process.name for process in model.processes if process.restarts]
         self._ghost_slots = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.GHOST}
         self._tasks, self._held, self._due = layout.slots[TASKS], layout.slots[HELD], layout.slots[DUE]
@@ -186,13 +188,23 @@ class Activations:
         yield draft
 
     def _of_controller(self, controller: Controller, parts: State, reads: Reads) -> list[Activation]:
-        recall = self._layout.memo.recall
+        layout = self._layout
+        recall = layout.memo.recall
         if controller.kind is None:
-            found = [self._of_key(controller, "", parts, reads)]
-        else:
-            keys = View(self._layout, parts, reads, controller.process, drafted=False)[controller.kind]
-            found = [recall((controller, key), parts, reads, self._of_key, controller, key, parts) for key in keys]
-        return [each for each in found if each is not None]
+            found = [recall((controller, ""), parts, reads, self._of_key, controller, "", parts)]
+            return [each for each in found if each is not None]
+        slot = layout.caches.get((controller.process, controller.kind), layout.slots[controller.kind])
+        reads[slot, None] = None
+        # Most rows show by themselves that there is nothing to do, and those are not asked about again.
+        idle, activations = self._idle_rows[controller], []
+        for cell in filterfalse(idle.__contains__, parts[slot].cells):
+            own: Reads = {}
+            if activation := recall((controller, cell.key), parts, own, self._of_key, controller, cell.key, parts):
+                activations.append(activation)
+            elif len(own) == 1 and layout.memo.enabled:
+                idle.add(cell)
+            reads.update(own)
+        return activations
 
     def _of_key(self, controller: Controller, key: str, parts: State, reads: Reads) -> Activation | None:
         opening = self.deciding(controller, key, View(self._layout, parts, reads, controller.process, drafted=False))
@@ -259,11 +271,11 @@ class Activations:
             if draft.departures or not departing:
                 drafts.setdefault(draft.identity, draft)
         slots = sorted({slot for slot, _ in reads if slot < len(self._layout.kinds)})
-        difference = self._layout.tables.difference
+        editors, difference = self._layout.tables.editors, self._layout.tables.difference
         outcomes = []
         for draft in drafts.values():
             changed = (slot for slot in slots if draft.parts[slot] != parts[slot])
-            edits = tuple((slot, cell) for slot in changed for cell in difference(parts[slot], draft.parts[slot]))
+            edits = tuple((slot, editors[tuple(difference(parts[slot], draft.parts[slot]))]) for slot in changed)
             changes = any(slot not in self._ghost_slots for slot, _ in edits)
             if changes:
                 draft.marks |= {acted(actor)}

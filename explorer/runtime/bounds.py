@@ -47,3 +47,5 @@ class Bounds:
     early_timers: int = 0
     faults: tuple[Fault, ...] = ()
     total: int = 2
+    reorderings: int | None = None
+    """The steps that a run may take out of the order among machines. None is every order. They are no departures."""

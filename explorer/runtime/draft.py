@@ -52,6 +52,7 @@ class Draft:
         "reads",
         "resets",
         "restarted",
+        "start",
         "struck",
     )
 
@@ -59,6 +60,8 @@ class Draft:
         self, layout: Layout[Any], parts: Sequence[Table], reads: Reads, actor: Actor, *, may_depart: bool, logs: bool
     ) -> None:
         self.layout = layout
+        self.start = parts
+        """The parts when the step began."""
         self.parts = list(parts)
         self.reads = reads
         self.actor = actor
@@ -75,6 +78,7 @@ class Draft:
 
     def fork(self) -> Draft:
         other = Draft(self.layout, self.parts, self.reads, self.actor, may_depart=self.may_depart, logs=False)
+        other.start = self.start
         other.log = self.log
         other.dice = self.dice
         other.departures = self.departures

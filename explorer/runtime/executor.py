@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import permutations
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from attrs import frozen
 
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import PAUSES, RESTART
+from dovetail.explorer.runtime.branching import Branching, dependent, unlike
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.errors import DeclarationError
 from dovetail.explorer.runtime.layout import ALWAYS, TASKS
@@ -29,7 +29,6 @@ from dovetail.explorer.runtime.plans import (
     Together,
 )
 from dovetail.explorer.runtime.store import Store
-from dovetail.explorer.runtime.tables import Where
 from dovetail.explorer.runtime.values import Bag
 from dovetail.explorer.runtime.view import WORLD, View
 from dovetail.explorer.runtime.writes import Result, Status, Write
@@ -93,8 +92,10 @@ class Executor:
     Wherever a departure is taken, it is yielded before the way without it. So with dice, the first draft is the one.
     """
 
-    def __init__(self, model: Model[Any], store: Store, allowance: Allowance, process: str, *, one_order: bool) -> None:
-        self._one_order = one_order
+    def __init__(
+        self, model: Model[Any], store: Store, allowance: Allowance, process: str, branching: Branching
+    ) -> None:
+        self._branching = branching
         self._store = store
         self._allowance = allowance
         self._process = process
@@ -202,33 +203,30 @@ class Executor:
             yield from self._join(each, branches, frozenset(), thread)
 
     def _advance_branch(self, draft: Draft, fork: Fork, thread: Thread) -> _Moves:
-        next_up = draft.each_of(fork.running)
-        if self._one_order and len(next_up) > 1 and not draft.may_depart and self._commute(draft, next_up):
-            next_up = next_up[:1]
+        width, next_up = len(fork.running), draft.each_of(fork.running)
+        if draft.may_depart:
+            advance = self._advance
+            if width >= self._branching.like_branches_from:
+                next_up = unlike(draft, next_up, thread)
+        else:
+            # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
+            advance = self._finish
+            if width >= self._branching.commuting_from:
+                next_up = dependent(draft, next_up, self._finish)
+                if not next_up:
+                    yield from self._finish_in_order(draft, fork, thread)
         for branch in dict.fromkeys(next_up):
             others = list(fork.running)
             others.remove(branch)
-            # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
-            advance = self._advance if draft.may_depart else self._finish
             for each, moved in advance(draft.fork(), branch):
                 yield from self._join(each, (*others, moved), fork.results, thread)
 
-    def _commute(self, draft: Draft, branches: Sequence[Thread]) -> bool:
-        """Whether no branch reads a row that another writes, as running each by itself shows.
-
-        Then none can change what another does, so every order of them ends in the same states and one order will do.
-        This is a partial-order reduction within a step. It removes no state and no edge, so cycles are not affected.
-        """
-        footprints = []
-        for branch in branches:
-            alone = draft.fork()
-            alone.reads = {}
-            ends = [end for end, _ in self._finish(alone, branch)]
-            draft.reads.update(alone.reads)
-            # Any write to a table may bring a row under a `Where`.
-            reads = {(slot, None if isinstance(row, Where) else row) for slot, row in alone.reads}
-            footprints.append((reads, {place for end in ends for place in end.written_since(draft)}))
-        return all(writes.isdisjoint(reads) for (reads, _), (_, writes) in permutations(footprints, 2))
+    def _finish_in_order(self, draft: Draft, fork: Fork, thread: Thread) -> _Moves:
+        done: list[tuple[Draft, tuple[Thread, ...]]] = [(draft.fork(), ())]
+        for branch in fork.running:
+            done = [(each, (*others, one)) for so_far, others in done for each, one in self._finish(so_far, branch)]
+        for each, branches in done:
+            yield from self._join(each, branches, fork.results, thread)
 
     def _finish(self, draft: Draft, thread: Thread) -> _Moves:
         for each, moved in self._advance(draft, thread):

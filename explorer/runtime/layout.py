@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import repeat
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +11,7 @@ from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.memo import Memo
 from dovetail.explorer.runtime.names import Version, mentions
 from dovetail.explorer.runtime.tables import State, Table, Tables
+from dovetail.explorer.runtime.values import Cache
 
 C = TypeVar("C")
 _NAMES = attrgetter("names")
@@ -46,15 +48,16 @@ class Layout(Generic[C]):
             for kind in watched
         }
         """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before."""
-        self.kinds = (*kinds, *self.backlogs.values(), DUE, LAPPED, TASKS, HELD, LEFT, ALWAYS)
+        self.kinds = (*kinds, *self.backlogs.values(), LAPPED, TASKS, HELD, ALWAYS, DUE, LEFT)
         self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS))}
         self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}
         """Where an expanded state has each watch's cache. A decision that reads it there is remembered by what the
         process believes, whatever the truth and the backlog behind that belief."""
         self._watched = [self.slots[kind] for _, kind in self.backlogs]
-        self._behind = slice(self.slots[DUE] - len(self.backlogs), self.slots[DUE])
+        self._behind = slice(self.slots[LAPPED] - len(self.backlogs), self.slots[LAPPED])
         self._level = (tables.empty,) * len(self.backlogs)
-        self._sets: dict[frozenset[Hashable], Table] = {}
+        self.sets: Cache[frozenset[Hashable], Table] = Cache(lambda members: tables.of(zip(members, repeat(True))))
+        """The table that has each member of a set as a key."""
         self._locks: dict[Table, Table] = {}
 
     def expand(self, state: State) -> State:
@@ -62,7 +65,7 @@ class Layout(Generic[C]):
         caches = map(state.__getitem__, self._watched)
         if state[self._behind] != self._level:
             caches = map(self.rewind, caches, state[self._behind])
-        names = self.set_of(frozenset().union(*map(_NAMES, state)))
+        names = self.sets[frozenset().union(*map(_NAMES, state))]
         return (*state, names, self._locks_of(state[self.slots[TASKS]]), *caches)
 
     def rewind(self, truth: Table, backlog: Table) -> Table:
@@ -71,15 +74,9 @@ class Layout(Generic[C]):
             truth = self.tables.put(truth, *missed.row)
         return truth
 
-    def set_of(self, members: frozenset[Hashable]) -> Table:
-        table = self._sets.get(members)
-        if table is None:
-            table = self._sets[members] = self.tables.of((member, True) for member in members)
-        return table
-
     def _locks_of(self, tasks: Table) -> Table:
         locks = self._locks.get(tasks)
         if locks is None:
             held = (each for cell in tasks.cells for each in mentions(cell.row) if isinstance(each, Version))
-            locks = self._locks[tasks] = self.set_of(frozenset((v.kind.name, v.name) for v in held if v.current))
+            locks = self._locks[tasks] = self.sets[frozenset((v.kind.name, v.name) for v in held if v.current)]
         return locks

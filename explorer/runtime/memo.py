@@ -83,7 +83,7 @@ class Memo:
     _MOST_BRANCHES = 1_500_000
 
     def __init__(self, *, enabled: bool) -> None:
-        self._enabled = enabled
+        self.enabled = enabled
         self._roots: dict[Hashable, Any] = {}
         self._branches = 0
 
@@ -99,7 +99,7 @@ class Memo:
         own: Reads = {}
         answer = compute(*extra, own)
         reads.update(own)
-        if self._enabled:
+        if self.enabled:
             self._remember(key, parts, own, answer)
         return answer
 
@@ -112,7 +112,7 @@ class Memo:
             return node[0]  # type: ignore[no-any-return]
         own: Reads = {}
         answer = compute(*extra, own)
-        if self._enabled:
+        if self.enabled:
             self._remember(key, parts, {(slot, None): None for slot, _ in own}, answer)
         return answer
 

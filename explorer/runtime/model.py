@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic
 
 from attrs import evolve, frozen
@@ -31,6 +31,8 @@ class Model(Generic[C]):
     horizon: Mapping[str, Sequence[int]] = FrozenMap()
     """The state constraint. For each family, the most names that may be in use at once with no departure, with one,
     and so on. The last figure holds from there on."""
+    machine_of: Mapping[Kind[Any], Callable[[Any], str]] = FrozenMap()
+    """For each kind whose rows belong to a machine, which one. The controllers of these kinds are put in order."""
 
     def sliced(self) -> Model[C]:
         kept = tuple(each for each in self.controllers if each not in self.sliced_out)
@@ -48,7 +50,11 @@ class Shortcuts:
     symmetry: bool = True
     commuting: bool = True
     """Take one order of the parallel branches of a plan, if they commute."""
+    like_branches: bool = True
+    """Move only one of the parallel branches of a plan that differ in nothing but a generated name."""
     lazy_timers: bool = True
     """Do not ask a timer whether it is armed while quicker work keeps it from becoming due."""
     subsumption: bool = True
     """Skip a state that was already searched with more departures left."""
+    due_timers: bool = True
+    """Skip a state that is also reached with more timers due, as when a lag that held them back could begin later."""

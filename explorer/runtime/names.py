@@ -51,6 +51,13 @@ def _mentions(value: Any) -> frozenset[Hashable]:
     return inside | {value} if isinstance(value, Version) else inside
 
 
+@lru_cache(maxsize=1 << 15)
+def blurred(value: Hashable) -> Any:
+    """A copy of a value with each generated name replaced by its family."""
+    names = (GENERATED.fullmatch(each) for each in mentions(value) if isinstance(each, str))
+    return substitute(value, {name[0]: name[1] for name in names if name})
+
+
 def substitute(value: Any, replacements: Mapping[Any, Any]) -> Any:
     """A copy of a value with some of what it mentions replaced."""
     if mentions(value).isdisjoint(replacements):

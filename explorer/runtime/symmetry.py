@@ -8,18 +8,17 @@ is not judged on renumbered states; see `dovetail.explorer.search.cycles`.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from hashlib import blake2b
 from operator import eq, getitem
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.names import GENERATED, generated, substitute
+from dovetail.explorer.runtime.layout import DUE
+from dovetail.explorer.runtime.names import GENERATED, blurred, generated, substitute
 from dovetail.explorer.runtime.tables import Cell, State, Table, Tables
-
-K = TypeVar("K")
-V = TypeVar("V")
+from dovetail.explorer.runtime.values import Cache
 
 # A name's signature is the sum of a 24-bit hash for each row that mentions it. All the signatures of a family are
 # packed into one integer, a lane each, so that a state's are just the sum of its tables'.
@@ -28,22 +27,9 @@ V = TypeVar("V")
 # late or paused then sort alike, and share their other tables, which is what the memo lives on.
 _HASH_BYTES = 3
 _FIELD_BITS = 34
-_RANKS = 4
+_RANKS = 5
 _LANE_BITS = _FIELD_BITS * _RANKS
 _LANE = (1 << _LANE_BITS) - 1
-
-
-class _Cache(dict[K, V], Generic[K, V]):
-    _MOST = 500_000
-
-    def __init__(self, compute: Callable[[K], V]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: K) -> V:
-        if len(self) > self._MOST:
-            self.clear()
-        value = self[key] = self._compute(key)
-        return value
 
 
 def _parse(name: str) -> tuple[str, int]:
@@ -69,48 +55,48 @@ class _Family:
         self._ranks = ranks
         self._tables = tables
         self._descriptions: dict[Hashable, int] = {}
-        self._signatures: list[_Cache[Table, int]] = [self._signer(slot) for slot in range(len(ranks))]
-        self._by_order: _Cache[tuple[int, ...], _Cache[Table, Table]] = _Cache(self._renaming)
-        self.renamings: _Cache[int, _Cache[Table, Table] | None] = _Cache(self._sort)
-        self.ties: _Cache[int, list[tuple[str, _Cache[Table, Table]]]] = _Cache(self._ties)
+        self._signatures: list[Cache[Table, int]] = [self._signer(slot) for slot in range(len(ranks))]
+        self._by_order: Cache[tuple[int, ...], Cache[Table, Table]] = Cache(self._renaming)
+        self.renamings: Cache[int, Cache[Table, Table] | None] = Cache(self._sort)
+        self.ties: Cache[int, list[tuple[str, Cache[Table, Table]]]] = Cache(self._ties)
         self._renamed: dict[Hashable, Cell] = {}
 
     def sign(self, state: State) -> int:
         # Most tables name nobody, and adding 0 to a long integer would copy it.
         return sum(filter(None, map(getitem, self._signatures, state)))
 
-    def _signer(self, slot: int) -> _Cache[Table, int]:
-        cells: _Cache[Cell, int] = _Cache(partial(self._sign, slot))
-        return _Cache(lambda table: sum(map(cells.__getitem__, table.cells)))
+    def _signer(self, slot: int) -> Cache[Table, int]:
+        cells: Cache[Cell, int] = Cache(partial(self._sign, slot))
+        return Cache(lambda table: sum(map(cells.__getitem__, table.cells)))
 
     def _sign(self, slot: int, cell: Cell) -> int:
         names = {name: _parse(name) for name in sorted(cell.names)}
-        blurred = {name: family for name, (family, _) in names.items() if family not in self._settled}
+        unsettled = {name: family for name, (family, _) in names.items() if family not in self._settled}
         packed = 0
         for name, (family, index) in names.items():
             if family == self._name:
-                description = (slot, substitute((cell.key, cell.row), {**blurred, name: "itself"}))
+                description = (slot, substitute((cell.key, cell.row), {**unsettled, name: "itself"}))
                 number = self._descriptions.setdefault(description, len(self._descriptions))
                 digest = blake2b(str(number).encode(), digest_size=_HASH_BYTES).digest()
                 packed += (int.from_bytes(digest) + 1) << (index * _LANE_BITS + self._ranks[slot] * _FIELD_BITS)
         return packed
 
-    def _sort(self, packed: int) -> _Cache[Table, Table] | None:
+    def _sort(self, packed: int) -> Cache[Table, Table] | None:
         signatures = _lanes(packed)
         # A name that is not in use has the signature 0, and goes last.
         order = sorted(range(len(signatures)), key=signatures.__getitem__, reverse=True)
         return None if order == sorted(order) else self._by_order[tuple(order)]
 
-    def _ties(self, packed: int) -> list[tuple[str, _Cache[Table, Table]]]:
+    def _ties(self, packed: int) -> list[tuple[str, Cache[Table, Table]]]:
         """Each name that has the signature of the one before it, with the renaming that swaps the two."""
         lanes = _lanes(packed)
         tied = (at for at in range(1, len(lanes)) if lanes[at] and lanes[at] == lanes[at - 1])
         return [(generated(self._name, at), self._by_order[(*range(at - 1), at, at - 1)]) for at in tied]
 
-    def _renaming(self, order: tuple[int, ...]) -> _Cache[Table, Table]:
+    def _renaming(self, order: tuple[int, ...]) -> Cache[Table, Table]:
         new = {generated(self._name, old): generated(self._name, at) for at, old in enumerate(order) if at != old}
-        cells: _Cache[Cell, Cell] = _Cache(partial(self._rename, new))
-        return _Cache(lambda table: self._tables.holding(map(cells.__getitem__, table.cells)))
+        cells: Cache[Cell, Cell] = Cache(partial(self._rename, new))
+        return Cache(lambda table: self._tables.holding(map(cells.__getitem__, table.cells)))
 
     def _rename(self, new: dict[str, str], cell: Cell) -> Cell:
         # There are far more renamings than ways to rename the one or two names in a cell.
@@ -125,9 +111,12 @@ class _Family:
 
 class Symmetry:
     def __init__(self, families: Sequence[str], kinds: Sequence[Kind[Any]], tables: Tables) -> None:
-        ranks = [0 if kind.home is Home.RUNTIME else max(_RANKS - 1 - slot, 1) for slot, kind in enumerate(kinds)]
+        ranks = [
+            0 if kind is DUE else 1 if kind.home is Home.RUNTIME else max(_RANKS - 1 - slot, 2)
+            for slot, kind in enumerate(kinds)
+        ]
         self._families = [_Family(name, families[:at], ranks, tables) for at, name in enumerate(families)]
-        self._outlines: _Cache[Table, Hashable] = _Cache(self._outline)
+        self._outlines: Cache[Table, Hashable] = Cache(self._outline)
 
     def representative(self, state: State) -> State:
         for family in self._families:
@@ -150,5 +139,4 @@ class Symmetry:
 
     @staticmethod
     def _outline(table: Table) -> Hashable:
-        blurred = {name: _parse(name)[0] for name in table.names}
-        return frozenset(Counter(substitute(item, blurred) for item in table.rows.items()).items())
+        return frozenset(Counter(map(blurred, table.rows.items())).items())

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from copy import copy
+from functools import partial
+from math import inf
 from operator import attrgetter
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from dovetail.explorer.runtime.activations import Activation, Activations, Outcome
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import RESTART
-from dovetail.explorer.runtime.controllers import Actor, Cause
+from dovetail.explorer.runtime.branching import Branching
+from dovetail.explorer.runtime.controllers import WHEN_SETTLED, Actor
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.layout import ALWAYS, DUE, LAPPED, LEFT, C, Layout
@@ -18,6 +21,7 @@ from dovetail.explorer.runtime.memo import Memo, Reads
 from dovetail.explorer.runtime.model import Model, Shortcuts
 from dovetail.explorer.runtime.monitors import Breach, Monitor, Record
 from dovetail.explorer.runtime.names import generated
+from dovetail.explorer.runtime.order import MachineOrder
 from dovetail.explorer.runtime.symmetry import Symmetry
 from dovetail.explorer.runtime.tables import State, Table, Tables, Where
 from dovetail.explorer.runtime.timers import Timers, current_timers, unhindered_timers
@@ -26,6 +30,22 @@ from dovetail.explorer.runtime.walker import Walker
 from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
 _NAMES = attrgetter("names")
+# A plan with this many parallel branches has too many orders to list, so even replay leaves out the needless ones.
+_WIDE = 7
+
+
+class _Survey(NamedTuple):
+    """What can happen in a state."""
+
+    state: State
+    parts: State
+    """The state, expanded."""
+    activations: list[Activation]
+    timers: Timers
+    ready: list[Activation]
+    """Those of the activations that need not wait."""
+    timed: State
+    """The state with its timers brought up to date."""
 
 
 class Runtime(System[State], Generic[C]):
@@ -34,16 +54,18 @@ class Runtime(System[State], Generic[C]):
         self.model = model
         self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
-        self._wire(
-            model.sliced() if shortcuts.slicing else model,
-            memo=shortcuts.memo,
-            one_order=shortcuts.commuting,
-            lazy_timers=shortcuts.lazy_timers,
-            logs=False,
+        self.departures_recur = bool(self._allowance.unlimited)
+        branching = Branching(
+            commuting_from=2 if shortcuts.commuting else inf,
+            like_branches_from=2 if shortcuts.like_branches and not self.departures_recur else inf,
         )
+        running = model.sliced() if shortcuts.slicing else model
+        self._wire(running, branching, memo=shortcuts.memo, lazy_timers=shortcuts.lazy_timers, logs=False)
         symmetric = shortcuts.symmetry and model.families
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
-        self.departures_recur = bool(self._allowance.unlimited)
+        self._order = MachineOrder(model, self._layout)
+        self.has_order = bool(model.machine_of)
+        self.has_simulation = shortcuts.due_timers and not self.departures_recur
         self._subsumption = shortcuts.subsumption and not self.departures_recur
         self._due, self._lapped, self._left = (self._layout.slots[kind] for kind in (DUE, LAPPED, LEFT))
         self._processes = {controller.name: controller.process for controller in model.controllers}
@@ -56,17 +78,19 @@ class Runtime(System[State], Generic[C]):
         self._allowances: dict[Table, None] = {}
         self._larger_allowances: dict[Table, list[Table]] = {}
 
-    def _wire(self, model: Model[C], *, memo: bool, one_order: bool, lazy_timers: bool, logs: bool) -> None:
+    def _wire(self, model: Model[C], branching: Branching, *, memo: bool, lazy_timers: bool, logs: bool) -> None:
+        self._surveyed: _Survey | None = None
         self._lazy_timers = lazy_timers
         self._running = model
         watches = {process.name: process.watches for process in model.processes}
         self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
-        self._activations = Activations(model, self._layout, self._allowance, logs=logs, one_order=one_order)
+        self._activations = Activations(model, self._layout, self._allowance, branching, logs=logs)
 
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
         unreduced = copy(self)
-        unreduced._wire(self.model, memo=False, one_order=False, lazy_timers=False, logs=True)
+        branching = Branching(commuting_from=_WIDE, like_branches_from=inf if self.departures_recur else _WIDE)
+        unreduced._wire(self.model, branching, memo=False, lazy_timers=False, logs=True)
         return unreduced
 
     def walker(self) -> Walker:
@@ -101,91 +125,108 @@ class Runtime(System[State], Generic[C]):
         yield tuple(draft.parts[: len(layout.kinds)])
 
     def steps(self, state: State) -> Iterator[Step[State]]:
-        return self._steps(state, distinct=False)
+        survey = self._survey(state)
+        return self._steps(survey, survey.ready)
 
     def departures(self, state: State) -> Iterator[Step[State]]:
-        return self._departures(state, distinct=False)
+        return self._departures(state, lambda activations: activations)
 
-    def distinct_steps(self, state: State) -> Iterator[Step[State]]:
-        return self._steps(state, distinct=True)
+    def distinct_steps(self, state: State, without: Collection[Hashable] = ()) -> Iterator[Step[State]]:
+        survey = self._survey(state)
+        return self._steps(survey, self._distinct(state, without, survey.ready))
 
-    def distinct_departures(self, state: State) -> Iterator[Step[State]]:
-        return self._departures(state, distinct=True)
+    def distinct_departures(self, state: State, without: Collection[Hashable] = ()) -> Iterator[Step[State]]:
+        return self._departures(state, partial(self._distinct, state, without))
 
-    def _without_symmetric_actors(self, state: State, activations: list[Activation]) -> list[Activation]:
+    def out_of_order(self, state: State) -> Collection[Hashable]:
+        return self._order.late(state, self._survey(state).ready)
+
+    def _distinct(self, state: State, without: Collection[Hashable], activations: list[Activation]) -> list[Activation]:
+        if without:
+            activations = [each for each in activations if each.actor not in without]
         # Symmetric actors share a controller, so there are none unless some controller runs for two keys.
         if self._symmetry is None or len({each.actor[0] for each in activations}) == len(activations):
             return activations
         redundant = self._symmetry.symmetric_names(state)
         return [each for each in activations if each.actor[1] not in redundant]
 
-    def _steps(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
-        _, activations, timers = self._survey(state)
-        ready = [each for each in activations if not each.is_timer or each.actor in timers.due]
-        for each in self._without_symmetric_actors(state, ready) if distinct else ready:
+    def _steps(self, survey: _Survey, activations: list[Activation]) -> Iterator[Step[State]]:
+        for each in activations:
             for outcome in each.outcomes:
                 if outcome.edits or outcome.marks or outcome.log:
-                    yield self._step(state, activations, timers, each, outcome)
+                    yield self._step(survey, each, outcome)
 
-    def _departures(self, state: State, *, distinct: bool) -> Iterator[Step[State]]:
+    def _departures(
+        self, state: State, choose: Callable[[list[Activation]], list[Activation]]
+    ) -> Iterator[Step[State]]:
         left = state[self._left]
         if left not in self._allowances:
             self._allowances[left] = None
             self._larger_allowances.clear()
         if not left.cells and not self.departures_recur:
             return
-        parts, activations, timers = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
-        enabled = [each for each in activations if each.enabled]
-        for each in self._without_symmetric_actors(state, enabled) if distinct else enabled:
-            early = each.is_timer and each.actor not in timers.due
-            for outcome in self._activations.departing(parts, each, early=early):
-                yield self._step(state, activations, timers, each, outcome)
-        for process, outcome in self._activations.restarts(parts) if RESTART in left.rows else ():
+        survey = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
+        for each in choose([each for each in survey.activations if each.enabled]):
+            early = each.is_timer and each.actor not in survey.timers.due
+            for outcome in self._activations.departing(survey.parts, each, early=early):
+                yield self._step(survey, each, outcome)
+        for process, outcome in self._activations.restarts(survey.parts) if RESTART in left.rows else ():
             label = None if outcome.log is None else Record((RESTART, ""), process, False, outcome.log)
-            yield Step(self._after(state, outcome, timers), None, outcome.marks, outcome.departures, (), label)
+            target = _edited(self._with_timers(state, self._still_running(survey.timers, outcome)), outcome)
+            yield Step(target, None, outcome.marks, outcome.departures, (), label)
 
     def clocks(self, state: State) -> list[Actor]:
-        return [each.actor for each in self._survey(state, every_timer=True)[1] if each.is_timer and each.weakly_fair]
+        activations = self._survey(state, every_timer=True).activations
+        return [each.actor for each in activations if each.is_timer and each.weakly_fair]
 
-    def _survey(self, state: State, *, every_timer: bool = False) -> tuple[State, list[Activation], Timers]:
-        """The expanded state, the actors that could run in it, and the timers that are due.
-
-        A stored state has the timers that were due one step earlier. Bringing them up to date means running every
+    def _survey(self, state: State, *, every_timer: bool = False) -> _Survey:
+        """A stored state has the timers that were due one step earlier. Bringing them up to date means running every
         controller, which is left until the state is known to be new.
         """
+        if self._surveyed is not None and self._surveyed.state is state and not every_timer:
+            return self._surveyed
         parts = self._layout.expand(state)
         activations = self._activations.in_state(parts, every_timer=every_timer or not self._lazy_timers)
-        unsettled = [each for each in activations if each.trigger.cause is not Cause.SETTLED_EVENT]
+        unsettled = [each for each in activations if each.trigger != WHEN_SETTLED]
         if len(unsettled) < len(activations) and any(each.weakly_fair for each in unsettled):
             activations = unsettled
-        return parts, activations, current_timers(activations, state[self._due].rows, state[self._lapped].rows)
+        timers = current_timers(activations, state[self._due].rows, state[self._lapped].rows)
+        ready = [each for each in activations if not each.is_timer or each.actor in timers.due]
+        self._surveyed = _Survey(state, parts, activations, timers, ready, self._with_timers(state, timers))
+        return self._surveyed
 
-    def _step(
-        self, state: State, activations: list[Activation], timers: Timers, taken: Activation, outcome: Outcome
-    ) -> Step[State]:
+    def _step(self, survey: _Survey, taken: Activation, outcome: Outcome) -> Step[State]:
         if not outcome.changes:
-            timers = Timers(frozenset(state[self._due].rows), frozenset(state[self._lapped].rows))
+            before = survey.state
+        elif taken.is_timer or outcome.struck or outcome.resets or outcome.restarted:
+            before = self._with_timers(survey.state, self._timers_after(survey, taken, outcome))
         else:
-            if outcome.struck:
-                timers = timers.after_failed_retry(unhindered_timers(activations))
-            if taken.is_timer:
-                timers = Timers(timers.due - {taken.actor}, timers.lapped - {taken.actor})
+            before = survey.timed
         label = None if outcome.log is None else Record(taken.actor, taken.process, taken.resumed, outcome.log)
-        target = self._after(state, outcome, timers) if outcome.edits else state
         actor = taken.actor if taken.weakly_fair else None
-        return Step(target, actor, outcome.marks, outcome.departures, outcome.resets, label)
+        return Step(_edited(before, outcome), actor, outcome.marks, outcome.departures, outcome.resets, label)
 
-    def _after(self, state: State, outcome: Outcome, timers: Timers) -> State:
-        def still_running(actor: Actor) -> bool:
+    def _timers_after(self, survey: _Survey, taken: Activation, outcome: Outcome) -> Timers:
+        timers = survey.timers
+        if outcome.struck:
+            timers = timers.after_failed_retry(unhindered_timers(survey.activations))
+        if taken.is_timer:
+            timers = Timers(timers.due - {taken.actor}, timers.lapped and timers.lapped - {taken.actor})
+        return self._still_running(timers, outcome) if outcome.resets or outcome.restarted else timers
+
+    def _still_running(self, timers: Timers, outcome: Outcome) -> Timers:
+        def runs(actor: Actor) -> bool:
             return actor not in outcome.resets and self._processes[actor[0]] != outcome.restarted
 
-        if outcome.resets or outcome.restarted:
-            timers = Timers(*(frozenset(filter(still_running, each)) for each in timers))
+        return Timers(*(frozenset(filter(runs, each)) for each in timers))
+
+    def _with_timers(self, state: State, timers: Timers) -> State:
+        sets = self._layout.sets
+        due, lapped = sets[timers.due], sets[timers.lapped]
+        if due is state[self._due] and lapped is state[self._lapped]:
+            return state
         parts = list(state)
-        parts[self._due], parts[self._lapped] = map(self._layout.set_of, timers)
-        edit = self._tables.edit
-        for slot, cell in outcome.edits:
-            parts[slot] = edit(parts[slot], cell)
+        parts[self._due], parts[self._lapped] = due, lapped
         return tuple(parts)
 
     def marks(self, state: State) -> list[Mark]:
@@ -210,6 +251,23 @@ class Runtime(System[State], Generic[C]):
     def shape(self, state: State) -> Hashable:
         return self._symmetry.shape(state) if self._symmetry else state
 
+    def simulates(self, state: State, other: State) -> bool:
+        """The same state with at least the other's due timers, and at least its departures left.
+
+        A due timer need not fire, and it holds others back just as it did before it was due. A timer that is not due
+        waits for some other work, so a state with one is no deadlock. And no departure is forced.
+        """
+        due, left = self._due, self._left
+        return (
+            other[due].rows.keys() <= state[due].rows.keys()
+            and (state[left] is other[left] or (self._subsumption and _covers(state[left], other[left])))
+            and state[:due] == other[:due]
+        )
+
+    def simulation_key(self, state: State) -> int:
+        # Only the departures left come after the due timers.
+        return hash(state[: self._due])
+
     def exceeds_constraint(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
         names = self._too_many[min(departures, len(self._too_many) - 1)]
@@ -223,9 +281,17 @@ class Runtime(System[State], Generic[C]):
         left = state[slot]
         larger_allowances = self._larger_allowances.get(left)
         if larger_allowances is None:
-            others = (more for more in self._allowances if more != left)
-            larger_allowances = [
-                more for more in others if all(more.rows.get(bound, 0) >= n for bound, n in left.rows.items())
-            ]
+            larger_allowances = [more for more in self._allowances if more != left and _covers(more, left)]
             self._larger_allowances[left] = larger_allowances
-        return ((*state[:slot], more, *state[slot + 1 :]) for more in larger_allowances)
+        return [(*state[:slot], more) for more in larger_allowances]
+
+
+def _covers(more: Table, left: Table) -> bool:
+    return all(more.rows.get(bound, 0) >= count for bound, count in left.rows.items())
+
+
+def _edited(state: State, outcome: Outcome) -> State:
+    parts = list(state)
+    for slot, edited in outcome.edits:
+        parts[slot] = edited[parts[slot]]
+    return tuple(parts)

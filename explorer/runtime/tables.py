@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from dovetail.explorer.runtime.names import mentions
+from dovetail.explorer.runtime.values import Cache
 
 _KEY = attrgetter("key")
 
@@ -102,13 +103,12 @@ State = tuple[Table, ...]
 class Tables:
     """Makes every cell and table of one search."""
 
-    _MOST_EDITS = 1_000_000
-
     def __init__(self, *, intern: bool) -> None:
         self._intern = intern
         self._cells: dict[tuple[Any, Any], Cell] = {}
         self._tables: dict[tuple[Cell, ...], Table] = {}
-        self._edits: dict[tuple[Table, Cell], Table] = {}
+        self.editors: Cache[tuple[Cell, ...], Cache[Table, Table]] = Cache(self._editor)
+        """For some edits, what they make of each table."""
         self.empty = self.holding(())
 
     def cell(self, key: Any, row: Any) -> Cell:
@@ -131,22 +131,14 @@ class Tables:
     def of(self, rows: Iterable[tuple[Any, Any]]) -> Table:
         return self.holding(self.cell(key, row) for key, row in rows)
 
-    def edit(self, table: Table, cell: Cell) -> Table:
-        edited = self._edits.get((table, cell))
-        if edited is None:
-            cells = [each for each in table.cells if each.key != cell.key]
-            if cell.row is not None:
-                cells.append(cell)
-            edited = self.holding(cells)
-            if self._intern:
-                if len(self._edits) > self._MOST_EDITS:
-                    self._edits.clear()
-                self._edits[table, cell] = edited
-        return edited
+    def _editor(self, edits: tuple[Cell, ...]) -> Cache[Table, Table]:
+        keys = {cell.key for cell in edits}
+        added = [cell for cell in edits if cell.row is not None]
+        return Cache(lambda table: self.holding([cell for cell in table.cells if cell.key not in keys] + added))
 
     def put(self, table: Table, key: Any, row: Any) -> Table:
         """The table with one row set, or removed if `row` is None."""
-        return self.edit(table, self.cell(key, row))
+        return self.editors[self.cell(key, row),][table]
 
     def difference(self, before: Table, after: Table) -> list[Cell]:
         """The edits that turn one table into the other."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, Self, TypeVar
 
 K = TypeVar("K")
@@ -38,6 +38,22 @@ class FrozenMap(dict[K, V]):
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
 
+class Cache(dict[K, V]):
+    """The results of a function, each computed when first asked for. A hit costs no call, unlike with `lru_cache`."""
+
+    __slots__ = ("_compute",)
+    _MOST = 500_000
+
+    def __init__(self, compute: Callable[[K], V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: K) -> V:
+        if len(self) > self._MOST:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
 class Bag(tuple[V, ...]):
     """Items whose order means nothing, and which may repeat. They are kept sorted, so equal bags compare equal."""
 
@@ -46,18 +62,18 @@ class Bag(tuple[V, ...]):
     def __new__(cls, items: Iterable[V] = ()) -> Self:
         listed = list(items)
         if len(listed) > 1:
-            listed.sort(key=_sort_key)
+            listed.sort(key=spell)
         return super().__new__(cls, listed)
 
 
-def _sort_key(value: Any) -> str:
+def spell(value: Any) -> str:
     """A string that identifies a value. Unlike `repr`, the result does not depend on the hash seed."""
     if isinstance(value, tuple):
-        return f"({','.join(map(_sort_key, value))})"
+        return f"({','.join(map(spell, value))})"
     if isinstance(value, frozenset):
-        return f"{{{','.join(sorted(map(_sort_key, value)))}}}"
+        return f"{{{','.join(sorted(map(spell, value)))}}}"
     if isinstance(value, dict):
-        return _sort_key(frozenset(value.items()))
+        return spell(frozenset(value.items()))
     fields = getattr(value, "__attrs_attrs__", None)
     if fields is None:
         return repr(value)
@@ -66,7 +82,7 @@ def _sort_key(value: Any) -> str:
         if len(_SPELLINGS) > _MOST_SPELLINGS:
             _SPELLINGS.clear()
         parts = tuple(getattr(value, field.name) for field in fields if field.eq)
-        spelling = _SPELLINGS[value] = type(value).__name__ + _sort_key(parts)
+        spelling = _SPELLINGS[value] = type(value).__name__ + spell(parts)
     return spelling
 
 

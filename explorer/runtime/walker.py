@@ -13,6 +13,7 @@ from typing import Any
 from dovetail.explorer.runtime.activations import Activations, Opening, acted
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
+from dovetail.explorer.runtime.branching import Branching
 from dovetail.explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, Trigger, first_tier_held_back
 from dovetail.explorer.runtime.draft import Dice, Draft
 from dovetail.explorer.runtime.kinds import Home
@@ -31,7 +32,7 @@ class Walker:
     def __init__(self, model: Model[Any], layout: Layout[Any], allowance: Allowance) -> None:
         self._layout = layout
         self._allowance = allowance
-        self._activations = Activations(model, layout, allowance, logs=False)
+        self._activations = Activations(model, layout, allowance, Branching(), logs=False)
         self._controllers = {controller.name: controller for controller in model.controllers}
         self._real = [layout.slots[kind] for kind in layout.kinds if kind.home is not Home.GHOST]
         self._due, self._lapped, self._tasks = (layout.slots[kind] for kind in (DUE, LAPPED, TASKS))
@@ -151,7 +152,7 @@ class Walker:
 
     def _with_timers(self, state: State, timers: Timers) -> State:
         parts = list(state)
-        parts[self._due], parts[self._lapped] = map(self._layout.set_of, timers)
+        parts[self._due], parts[self._lapped] = (self._layout.sets[each] for each in timers)
         return tuple(parts)
 
     def pass_time(self, state: State) -> State:

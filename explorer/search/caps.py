@@ -21,6 +21,7 @@ class Stop(StrEnum):
     MEMORY = "the cap on memory"
     GROWTH = "a run that keeps growing"
     RUNS = "the number of runs"
+    ALL_VIOLATED = "finding every property violated"
     INTERRUPT = "an interrupt"
 
 
@@ -42,6 +43,8 @@ class Caps:
 class Progress:
     states: int
     departures: int
+    violated: tuple[str, ...] = ()
+    """The properties that have a counterexample so far."""
 
 
 class Watchdog:

@@ -1,28 +1,28 @@
-"""The search: every run with no departure, then every run with one, and so on, each level breadth-first."""
+"""Deciding properties: the search of every run, with quicker ones beside it that take few reorderings."""
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import StrEnum
-from itertools import repeat
+from itertools import count
 from typing import Generic
 
 from attrs import frozen
 
 from dovetail.explorer.collector import collector_off
 from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
-from dovetail.explorer.search.evidence import Evidence
-from dovetail.explorer.search.graph import Graph
-from dovetail.explorer.search.inevitable import is_inevitable
-from dovetail.explorer.search.replay import Counterexample, Ending, replay
-from dovetail.explorer.search.system import Coverage, Mark, S, Sign, System
+from dovetail.explorer.search.levels import LevelSearch
+from dovetail.explorer.search.reorderings import BoundedSearch
+from dovetail.explorer.search.replay import Counterexample, Witness, replay
+from dovetail.explorer.search.simulators import CyclicError
+from dovetail.explorer.search.system import Coverage, S, System
 
-# A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
-_FIRST_CYCLE_CHECK = 2048
-# From this many states on, a search stops if every property is violated, or if the state constraint has cut it.
-_EARLY_STOP_STATES = 16_000
-_LEFT_OUT = -1
+# Deepening starts once the search of every order has had this many turns, so a small search pays nothing for it.
+_DEEPEN_FROM = 4096
+# Nearly every violation needs no reordering, so that round has every other turn. Later ones have one in this many.
+_LATER_ROUNDS_EVERY = 12
+# If deepening has shown every property violated, simpler counterexamples are sought among this many states.
+_MOST_FOR_SIMPLER = 64_000
 
 
 class Conclusion(StrEnum):
@@ -52,6 +52,8 @@ class Exploration(Generic[S]):
     seconds: float
     departures: int | None
     """Every run with at most this many was searched."""
+    reorderings: int | None = None
+    """Deepening has searched every run with at most this many, whatever its departures."""
     stopped: Stop | None
     stopped_clock: Hashable
     """A timer that never fires in some fair cycle. What lies beyond it was not searched, so nothing holds."""
@@ -68,6 +70,7 @@ def explore(
     *,
     caps: Caps | None = None,
     progress: Callable[[Progress], None] | None = None,
+    reorderings: int | None = None,
 ) -> Exploration[S]:
     """Decide each property. A violation's trace has the fewest departures, and then the fewest steps.
 
@@ -78,189 +81,110 @@ def explore(
     A cycle that needs a departure on every turn is the last resort, as it takes more of them than any other trace. A
     property that is broken by a mark is treated as a safety property: a deadlock or a cycle with as many departures and
     fewer steps may go unseen.
+
+    With `reorderings`, only the runs that take at most so many are searched. Without, a large search takes turns with
+    searches of none, one, two and so on. Their counterexamples are shown only if it ends without one of its own.
     """
     with collector_off():
-        return _Search(system, properties, caps or Caps(), progress).run()
+        return _Explorer(system, properties, caps or Caps(), progress, reorderings).run()
 
 
-class _Search(Generic[S]):
+class _Explorer(Generic[S]):
     def __init__(
-        self, system: System[S], properties: Sequence[str], caps: Caps, progress: Callable[[Progress], None] | None
+        self,
+        system: System[S],
+        properties: Sequence[str],
+        caps: Caps,
+        progress: Callable[[Progress], None] | None,
+        reorderings: int | None,
     ) -> None:
         self._system = system
         self._properties = properties
-        self._most_states = caps.states
-        self._tick = Watchdog(caps, lambda: progress(Progress(len(graph), graph.level)) if progress else None)
-        self._graph = graph = Graph[S](edges=system.cycles_matter)
-        self._evidence = Evidence(system, graph, properties, self._tick)
-        self._searched: int | None = None
-        self._transitions = 0
-        # For each later level, the states from which a departure enters it, in sorted runs by depth.
-        self._entrances: dict[int, list[tuple[int, Sequence[int]]]] = {}
-        self._inevitable: dict[str, bool] = {}
-        self._harmless: set[frozenset[Mark]] = set()
-        self._constrained = False
-        self._next_cycle_check = _FIRST_CYCLE_CHECK
+        self._bounded = reorderings is not None
+        self._tick = Watchdog(caps, lambda: progress(self._progress()) if progress else None)
+        self._arguments = (system, properties, caps.states, self._tick)
+        self._search = (
+            LevelSearch(*self._arguments, skips_simulated=system.has_simulation)
+            if reorderings is None
+            else BoundedSearch(*self._arguments, reorderings)
+        )
+        # What other searches than that one have found.
+        self._spare: dict[str, Witness[S]] = {}
+        self._deepened: int | None = None
+
+    def _progress(self) -> Progress:
+        graph = self._search.graph
+        return Progress(len(graph), graph.level, tuple(self._witnesses))
+
+    @property
+    def _witnesses(self) -> dict[str, Witness[S]]:
+        return self._spare | self._search.evidence.witnesses
 
     def run(self) -> Exploration[S]:
-        stopped = None
         try:
             with self._tick.watching():
-                self._search()
-            stopped = Stop.GROWTH if self._constrained and not self._evidence.all_violated else None
+                self._take_turns()
+            stopped = Stop.GROWTH if self._search.constrained and not self._search.evidence.all_violated else None
         except StoppedError as stop:
             stopped = stop.reason
         except MemoryError:
             stopped = Stop.MEMORY
         except KeyboardInterrupt:
             stopped = Stop.INTERRUPT
-        graph = self._graph
+        search, graph = self._search, self._search.graph
         return Exploration(
             findings={name: self._finding(name, stopped) for name in self._properties},
-            exercised=frozenset(self._evidence.exercised),
+            exercised=frozenset(search.evidence.exercised),
             deadlocks=tuple(graph.states[number] for number in graph.deadlocks),
             states=len(graph),
-            transitions=self._transitions,
+            transitions=search.transitions,
             depth=max(graph.depths, default=0),
             seconds=self._tick.seconds,
-            departures=self._searched,
+            departures=search.searched,
+            reorderings=self._deepened,
             stopped=stopped,
-            stopped_clock=self._evidence.stopped_clock,
+            stopped_clock=search.evidence.stopped_clock,
         )
 
     def _finding(self, name: str, stopped: Stop | None) -> PropertyOutcome[S]:
-        witness = self._evidence.witnesses.get(name)
-        if witness is not None:
-            avoided = self._searched is not None and (witness.departures > 0 or not witness.plain)
-            inevitable = False if avoided else self._inevitable.get(name)
-            return PropertyOutcome(Conclusion.VIOLATED, replay(self._system, name, witness), inevitable)
-        return PropertyOutcome(
-            Conclusion.HOLDS if stopped is None and self._evidence.stopped_clock is None else Conclusion.INCONCLUSIVE
-        )
+        search, witness = self._search, self._witnesses.get(name)
+        if witness is None:
+            holds = stopped is None and search.evidence.stopped_clock is None
+            return PropertyOutcome(Conclusion.HOLDS if holds else Conclusion.INCONCLUSIVE)
+        avoided = not self._bounded and search.searched is not None and (witness.departures > 0 or not witness.plain)
+        inevitable = search.inevitable.get(name, False if avoided else None)
+        return PropertyOutcome(Conclusion.VIOLATED, replay(self._system, name, witness), inevitable)
 
-    def _search(self) -> None:
-        graph, evidence = self._graph, self._evidence
-        for state in self._system.initial():
-            self._tick()
-            self._transitions += 1
-            self._visit(state, -1)
-        while True:
-            transitions = self._transitions
-            if not self._search_level():
+    def _take_turns(self) -> None:
+        deepens = self._system.has_order and self._properties and not self._bounded
+        deepening = self._deepen() if deepens else iter(())
+        for turn, _ in enumerate(self._searching()):
+            if turn >= _DEEPEN_FROM:
+                next(deepening, None)
+            if turn >= _MOST_FOR_SIMPLER and self._spare and len(self._witnesses) == len(self._properties):
+                raise StoppedError(Stop.ALL_VIOLATED)
+
+    def _searching(self) -> Iterator[None]:
+        try:
+            yield from self._search.run()
+        except CyclicError:
+            self._spare = self._witnesses
+            self._search = LevelSearch(*self._arguments)
+            yield from self._search.run()
+
+    def _deepen(self) -> Iterator[None]:
+        for most in count():
+            search = BoundedSearch(*self._arguments, most)
+            witnesses = search.evidence.witnesses
+            for _ in search.run():
+                self._keep(witnesses)
+                yield from [None] * (_LATER_ROUNDS_EVERY if most else 1)
+            self._keep(witnesses)
+            if search.constrained or search.evidence.all_violated or search.evidence.stopped_clock is not None:
                 return
-            # A level that no departure enters does not count as searched.
-            self._finish_level(counts=graph.level == 0 or self._transitions > transitions)
-            if evidence.all_plainly_violated or (evidence.all_violated and self._constrained):
-                return
-            if self._system.departs and (level := range(graph.level_starts[-1], len(graph))):
-                self._entrances.setdefault(graph.level + 1, []).append((1, level))
-            if not self._entrances:
-                break
-            graph.begin_level()
-        if self._system.departures_recur and not self._constrained:
-            evidence.check_cycles(plain=False)
+            self._deepened = most
 
-    def _finish_level(self, *, counts: bool) -> None:
-        graph, evidence = self._graph, self._evidence
-        if self._constrained:
-            evidence.check_partial_cycles()
-            return
-        evidence.check_cycles(plain=True)
-        if counts:
-            self._searched = graph.level
-        if graph.level == 0:
-            for name in evidence.witnesses:
-                self._inevitable[name] = is_inevitable(self._system, graph, name, self._tick)
-
-    def _search_level(self) -> bool:
-        """Merge the ways into this level with its own states, by depth. False if the search may end part-way."""
-        graph = self._graph
-        runs = self._entrances.pop(graph.level, [])
-        depth_of = graph.depths.__getitem__
-        entrances = heapq.merge(*(zip(map(depth_of, numbers), numbers, repeat(cost)) for cost, numbers in runs))
-        costlier: dict[int, list[int]] = {}
-        entrance = next(entrances, None)
-        while entrance is not None or graph.expanded < len(graph):
-            self._tick()
-            if entrance is None or (graph.expanded < len(graph) and graph.depths[graph.expanded] <= entrance[0]):
-                self._expand(graph.expanded)
-            else:
-                self._depart(entrance[1], entrance[2], costlier)
-                entrance = next(entrances, None)
-            if graph.level and self._evidence.is_final:
-                return False
-            if len(graph) >= self._next_cycle_check and not self._should_continue():
-                return False
-        for cost, numbers in costlier.items():
-            self._entrances.setdefault(graph.level - 1 + cost, []).append((cost, numbers))
-        return True
-
-    def _should_continue(self) -> bool:
-        self._next_cycle_check = 2 * len(self._graph)
-        self._evidence.check_partial_cycles()
-        large = len(self._graph) >= _EARLY_STOP_STATES
-        return not (self._constrained or large) if self._evidence.all_violated else not (self._constrained and large)
-
-    def _expand(self, number: int) -> None:
-        graph, harmless = self._graph, self._harmless
-        state, number_of = graph.states[number], graph.numbers.get
-        targets = set()
-        enabled = False
-        # The hot loop. Most steps lead to a known state, and those cost no call of ours.
-        for target, actor, marks, _, _, _ in self._system.distinct_steps(state):
-            self._transitions += 1
-            if marks and marks not in harmless:
-                self._note_step(marks, number)
-            known = number_of(target)
-            if known != number:
-                enabled = enabled or actor is not None
-                targets.add(self._visit(target, number) if known is None else known)
-        targets.discard(_LEFT_OUT)
-        graph.expand_next(targets)
-        if not enabled:
-            graph.deadlocks.append(number)
-            self._evidence.note_deadlock(number)
-
-    def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
-        """Take the departures of this cost. On the first visit, note any higher costs for their own levels."""
-        costs = set()
-        for step in self._system.distinct_departures(self._graph.states[number]):
-            costs.add(step.departures)
-            if step.departures == cost:
-                self._transitions += 1
-                if step.marks not in self._harmless:
-                    self._note_step(step.marks, number)
-                known = self._graph.numbers.get(step.target)
-                target = self._visit(step.target, number) if known is None else known
-                if self._system.departures_recur and self._system.cycles_matter and target != _LEFT_OUT:
-                    self._graph.add_departure(number, target)
-        if cost == 1:
-            for higher in sorted(costs - {1}):
-                costlier.setdefault(higher, []).append(number)
-
-    def _note_step(self, marks: frozenset[Mark], source: int) -> None:
-        self._evidence.note(marks, Ending.BROKEN_STEP, source)
-        if all(sign is not Sign.BROKEN for _, sign in marks):
-            self._harmless.add(marks)
-
-    def _visit(self, state: S, parent: int) -> int:
-        """Add a state if it is new. Returns its number, or that of a symmetric or subsuming state."""
-        graph = self._graph
-        state = self._system.representative(state)
-        number = graph.numbers.get(state)
-        if number is not None:
-            return number
-        if graph.level:
-            # Subsumption: every run of this state was searched at an earlier level, with fewer departures.
-            for other in self._system.subsuming(state):
-                number = graph.numbers.get(other)
-                if number is not None and number < graph.level_starts[-1]:
-                    return number
-        if self._system.exceeds_constraint(state, graph.level):
-            self._constrained = True
-            return _LEFT_OUT
-        if self._most_states is not None and len(graph) >= self._most_states:
-            raise StoppedError(Stop.STATES)
-        number = graph.add(state, parent)
-        self._evidence.note(self._system.marks(state), Ending.BROKEN_STATE, number)
-        return number
+    def _keep(self, witnesses: dict[str, Witness[S]]) -> None:
+        for name, witness in witnesses.items():
+            if name not in self._spare or witness.cost < self._spare[name].cost:
+                self._spare[name] = witness

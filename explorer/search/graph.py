@@ -26,6 +26,7 @@ class Graph(Generic[S]):
         self.deadlocks: list[int] = []
         self._targets = array("i")
         self._offsets = array("q", [0])
+        self._replaced: dict[int, array[int]] = {}
         self._departures: dict[int, array[int]] = {}
 
     def __len__(self) -> int:
@@ -46,6 +47,9 @@ class Graph(Generic[S]):
             self._targets.extend(targets)
             self._offsets.append(len(self._targets))
 
+    def expand_again(self, number: int, targets: Iterable[int]) -> None:
+        self._replaced[number] = array("i", targets)
+
     def begin_level(self) -> None:
         self.level += 1
         self.level_starts.append(len(self))
@@ -57,7 +61,7 @@ class Graph(Generic[S]):
         self._departures.setdefault(source, array("i")).append(target)
 
     def successors(self, number: int) -> array[int]:
-        return self._targets[self._offsets[number] : self._offsets[number + 1]]
+        return self._replaced.get(number) or self._targets[self._offsets[number] : self._offsets[number + 1]]
 
     def all_successors(self, number: int) -> Sequence[int]:
         """By plain steps, and by the departures that were added."""

@@ -69,6 +69,12 @@ class System(ABC, Generic[S]):
     cycles_matter = True
     """A system with only safety properties and no clocks can set this to False. No edges are then stored."""
 
+    has_order = False
+    """Whether `out_of_order` ever names an actor."""
+
+    has_simulation = False
+    """Whether `simulates` ever holds."""
+
     @property
     def departs(self) -> bool:
         """Whether any state could have a departure."""
@@ -85,12 +91,16 @@ class System(ABC, Generic[S]):
         """The other steps. Each costs at least one departure."""
         return ()
 
-    def distinct_steps(self, state: S) -> Iterable[Step[S]]:
-        """`steps`, with only one of each set of symmetric actors."""
-        return self.steps(state)
+    def distinct_steps(self, state: S, without: Collection[Hashable] = ()) -> Iterable[Step[S]]:
+        """`steps`, with only one of each set of symmetric actors, and none of those in `without`."""
+        return (step for step in self.steps(state) if step.actor not in without) if without else self.steps(state)
 
-    def distinct_departures(self, state: S) -> Iterable[Step[S]]:
-        return self.departures(state)
+    def distinct_departures(self, state: S, without: Collection[Hashable] = ()) -> Iterable[Step[S]]:
+        return (step for step in self.departures(state) if step.actor not in without)
+
+    def out_of_order(self, state: S) -> Collection[Hashable]:
+        """The actors whose step would be a reordering. If any actor is enabled, one that is must be left out."""
+        return ()
 
     def marks(self, state: S) -> Collection[Mark]:
         """The invariants that this state breaks or exercises."""
@@ -120,6 +130,17 @@ class System(ABC, Generic[S]):
         If departures recur, offer none: a cycle through a subsumed state would be cut.
         """
         return ()
+
+    def simulates(self, state: S, other: S) -> bool:
+        """Whether it can match each step of the other, with no more departures, and simulate it again afterwards.
+
+        The two must have the same marks and obligations, and be deadlocks alike. Matching steps have the same marks.
+        """
+        return False
+
+    def simulation_key(self, state: S) -> int:
+        """A hash that is equal for two states if one simulates the other, and seldom otherwise."""
+        return hash(state)
 
     def exceeds_constraint(self, state: S, departures: int) -> bool:
         """The state constraint: whether to leave this state out of the search. If any is, no property can hold."""
