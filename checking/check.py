@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from attrs import asdict, evolve, frozen
 
@@ -31,6 +31,7 @@ from dovetail.properties.base import Property
 from dovetail.properties.catalog import properties_for
 from dovetail.reports import result
 from dovetail.reports.result import PropertyResult, Run, Verdict
+from dovetail.reports.wording import reorderings_phrase
 from dovetail.scenarios.loaded import SCENARIO, Loaded
 
 MOST_OUTCOMES = 20
@@ -53,6 +54,8 @@ def check(
     seeds: Sequence[int] | None = None,
 ) -> Checked:
     """Search a scenario or, with `seeds`, take a random run for each."""
+    if seeds is not None:
+        loaded = with_bounds(loaded, reorderings=None)
     properties = properties_for(loaded.scenario, loaded.expect_violated)
     caps = caps or Caps()
     watchdog = Watchdog(caps, lambda: progress(Progress(0, 0)) if progress else None)
@@ -78,8 +81,10 @@ def check(
         found = simulate(runtime, names, seeds=seeds, caps=caps, progress=progress)
     results = tuple(_judge(each, loaded, assembled, runtime, found) for each in properties)
     # A search may also end early because every property is violated.
-    whole = found.stopped is None and (not results or any(each.trace is None for each in results))
+    every_order = model.bounds.reorderings is None
+    whole = every_order and found.stopped is None and (not results or any(each.trace is None for each in results))
     complete = found.stopped is None or needs_no_search
+    drawable = complete and every_order and found.states <= MOST_STATES
     run = evolve(
         _blank_run(loaded),
         complete=complete,
@@ -88,6 +93,7 @@ def check(
             transitions=found.transitions,
             seconds=found.seconds,
             departures=found.departures,
+            reorderings=None if complete else found.reorderings,
             runs=found.runs,
         ),
         properties=results,
@@ -95,11 +101,13 @@ def check(
         actors=tuple(sorted({speaker(str(name)) for name in found.covered(ACTED)})),
         faults_struck=tuple(sorted(map(str, found.covered(STRUCK)))),
         settled=sum_up(runtime, found.deadlocks, loaded.origins.locate, complete=whole) if seeds is None else None,
-        build_graph=partial(state_graph, loaded.portable, loaded.scenario.registry.plugins)
-        if complete and found.states <= MOST_STATES
-        else None,
+        build_graph=partial(state_graph, loaded.portable, loaded.scenario.registry.plugins) if drawable else None,
     )
     return Checked(withhold(run), found.stopped is Stop.INTERRUPT)
+
+
+def with_bounds(loaded: Loaded, **changes: Any) -> Loaded:
+    return evolve(loaded, scenario=evolve(loaded.scenario, bounds=evolve(loaded.scenario.bounds, **changes)))
 
 
 def unsearched(loaded: Loaded, reason: str, seconds: float = 0.0) -> Run:
@@ -140,6 +148,7 @@ def _bounds(bounds: Bounds) -> result.RunBounds:
         early_timers=bounds.early_timers,
         faults=faults,
         total=bounds.total,
+        reorderings=bounds.reorderings,
     )
 
 
@@ -201,6 +210,8 @@ def _why_unfinished(found: engine.Exploration[State]) -> str:
         so_far = searched.get(
             found.departures, f"no run with up to {found.departures} pauses, stale reads or faults breaks it"
         )
+        if found.reorderings is not None:
+            so_far += f"; of the runs with {reorderings_phrase(found.reorderings)}, none breaks it"
         return f"Stopped by {found.stopped}; {so_far}"
     timer, _ = cast("Actor", found.stopped_clock)
     return f"Time can stand still: quicker work can keep the {timer} timer from ever firing"

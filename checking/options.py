@@ -17,3 +17,5 @@ class CheckOptions(NamedTuple):
     all_steps: bool
     scheduler: str | None = None
     plugins: tuple[str, ...] = ()
+    reorderings: int | None = None
+    max_total_time: float | None = None

@@ -1,4 +1,4 @@
-"""The progress bar. It is drawn on standard error, only on a terminal, and leaves nothing behind."""
+"""The progress bar, and results as they come. Both go to standard error, and the bar only to a terminal."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 from attrs import frozen
 
-from dovetail.reports.wording import counted
+from dovetail.reports.console.screen import Screen
+from dovetail.reports.console.text import literal, words
+from dovetail.reports.result import Run
+from dovetail.reports.wording import counted, run_line
 
 
 @frozen
@@ -17,12 +20,22 @@ class JobStatus:
     states: int
     departures: int | None = None
     """The level being searched, if there is just one search under way."""
+    violated: tuple[str, ...] = ()
+    """The properties that this search has found violated so far."""
+    result: object = None
+    """That of a job which has just finished."""
 
 
 @contextmanager
-def progress_bar(searches: int) -> Iterator[Callable[[JobStatus], None]]:
+def progress_bar(searches: int, *, tells_results: bool = False) -> Iterator[Callable[[JobStatus], None]]:
+    def line_for(status: JobStatus) -> str | None:
+        # A trial of `fix` holds its run.
+        run = getattr(status.result, "run", status.result)
+        return f"[{status.finished}/{searches}] {run_line(run)}" if tells_results and isinstance(run, Run) else None
+
     if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda _: None
+        screen = Screen(sys.stderr)
+        yield lambda now: screen.show([words(line)]) if (line := line_for(now)) else None
         return
 
     from rich.console import Console
@@ -32,7 +45,7 @@ def progress_bar(searches: int) -> Iterator[Callable[[JobStatus], None]]:
     with Progress(
         BarColumn(bar_width=20),
         TimeElapsedColumn(),
-        TextColumn("{task.description}"),
+        TextColumn("{task.description}", markup=False),
         console=Console(stderr=True),
         auto_refresh=False,
         transient=True,
@@ -41,11 +54,18 @@ def progress_bar(searches: int) -> Iterator[Callable[[JobStatus], None]]:
     ) as bar:
         # Nobody knows how large a search is until it ends, so the bar for a single one only pulses.
         task = bar.add_task("", total=searches if searches > 1 else None)
-        yield lambda now: bar.update(task, completed=now.finished, description=_describe(now, searches), refresh=True)
+
+        def show(now: JobStatus) -> None:
+            if line := line_for(now):
+                bar.console.print(words(line))
+            bar.update(task, completed=now.finished, description=_describe(now, searches), refresh=True)
+
+        yield show
 
 
 def _describe(status: JobStatus, searches: int) -> str:
     states = counted(status.states, "state")
     if searches > 1:
         return f"{status.finished} of {searches} runs, {states}"
-    return f"{states}, in runs with {counted(status.departures, 'departure')}" if status.departures else states
+    level = f", in runs with {counted(status.departures, 'departure')}" if status.departures else ""
+    return states + level + (f"; violated so far: {literal(', '.join(status.violated))}" if status.violated else "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from dovetail.checking.check import with_bounds
 from dovetail.checking.jobs import Job, JobResults, Result, default_memory_cap
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output, plan_outputs
@@ -39,7 +41,9 @@ class CommandSession:
     def __init__(self, options: CheckOptions) -> None:
         types_file = None if options.instance_types is None else Path(options.instance_types)
         memory = default_memory_cap() if options.max_memory is None else options.max_memory
-        self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory)
+        deadline = options.max_total_time and time.time() + options.max_total_time
+        self.caps = Caps(states=options.max_states, seconds=options.max_time, memory=memory, deadline=deadline)
+        self._reorderings = options.reorderings
         self.workers = workers_for(options.workers, memory)
         self._inputs = Inputs.record()
         self.overrides = Overrides(options.karpenter, options.behaviors, types_file, read_plugins(options.plugins))
@@ -103,13 +107,17 @@ class CommandSession:
         loaded = []
         for variant in variants:
             with self.reading():
-                loaded.append(load(scenario, variant=variant, overrides=overrides or self.overrides))
+                loaded.append(self.bounded(load(scenario, variant=variant, overrides=overrides or self.overrides)))
         return loaded
+
+    def bounded(self, loaded: Loaded) -> Loaded:
+        """With the bound of `--reorderings`, if that is given."""
+        return loaded if self._reorderings is None else with_bounds(loaded, reorderings=self._reorderings)
 
     def run(self, jobs: Sequence[Job[Result]]) -> JobResults[Result]:
         """Raises `BadInput` instead, if a problem has been noted."""
         self.raise_problems()
-        with progress_bar(len(jobs)) as show:
+        with progress_bar(len(jobs), tells_results=self.caps.deadline is not None) as show:
             if self._cluster:
                 return self._cluster.run_all(jobs, self.caps, show)
             return run_all(jobs, self.caps, self.workers, show)

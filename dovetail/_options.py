@@ -76,6 +76,18 @@ plugin_option = click.option(
     metavar="FILE",
     help="Run this Python file, and add what it declares. Can repeat.",
 )
+reorderings_option = click.option(
+    "--reorderings",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Search only the runs with up to this many steps out of the order among machines. Default: every order.",
+)
+total_time_option = click.option(
+    "--max-total-time",
+    type=seconds,
+    metavar="SECONDS",
+    help="Give up all the searches after this long, and show each result as it comes.",
+)
 _OPTIONS = (
     plugin_option,
     click.option(

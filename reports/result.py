@@ -299,6 +299,7 @@ class RunBounds:
     early_timers: int
     faults: tuple[FaultBound, ...]
     total: int
+    reorderings: int | None = None
 
 
 @frozen(kw_only=True)
@@ -308,6 +309,8 @@ class Stats:
     seconds: float
     departures: int | None
     """Every run with at most this many departures was searched. None if not even the plain runs were."""
+    reorderings: int | None = None
+    """Of a search that was cut short: every run with at most this many reorderings was searched."""
     runs: int | None = None
     """For a simulation, the random runs that it took. `states` then counts their steps."""
 

@@ -48,6 +48,16 @@ def conditions(run: Run) -> list[str]:
     return [f"Karpenter {run.karpenter}", *plugins, *behaviors, bounds_phrase(run.bounds)]
 
 
+def run_line(run: Run) -> str:
+    """A run in one line, with no word on what was expected."""
+    verdicts = [f"{each.name} violated" for each in run.properties if each.verdict is Verdict.VIOLATED]
+    if undecided := sum(each.verdict is Verdict.INCONCLUSIVE for each in run.properties):
+        verdicts.append(f"{undecided} inconclusive")
+    if holding := sum(each.verdict is Verdict.HOLDS for each in run.properties):
+        verdicts.append(f"{holding} {'holds' if holding == 1 else 'hold'}")
+    return f"{run_title(run)}: {', '.join(verdicts)} ({' · '.join(conditions(run))})"
+
+
 def effort(run: Run) -> str:
     if run.stats.runs is not None:
         steps = counted(run.stats.states, "step")
@@ -111,7 +121,12 @@ def bounds_phrase(bounds: RunBounds) -> str:
     always = [f"{fault.name}{_narrowing(fault)} every time" for fault in bounds.faults if fault.times is None]
     if not clauses:
         clauses = ["no pauses or stale reads" if always else "no pauses, stale reads or faults"]
-    return "; ".join(clauses + always)
+    order = [] if bounds.reorderings is None else [reorderings_phrase(bounds.reorderings)]
+    return "; ".join(clauses + always + order)
+
+
+def reorderings_phrase(most: int) -> str:
+    return f"up to {counted(most, 'reordering')}" if most else "no reordering"
 
 
 def _narrowing(fault: FaultBound) -> str:

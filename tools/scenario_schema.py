@@ -137,6 +137,7 @@ def _bounds() -> Schema:
             "staleReads": _say("Watches that fall behind. Default: 1.", open_ended),
             "lag": _say("By how many changes a watch may fall behind. Default: 2.", _COUNT | {"minimum": 1}),
             "earlyTimers": _say("Timers that overtake faster work. Default: 0.", _COUNT),
+            "reorderings": _say("Steps taken out of the order among machines. Default: unlimited.", open_ended),
             "faults": _record({RESTART: _either(_COUNT, _record({"times": _COUNT})), **faults}),
             "total": _say("All of these together.", _COUNT),
         }

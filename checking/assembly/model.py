@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from attrs import evolve, frozen
@@ -10,7 +11,9 @@ from attrs import evolve, frozen
 from dovetail.checking.assembly.horizon import most_machines
 from dovetail.checking.assembly.start import Start
 from dovetail.controllers.catalog import slice_of
-from dovetail.controllers.objects.kinds import MACHINE, REPLICA, Setup, cluster_kinds
+from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODES, PODS, REPLICA, Setup, cluster_kinds
+from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import (
     DISRUPTION,
@@ -27,6 +30,12 @@ from dovetail.explorer.runtime.controllers import Process
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.model import Model
 from dovetail.properties.base import Property
+
+# A pod that is not bound yet has a place of its own in the order among machines.
+_MACHINE_OF: Mapping[Kind[Any], Callable[[Any], str]] = {
+    **dict.fromkeys((CLAIMS, NODES, INSTANCES, STATE_NODES), attrgetter("name")),
+    PODS: lambda pod: pod.node or pod.name,
+}
 
 
 @frozen(eq=False)
@@ -69,6 +78,8 @@ def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: boo
         monitors=(*properties, *(each for part in parts for each in part.monitors)),
         families=(MACHINE, REPLICA),
         bounds=scenario.bounds,
+        live={CLAIMS: NodeClaim.without_dead_fields},
+        machine_of=_MACHINE_OF,
         horizon={MACHINE: most_machines(scenario, grows=sliced.allows(MORE_MACHINES))},
     )
     return Assembled(model, start.labels)

@@ -36,7 +36,9 @@ def fix(scenario: str, variant: str | None, properties: Sequence[str], options: 
     def with_(settings: Settings) -> Loaded:
         # As the user would type them, so that `explore --behavior` gives the very same run.
         behaviors = (*options.behaviors, *((name, setting(value)) for name, value in settings))
-        return load(scenario, variant=variant, overrides=evolve(session.overrides, behaviors=behaviors))
+        return session.bounded(
+            load(scenario, variant=variant, overrides=evolve(session.overrides, behaviors=behaviors))
+        )
 
     runs, found = _find(session, given, _named_checks(given, properties), with_)
     session.deliver(

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from ctypes import c_bool
 from pkgutil import resolve_name
 from queue import Empty, SimpleQueue
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 import dask.config
 import distributed
@@ -24,7 +24,7 @@ from dovetail.checking.exits import DefectError
 from dovetail.checking.jobs import Job, JobResults, Result
 from dovetail.checking.progress import JobStatus
 from dovetail.checking.workers import remote
-from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first
+from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, starting_order
 from dovetail.explorer.search.caps import Caps
 from dovetail.scenarios.errors import BadInput, Problem
 
@@ -112,7 +112,7 @@ class _Dispatch(Generic[Result]):
         self._jobs = jobs
         self._caps = caps
         self._name = uuid.uuid4().hex
-        self._waiting = deque(longest_first(jobs))
+        self._waiting = deque(starting_order(jobs, caps))
         self._sent: dict[Any, int] = {}
         self._finished: SimpleQueue[Any] = SimpleQueue()
         self._turns: dict[int, Turn[Result]] = {}
@@ -123,8 +123,8 @@ class _Dispatch(Generic[Result]):
         while self._sent or (self._waiting and not stopping.value):
             while self._waiting and len(self._sent) < most_at_once and not stopping.value:
                 self._send(self._waiting.popleft())
-            self._collect()
-            show(JobStatus(len(self._turns), sum(each.states for each in self._turns.values())))
+            result = self._collect()
+            show(JobStatus(len(self._turns), sum(each.states for each in self._turns.values()), result=result))
             if time.monotonic() - called > _ROLL_CALL_SECONDS:
                 called = time.monotonic()
                 if not self._roll_call(stop=stopping.value) and stopping.value:
@@ -141,11 +141,11 @@ class _Dispatch(Generic[Result]):
         self._sent[future] = index
         future.add_done_callback(self._finished.put)
 
-    def _collect(self) -> None:
+    def _collect(self) -> Result | None:
         try:
             future = self._finished.get(timeout=REDRAW_SECONDS)
         except Empty:
-            return
+            return None
         try:
             turn = future.result(timeout=REDRAW_SECONDS)
         except TimeoutError:
@@ -157,6 +157,8 @@ class _Dispatch(Generic[Result]):
         else:
             self._turns[self._sent.pop(future)] = turn
             future.release()
+            return cast("Result", turn.result)
+        return None
 
     def _roll_call(self, *, stop: bool) -> bool:
         """Whether there is any worker. Dask itself would wait for one for ever."""

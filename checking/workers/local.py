@@ -17,7 +17,7 @@ from attrs import evolve
 from dovetail.checking.exits import DefectError
 from dovetail.checking.jobs import Job, JobResults, Result
 from dovetail.checking.progress import JobStatus
-from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, longest_first, take_turn
+from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, starting_order, take_turn
 from dovetail.explorer.search.caps import Caps, Progress
 
 # A process needs about a third of this before it has searched anything.
@@ -43,10 +43,9 @@ def run_all(
     board = _Board(len(jobs))
     with interrupts_raise(board.stopping):
         if workers <= 1:
-            results = [_run(index, job, caps, board, show).result for index, job in enumerate(jobs)]
-            return JobResults(results, board.stopping.value)
+            return JobResults(_one_by_one(jobs, caps, board, show), board.stopping.value)
         share = evolve(caps, memory=caps.memory and caps.memory // workers)
-        turns = _on_pool({index: jobs[index] for index in longest_first(jobs)}, share, workers, board, show)
+        turns = _on_pool({index: jobs[index] for index in starting_order(jobs, caps)}, share, workers, board, show)
         for index, first in sorted(turns.items()):
             if first.out_of_memory and not board.stopping.value:
                 # Not in this process, whose size every later worker would inherit.
@@ -65,10 +64,24 @@ class _Board:
         self.states = multiprocessing.RawArray(c_int64, searches)
 
 
-def _run(index: int, job: Job[Result], caps: Caps, board: _Board, show: Callable[[JobStatus], None]) -> Turn[Result]:
+def _one_by_one(
+    jobs: Sequence[Job[Result]], caps: Caps, board: _Board, show: Callable[[JobStatus], None]
+) -> list[Result]:
+    results: dict[int, Result] = {}
+
+    def report(progress: Progress) -> None:
+        show(JobStatus(len(results), sum(board.states), progress.departures, progress.violated))
+
+    for index in range(len(jobs)) if caps.deadline is None else starting_order(jobs, caps):
+        results[index] = _run(index, jobs[index], caps, board, report).result
+        show(JobStatus(len(results), sum(board.states), result=results[index]))
+    return [results[index] for index in range(len(jobs))]
+
+
+def _run(index: int, job: Job[Result], caps: Caps, board: _Board, show: Callable[[Progress], None]) -> Turn[Result]:
     def report(progress: Progress) -> None:
         board.states[index] = progress.states
-        show(JobStatus(index, sum(board.states), progress.departures))
+        show(progress)
 
     return take_turn(job, caps, lambda: board.stopping.value, report)
 
@@ -109,9 +122,10 @@ def _await(pending: set[Future[Turn[Result]]], board: _Board, show: Callable[[Jo
     """Return when all have succeeded, or raise as soon as one fails."""
     while pending:
         done, pending = wait(pending, REDRAW_SECONDS, FIRST_EXCEPTION)
-        for future in done:
-            future.result()
-        show(JobStatus(len(board.states) - len(pending), sum(board.states)))
+        finished = len(board.states) - len(pending)
+        for number, future in enumerate(done, finished - len(done) + 1):
+            show(JobStatus(number, sum(board.states), result=future.result().result))
+        show(JobStatus(finished, sum(board.states)))
 
 
 _worker_board: _Board

@@ -34,10 +34,12 @@ class Turn(Generic[Result]):
     out_of_memory: bool = False
 
 
-def longest_first(jobs: Sequence[Job[Result]]) -> list[int]:
-    """A long search that started last would leave the other workers idle. Other jobs keep the order that they have."""
+def starting_order(jobs: Sequence[Job[Result]], caps: Caps) -> list[int]:
+    """Longest first, as one that started last would leave the other workers idle. But shortest first before a deadline,
+    so that most get a verdict. Jobs that are no plain search keep the order that they have.
+    """
     sizes = [job.size if isinstance(job, Search) else 0 for job in jobs]
-    return sorted(range(len(jobs)), key=lambda index: -sizes[index])
+    return sorted(range(len(jobs)), key=sizes.__getitem__, reverse=caps.deadline is None)
 
 
 def take_turn(

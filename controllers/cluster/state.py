@@ -101,7 +101,11 @@ HAS_SYNCED: Kind[bool] = Kind("first sync", Home.MEMORY, process=KARPENTER)
 
 
 def unlaunched(view: View) -> list[str]:
-    return [name for name, claim in view[KNOWN_CLAIMS].items() if claim.provider_id is None]
+    return list(view.select(KNOWN_CLAIMS, _is_unlaunched))
+
+
+def _is_unlaunched(claim: KnownClaim) -> bool:
+    return claim.provider_id is None
 
 
 def synced(view: View) -> bool:

@@ -10,7 +10,7 @@ import sys
 
 from attrs import frozen
 
-from dovetail.controllers.cluster.state import STATE_NODES
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.disruption.commands import COMMANDS
 from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.cron import BadSchedule, is_open
@@ -42,15 +42,23 @@ class Consumers:
     """Marked by a command, and not yet terminating."""
 
 
+@frozen
+class _Consumer:
+    pool: str | None
+    terminating: bool
+    marked: bool
+
+
+def _as_consumer(state: StateNode) -> _Consumer | None:
+    if not (state.claim and state.node and state.initialized) or state.claim.has(Condition.INSTANCE_TERMINATING):
+        return None
+    return _Consumer(state.pool, state.deleted or not state.node.ready, state.marked)
+
+
 def consumers(view: View, pool: str) -> Consumers:
-    counted = [
-        state
-        for state in view[STATE_NODES].values()
-        if state.claim and state.pool == pool and state.initialized
-        if not state.claim.has(Condition.INSTANCE_TERMINATING)
-    ]
-    terminating = {state.name for state in counted if state.deleted or not (state.node and state.node.ready)}
-    pending = {state.name for state in counted if state.marked} - terminating
+    counted = {name: each for name, each in view.select(STATE_NODES, _as_consumer).items() if each.pool == pool}
+    terminating = {name for name, each in counted.items() if each.terminating}
+    pending = {name for name, each in counted.items() if each.marked} - terminating
     behaviors = view.config.scenario.behaviors
     if behaviors[PIPELINED_BUDGETS] and behaviors[RELEASE_START_SLOT]:
         pending -= {member.node for each in view[COMMANDS].values() if not each.waiting for member in each.members}

@@ -65,11 +65,15 @@ def blocker(view: View, state: StateNode) -> Obstacle | None:
 
 
 def candidates(view: View) -> tuple[Candidate, ...]:
+    states = view.select(STATE_NODES, _if_settled).values()
     return tuple(
-        _candidate(view, state, state.claim)
-        for state in view[STATE_NODES].values()
-        if state.claim and blocker(view, state) is None
+        view.derived(_candidate, each, each.claim) for each in states if each.claim and not blocker(view, each)
     )
+
+
+def _if_settled(state: StateNode) -> StateNode | None:
+    """The others are blocked anyway, and they are the ones that keep changing."""
+    return state if state.initialized and not state.leaving and not state.nominated else None
 
 
 def _candidate(view: View, state: StateNode, claim: NodeClaim) -> Candidate:

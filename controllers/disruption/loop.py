@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from dovetail.controllers.cluster.state import STATE_NODES, synced
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced
 from dovetail.controllers.disruption.budgets import (
     figures,
 )
@@ -20,7 +20,7 @@ from dovetail.controllers.disruption.start import start
 from dovetail.controllers.objects.decisions import DecisionPoint
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, SCHEDULING_INPUTS, View
 from dovetail.controllers.objects.labels import DISRUPTED
-from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import Says
@@ -37,11 +37,10 @@ def disrupt(view: View) -> Iterator[Plan]:
     if not synced(view):
         return
     queued = {member.node for command in view[COMMANDS].values() for member in command.members}
-    idle = [s for s in view[STATE_NODES].values() if s.claim and s.node and not s.leaving and s.name not in queued]
-    nodes, claims = view[NODES], view[CLAIMS]
-    tainted = [s.name for s in idle if (node := nodes.get(s.name)) and DISRUPTED in node.taints and not node.deleting]
-    initialized = [claims.get(state.claim.name) for state in idle if state.claim and state.initialized]
-    marked = [claim.name for claim in initialized if claim and claim.has(Condition.DISRUPTION_REASON)]
+    idle = {name: each for name, each in view.select(STATE_NODES, _if_staying).items() if name not in queued}
+    with_reason = view.select(CLAIMS, _has_reason)
+    tainted = [name for name in view.select(NODES, _has_own_taint) if name in idle]
+    marked = [claim for claim, initialized in idle.values() if initialized and claim in with_reason]
     if tainted or marked:
         # This is all the recovery there is after a restart, or after a command that did not finish starting.
         untaint = Together(do(then=SetTaint(node, False)) for node in tainted)
@@ -50,6 +49,19 @@ def disrupt(view: View) -> Iterator[Plan]:
         yield do(untaint, unmark, then=_CleanedUp(frozenset(tainted), frozenset(marked)), facts=[says])
     else:
         yield from view.derived(_try, 0)
+
+
+def _if_staying(state: StateNode) -> tuple[str, bool] | None:
+    """The name of its claim, and whether it is initialized."""
+    return (state.claim.name, state.initialized) if state.claim and state.node and not state.leaving else None
+
+
+def _has_reason(claim: NodeClaim) -> bool:
+    return claim.has(Condition.DISRUPTION_REASON)
+
+
+def _has_own_taint(node: Node) -> bool:
+    return DISRUPTED in node.taints and not node.deleting
 
 
 @frozen(cache_hash=True)

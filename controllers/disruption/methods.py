@@ -88,7 +88,8 @@ def _drift_order(candidate: Candidate) -> tuple[bool, float]:
 
 
 def _propose_drift(view: View, among: Sequence[Candidate]) -> Options:
-    affordable = [each for each in among if start_gate(view, each.pool.name, Reason.DRIFTED)]
+    slots = {pool: start_gate(view, pool, Reason.DRIFTED) for pool in dict.fromkeys(each.pool.name for each in among)}
+    affordable = [each for each in among if slots[each.pool.name]]
     for tier in tiers(affordable, _drift_order):
         results = [(each, rehearse(view, frozenset({each.member}), consolidating=False)) for each in tier]
         for candidate, solutions in results:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
@@ -186,7 +186,7 @@ class NodeClaim(Resource):
     conditions: frozenset[Condition] = frozenset()
     """Those that are True. They are one list upstream, so a patch replaces them all."""
     drift_rank: int | None = None
-    """For a claim that is Drifted at the start: the lower, the longer it has been so."""
+    """For a claim that is Drifted at the start: the lower, the longer it has been so. None once it is deleting."""
     quiet: bool = False
     """`consolidateAfter` has passed since `lastPodEventTime`, or since it was initialized. It stands for both times."""
     has_deadline: bool = False
@@ -194,6 +194,10 @@ class NodeClaim(Resource):
 
     def has(self, condition: Condition) -> bool:
         return condition in self.conditions
+
+    def without_dead_fields(self) -> NodeClaim:
+        """Only candidates are ranked, a deleting claim is never one again, and no controller writes the rank."""
+        return evolve(self, drift_rank=None) if self.deleting and self.drift_rank is not None else self
 
     def trace_fields(self) -> Fields:
         return {

@@ -53,14 +53,20 @@ def _reads_readiness(scenario: Scenario) -> bool:
     return SOME_PDB.in_scenario(scenario) or any(each.ordered for each in scenario.every_workload)
 
 
+def _zones_allowed(pool: NodePool, zones: tuple[str, ...]) -> frozenset[str]:
+    on_zones = [each for each in pool.template.requirements if each.key == ZONE]
+    return frozenset(zone for zone in zones if all(each.matches({ZONE: zone}) for each in on_zones))
+
+
 def _reads_zones(scenario: Scenario) -> bool:
     pools = scenario.every_pool
-    zoned = any(each.key == ZONE for pool in pools for each in pool.template.requirements)
+    # A node can drift for its zone only if an event changes the zones that its pool allows.
+    zonings = {(pool.name, _zones_allowed(pool, scenario.zones)) for pool in pools}
     return (
         any(ZONE in each.template.node_keys for each in scenario.every_workload)
         or any("zone" in fault.where for fault in scenario.every_fault)
         or len({each.settings.zones for each in scenario.every_node_class}) > 1
-        or (zoned and len(pools) > len({pool.name for pool in pools}))
+        or len(zonings) > len({pool.name for pool in pools})
     )
 
 

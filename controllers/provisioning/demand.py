@@ -5,7 +5,7 @@ Upstream: `IsProvisionable` in pkg/utils/pod/scheduling.go, and `GetPendingPods`
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import evolve
 
@@ -39,8 +39,12 @@ def pending_pods(view: View) -> list[Pod]:
     return [pod for pod in refused_pods(view) if why_overlooked(view, pod) is None]
 
 
-def refused_pods(view: View) -> Iterator[Pod]:
-    return (pod for pod in view[PODS].values() if pod.node is None and pod.unplaced and not pod.spec.is_daemon)
+def refused_pods(view: View) -> Iterable[Pod]:
+    return view.select(PODS, _if_refused).values()
+
+
+def _if_refused(pod: Pod) -> Pod | None:
+    return pod if pod.node is None and pod.unplaced and not pod.spec.is_daemon else None
 
 
 def policy_for(view: View, pod: Pod) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, POOLS, SCHEDULING_INPUTS, View
 from dovetail.controllers.objects.labels import DISRUPTED
-from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.machines import Condition, Node
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import Says
@@ -42,7 +42,11 @@ def provision(view: View) -> Iterator[Plan]:
 
 def _triggered(view: View) -> bool:
     """A node that is marked but not tainted triggers nothing."""
-    return bool(pending_pods(view)) or any(DISRUPTED in node.taints for node in view[NODES].values())
+    return bool(pending_pods(view)) or bool(view.select(NODES, _is_tainted))
+
+
+def _is_tainted(node: Node) -> bool:
+    return DISRUPTED in node.taints
 
 
 def _solutions(view: View) -> tuple[Solution, ...]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dovetail._options import options_but_version
+from dovetail._options import options_but_version, reorderings_option, total_time_option
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
@@ -19,6 +19,8 @@ from dovetail.checking.options import CheckOptions
 )
 @click.option("--variant", "variants", multiple=True, metavar="NAME", help="Take only this variant. Can repeat.")
 @click.option("--karpenter", "versions", multiple=True, metavar="VERSION", help="Model this version. Can repeat.")
+@reorderings_option
+@total_time_option
 @options_but_version
 def command(
     paths: tuple[str, ...], by: str | None, variants: tuple[str, ...], versions: tuple[str, ...], **options: Any

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dovetail._options import options_but_version
+from dovetail._options import options_but_version, reorderings_option
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
@@ -15,6 +15,7 @@ from dovetail.checking.options import CheckOptions
 @click.option("--karpenter", metavar="VERSION", help="Run this release of Karpenter, such as v1.10 or v1.14.1.")
 @click.option("--source", metavar="FOLDER", help="Run the Karpenter in this checkout.")
 @click.option("--transcripts", metavar="FOLDER", help="Save every call and answer of each run in this folder.")
+@reorderings_option
 @options_but_version
 def command(scenario: str, variant: str | None, source: str | None, transcripts: str | None, **options: Any) -> Exit:
     """Run each counterexample on Karpenter's real controllers.

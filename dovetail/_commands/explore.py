@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dovetail._options import check_options
+from dovetail._options import check_options, reorderings_option
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
@@ -12,6 +12,7 @@ from dovetail.checking.options import CheckOptions
 @click.command("explore")
 @click.argument("scenario")
 @click.option("--variant", metavar="NAME", help="Check this variant of the scenario.")
+@reorderings_option
 @check_options
 def command(scenario: str, variant: str | None, **options: Any) -> Exit:
     """Check one scenario and show each counterexample.

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dovetail._options import check_options
+from dovetail._options import check_options, reorderings_option, total_time_option
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
@@ -19,6 +19,8 @@ from dovetail.checking.options import CheckOptions
     metavar="NAME",
     help="Remove only this property's violation. Can repeat. Default: every violation at once.",
 )
+@reorderings_option
+@total_time_option
 @check_options
 def command(scenario: str, variant: str | None, properties: tuple[str, ...], **options: Any) -> Exit:
     """Find the behaviors that remove a violation.

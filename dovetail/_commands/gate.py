@@ -4,13 +4,15 @@ from typing import Any
 
 import click
 
-from dovetail._options import check_options
+from dovetail._options import check_options, reorderings_option, total_time_option
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
 
 @click.command("gate")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
+@reorderings_option
+@total_time_option
 @check_options
 def command(paths: tuple[str, ...], **options: Any) -> Exit:
     """Check many scenarios and all their variants, for CI.

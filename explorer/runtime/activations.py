@@ -7,6 +7,8 @@ from functools import partial
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
+from attrs import evolve
+
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
 from dovetail.explorer.runtime.branching import Branching
@@ -96,6 +98,10 @@ def acted(actor: Actor) -> Mark:
     return Mark(Coverage(ACTED, actor[0]), Sign.EXERCISED)
 
 
+def _is_no_op(plan: Plan) -> bool:
+    return not (plan.effects or plan.then or plan.at_once or plan.facts)
+
+
 class Activations:
     def __init__(
         self, model: Model[Any], layout: Layout[Any], allowance: Allowance, branching: Branching, *, logs: bool
@@ -150,12 +156,16 @@ class Activations:
         resume = partial(self._executors[task.process].resume, task=task)
         return Opening(actor, task.process, timer(task.sleep) if task.sleep else RESUMPTION, resume, task)
 
-    def deciding(self, controller: Controller, key: str, view: View[Any]) -> Opening | None:
-        """Run a controller for one key. None if it plans nothing."""
+    def deciding(self, controller: Controller, key: str, view: View[Any], *, quiet: bool = False) -> Opening | None:
+        """Run a controller for one key. None if it plans nothing. `quiet` drops the facts that are only for traces."""
         view = view.limited_to(controller.access)
         row = view[controller.kind][key] if controller.kind else None
         plans = tuple(controller.reconcile(view, row))
-        if not plans or (not self._logs and all(map(self._is_no_op, plans))):
+        if not self._logs:
+            # Plans that differ only in what they would say are one to the memo.
+            unspoken = tuple(map(self._unspoken, plans))
+            plans = () if all(map(_is_no_op, unspoken)) else unspoken if quiet else plans
+        if not plans:
             return None
         trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
         start = partial(self._start, process=controller.process, plans=plans)
@@ -207,16 +217,17 @@ class Activations:
         return activations
 
     def _of_key(self, controller: Controller, key: str, parts: State, reads: Reads) -> Activation | None:
-        opening = self.deciding(controller, key, View(self._layout, parts, reads, controller.process, drafted=False))
+        view = View(self._layout, parts, reads, controller.process, drafted=False)
+        opening = self.deciding(controller, key, view, quiet=True)
         if opening is None:
             return None
         activation = self._activate(parts, reads, *opening)
         return activation if any(each.edits or each.marks or each.log for each in activation.outcomes) else None
 
-    def _is_no_op(self, plan: Plan) -> bool:
-        """Whether it has no effect, and no fact that a property observes."""
-        observed = any(isinstance(fact, self._observed_facts) for fact in plan.facts)
-        return not (plan.effects or plan.then or plan.at_once or observed)
+    def _unspoken(self, plan: Plan) -> Plan:
+        """With only the facts that some property observes."""
+        facts = tuple([fact for fact in plan.facts if isinstance(fact, self._observed_facts)])
+        return plan if len(facts) == len(plan.facts) else evolve(plan, facts=facts)
 
     def _start(self, draft: Draft, process: str, plans: tuple[Plan, ...]) -> Iterator[Draft]:
         for plan in draft.each_of(plans):

@@ -11,7 +11,7 @@ from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.layout import NAMES
 from dovetail.explorer.runtime.memo import Place
 from dovetail.explorer.runtime.names import blurred, mentions, substitute
-from dovetail.explorer.runtime.tables import Where
+from dovetail.explorer.runtime.tables import Projection, Where
 
 B = TypeVar("B", bound=Hashable)
 
@@ -42,8 +42,8 @@ def dependent(draft: Draft, branches: Sequence[B], finish: Callable[[Draft, B], 
         alone.reads = {}
         writes = {place for end, _ in finish(alone, branch) for place in end.written_since(draft)}
         draft.reads.update(alone.reads)
-        # Any write to a table may bring a row under a `Where`.
-        reads = {(slot, None if isinstance(row, Where) else row) for slot, row in alone.reads}
+        # Any write to a table may bring a row under a `Where` or a `Projection`.
+        reads = {(slot, None if isinstance(row, Where | Projection) else row) for slot, row in alone.reads}
         footprints[branch] = reads, writes
         readers.update(dict.fromkeys(reads, number))
         writers.update(dict.fromkeys(writes, number))

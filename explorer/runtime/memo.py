@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Any, TypeVar
 
-from dovetail.explorer.runtime.tables import Table, Where
+from dovetail.explorer.runtime.tables import Projection, Table, Where
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
 Place = tuple[int, Any]
-"""A slot of the state, and what is read of it: one row by its key, some by a `Where`, or None for the whole table."""
+"""A slot of the state, and what is read of it: a row by its key, a `Where`, a `Projection`, or None for all."""
 Reads = dict[Place, None]
 """In the order of their first reading."""
 
@@ -43,6 +43,10 @@ class Rows(Mapping[Any, Any]):
         where = Where(field, value)
         self._reads[self._slot, where] = None
         return {cell.key: cell.row for cell in self._table.lookup[where]}
+
+    def select(self, projection: Projection) -> dict[Any, Any]:
+        self._reads[self._slot, projection] = None
+        return self._table.lookup[projection].rows  # type: ignore[no-any-return]
 
     def _all(self) -> dict[Any, Any]:
         self._reads[self._slot, None] = None

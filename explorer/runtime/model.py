@@ -33,6 +33,12 @@ class Model(Generic[C]):
     and so on. The last figure holds from there on."""
     machine_of: Mapping[Kind[Any], Callable[[Any], str]] = FrozenMap()
     """For each kind whose rows belong to a machine, which one. The controllers of these kinds are put in order."""
+    live: Mapping[Kind[Any], Callable[[Any], Any]] = FrozenMap()
+    """For some kinds, a row with its dead fields cleared. The store applies it to each row that it commits.
+
+    A field is dead if nothing will read it or write it again. Clearing it then changes no decision, and makes no write
+    into one that changes nothing, which would spare its readers a conflict. `benchmarks/dead_fields.py` finds them.
+    """
 
     def sliced(self) -> Model[C]:
         kept = tuple(each for each in self.controllers if each not in self.sliced_out)
@@ -45,6 +51,8 @@ class Shortcuts:
 
     slicing: bool = True
     """Leave out the controllers, and the details, that can play no part in this model."""
+    dead_fields: bool = True
+    """Clear the fields that nothing will read again, so that states which differ only there are one."""
     interning: bool = True
     memo: bool = True
     symmetry: bool = True

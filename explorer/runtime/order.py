@@ -29,7 +29,7 @@ class MachineOrder:
         self._placed = {
             each.name: (layout.slots[each.kind], model.machine_of[each.kind])
             for each in model.controllers
-            if each.kind in model.machine_of
+            if each.kind and each.kind in model.machine_of
         }
         self._objects = [layout.slots[kind] for kind in model.machine_of if kind.home is not Home.MEMORY]
         self._cell_hashes: Cache[Cell, int] = Cache(lambda cell: crc32(spell(blurred(cell.row)).encode()))

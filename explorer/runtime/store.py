@@ -32,6 +32,7 @@ class Store:
         self._allowance = allowance
         self._lag = model.bounds.lag
         self._monitors = model.monitors
+        self._live = model.live
         self._processes = {process.name: process for process in model.processes}
         self._access = {controller.name: controller.access for controller in model.controllers}
         self._kinds = tuple(model.rows)
@@ -109,6 +110,8 @@ class Store:
             after, status = write.applied_to(before, draft.view(WORLD)), Status.OK
         except RejectedError as rejection:
             after, status = before, rejection.status
+        if after is not None and kind in self._live:
+            after = self._live[kind](after)
         result = Result(status, name)
         change = None if after == before else Change(kind, name, before, after)
         if logged:

@@ -9,6 +9,8 @@ from math import inf
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple
 
+from attrs import evolve
+
 from dovetail.explorer.runtime.activations import Activation, Activations, Outcome
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import RESTART
@@ -23,8 +25,9 @@ from dovetail.explorer.runtime.monitors import Breach, Monitor, Record
 from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.order import MachineOrder
 from dovetail.explorer.runtime.symmetry import Symmetry
-from dovetail.explorer.runtime.tables import State, Table, Tables, Where
+from dovetail.explorer.runtime.tables import Projection, State, Table, Tables, Where
 from dovetail.explorer.runtime.timers import Timers, current_timers, unhindered_timers
+from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.view import MONITOR, View
 from dovetail.explorer.runtime.walker import Walker
 from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
@@ -51,7 +54,7 @@ class _Survey(NamedTuple):
 class Runtime(System[State], Generic[C]):
     def __init__(self, model: Model[C], shortcuts: Shortcuts | None = None) -> None:
         shortcuts = shortcuts or Shortcuts()
-        self.model = model
+        self.model = model = model if shortcuts.dead_fields else evolve(model, live=FrozenMap())
         self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
         self.departures_recur = bool(self._allowance.unlimited)
@@ -109,7 +112,8 @@ class Runtime(System[State], Generic[C]):
         for slot, key in self._activations.reads(parts, actor):
             if slot in kinds:
                 table = parts[slot]
-                cells = table.cells if key is None else table.lookup[key] if isinstance(key, Where) else None
+                cells = table.cells if key is None or isinstance(key, Projection) else None
+                cells = table.lookup[key] if isinstance(key, Where) else cells
                 rows |= {(kinds[slot], each) for each in ([key] if cells is None else (cell.key for cell in cells))}
         return rows
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -30,16 +30,31 @@ class Where(NamedTuple):
     value: Hashable
 
 
+class Projection:
+    """Stands for what a function makes of each row of a table, leaving out the rows for which that is false."""
+
+    def __init__(self, function: Callable[[Any], Hashable], tables: Tables) -> None:
+        self._tables = tables
+        self._cells: Cache[Cell, Cell | None] = Cache(
+            lambda cell: tables.cell(cell.key, value) if (value := function(cell.row)) else None
+        )
+
+    def of(self, cells: Iterable[Cell]) -> Table:
+        return self._tables.holding(filter(None, map(self._cells.__getitem__, cells)))
+
+
 class _Lookup(dict[Hashable, Any]):
-    """The cell under a key, or None; or the cells that a `Where` stands for."""
+    """The cell under a key, or None; or what a `Where` or a `Projection` stands for."""
 
     __slots__ = ("cells",)
     cells: tuple[Cell, ...]
 
-    def __missing__(self, key: Hashable) -> tuple[Cell, ...] | None:
-        found = None
+    def __missing__(self, key: Hashable) -> object:
+        found: object = None
         if isinstance(key, Where):
             found = tuple([cell for cell in self.cells if getattr(cell.row, key.field) == key.value])
+        elif isinstance(key, Projection):
+            found = key.of(self.cells)
         self[key] = found
         return found
 
@@ -109,6 +124,7 @@ class Tables:
         self._tables: dict[tuple[Cell, ...], Table] = {}
         self.editors: Cache[tuple[Cell, ...], Cache[Table, Table]] = Cache(self._editor)
         """For some edits, what they make of each table."""
+        self.projections: Cache[Callable[[Any], Hashable], Projection] = Cache(lambda each: Projection(each, self))
         self.empty = self.holding(())
 
     def cell(self, key: Any, row: Any) -> Cell:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Generic, TypeVar, TypeVarTuple
+from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
 
 from dovetail.explorer.runtime.access import Access
 from dovetail.explorer.runtime.kinds import Home, Kind, T
@@ -72,6 +72,17 @@ class View(Generic[C]):
         if isinstance(rows, Rows):
             return rows.where(field, value)
         return {name: row for name, row in rows.items() if getattr(row, field) == value}
+
+    def select(self, kind: Kind[T], function: Callable[[T], R | Literal[False] | None]) -> Mapping[str, R]:
+        """What `function` makes of each row, by name, leaving out the rows for which that is false or None.
+
+        A decision that sees a table only through this is remembered by the result, and so is not made again when
+        other rows or fields change. `function` must be pure, and the same object each time: no lambda.
+        """
+        rows = self[kind]
+        if isinstance(rows, Rows):
+            return rows.select(self._layout.tables.projections[function])
+        return {name: value for name, row in rows.items() if (value := function(row))}
 
     def version(self, kind: Kind[Any], name: str) -> Version:
         """The version of this view's copy, to lock a write with."""

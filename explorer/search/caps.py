@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import signal
 import sys
@@ -37,6 +38,8 @@ class Caps:
     states: int | None = None
     seconds: float | None = None
     memory: int | None = None
+    deadline: float | None = None
+    """By the wall clock, which processes share. Unlike `seconds`, it does not count from the start of one search."""
 
 
 @frozen
@@ -55,6 +58,8 @@ class Watchdog:
 
     def __init__(self, caps: Caps, report: Callable[[], None]) -> None:
         self._caps = caps
+        left = math.inf if caps.deadline is None else caps.deadline - time.time()
+        self._most_seconds = left if caps.seconds is None else min(left, caps.seconds)
         self._report = report
         self._started = self._checked = time.monotonic()
 
@@ -64,7 +69,7 @@ class Watchdog:
 
     def __call__(self) -> None:
         now = time.monotonic()
-        if self._caps.seconds is not None and now - self._started > self._caps.seconds:
+        if now - self._started > self._most_seconds:
             raise StoppedError(Stop.TIME)
         if now - self._checked < self._INTERVAL:
             return

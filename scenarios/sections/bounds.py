@@ -28,7 +28,7 @@ _MOST_DEPARTURES = 1000
 
 
 def read_bounds(field: Field, names: Names) -> Bounds:
-    field.only((PAUSES, STALE_READS, "lag", EARLY_TIMERS, "faults", "total"), "a bound")
+    field.only((PAUSES, STALE_READS, "lag", EARLY_TIMERS, "faults", "total", "reorderings"), "a bound")
     default = Bounds()
     pauses = _read_count(field[PAUSES], default.pauses, "unlimited")
     stale_reads = _read_count(field[STALE_READS], default.stale_reads, "unlimited")
@@ -43,6 +43,7 @@ def read_bounds(field: Field, names: Names) -> Bounds:
         early_timers=early_timers,
         faults=faults,
         total=field["total"].integer(enough, most=_MOST_DEPARTURES),
+        reorderings=_read_count(field["reorderings"], None, "unlimited"),
     )
 
 

@@ -11,7 +11,7 @@ import pytest
 from dovetail.checking.jobs import Search
 from dovetail.checking.workers import local
 from dovetail.checking.workers.local import run_all, workers_for
-from dovetail.checking.workers.turns import longest_first
+from dovetail.checking.workers.turns import starting_order
 from dovetail.explorer.search.caps import Caps
 from dovetail.scenarios.loader import load
 from tests.checking.jobs import ENDLESS, Glutton
@@ -23,8 +23,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere only 
 
 def test_larger_searches_start_first_and_other_jobs_keep_their_order():
     small, large = Search(load("node-limit-batch")), Search(load("rolling-drift"))
-    assert longest_first([small, large, small]) == [1, 0, 2]
-    assert longest_first([Glutton(1), Glutton(3), Glutton(2)]) == [0, 1, 2]
+    assert starting_order([small, large, small], Caps()) == [1, 0, 2]
+    assert starting_order([small, large, small], Caps(deadline=1)) == [0, 2, 1]
+    assert starting_order([Glutton(1), Glutton(3), Glutton(2)], Caps()) == [0, 1, 2]
 
 
 def test_a_worker_that_is_killed_ends_the_command_with_the_reason(scenario):

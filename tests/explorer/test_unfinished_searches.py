@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from attrs import evolve, frozen
 
-from dovetail.explorer.search import engine, evidence, replay
+from dovetail.explorer.search import evidence, levels, replay
 from dovetail.explorer.search.caps import Stop
 from dovetail.explorer.search.engine import explore
 from tests.explorer.naive_checker import NaiveChecker
@@ -15,7 +15,7 @@ from tests.explorer.test_search_against_naive import assert_agreement, cost_of
 
 @pytest.fixture(autouse=True)
 def _early_reviews(monkeypatch):
-    monkeypatch.setattr(engine, "_FIRST_REVIEW", 2)
+    monkeypatch.setattr(levels, "_FIRST_CYCLE_CHECK", 2)
     monkeypatch.setattr(evidence, "_FIRST_PART", 2)
 
 
@@ -75,7 +75,7 @@ def test_what_a_glimpse_misses_is_found_at_the_end_of_the_level():
 
 @pytest.mark.usefixtures("_short_glimpses")
 def test_a_search_that_runs_out_of_patience_claims_only_what_is_true(monkeypatch):
-    monkeypatch.setattr(engine, "_PATIENCE", 2)
+    monkeypatch.setattr(levels, "_EARLY_STOP_STATES", 2)
     within_plain_runs = 0
     for system in random_systems():
         naive = NaiveChecker(system.unreduced())
@@ -96,7 +96,7 @@ class Fenced(Walk):
 
 @pytest.mark.parametrize("patience", [4, 1000])
 def test_nothing_holds_if_a_state_was_left_out_and_every_violation_is_real(monkeypatch, patience):
-    monkeypatch.setattr(engine, "_PATIENCE", patience)
+    monkeypatch.setattr(levels, "_EARLY_STOP_STATES", patience)
     verdicts = set()
     for seed in range(200):
         system = random_walk(Random(seed), Fenced)
