@@ -59,6 +59,12 @@ class Outcome(NamedTuple):
     """See `Draft.struck`."""
     log: tuple[Entry, ...] | None
 
+    def applied_to(self, state: State) -> State:
+        parts = list(state)
+        for slot, edited in self.edits:
+            parts[slot] = edited[parts[slot]]
+        return tuple(parts)
+
 
 class Opening(NamedTuple):
     """An actor that might take a step. Whether it would change anything is not yet known."""

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple
 
 from dovetail.explorer.runtime.activations import Activations
 from dovetail.explorer.runtime.allowance import Allowance
+from dovetail.explorer.runtime.branching import Branching
 from dovetail.explorer.runtime.controllers import Actor, Trigger
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.kinds import Kind
@@ -45,7 +46,7 @@ class DrivenState(Generic[C]):
         watches = {process.name: process.watches for process in model.processes}
         allowance = Allowance(model.bounds)
         self._layout = Layout(model.rows, watches, model.config, Tables(intern=True), Memo(enabled=False))
-        self._activations = Activations(model, self._layout, allowance, logs=True)
+        self._activations = Activations(model, self._layout, allowance, Branching(), logs=True)
         self._store = _OpenStore(model, allowance)
         self._state = (self._layout.tables.empty,) * len(self._layout.kinds)
         self.breaches: list[Breach] = []
@@ -78,12 +79,10 @@ class DrivenState(Generic[C]):
 
     def possible_steps(self) -> Iterator[Possible]:
         """One step of each actor that would change something, timers that are not due included. None is taken."""
-        tables = self._layout.tables
         for each in self._activations.in_state(self._layout.expand(self._state), every_timer=True):
             if each.weakly_fair and each.enabled:
-                outcome, after = each.outcomes[0], list(self._state)
-                for slot, cell in outcome.edits:
-                    after[slot] = tables.edit(after[slot], cell)
+                outcome = each.outcomes[0]
+                after = outcome.applied_to(self._state)
                 record = Record(each.actor, each.process, False, outcome.log or ())
                 yield Possible(each.trigger, record, View(self._layout, after, {}, MONITOR))
 

@@ -176,7 +176,7 @@ class Runtime(System[State], Generic[C]):
                 yield self._step(survey, each, outcome)
         for process, outcome in self._activations.restarts(survey.parts) if RESTART in left.rows else ():
             label = None if outcome.log is None else Record((RESTART, ""), process, False, outcome.log)
-            target = _edited(self._with_timers(state, self._still_running(survey.timers, outcome)), outcome)
+            target = outcome.applied_to(self._with_timers(state, self._still_running(survey.timers, outcome)))
             yield Step(target, None, outcome.marks, outcome.departures, (), label)
 
     def clocks(self, state: State) -> list[Actor]:
@@ -208,7 +208,7 @@ class Runtime(System[State], Generic[C]):
             before = survey.timed
         label = None if outcome.log is None else Record(taken.actor, taken.process, taken.resumed, outcome.log)
         actor = taken.actor if taken.weakly_fair else None
-        return Step(_edited(before, outcome), actor, outcome.marks, outcome.departures, outcome.resets, label)
+        return Step(outcome.applied_to(before), actor, outcome.marks, outcome.departures, outcome.resets, label)
 
     def _timers_after(self, survey: _Survey, taken: Activation, outcome: Outcome) -> Timers:
         timers = survey.timers
@@ -292,10 +292,3 @@ class Runtime(System[State], Generic[C]):
 
 def _covers(more: Table, left: Table) -> bool:
     return all(more.rows.get(bound, 0) >= count for bound, count in left.rows.items())
-
-
-def _edited(state: State, outcome: Outcome) -> State:
-    parts = list(state)
-    for slot, edited in outcome.edits:
-        parts[slot] = edited[parts[slot]]
-    return tuple(parts)

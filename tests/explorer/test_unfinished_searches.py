@@ -21,7 +21,7 @@ def _early_reviews(monkeypatch):
 
 @pytest.fixture
 def _short_glimpses(monkeypatch):
-    monkeypatch.setattr(evidence, "_LARGEST_GLIMPSE", 2)
+    monkeypatch.setattr(evidence, "_LARGEST_IN_PARTIAL_CHECK", 2)
     monkeypatch.setattr(evidence, "FIRST_UNFOLDING", 1)
     monkeypatch.setattr(replay, "FIRST_UNFOLDING", 1)
 

@@ -18,7 +18,15 @@ def test_the_report_has_the_keys_that_users_rely_on():
 
     assert report["format"] == 1
     (run,) = report["runs"]
-    assert run["bounds"] == {"pauses": 1, "staleReads": 1, "lag": 2, "earlyTimers": 0, "faults": [], "total": 2}
+    assert run["bounds"] == {
+        "pauses": 1,
+        "staleReads": 1,
+        "lag": 2,
+        "earlyTimers": 0,
+        "faults": [],
+        "total": 2,
+        "reorderings": None,
+    }
     assert run["stats"] == {"states": 1867, "transitions": 6120, "seconds": 0.3, "departures": 2, "runs": None}
     assert run["behaviors"] == {"soft_key": True}
     assert run["outcomes"] == [
