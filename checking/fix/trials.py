@@ -12,14 +12,22 @@ from typing import cast
 from attrs import evolve, frozen
 
 from dovetail.checking.jobs import Search
+from dovetail.controllers.catalog import possible
 from dovetail.controllers.objects.behaviors import Behavior, Behaviors, Switch, V
+from dovetail.controllers.objects.kinds import CLAIMS
+from dovetail.controllers.objects.parts import Possibility
+from dovetail.controllers.objects.possibilities import UNLISTED_SPECS
 from dovetail.controllers.objects.scenario import Scenario
+from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.values import Fixed
 from dovetail.explorer.search.caps import Caps, Progress
 from dovetail.reports.result import Run
 from dovetail.scenarios.loaded import Loaded
 
 Setting = tuple[str, bool | str]
+
+_UNFORESEEN = Possibility(lambda _: False, {**UNLISTED_SPECS.through, CLAIMS: (DELETE, "finalizer")})
+"""A controller changes what `Behavior.matters` judges from the scenario alone."""
 
 
 @frozen
@@ -66,10 +74,11 @@ class _Watched(Fixed):
 
 
 def alternatives(scenario: Scenario) -> list[Setting]:
-    """Every value that a behavior does not have, and that could matter. With a plug-in, any could."""
+    """Every value that a behavior does not have, and that could matter."""
+    unforeseen = possible(scenario, _UNFORESEEN)
     return [
         (each.name, value)
         for each in scenario.registry.all(Behavior)
         for value in each.values
-        if value != scenario.behaviors[each] and (scenario.registry.plugins or each.matters(scenario, value))
+        if value != scenario.behaviors[each] and (unforeseen or each.matters(scenario, value))
     ]

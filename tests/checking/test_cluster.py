@@ -119,6 +119,13 @@ def test_a_cluster_gives_the_same_report_with_none_of_the_files(
     assert len(cluster.client.get_task_stream()) >= before + 2
 
 
+def test_a_cluster_runs_a_plug_in_whose_file_it_does_not_have(dovetail, cluster, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples" / "plugins")
+    command = ("gate", "licenses.yaml", "--plugin", "licenses.py", "-o", "json")
+    there = dovetail(*command, "--scheduler", cluster.address)
+    assert (there.code, untimed(there.out)) == (0, untimed(dovetail(*command).out))
+
+
 def test_the_cluster_of_these_tests_listens_on_loopback_only(cluster):
     processes = map(psutil.Process, [cluster.scheduler.pid, *cluster.client.run(os.getpid).values()])
     sockets = (each for process in processes for each in process.net_connections())

@@ -101,7 +101,7 @@ def test_an_inconclusive_set_is_never_a_fix(dovetail, scenario, monkeypatch):
 def test_ctrl_c_keeps_the_fixes_that_were_proved_and_claims_nothing_of_their_price(dovetail, scenario, monkeypatch):
     def interrupted_after_the_first_fix(loaded, caps, **options):
         checked = check(loaded, caps=caps, **options)
-        if loaded.switches == {"countPlannedNodes": True} and caps.states != 0:
+        if loaded.switches == {"claimCreation": "reserved"} and caps.states != 0:
             os.kill(os.getpid(), signal.SIGINT)
         return checked
 
