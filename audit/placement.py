@@ -16,7 +16,7 @@ from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.controllers.provisioning.validation import rejection
-from dovetail.controllers.scheduling.problem import Problem
+from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.solve import solutions
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.scenarios.loaded import Unmodelled
@@ -232,7 +232,7 @@ def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Itera
         usable = domains(suitable, pod, spread.topology_key)
         # One more than fills every domain to the skew shows whether an empty domain holds the rest back.
         count = min(max(app.most, 1), len(usable) * spread.max_skew + 1, _MOST_SIMULATED)
-        problem = Problem(
+        problem = SchedulingProblem(
             pods=tuple(Pod(f"pod-{number}", alone) for number in range(count)),
             targets=(),
             pools=tuple(_without_conditions_on(inventory.type_keys - {spread.topology_key}, each) for each in pools),

@@ -22,7 +22,7 @@ from dovetail.explorer.runtime.controllers import CONDITION, Controller, Informe
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.view import MONITOR, WORLD
-from dovetail.model._guards import Function, Guard, call, call_pure, is_built_in
+from dovetail.model._guards import Function, PlanGuard, call, call_pure, is_built_in
 from dovetail.scenarios.reading.suggestions import suggest
 
 F = TypeVar("F", bound=Function)
@@ -79,7 +79,7 @@ class Manager(Declaration):
 
             default = f"{self.name} {function.__name__}" if self._controllers else self.name
             controller = Controller(name or default, self.name, each, reconcile, trigger, watched, dict(writes))
-            run: Function = function if is_built_in(function) else partial(Guard(controller.access).plans, function)
+            run: Function = function if is_built_in(function) else partial(PlanGuard(controller.access).plans, function)
             self._controllers.append(controller)
             return function
 
@@ -149,5 +149,5 @@ def intercept(point: str) -> Callable[[Function], Interceptor]:
     if point not in points:
         raise ValueError(f"there is no decision point {point!r}; choose from: {', '.join(points)}")
     controllers = (each for part in built_in().all(Part) for each in part.controllers)
-    guard = Guard(next(each.access for each in controllers if each.name == points[point].controller))
+    guard = PlanGuard(next(each.access for each in controllers if each.name == points[point].controller))
     return lambda function: Interceptor(point, points[point], partial(guard.plans, function))

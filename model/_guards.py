@@ -121,7 +121,7 @@ class _Reversed(View):
         return evolve(self._view.version(kind, _reverse(name)), name=name)
 
 
-class Guard(Fixed):
+class PlanGuard(Fixed):
     """Checks the plans of one controller against what it has declared."""
 
     def __init__(self, access: Access) -> None:
@@ -188,7 +188,7 @@ def _without_facts(plan: Any) -> Any:
 @frozen(cache_hash=True)
 class _Guarded(Stage):
     stage: Stage
-    guard: Guard
+    guard: PlanGuard
 
     def resume(self, view: View, result: Result) -> Iterable[Plan]:
         return self.guard.plans(type(self.stage).resume, self.stage, view, result)

@@ -1,4 +1,4 @@
-"""What is wrong with a user's input."""
+"""The errors for input that cannot be used."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which files are scenarios."""
+"""Finds scenario files, and the bundled scenarios."""
 
 from __future__ import annotations
 

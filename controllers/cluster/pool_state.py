@@ -40,17 +40,15 @@ class ClaimState(StrEnum):
 @frozen(cache_hash=True)
 class Counted:
     pool: str
-    standing: ClaimState
+    state: ClaimState
 
     @staticmethod
     def trace_lines(name: str, before: Counted | None, after: Counted | None) -> Iterator[Phrase]:
         if before and after:
-            yield Phrase(
-                f"counts {name} as {after.standing} in {after.pool}", None, after.standing is ClaimState.DELETING
-            )
+            yield Phrase(f"counts {name} as {after.state} in {after.pool}", None, after.state is ClaimState.DELETING)
 
     def trace_fields(self) -> Fields:
-        return {"counted as": self.standing}
+        return {"counted as": self.state}
 
 
 COUNTED: Kind[Counted] = Kind("static claim", Home.MEMORY, process=KARPENTER)
@@ -63,14 +61,14 @@ def is_counted(view: View, pool: str) -> bool:
     return view.config.counts_every_pool or pool in view.config.scenario.static_pools
 
 
-def counted_as(view: View, pool: str, *standings: ClaimState) -> list[str]:
+def counted_as(view: View, pool: str, *states: ClaimState) -> list[str]:
     """Upstream: `GetNodeCount`."""
-    return [name for name, each in view[COUNTED].items() if each.pool == pool and each.standing in standings]
+    return [name for name, each in view[COUNTED].items() if each.pool == pool and each.state in states]
 
 
-def mark(view: View, pool: str, claim: str, standing: ClaimState) -> list[Write]:
+def mark(view: View, pool: str, claim: str, state: ClaimState) -> list[Write]:
     """Upstream: `MarkNodeClaimActive`, `MarkNodeClaimPendingDisruption` and `MarkNodeClaimDeleting`."""
-    return [patch(COUNTED, claim, standing=standing)] if is_counted(view, pool) else []
+    return [patch(COUNTED, claim, state=state)] if is_counted(view, pool) else []
 
 
 def recount(view: View, claim: NodeClaim, *, leaving: bool) -> Counted:

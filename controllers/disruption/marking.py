@@ -34,7 +34,7 @@ class SetTaint(Stage):
             return
         taints = node.taints | {DISRUPTED} if self.on else node.taints - {DISRUPTED}
         write = patch(NODES, node.name, lock=view.version(NODES, node.name), taints=taints)
-        yield do(write, then=_Written(evolve(self, retries=False) if self.retries else None, self.then))
+        yield do(write, then=_AfterPatch(evolve(self, retries=False) if self.retries else None, self.then))
 
 
 @frozen(cache_hash=True)
@@ -54,11 +54,11 @@ class SetReason(Stage):
             return
         lock = None if self.on else view.version(CLAIMS, claim.name)
         write = patch(CLAIMS, claim.name, lock=lock, conditions=claim.conditions ^ {Condition.DISRUPTION_REASON})
-        yield do(write, then=_Written(evolve(self, retries=False) if self.retries else None, None))
+        yield do(write, then=_AfterPatch(evolve(self, retries=False) if self.retries else None, None))
 
 
 @frozen(cache_hash=True)
-class _Written(Stage):
+class _AfterPatch(Stage):
     again: Stage | None
     then: Stage | None
 

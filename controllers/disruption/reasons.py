@@ -21,7 +21,7 @@ from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.account import not_synced
 from dovetail.controllers.provisioning.simulation import can_simulate, pose, simulate, why_no_simulation
 from dovetail.controllers.scheduling.preferences import relaxations
-from dovetail.controllers.scheduling.problem import Problem
+from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.solve import solutions
 
 # Each rule by which a pod can be kept off a node: its attribute, its name, and its path in a Pod.
@@ -114,7 +114,7 @@ def _nowhere_to_move(view: View, candidate: Candidate, *, consolidating: bool) -
     yield from homeless or [Obstacle("its pods would move to a node that is not initialized")]
 
 
-def _placement_rules(problem: Problem) -> Iterator[Obstacle]:
+def _placement_rules(problem: SchedulingProblem) -> Iterator[Obstacle]:
     """The rules without any one of which the pods would fit on the other nodes, as simulating without it shows."""
     if _fits_in_place(problem):
         return
@@ -129,7 +129,7 @@ def _placement_rules(problem: Problem) -> Iterator[Obstacle]:
                 yield in_workload(spec.workload, path, f"{spec.workload} is kept off the other nodes by its {name}")
 
 
-def _fits_with(problem: Problem, spec: PodSpec, attribute: str, rule: tuple[object, ...]) -> bool:
+def _fits_with(problem: SchedulingProblem, spec: PodSpec, attribute: str, rule: tuple[object, ...]) -> bool:
     changes: dict[str, Any] = {attribute: rule}
     edited = evolve(spec, **changes)
     pods = tuple(evolve(pod, spec=edited) if pod.spec == spec else pod for pod in problem.pods)
@@ -137,6 +137,6 @@ def _fits_with(problem: Problem, spec: PodSpec, attribute: str, rule: tuple[obje
     return _fits_in_place(evolve(problem, pods=pods, repelling=repelling))
 
 
-def _fits_in_place(problem: Problem) -> bool:
+def _fits_in_place(problem: SchedulingProblem) -> bool:
     placed = next(solutions(problem)).placed
     return all(pod.name in placed for pod in problem.pods if pod.node)

@@ -15,7 +15,7 @@ from dovetail.controllers.disruption.commands import Batch, Proposal
 from dovetail.controllers.objects.kinds import POOLS, View
 from dovetail.controllers.objects.pools import NodePool, Reason
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
-from dovetail.controllers.provisioning.static import order_for
+from dovetail.controllers.provisioning.static import claim_request_for
 from dovetail.explorer.runtime.values import Bag
 
 
@@ -29,7 +29,7 @@ def propose(view: View, among: Sequence[Candidate]) -> Iterator[Batch | None]:
 
 def _replacing(view: View, candidate: Candidate) -> Proposal:
     members = frozenset({candidate.member})
-    return Proposal(Reason.DRIFTED, members, members, Bag([order_for(view, candidate.pool)]))
+    return Proposal(Reason.DRIFTED, members, members, Bag([claim_request_for(view, candidate.pool)]))
 
 
 def _slots(view: View, name: str) -> int:

@@ -1,4 +1,4 @@
-"""What the schedulers share: the fact that they tell the properties, and giving up on a request that failed."""
+"""Shared by schedulers: the fact that a pod was placed, and the rollback of a failed binding or eviction."""
 
 from __future__ import annotations
 

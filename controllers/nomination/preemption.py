@@ -1,4 +1,4 @@
-"""Whom kube-scheduler would evict for a pod that fits on no node.
+"""Chooses the victims that kube-scheduler would preempt for a pod that fits on no node.
 
 Upstream: the DefaultPreemption plugin of Kubernetes 1.34, and pkg/scheduler/framework/preemption. Start times are
 unknown, so whatever they would decide is an alternative. Left out: the sampling of candidates in clusters of more than

@@ -1,4 +1,4 @@
-"""What controllers say about their own decisions, for traces and summaries. None of it changes what they do."""
+"""Trace messages, and the words for writes. None of them changes what a controller does."""
 
 from __future__ import annotations
 

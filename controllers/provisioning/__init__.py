@@ -1,4 +1,4 @@
-"""From a pod with nowhere to go to an initialized node, and on to the end of its claim.
+"""Provisioning: from a pending pod to an initialized node, and the finalization of its NodeClaim.
 
 The `provisioner` puts the `demand` that passes `validation` to the `simulation`, less any `credit`, and gives an
 `account` of the answer. `static` orders claims with no simulation. Either way `creation` makes them, `lifecycle`

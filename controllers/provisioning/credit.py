@@ -15,12 +15,12 @@ from dovetail.controllers.objects.kinds import PODS, View
 from dovetail.controllers.objects.resources import total
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.controllers.provisioning.demand import policy_for
-from dovetail.controllers.scheduling.problem import Problem, Solution, Target
+from dovetail.controllers.scheduling.problem import SchedulingProblem, Solution, Target
 
-Solver = Callable[[Problem], tuple[Solution, ...]]
+Solver = Callable[[SchedulingProblem], tuple[Solution, ...]]
 
 
-def give_credit(view: View, problem: Problem, solve: Solver) -> tuple[Problem, dict[str, str]]:
+def give_credit(view: View, problem: SchedulingProblem, solve: Solver) -> tuple[SchedulingProblem, dict[str, str]]:
     """The problem that is left, and the node of each nominee that the credit serves."""
     nominees = [pod for pod in problem.pods if pod.node is None and pod.nominated and policy_for(view, pod) == "settle"]
     if not nominees:
@@ -51,7 +51,9 @@ def departing(view: View, node: str) -> list[PodSpec]:
     return [spec for pod, spec in charged if pod is None or not pod.active]
 
 
-def _guests(problem: Problem, target: Target, leaving: list[PodSpec], nominees: list[Pod], solve: Solver) -> list[Pod]:
+def _guests(
+    problem: SchedulingProblem, target: Target, leaving: list[PodSpec], nominees: list[Pod], solve: Solver
+) -> list[Pod]:
     """The nominees that the simulation would put on the node together, were the leaving pods gone."""
     freed = evolve(target, pods=tuple((Counter(target.pods) - Counter(leaving)).elements()))
     repelling = tuple(

@@ -34,14 +34,14 @@ def finalize(view: View, claim: NodeClaim) -> Iterator[Plan]:
         effects += [] if node.deleting else [Delete(NODES, node.name)]
         yield from [do(*effects)] if effects else []
     elif claim.provider_id is not None:
-        yield do(*effects, terminate(claim.provider_id), then=_AfterTerminate(claim.conditions, lock))
+        yield do(*effects, terminate(claim.provider_id), then=_AfterInstanceDelete(claim.conditions, lock))
     else:
         # An instance whose launch never reached the claim's status is left running.
         yield do(*effects, patch(CLAIMS, claim.name, lock=lock, finalizer=False))
 
 
 @frozen(cache_hash=True)
-class _AfterTerminate(Stage):
+class _AfterInstanceDelete(Stage):
     conditions: frozenset[Condition]
     lock: Version
 

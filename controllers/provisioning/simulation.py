@@ -26,7 +26,7 @@ from dovetail.controllers.provisioning.credit import give_credit
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.provider import offerings_for, reserved_instances, shortages
 from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
-from dovetail.controllers.scheduling.problem import Problem, Solution, Target
+from dovetail.controllers.scheduling.problem import SchedulingProblem, Solution, Target
 from dovetail.controllers.scheduling.solve import solutions, solve
 from dovetail.explorer.runtime.values import FrozenMap
 
@@ -45,7 +45,7 @@ _LARGE = 24
 
 
 @lru_cache(maxsize=1 << 8)
-def _sample(problem: Problem) -> tuple[Solution, ...]:
+def _sample(problem: SchedulingProblem) -> tuple[Solution, ...]:
     return (next(solutions(problem)),) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
 
 
@@ -76,7 +76,7 @@ def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: b
     return tuple(evolve(each, placed=FrozenMap({**each.placed, **credited})) for each in found) if credited else found
 
 
-def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
+def pose(view: View, without: frozenset[str], consolidating: bool) -> SchedulingProblem:
     scenario = view.config.scenario
     states = view[STATE_NODES]
     leaving = {name for name, state in states.items() if state.leaving and state.node}
@@ -97,7 +97,7 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Problem:
     charged = defaultdict(list)
     for binding in view[BINDINGS].values():
         charged[binding.node].append(binding.spec)
-    return Problem(
+    return SchedulingProblem(
         pods=pods,
         displaced=frozenset(pod.name for pod in pods if pod.node in leaving),
         targets=tuple(_target(view, state, charged[state.name], consolidating) for state in staying),

@@ -32,7 +32,7 @@ STATIC_CAPACITY = FeatureGate(
 )
 
 
-def order_for(view: View, pool: NodePool) -> ClaimRequest:
+def claim_request_for(view: View, pool: NodePool) -> ClaimRequest:
     """A claim that is the pool's template, and leaves the choice of a type to the provider."""
     offered = offerings_for(view, pool.template)
     return ClaimRequest(pool.name, pool.template, template_request(pool, offered.types, offered.zones))
@@ -57,13 +57,13 @@ def scale_up(view: View, pool: NodePool) -> Iterator[Plan]:
         f"plans {counted(number, 'node')} in {pool.name}",
         f"replicas is {pool.replicas}, and it counts {listed(active) or 'no claim'} as active",
     )
-    creation = create_claims(view, [order_for(view, pool)] * number)
+    creation = create_claims(view, [claim_request_for(view, pool)] * number)
     yield evolve(creation, at_once=reserve(view, pool, number), facts=(says,))
 
 
 def _pace(view: View, pool: NodePool) -> Trigger:
     """With nothing on offer, claims are created and refused without a break. That must not keep time from passing."""
-    request = still_on_offer(view, pool.template, order_for(view, pool).request)
+    request = still_on_offer(view, pool.template, claim_request_for(view, pool).request)
     offered = offers(view.config, pool.name, request, shortages(view))
     return CONDITION if any(offered) else poll(Tier.A_BOOT)
 

@@ -13,24 +13,24 @@ from itertools import product
 from dovetail.controllers.objects.labels import HOSTNAME, Labels, Toleration, untolerated
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.scheduling.catalog import Catalog
-from dovetail.controllers.scheduling.groups import Group, Rule, Tally, inverse_groups_of
-from dovetail.controllers.scheduling.problem import Problem
+from dovetail.controllers.scheduling.groups import Rule, Tally, TopologyGroup, inverse_groups_of
+from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.requirements import ANYTHING, Requirements, narrow, of_labels, of_selector
-from dovetail.controllers.scheduling.shapes import Attempt, Shape
+from dovetail.controllers.scheduling.shapes import PodShape, Relaxation
 from dovetail.controllers.scheduling.topology import Topology
 from dovetail.explorer.runtime.values import FrozenMap
 
 
 class Census:
-    def __init__(self, problem: Problem, catalogs: Mapping[str, Catalog], shapes: Sequence[Shape]) -> None:
+    def __init__(self, problem: SchedulingProblem, catalogs: Mapping[str, Catalog], shapes: Sequence[PodShape]) -> None:
         self._problem = problem
         self._catalogs = catalogs
         self._shapes = shapes
-        self._tallies: dict[tuple[Group, tuple[Toleration, ...]], Tally] = {}
+        self._tallies: dict[tuple[TopologyGroup, tuple[Toleration, ...]], Tally] = {}
 
     def topologies(self) -> Iterator[Topology]:
         """Each topology that a pass could start with. Pods come in any order, and the first makes the tally."""
-        choices: dict[Group, dict[Tally, None]] = {}
+        choices: dict[TopologyGroup, dict[Tally, None]] = {}
         for shape in self._shapes:
             first = shape.attempts[0]
             for group in first.groups:
@@ -49,14 +49,14 @@ class Census:
         for tallies in product(*choices.values()):
             yield Topology(zip(choices, tallies, strict=True))
 
-    def update(self, topology: Topology, attempt: Attempt) -> Topology:
+    def update(self, topology: Topology, attempt: Relaxation) -> Topology:
         """Add the groups that relaxing a pod has changed. They miss the pods placed so far. Upstream: Update."""
         for group in attempt.groups:
             if group.identity not in topology:
                 topology = Topology({**topology, group.identity: self.tally(group, attempt.tolerations)})
         return topology
 
-    def tally(self, group: Group, tolerations: tuple[Toleration, ...]) -> Tally:
+    def tally(self, group: TopologyGroup, tolerations: tuple[Toleration, ...]) -> Tally:
         """The group's counts before any pod is placed, when a pod with these tolerations makes it."""
         if (group, tolerations) not in self._tallies:
             counts = {} if group.key == HOSTNAME else dict.fromkeys(self._domains(group, tolerations), 0)
@@ -65,7 +65,7 @@ class Census:
             self._tallies[group, tolerations] = Tally(group, FrozenMap(sorted(counts.items())))
         return self._tallies[group, tolerations]
 
-    def _domains(self, group: Group, tolerations: tuple[Toleration, ...]) -> Iterator[str]:
+    def _domains(self, group: TopologyGroup, tolerations: tuple[Toleration, ...]) -> Iterator[str]:
         # Only a spread has a taint policy, and upstream reads the lack of one as Honor.
         ignores_taints = group.rule is Rule.SPREAD and not group.honors_taints
         for pool in self._problem.pools:
@@ -78,7 +78,7 @@ class Census:
             if counts and group.includes(target.taints, _node_requirements(target.labels, target.name)):
                 yield target.labels[group.key]
 
-    def _occupied(self, group: Group) -> Iterator[str]:
+    def _occupied(self, group: TopologyGroup) -> Iterator[str]:
         """The domain of each bound pod that the group counts."""
         if group.rule is Rule.INVERSE:
             nodes = [node for pod, node in self._problem.repelling for own in inverse_groups_of(pod) if own == group]

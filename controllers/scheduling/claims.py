@@ -21,7 +21,7 @@ from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.workloads import HostPort
 from dovetail.controllers.scheduling.catalog import Catalog, TypeSet, catalog_of
 from dovetail.controllers.scheduling.existing import Load
-from dovetail.controllers.scheduling.groups import Group
+from dovetail.controllers.scheduling.groups import TopologyGroup
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.controllers.scheduling.requirements import (
     ANYTHING,
@@ -31,7 +31,7 @@ from dovetail.controllers.scheduling.requirements import (
     narrow,
     of_labels,
 )
-from dovetail.controllers.scheduling.shapes import Attempt, Shape
+from dovetail.controllers.scheduling.shapes import PodShape, Relaxation
 from dovetail.controllers.scheduling.templates import LIFECYCLE_LABELS, Template, template_of
 from dovetail.controllers.scheduling.topology import Fit, Topology
 from dovetail.explorer.runtime.values import FrozenMap
@@ -55,7 +55,7 @@ class Claim:
     types: TypeSet
     requests: Resources
     ports: frozenset[HostPort]
-    host_counts: FrozenMap[Group, int]
+    host_counts: FrozenMap[TopologyGroup, int]
     load: Load
 
     @staticmethod
@@ -64,7 +64,9 @@ class Claim:
         requirements = narrow(template.requirements, _PLACEHOLDER)
         return Claim(template, requirements, types, Resources(), frozenset(), FrozenMap(), ())
 
-    def can_add(self, shape: Shape, attempt: Attempt, topology: Topology, taken: Collection[HostPort]) -> Fit[Narrowed]:
+    def can_add(
+        self, shape: PodShape, attempt: Relaxation, topology: Topology, taken: Collection[HostPort]
+    ) -> Fit[Narrowed]:
         """What the claim's requirements and types would become, with the ports in `taken` in use. Upstream: CanAdd."""
         open_keys = self.template.catalog.well_known
         if taints := untolerated(self.template.taints, attempt.tolerations):
@@ -89,7 +91,7 @@ class Claim:
             return "no instance type has room for the pod beside its DaemonSets"
         return self.template.too_uniform(compatible & roomy) or (requirements, compatible & roomy)
 
-    def add(self, rank: int, shape: Shape, narrowed: Narrowed, topology: Topology) -> tuple[Claim, Topology]:
+    def add(self, rank: int, shape: PodShape, narrowed: Narrowed, topology: Topology) -> tuple[Claim, Topology]:
         """Upstream: Add."""
         requirements, types = narrowed
         topology, counted = topology.record(shape, self.template.taints, requirements)
@@ -118,7 +120,7 @@ def _asked(requests: Resources) -> frozenset[str]:
 
 
 @lru_cache(maxsize=16384)
-def _with_room(template: Template, requests: Resources, shape: Shape) -> TypeSet:
+def _with_room(template: Template, requests: Resources, shape: PodShape) -> TypeSet:
     """The types that hold `requests`, one more pod and their DaemonSets, whose ports the pod must leave alone."""
     types = 0
     for overhead in template.overheads:

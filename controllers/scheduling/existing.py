@@ -16,7 +16,7 @@ from dovetail.controllers.objects.workloads import HostPort, PodSpec
 from dovetail.controllers.scheduling.preferences import strict_requirements
 from dovetail.controllers.scheduling.problem import Target
 from dovetail.controllers.scheduling.requirements import Requirements, conflict, narrow, of_labels
-from dovetail.controllers.scheduling.shapes import Attempt, Shape
+from dovetail.controllers.scheduling.shapes import PodShape, Relaxation
 from dovetail.controllers.scheduling.topology import Fit, Topology
 
 Load = tuple[int, ...]
@@ -38,7 +38,7 @@ class ExistingNode:
     ports: frozenset[HostPort]
     load: Load = ()
 
-    def can_add(self, shape: Shape, attempt: Attempt, topology: Topology) -> Fit[Requirements]:
+    def can_add(self, shape: PodShape, attempt: Relaxation, topology: Topology) -> Fit[Requirements]:
         """What the node's requirements would become. Upstream: CanAdd.
 
         A pod's NotIn defines a label that the node lacks, and a later pod can then ask for a value of it.
@@ -51,7 +51,7 @@ class ExistingNode:
         return Fit.of(topology.constrain(shape, attempt, narrowed, topology.host_counts(self.name)))
 
     def add(
-        self, rank: int, shape: Shape, requirements: Requirements, topology: Topology
+        self, rank: int, shape: PodShape, requirements: Requirements, topology: Topology
     ) -> tuple[ExistingNode, Topology]:
         """Upstream: Add."""
         assert self.room is not None
@@ -64,7 +64,7 @@ class ExistingNode:
         )
         return node, topology.record(shape, self.taints, requirements)[0]
 
-    def is_closed_to(self, shapes: Iterable[Shape], topology: Topology) -> bool:
+    def is_closed_to(self, shapes: Iterable[PodShape], topology: Topology) -> bool:
         """True only if none of these pods can be added, whatever else the pass does."""
         return not any(
             self._has_place(shape, attempt) and not topology.bars_for_good(shape, attempt, self.name)
@@ -72,7 +72,7 @@ class ExistingNode:
             for attempt in shape.attempts
         )
 
-    def _has_place(self, shape: Shape, attempt: Attempt) -> bool:
+    def _has_place(self, shape: PodShape, attempt: Relaxation) -> bool:
         return (
             self.room is not None
             and shape.requests.fits(self.room)

@@ -33,7 +33,7 @@ class Rule(StrEnum):
 
 
 @frozen(cache_hash=True)
-class Group:
+class TopologyGroup:
     """Upstream: the fixed part of TopologyGroup. The fields after `selector` belong to a spread."""
 
     rule: Rule
@@ -48,7 +48,7 @@ class Group:
     honors_taints: bool = False
 
     @cached_property
-    def identity(self) -> Group:
+    def identity(self) -> TopologyGroup:
         """Groups with one identity share one tally, and the first of them lays down the rule for all.
 
         Upstream: Hash. It misses `minDomains`, and all of a node requirement but its key, as the rest is unexported.
@@ -69,7 +69,7 @@ class Group:
         return not (self.honors_taints and untolerated(taints, self.tolerations))
 
 
-def groups_of(pod: PodSpec) -> tuple[Group, ...]:
+def groups_of(pod: PodSpec) -> tuple[TopologyGroup, ...]:
     """The rules that a pod sets for itself, preferred ones too. Upstream: newForTopologies and newForAffinities."""
     return (
         *(_spread_group(pod, spread) for spread in pod.spreads),
@@ -78,17 +78,17 @@ def groups_of(pod: PodSpec) -> tuple[Group, ...]:
     )
 
 
-def inverse_groups_of(pod: PodSpec) -> tuple[Group, ...]:
+def inverse_groups_of(pod: PodSpec) -> tuple[TopologyGroup, ...]:
     """The rules that a pod sets for others. Upstream: updateInverseAntiAffinity."""
     return tuple(_term_group(Rule.INVERSE, term) for term in pod.anti_affinity if term.weight is None)
 
 
-def _term_group(rule: Rule, term: AffinityTerm) -> Group:
-    return Group(rule, term.topology_key, term.namespaces, term.selector)
+def _term_group(rule: Rule, term: AffinityTerm) -> TopologyGroup:
+    return TopologyGroup(rule, term.topology_key, term.namespaces, term.selector)
 
 
-def _spread_group(pod: PodSpec, spread: Spread) -> Group:
-    return Group(
+def _spread_group(pod: PodSpec, spread: Spread) -> TopologyGroup:
+    return TopologyGroup(
         Rule.SPREAD,
         spread.topology_key,
         (pod.namespace,),
@@ -110,7 +110,7 @@ class Tally:
     required rules allow, and `node` those that the node or claim could be in.
     """
 
-    group: Group
+    group: TopologyGroup
     counts: FrozenMap[str, int]
 
     def record(self, domains: Iterable[str]) -> Tally:

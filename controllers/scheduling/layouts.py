@@ -1,4 +1,4 @@
-"""From the end of a pass to the solutions that it stands for.
+"""Turns the final state of a scheduling pass into solutions.
 
 The search treats pods of one shape as one, and tries twin nodes in a single order. Any pod of a shape could have come
 at any of that shape's turns, and twins could have come in any order, so each way to swap them is a solution too.

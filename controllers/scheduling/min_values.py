@@ -1,4 +1,4 @@
-"""A pool's demand that each claim leave the provider several choices.
+"""Checks the `minValues` of a pool's requirements.
 
 Upstream: pkg/cloudprovider/types.go, SatisfiesMinValues. Left out: the policy BestEffort.
 """

@@ -31,11 +31,11 @@ class Target:
     has_node: bool
     """Whether its Node has been seen. Until then it adds no topology domain."""
     settling: bool = False
-    """Within its `consolidateAfter`, so it takes only the pods in `Problem.displaced` and unbound ones."""
+    """Within its `consolidateAfter`, so it takes only the pods in `SchedulingProblem.displaced` and unbound ones."""
 
 
 @frozen(cache_hash=True, kw_only=True)
-class Problem:
+class SchedulingProblem:
     pods: tuple[Pod, ...]
     """To be placed: unbound pods, and pods on nodes that are going away."""
     displaced: frozenset[str] = frozenset()

@@ -23,8 +23,8 @@ from dovetail.controllers.scheduling.claims import Claim, Narrowed
 from dovetail.controllers.scheduling.existing import ExistingNode, existing_node
 from dovetail.controllers.scheduling.limits import affordable, after_opening
 from dovetail.controllers.scheduling.node_order import NodeOrder
-from dovetail.controllers.scheduling.problem import Problem
-from dovetail.controllers.scheduling.shapes import Attempt, shapes_of
+from dovetail.controllers.scheduling.problem import SchedulingProblem
+from dovetail.controllers.scheduling.shapes import Relaxation, shapes_of
 from dovetail.controllers.scheduling.templates import Template, templates_of
 from dovetail.controllers.scheduling.topology import Fit, Topology
 from dovetail.explorer.runtime.values import FrozenMap
@@ -40,7 +40,7 @@ _NO_RESERVATION = "its capacity reservations are full"
 
 
 @frozen(cache_hash=True)
-class Queue:
+class PodQueue:
     """Pods, each as the rank of its shape."""
 
     untried: tuple[int, ...]
@@ -63,7 +63,7 @@ class Queue:
 class Pass:
     """A pass between two pods. It does not record how it got here, so orders that come to the same are one."""
 
-    queue: Queue
+    queue: PodQueue
     nodes: tuple[ExistingNode, ...]
     order: NodeOrder
     claims: FrozenMap[Claim, int]
@@ -79,7 +79,7 @@ Tries = Generator[Pass, None, bool]
 class Scheduler:
     """What stays the same throughout a pass. Upstream: NewScheduler."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: SchedulingProblem) -> None:
         self.problem = problem
         by_shape = shapes_of(problem)
         self.shapes = tuple(by_shape)
@@ -117,7 +117,7 @@ class Scheduler:
         return list(twins.values())
 
     def starts(self) -> Iterator[Pass]:
-        queue = Queue(tuple(sum(map(len, replicas)) for replicas in self.replicas))
+        queue = PodQueue(tuple(sum(map(len, replicas)) for replicas in self.replicas))
         order = NodeOrder.at_start([node.initialized for node in self.nodes], self.twins)
         for topology in self.census.topologies():
             yield Pass(queue, self.nodes, order, FrozenMap(), self.problem.remaining, topology)
@@ -125,7 +125,7 @@ class Scheduler:
     def step(self, state: Pass) -> Iterator[Pass]:
         """Take a pod from a queue that is not spent, and relax it until it fits. Upstream: Solve and trySchedule."""
         for rank, rest in self._pop(state.queue):
-            trying = evolve(state, queue=Queue(rest.untried, rest.requeued))
+            trying = evolve(state, queue=PodQueue(rest.untried, rest.requeued))
             for attempt in self.shapes[rank].attempts:
                 if (topology := self.census.update(trying.topology, attempt)) is not trying.topology:
                     trying = evolve(trying, topology=topology)
@@ -133,10 +133,10 @@ class Scheduler:
                     break
             else:
                 if self._worth_retrying[rank]:
-                    rest = Queue(rest.untried, (*rest.requeued, rank), rest.failures + 1)
+                    rest = PodQueue(rest.untried, (*rest.requeued, rank), rest.failures + 1)
                 yield evolve(trying, queue=rest)
 
-    def _pop(self, queue: Queue) -> Iterator[tuple[int, Queue]]:
+    def _pop(self, queue: PodQueue) -> Iterator[tuple[int, PodQueue]]:
         """Pods of one size go by creation time, which is unknown, so any of the largest may be next."""
         waiting = [rank for rank, count in enumerate(queue.untried) if count]
         if not waiting:
@@ -145,16 +145,16 @@ class Scheduler:
             if self.shapes[rank].size != self.shapes[waiting[0]].size:
                 return
             untried = (*queue.untried[:rank], queue.untried[rank] - 1, *queue.untried[rank + 1 :])
-            yield rank, Queue(untried, queue.requeued, queue.failures)
+            yield rank, PodQueue(untried, queue.requeued, queue.failures)
 
-    def _add(self, state: Pass, rank: int, attempt: Attempt) -> Tries:
+    def _add(self, state: Pass, rank: int, attempt: Relaxation) -> Tries:
         """Upstream: add."""
         for tries in (self._add_to_existing_node, self._add_to_planned_claim, self._add_to_new_claim):
             if not (yield from tries(state, rank, attempt)):
                 return False
         return True
 
-    def _add_to_existing_node(self, state: Pass, rank: int, attempt: Attempt) -> Tries:
+    def _add_to_existing_node(self, state: Pass, rank: int, attempt: Relaxation) -> Tries:
         """The first node that fits takes the pod. Upstream: addToExistingNode."""
         shape = self.shapes[rank]
         fits, sure = {}, 0
@@ -172,7 +172,7 @@ class Scheduler:
                 yield Pass(state.queue, nodes, order, state.claims, state.remaining, topology)
         return not sure
 
-    def _add_to_planned_claim(self, state: Pass, rank: int, attempt: Attempt) -> Tries:
+    def _add_to_planned_claim(self, state: Pass, rank: int, attempt: Relaxation) -> Tries:
         """Claims with the fewest pods go first, and the sort is not stable. Upstream: addToInflightNode."""
         for _, tied in groupby(sorted(state.claims, key=_pod_count), key=_pod_count):
             sure = False
@@ -185,7 +185,7 @@ class Scheduler:
                 return False
         return True
 
-    def _add_to_new_claim(self, state: Pass, rank: int, attempt: Attempt) -> Tries:
+    def _add_to_new_claim(self, state: Pass, rank: int, attempt: Relaxation) -> Tries:
         """The heaviest pool that can take the pod opens a claim. Upstream: addToNewNodeClaim."""
         for template in self.templates:
             fit = self.can_open(state, template, rank, attempt)
@@ -195,7 +195,7 @@ class Scheduler:
                 return False
         return True
 
-    def can_open(self, state: Pass, template: Template, rank: int, attempt: Attempt) -> Fit[Narrowed]:
+    def can_open(self, state: Pass, template: Template, rank: int, attempt: Relaxation) -> Fit[Narrowed]:
         if not template.types:
             minimum = " and minValues" if template.min_values else ""
             return Fit(refusal=f"its own requirements{minimum} rule out every instance type")
@@ -222,7 +222,7 @@ class Scheduler:
             full |= types if reservation.is_full(planned + self.problem.reserved.get(reservation, 0)) else 0
         return full
 
-    def _can_add(self, state: Pass, claim: Claim, rank: int, attempt: Attempt) -> Fit[Narrowed]:
+    def _can_add(self, state: Pass, claim: Claim, rank: int, attempt: Relaxation) -> Fit[Narrowed]:
         shape, taken = self.shapes[rank], claim.ports
         if shape.ports and not self.problem.behaviors[HOST_PORTS_PER_CLAIM]:
             # All of a pool's claims point to one table of ports.
@@ -258,7 +258,7 @@ class Scheduler:
         return in_pool(pool, path, f"{pool}: {refusal}")
 
 
-def _catalog_for(problem: Problem, pool: str) -> Catalog:
+def _catalog_for(problem: SchedulingProblem, pool: str) -> Catalog:
     own = problem.offerings.get(pool) or Offerings(problem.instance_types, problem.zones)
     return catalog_of(own.types, own.zones, problem.sold_out)
 

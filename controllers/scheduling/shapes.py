@@ -1,4 +1,4 @@
-"""The pods of a pass, reduced to what the simulation can tell apart.
+"""Groups the pods of a pass into those that the simulation cannot tell apart.
 
 Upstream: PodData in scheduling/scheduler.go, and the order of queue.go. Left out: volumes and DRA claims.
 """
@@ -13,9 +13,9 @@ from attrs import field, frozen
 from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
 from dovetail.controllers.objects.resources import CPU, MEMORY, Resources
 from dovetail.controllers.objects.workloads import HostPort, PodSpec
-from dovetail.controllers.scheduling.groups import Group, Rule, groups_of, inverse_groups_of
+from dovetail.controllers.scheduling.groups import Rule, TopologyGroup, groups_of, inverse_groups_of
 from dovetail.controllers.scheduling.preferences import preferred_requirements, relaxations, strict_requirements
-from dovetail.controllers.scheduling.problem import Problem
+from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.requirements import Requirements
 from dovetail.explorer.runtime.values import Bag
 
@@ -24,25 +24,25 @@ Replicas = tuple[str, ...]
 
 
 @frozen(cache_hash=True)
-class Attempt:
+class Relaxation:
     """What a pod asks for at one stage of relaxation."""
 
     requirements: Requirements
     strict: Requirements
     tolerations: tuple[Toleration, ...]
-    groups: tuple[Group, ...]
+    groups: tuple[TopologyGroup, ...]
 
 
 @frozen(cache_hash=True)
-class Shape:
+class PodShape:
     """All that the simulation reads of a pod. Pods of different workloads can share one."""
 
     requests: Resources
     ports: tuple[HostPort, ...]
-    attempts: tuple[Attempt, ...]
-    selected_by: frozenset[Group]
+    attempts: tuple[Relaxation, ...]
+    selected_by: frozenset[TopologyGroup]
     """The identities of the groups whose selector matches it."""
-    repels: tuple[Group, ...]
+    repels: tuple[TopologyGroup, ...]
     """Its own inverse groups."""
     must_move: bool
     """Unbound, or on a node that was already going away."""
@@ -61,7 +61,7 @@ class Shape:
         return bool(self.ports) and any(ours.collides(theirs) for theirs in ports for ours in self.ports)
 
 
-def shapes_of(problem: Problem) -> dict[Shape, list[Replicas]]:
+def shapes_of(problem: SchedulingProblem) -> dict[PodShape, list[Replicas]]:
     """The pods by shape, largest first. The order owes nothing to their names. Upstream: byCPUAndMemoryDescending."""
     names: dict[tuple[PodSpec, bool, bool], list[str]] = {}
     for pod in problem.pods:
@@ -72,9 +72,9 @@ def shapes_of(problem: Problem) -> dict[Shape, list[Replicas]]:
     groups.update(group for spec, _, _ in names for group in inverse_groups_of(spec))
     groups.update(group for spec, _ in problem.repelling for group in inverse_groups_of(spec))
 
-    shapes: dict[Shape, list[Replicas]] = {}
+    shapes: dict[PodShape, list[Replicas]] = {}
     for spec, unbound, displaced in Bag(names):
-        shape = Shape(
+        shape = PodShape(
             requests=spec.requests,
             ports=spec.host_ports,
             attempts=_attempts(spec, tolerate),
@@ -87,8 +87,8 @@ def shapes_of(problem: Problem) -> dict[Shape, list[Replicas]]:
 
 
 @lru_cache(maxsize=1024)
-def _attempts(pod: PodSpec, tolerate_preferences: bool) -> tuple[Attempt, ...]:
+def _attempts(pod: PodSpec, tolerate_preferences: bool) -> tuple[Relaxation, ...]:
     return tuple(
-        Attempt(preferred_requirements(each), strict_requirements(each), each.tolerations, groups_of(each))
+        Relaxation(preferred_requirements(each), strict_requirements(each), each.tolerations, groups_of(each))
         for each in relaxations(pod, tolerate_preferences=tolerate_preferences)
     )

@@ -1,4 +1,4 @@
-"""Every answer that Karpenter's scheduling simulation could give.
+"""Lists every solution that Karpenter's scheduling simulation could give.
 
 Upstream: Scheduler.Solve, then Results.TruncateInstanceTypes. scheduler.py has the steps of a pass.
 """
@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.scheduling.layouts import Layout, layout_of, solutions_of
-from dovetail.controllers.scheduling.problem import Problem, Solution
+from dovetail.controllers.scheduling.problem import SchedulingProblem, Solution
 from dovetail.controllers.scheduling.scheduler import Scheduler
 from dovetail.controllers.scheduling.walk import ends
 
 
-def solve(problem: Problem) -> tuple[Solution, ...]:
+def solve(problem: SchedulingProblem) -> tuple[Solution, ...]:
     """One solution for each outcome of upstream's arbitrary choices. There is always at least one.
 
     No two differ only by the order of their claims, or by swapping pods that have one spec and are alike in being
@@ -22,7 +22,7 @@ def solve(problem: Problem) -> tuple[Solution, ...]:
     return tuple(solutions(problem))
 
 
-def solutions(problem: Problem) -> Iterator[Solution]:
+def solutions(problem: SchedulingProblem) -> Iterator[Solution]:
     """The same, one at a time. The first costs a single pass, however many others there are."""
     scheduler = Scheduler(problem)
     seen: set[Layout] = set()

@@ -12,9 +12,9 @@ from typing import Generic, TypeVar
 from attrs import frozen
 
 from dovetail.controllers.objects.labels import HOSTNAME, Taint
-from dovetail.controllers.scheduling.groups import Group, Rule, Tally
+from dovetail.controllers.scheduling.groups import Rule, Tally, TopologyGroup
 from dovetail.controllers.scheduling.requirements import ANYTHING, Requirements, conflict, narrow
-from dovetail.controllers.scheduling.shapes import Attempt, Shape
+from dovetail.controllers.scheduling.shapes import PodShape, Relaxation
 from dovetail.explorer.runtime.values import FrozenMap
 
 T = TypeVar("T")
@@ -35,20 +35,20 @@ class Fit(Generic[T]):
         return Fit(ways, next((each for each in distinct if isinstance(each, str)), None))
 
 
-class Topology(FrozenMap[Group, Tally]):
+class Topology(FrozenMap[TopologyGroup, Tally]):
     """Tallies by the identity of their group."""
 
     __slots__ = ()
 
-    def host_counts(self, hostname: str) -> dict[Group, int]:
+    def host_counts(self, hostname: str) -> dict[TopologyGroup, int]:
         return {group: tally.counts.get(hostname, 0) for group, tally in self.items() if group.key == HOSTNAME}
 
     def constrain(
         self,
-        shape: Shape,
-        attempt: Attempt,
+        shape: PodShape,
+        attempt: Relaxation,
         node: Requirements,
-        host_counts: Mapping[Group, int],
+        host_counts: Mapping[TopologyGroup, int],
         open_keys: frozenset[str] = frozenset(),
     ) -> Iterator[Requirements | str]:
         """Each way to narrow a node or claim to domains that the pod may enter, or else the reason against.
@@ -76,7 +76,7 @@ class Topology(FrozenMap[Group, Tally]):
                 narrowed = narrow(narrowed, domains)
             yield (conflict(node, narrowed, open_keys) if chosen else None) or narrowed
 
-    def bars_for_good(self, shape: Shape, attempt: Attempt, hostname: str) -> bool:
+    def bars_for_good(self, shape: PodShape, attempt: Relaxation, hostname: str) -> bool:
         """Whether a host is closed to the pod by a count that can only grow."""
         return any(
             not tally.admits_host(tally.counts.get(hostname, 0), identity in shape.selected_by, ANYTHING)
@@ -84,12 +84,14 @@ class Topology(FrozenMap[Group, Tally]):
             if identity.key == HOSTNAME and identity.rule is not Rule.AFFINITY and (tally := self.get(identity))
         )
 
-    def _binding(self, shape: Shape, attempt: Attempt) -> Iterable[Group]:
+    def _binding(self, shape: PodShape, attempt: Relaxation) -> Iterable[TopologyGroup]:
         """Upstream: getMatchingTopologies."""
         inverse = [identity for identity in self if identity.rule is Rule.INVERSE and identity in shape.selected_by]
         return dict.fromkeys([*(group.identity for group in attempt.groups), *inverse])
 
-    def record(self, shape: Shape, taints: Collection[Taint], node: Requirements) -> tuple[Topology, list[Group]]:
+    def record(
+        self, shape: PodShape, taints: Collection[Taint], node: Requirements
+    ) -> tuple[Topology, list[TopologyGroup]]:
         """Count a placed pod, and say which groups did. Upstream: Record."""
         changed = {}
         for identity, tally in self.items():

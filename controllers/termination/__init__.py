@@ -1,1 +1,1 @@
-"""From a deleted Node to a terminated instance: the taint, the drain and the evictions."""
+"""Termination of a deleted Node: the taint, the drain, the evictions and the instance."""

@@ -1,4 +1,4 @@
-"""What an expression reads, and whether its answer could depend on something that means nothing.
+"""Finds the fields that an expression reads, and refuses one that depends on generated names or their order.
 
 The search keeps one state for all those that differ only in made-up names, and lists come in no particular order. So a
 verdict is true only if the expression cannot tell such states apart. That is so when a made-up name is only ever tested
@@ -16,7 +16,16 @@ from functools import reduce
 from attrs import frozen
 
 from dovetail.properties.views import VIEWS, ListOf, MapOf, Naming, Scalar
-from dovetail.scenarios.invariants.syntax import Call, Constant, ListLiteral, Loop, MapLiteral, Select, Term, Variable
+from dovetail.scenarios.invariants.syntax import (
+    CelCall,
+    Constant,
+    ListLiteral,
+    Loop,
+    MapLiteral,
+    Select,
+    Term,
+    Variable,
+)
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 
 
@@ -29,7 +38,7 @@ class ExpressionError(Exception):
 
 
 @frozen
-class _Written:
+class _SourceText:
     """Text that is one of these literals."""
 
     texts: frozenset[str]
@@ -58,7 +67,7 @@ class _Other:
     """A null, a time, bytes and so on. No field holds one, and no made-up name gets into one."""
 
 
-_Shape = Scalar | Naming | _Written | _Record | _List | _Map | _Other
+_Shape = Scalar | Naming | _SourceText | _Record | _List | _Map | _Other
 
 _NUMBERS = (Scalar.INT, Scalar.DOUBLE)
 _CONSTANTS: dict[type | None, _Shape] = {bool: Scalar.BOOL, int: Scalar.INT, float: Scalar.DOUBLE, None: _Other()}
@@ -83,7 +92,7 @@ class Analysis:
     def _shape(self, term: Term, scope: Mapping[str, _Shape]) -> _Shape:
         match term:
             case Constant():
-                return _Written(frozenset({term.text})) if term.type is str else _CONSTANTS[term.type]
+                return _SourceText(frozenset({term.text})) if term.type is str else _CONSTANTS[term.type]
             case Variable(name) if name in scope:
                 return scope[name]
             case Variable(name) if (view := name.removeprefix(".")) in VIEWS:
@@ -92,7 +101,7 @@ class Analysis:
             case Select():
                 selected = self._select(self._shape(term.operand, scope), term.field)
                 return Scalar.BOOL if term.only_tests else selected
-            case Call(function, arguments):
+            case CelCall(function, arguments):
                 return self._call(function, [self._shape(each, scope) for each in arguments])
             case ListLiteral(items):
                 return _List(self._common(items, scope))
@@ -110,7 +119,7 @@ class Analysis:
 
     def _select(self, operand: _Shape, field: str) -> _Shape:
         if isinstance(operand, _Map):
-            return self._index(operand, _Written(frozenset({field})))
+            return self._index(operand, _SourceText(frozenset({field})))
         if not isinstance(operand, _Record):
             raise ExpressionError(f"asks for the field {quoted(field)} of {_describe(operand)}")
         columns = VIEWS[operand.view].columns
@@ -169,9 +178,9 @@ class Analysis:
         match left, right:
             case (None, shape) | (shape, None):
                 return shape
-            case _Written(these), _Written(those):
-                return _Written(these | those)
-            case (Naming() as naming, _Written(texts)) | (_Written(texts), Naming() as naming):
+            case _SourceText(these), _SourceText(those):
+                return _SourceText(these | those)
+            case (Naming() as naming, _SourceText(texts)) | (_SourceText(texts), Naming() as naming):
                 self.mentions.update((naming, text) for text in texts if text)
                 return naming
             case _List(this), _List(that):
@@ -239,7 +248,7 @@ def _is_opaque(shape: _Shape | None) -> bool:
 
 
 def _is_text(shape: _Shape | None) -> bool:
-    return shape is Scalar.TEXT or (isinstance(shape, _Written | Naming) and not _is_opaque(shape))
+    return shape is Scalar.TEXT or (isinstance(shape, _SourceText | Naming) and not _is_opaque(shape))
 
 
 def _describe(shape: _Shape | None) -> str:

@@ -34,7 +34,7 @@ class Select:
 
 
 @frozen
-class Call:
+class CelCall:
     """A method's receiver is its first argument."""
 
     function: str
@@ -67,7 +67,7 @@ class Loop:
     result: Term
 
 
-Term = Constant | Variable | Select | Call | ListLiteral | MapLiteral | Loop
+Term = Constant | Variable | Select | CelCall | ListLiteral | MapLiteral | Loop
 
 _CONSTANT_TYPES = {2: bool, 3: int, 5: float, 6: str}
 
@@ -95,7 +95,7 @@ def _term(data: bytes) -> Term:
         case 5:
             return Select(terms(1)[0], text(2), any(parts[3]))
         case 6:
-            return Call(text(2), terms(1, 3))
+            return CelCall(text(2), terms(1, 3))
         case 7:
             return ListLiteral(terms(1))
         case 8:

@@ -1,4 +1,4 @@
-"""Documents to the model's objects. `read_manifests` is the way in for plain manifests."""
+"""Turns documents into the model's objects. `read_manifests` is the entry point for plain manifests."""
 
 from __future__ import annotations
 

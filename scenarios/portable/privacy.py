@@ -1,4 +1,4 @@
-"""Taking out of a manifest whatever could be confidential and means nothing to the model."""
+"""Redacts the fields of a manifest that could be confidential and that the model does not read."""
 
 from __future__ import annotations
 

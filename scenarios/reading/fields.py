@@ -1,4 +1,4 @@
-"""A place in a document, and the ways to read what is there."""
+"""Typed access to the fields of a document, with errors that name the file and line."""
 
 from __future__ import annotations
 

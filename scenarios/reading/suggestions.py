@@ -1,4 +1,4 @@
-"""What to say about a name that is not known."""
+"""Quotes names in messages, and suggests a known name for a misspelled one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Bytes to trees of nodes.
+"""Parses YAML and JSON into trees that keep their line numbers.
 
 The nodes are composed here from libyaml's events. Its own composer recurses in C, so deep nesting would crash the
 process, and it keeps two position objects for every key and value. No tag ever builds an object.

@@ -23,10 +23,10 @@ def implied_documents(top: Field, documents: Mapping[Identity, Document]) -> dic
 
 
 def _implied(registry: Registry, documents: Mapping[Identity, Document]) -> Iterator[Identity]:
-    standing = (
+    always_there = (
         Identity(each, DEFAULT_NAMESPACE, name) for each in kinds.known_kinds(registry) for name in each.implied
     )
-    yield from (each for each in standing if each not in documents)
+    yield from (each for each in always_there if each not in documents)
     given = {each.name for each in documents if each.kind.is_node_class}
     for pool in (each for each in documents.values() if each.kind is kinds.NODE_POOL):
         group, kind, name = (

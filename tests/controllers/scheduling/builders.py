@@ -19,7 +19,7 @@ from dovetail.controllers.objects.machines import InstanceType, Machine, Node
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import ONE, Resources
 from dovetail.controllers.objects.workloads import AffinityTerm, Owner, Pod, PodSpec, Spread
-from dovetail.controllers.scheduling.problem import Problem, Target
+from dovetail.controllers.scheduling.problem import SchedulingProblem, Target
 from dovetail.explorer.runtime.values import FrozenMap
 
 DEDICATED = Taint("dedicated", NO_SCHEDULE)
@@ -102,7 +102,7 @@ def problem(pods, targets=(), pools=None, remaining=(), version="v1.14", switche
         for on in targets
         for each in on.pods
     )
-    whole = Problem(
+    whole = SchedulingProblem(
         pods=tuple(pods),
         targets=tuple(targets),
         pools=(pool(),) if pools is None else tuple(pools),

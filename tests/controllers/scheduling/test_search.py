@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, ZONE, Toleration
 from dovetail.controllers.objects.workloads import HostPort, Preference
 from dovetail.controllers.scheduling.node_order import NodeOrder
-from dovetail.controllers.scheduling.scheduler import Queue, Scheduler
+from dovetail.controllers.scheduling.scheduler import PodQueue, Scheduler
 from dovetail.controllers.scheduling.solve import solutions, solve
 from dovetail.controllers.scheduling.walk import ends
 from tests.controllers.scheduling.builders import (
@@ -130,7 +130,7 @@ def by_brute_force(whole):
             found.add(outcome(placed, claims, [(names[rank], scheduler.why_unplaced(state, rank)) for rank in queue]))
             return
         head, *rest = queue
-        for after in set(scheduler.step(evolve(state, queue=Queue((), (head,))))):
+        for after in set(scheduler.step(evolve(state, queue=PodQueue((), (head,))))):
             failed = bool(after.queue.requeued)
             after = evolve(after, order=state.order)
             if failed:
