@@ -103,7 +103,7 @@ class NodeSettings(Fixed):
 
     @property
     def is_known(self) -> bool:
-        """False for the stand-in of a class that is not in the input."""
+        """False if the class is not in the input, or a placeholder hides its system or its disk."""
         return self.disk is not None
 
     @property

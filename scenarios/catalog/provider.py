@@ -116,11 +116,11 @@ def _settings_of(template: NodeTemplate, settings: NodeSettings) -> tuple[NodeSe
     if template.class_group == AUTO_MODE:
         return evolve(settings, family=AmiFamily.BOTTLEROCKET, uses_instance_store=True), AUTO_MODE
     if not settings.is_known:
-        # The class is not in the input. It is taken to provide what the pool would be of no use without.
-        if allows_only(template, OS, "windows"):
+        # The class is taken to provide what the pool would be of no use without.
+        if allows_only(template, OS, "windows") and not settings.family.is_windows:
             settings = evolve(settings, family=_windows_for(template))
         if allows_only(template, CAPACITY_TYPE, RESERVED):
-            settings = evolve(settings, reservations=(Reservation(),))
+            settings = evolve(settings, reservations=settings.reservations or (Reservation(),))
     return evolve(settings, kubelet=template.kubelet or settings.kubelet), AWS
 
 

@@ -33,9 +33,7 @@ def read_settings(document: Document, top: Field) -> NodeSettings:
     return NodeSettings(
         family=family,
         kubelet=read_kubelet(spec["kubelet"]) or Kubelet(),
-        disk=(_amount(spec["ephemeralStorage"]["size"]) or _AUTO_MODE_DISK)
-        if document.kind.group == AUTO_MODE
-        else _disk(spec["blockDeviceMappings"].items(), family),
+        disk=_auto_mode_disk(spec) if document.kind.group == AUTO_MODE else _disk(spec, family),
         uses_instance_store=spec["instanceStorePolicy"].spelling == "RAID0",
         interfaces=tuple(
             (
@@ -53,11 +51,17 @@ def read_settings(document: Document, top: Field) -> NodeSettings:
 
 
 def ami_family(spec: Field) -> AmiFamily:
-    """Upstream: `EC2NodeClass.AMIFamily`. An AWSNodeTemplate that names none runs AL2."""
-    aliases = (each["alias"].spelling.partition("@")[0] for each in spec["amiSelectorTerms"].items())
+    return _stated_family(spec) or AmiFamily.AL2
+
+
+def _stated_family(spec: Field) -> AmiFamily | None:
+    """None if a placeholder hides it. An AWSNodeTemplate that names none runs AL2. Upstream: `AMIFamily`."""
+    terms = spec["amiSelectorTerms"]
+    sources = (spec["amiFamily"], *(each["alias"] for each in terms.items()))
     by_name = {each.lower(): each for each in AmiFamily}
-    named = (by_name.get(name.lower()) for name in (spec["amiFamily"].spelling, *aliases))
-    return next(filter(None, named), AmiFamily.AL2)
+    named = (by_name.get(each.spelling.partition("@")[0].lower()) for each in sources)
+    hidden = any(each.is_placeholder for each in (terms, *sources))
+    return next(filter(None, named), None if hidden else AmiFamily.AL2)
 
 
 def read_kubelet(field: Field) -> Kubelet | None:
@@ -74,13 +78,22 @@ def read_kubelet(field: Field) -> Kubelet | None:
     )
 
 
-def _disk(mappings: list[Field], family: AmiFamily) -> int:
-    """Upstream: `ephemeralStorage`."""
+def _disk(spec: Field, family: AmiFamily) -> int | None:
+    """None if a placeholder hides it, or the family that decides it. Upstream: `ephemeralStorage`."""
+    mappings = spec["blockDeviceMappings"].items()
     device = "/dev/sda1" if family.is_windows else "/dev/xvdb" if family is AmiFamily.BOTTLEROCKET else "/dev/xvda"
     roots = [each for each in mappings if each["rootVolume"].spelling.lower() == "true"]
     named = mappings[-1:] if family is AmiFamily.CUSTOM else [m for m in mappings if m["deviceName"].spelling == device]
-    sizes = (_amount(each["ebs"]["volumeSize"]) for each in (*roots[:1], *named[:1]))
-    return next(filter(None, sizes), _WINDOWS_DISK if family.is_windows else _DISK)
+    sizes = [each["ebs"]["volumeSize"] for each in (*roots[:1], *named[:1])]
+    deciding = (spec["blockDeviceMappings"], *sizes, *(each["deviceName"] for each in mappings))
+    if _stated_family(spec) is None or any(each.is_placeholder for each in deciding):
+        return None
+    return next(filter(None, map(_amount, sizes)), _WINDOWS_DISK if family.is_windows else _DISK)
+
+
+def _auto_mode_disk(spec: Field) -> int | None:
+    size = spec["ephemeralStorage"]["size"]
+    return None if size.is_placeholder else _amount(size) or _AUTO_MODE_DISK
 
 
 def _reservations(terms: list[Field], status: Field) -> Iterator[Reservation]:

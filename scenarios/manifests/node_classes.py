@@ -44,7 +44,7 @@ def read_node_class(document: Document, top: Field) -> NodeClass:
         document.name,
         ready=all(status == "True" for status in statuses),
         settings=read_settings(document, top) if on_aws and spec.given else NodeSettings(),
-        revision=read_revision(top),
+        revision=read_revision(document),
     )
 
 

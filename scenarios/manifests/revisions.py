@@ -15,7 +15,9 @@ from attrs import evolve
 from dovetail.controllers.objects.node_classes import NodeClass, Revision
 from dovetail.controllers.objects.scenario import Manifest, Put, Remove, Scenario
 from dovetail.scenarios.manifests.aws_classes import ami_family
+from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.report import Diagnostics
 
 _NOT_HASHED = words(
     """amiFamily amiSelectorTerms subnetSelectorTerms securityGroupSelectorTerms capacityReservationSelectorTerms
@@ -29,7 +31,9 @@ _METADATA_DEFAULTS = {
 }
 
 
-def read_revision(top: Field) -> Revision:
+def read_revision(document: Document) -> Revision:
+    """Any value will do, since it is only compared."""
+    top = document.open(Diagnostics(partial=True))
     spec = top["spec"]
     if not spec.given and not top["status"]["amis"].given:
         return Revision()

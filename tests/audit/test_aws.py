@@ -125,3 +125,19 @@ def test_a_node_class_that_the_api_server_refuses(audit, spec, field):
 def test_a_placeholder_is_not_refused(audit):
     given = node_class(amiSelectorTerms=[{"alias": "al2023@${VERSION}"}], subnetSelectorTerms=[{"id": "${SUBNET}"}])
     assert audit(pool(), given).findings == []
+
+
+def test_terms_behind_a_placeholder_withhold_nothing(audit):
+    assert audit(pool(), node_class(subnetSelectorTerms="${SUBNETS}"), deployment()).code == 0
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"amiSelectorTerms": [{"alias": "${ALIAS}"}]},
+        {"blockDeviceMappings": [{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "${SIZE}"}}]},
+    ],
+)
+def test_a_disk_behind_a_placeholder_is_no_error_and_no_pass(audit, spec):
+    result = audit(pool(), node_class(**spec), deployment(requests={"ephemeral-storage": "50Gi"}))
+    assert (result.code, result.findings) == (3, [])

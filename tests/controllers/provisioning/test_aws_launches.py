@@ -81,6 +81,21 @@ def test_spot_may_be_any_type_and_one_stands_for_those_that_hold_the_same_pods()
     assert ends(of(*types, ways=["spot"]), workload(cpu="1500m")) == {"m6i.large", "m6i.xlarge"}
 
 
+@pytest.mark.parametrize("limits", [{}, {"cpu": 8}], ids=["unlimited", "limited"])
+def test_the_types_that_stand_for_others_settle_as_all_would(monkeypatch, limits):
+    spot = of("c6i.large", "m6i.large", "c6i.xlarge", "r6i.xlarge", "m6i.2xlarge", ways=["spot"], limits=limits)
+    events = [{"scale": {"Deployment/web": 3}, "when": "settled"}]
+
+    def settled():
+        found = run(scenario(spot, workload(cpu="1500m"), events=events, check=["cluster-settles"], **PLAIN))
+        return found.stats.states, {(len(each.nodes), len(each.pending)) for each in found.outcomes}
+
+    fewer, outcomes = settled()
+    monkeypatch.setattr("dovetail.controllers.objects.fleet.representatives", lambda _, types: {t.name for t in types})
+    every, all_outcomes = settled()
+    assert (outcomes, fewer <= every) == (all_outcomes, True)
+
+
 def test_spot_that_costs_more_than_on_demand_is_passed_over():
     assert ends(of("m6i.large", "m6i.2xlarge", ways=["spot", "on-demand"]), workload(cpu="1500m")) == {"m6i.large"}
 
