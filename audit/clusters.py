@@ -16,7 +16,7 @@ from attrs import frozen
 from dovetail.reports.findings import Undecided
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.sources import Form, Part
+from dovetail.scenarios.manifests.sources import Form, SourcePart
 from dovetail.scenarios.manifests.workloads import OWNERS
 
 _ENVIRONMENTS = {
@@ -38,7 +38,7 @@ _Labels = frozenset[_Address]
 class ClusterParts:
     name: str
     """Empty if it is the only cluster."""
-    parts: tuple[Part, ...]
+    parts: tuple[SourcePart, ...]
     is_guessed: bool = False
     """It is no overlay or environment, so the parts that it shares with others may not be meant for it."""
     karpenter: str | None = None
@@ -53,7 +53,7 @@ def is_pool(document: Document) -> bool:
     return document.kind in (kinds.NODE_POOL, kinds.PROVISIONER)
 
 
-def has_pools(parts: Iterable[Part]) -> bool:
+def has_pools(parts: Iterable[SourcePart]) -> bool:
     return any(is_pool(document) for part in parts for document in part.documents)
 
 
@@ -63,14 +63,14 @@ def can_clash(document: Document) -> bool:
 
 
 class Sorting:
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[SourcePart]) -> None:
         self.doubts: dict[str, Undecided] = {}
         """For each object that is defined twice, where the layout does not show that this is for two clusters."""
         self._parts = parts
         self._labels: set[_Address] = set()
         self._deliberate: set[_Address] = set()
         self._forks: set[_Address] = set()
-        self._rivals: dict[Part, set[Part]] = {part: set() for part in parts}
+        self._rivals: dict[SourcePart, set[SourcePart]] = {part: set() for part in parts}
         self._with_pools = {part.address[:end] for part in parts if has_pools([part]) for end in _ends(part)}
         for (one, first), (other, second) in _clashes(parts):
             self._tell_apart(one, first, other, second)
@@ -90,7 +90,7 @@ class Sorting:
             for labels in clusters
         ]
 
-    def _tell_apart(self, one: Part, first: Document, other: Part, second: Document) -> None:
+    def _tell_apart(self, one: SourcePart, first: Document, other: SourcePart, second: Document) -> None:
         shared = _shared_names(one, other)
         if shared == min(len(one.address), len(other.address)):
             # One lies inside the other, as examples do in a chart.
@@ -110,7 +110,7 @@ class Sorting:
                 self.doubts.setdefault(str(first.identity), defined_twice(first, second, "each is judged apart"))
         self._labels |= labels
 
-    def _is_folder_with_pools(self, part: Part, depth: int) -> bool:
+    def _is_folder_with_pools(self, part: SourcePart, depth: int) -> bool:
         return not _is_file(part, depth) and part.address[: depth + 1] in self._with_pools
 
     def _label_siblings(self) -> None:
@@ -122,11 +122,11 @@ class Sorting:
                     if has_workloads and part.address[depth] not in _SHARED_FOLDERS:
                         self._labels.add(_label(part, depth))
 
-    def _find_labels(self, part: Part) -> _Labels:
+    def _find_labels(self, part: SourcePart) -> _Labels:
         names = {(_ENVIRONMENTS.get(name, name),) for name in (*part.address, *environments_in(part.address))}
         return frozenset(self._labels.intersection({*names, ("", *part.address)}))
 
-    def _members(self, labels: _Labels) -> tuple[Part, ...]:
+    def _members(self, labels: _Labels) -> tuple[SourcePart, ...]:
         return tuple(part for part in self._parts if self._labels_of[part] <= labels)
 
     def _paired_with_pools(self, labels: _Labels) -> list[_Labels]:
@@ -161,8 +161,8 @@ def defined_twice(first: Document, second: Document, consequence: str) -> Undeci
     )
 
 
-def _clashes(parts: Sequence[Part]) -> Iterator[tuple[tuple[Part, Document], tuple[Part, Document]]]:
-    makers: dict[Hashable, dict[Part, Document]] = {}
+def _clashes(parts: Sequence[SourcePart]) -> Iterator[tuple[tuple[SourcePart, Document], tuple[SourcePart, Document]]]:
+    makers: dict[Hashable, dict[SourcePart, Document]] = {}
     for part in parts:
         for document in filter(can_clash, part.documents):
             makers.setdefault(document.identity, {}).setdefault(part, document)
@@ -173,21 +173,21 @@ def _clashes(parts: Sequence[Part]) -> Iterator[tuple[tuple[Part, Document], tup
         yield from combinations(each.items(), 2)
 
 
-def _shared_names(one: Part, other: Part) -> int:
+def _shared_names(one: SourcePart, other: SourcePart) -> int:
     """How far their addresses are the same."""
     pairs = [*zip(one.address, other.address, strict=False)]
     return next((at for at, (ours, theirs) in enumerate(pairs) if ours != theirs), len(pairs))
 
 
-def _ends(part: Part) -> range:
+def _ends(part: SourcePart) -> range:
     return range(1, len(part.address) + 1)
 
 
-def _is_file(part: Part, depth: int) -> bool:
+def _is_file(part: SourcePart, depth: int) -> bool:
     return depth >= len(part.address) - (part.form in (Form.PLAIN, Form.TEMPLATE))
 
 
-def _label(part: Part, depth: int) -> _Address:
+def _label(part: SourcePart, depth: int) -> _Address:
     name = part.address[depth]
     return ("", *part.address) if _is_file(part, depth) else (_ENVIRONMENTS.get(name, name),)
 

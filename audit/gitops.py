@@ -11,11 +11,11 @@ from attrs import evolve, frozen
 from dovetail.audit.clusters import environments_in
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.sources import Part, Sources
+from dovetail.scenarios.manifests.sources import SourcePart, Sources
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import exists, is_folder
 from dovetail.scenarios.reading.report import Diagnostics
-from dovetail.scenarios.rendering.charts import Release, values_beside
+from dovetail.scenarios.rendering.charts import HelmRelease, values_beside
 from dovetail.scenarios.rendering.kustomizations import kustomization_in
 from dovetail.scenarios.rendering.stage import joined, real
 
@@ -33,18 +33,18 @@ _DEEPEST = 6
 class _Target:
     deployer: Document
     folder: Path
-    release: Release
+    release: HelmRelease
     overrides_namespace: bool = False
 
 
-def deployed_parts(paths: Iterable[Path], sources: Sources, values: Sequence[Path] = ()) -> list[Part]:
+def deployed_parts(paths: Iterable[Path], sources: Sources, values: Sequence[Path] = ()) -> list[SourcePart]:
     """The parts under the paths. One that Flux or Argo CD deploys is there once for each object that does.
 
     Its address then starts with that object's, so it goes to the cluster that the object goes to.
     """
 
-    def releases(chart: Path) -> dict[str, Release]:
-        return {"": Release(values=tuple(values))} if values else _usual_releases(chart)
+    def releases(chart: Path) -> dict[str, HelmRelease]:
+        return {"": HelmRelease(values=tuple(values))} if values else _usual_releases(chart)
 
     found = sources.parts(paths, releases=releases)
     deployed = {real(target.folder) for part in found for target in _targets(part, Diagnostics(partial=True))}
@@ -54,15 +54,15 @@ def deployed_parts(paths: Iterable[Path], sources: Sources, values: Sequence[Pat
     return parts + [each for top in found if real(top.path) not in reached for each in _with_deployed(top, sources, ())]
 
 
-def _usual_releases(chart: Path) -> dict[str, Release]:
+def _usual_releases(chart: Path) -> dict[str, HelmRelease]:
     """One for each values file beside the chart. Its defaults count too, unless those files name environments."""
-    releases = {name: Release(values=(file,)) for name, file in values_beside(chart).items()}
+    releases = {name: HelmRelease(values=(file,)) for name, file in values_beside(chart).items()}
     if environments_in(releases):
         return releases
-    return {"values.yaml" if releases else "": Release()} | releases
+    return {"values.yaml" if releases else "": HelmRelease()} | releases
 
 
-def _with_deployed(part: Part, sources: Sources, above: tuple[Path, ...]) -> Iterator[Part]:
+def _with_deployed(part: SourcePart, sources: Sources, above: tuple[Path, ...]) -> Iterator[SourcePart]:
     report = Diagnostics(partial=True)
     targets = [*_targets(part, report)]
     others = tuple(each for each in part.documents if each.kind not in _DEPLOYERS)
@@ -84,7 +84,7 @@ def _placed(documents: Iterable[Document], target: _Target) -> Iterator[Document
             yield each
 
 
-def _targets(part: Part, report: Diagnostics) -> Iterator[_Target]:
+def _targets(part: SourcePart, report: Diagnostics) -> Iterator[_Target]:
     """A folder that holds the object itself is how Flux and Argo CD keep themselves in step, and adds nothing."""
     for document in (each for each in part.documents if each.kind in _DEPLOYERS):
         spec = document.open(report)["spec"]
@@ -100,7 +100,7 @@ def _of_flux(document: Document, spec: Field) -> Iterator[_Target]:
         (spec["chart"] if is_chart else path).unmodelled(_ELSEWHERE)
         return
     _note_changes(spec, "patches", "patchesStrategicMerge", "components", "valuesFrom", "postRenderers")
-    release = Release(
+    release = HelmRelease(
         values=tuple(_inside(root, each.word()) for each in chart["valuesFiles"].items()),
         inline_values=_as_yaml(spec["values"]),
         name=spec["releaseName"].word(document.identity.name),
@@ -124,7 +124,7 @@ def _of_argo(document: Document, spec: Field) -> Iterator[_Target]:
         elif root := _root_for(document, path.word()):
             folder = _inside(root, path.word())
             files = (_values_file(each.word(), folder, root) for each in helm["valueFiles"].items())
-            release = Release(
+            release = HelmRelease(
                 values=tuple(each for each in files if exists(each) or not helm["ignoreMissingValueFiles"].flag()),
                 inline_values=_as_yaml(helm["valuesObject"]) or helm["values"].spelling,
                 parameters=tuple(

@@ -19,7 +19,7 @@ from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.loader import Overrides
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.reader import read_documents
-from dovetail.scenarios.manifests.sources import Form, Part, Sources
+from dovetail.scenarios.manifests.sources import Form, SourcePart, Sources
 from dovetail.scenarios.reading.fields import words
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable
@@ -145,16 +145,16 @@ def _is_about(problem: Problem, document: Document) -> bool:
     return at_start or problem.message.startswith(f"{printable(str(document.identity))}: ")
 
 
-def _is_harmless(part: Part) -> bool:
+def _is_harmless(part: SourcePart) -> bool:
     """Whether it is a template that cannot be read, and has only kinds that an audit would skip."""
     return part.form is Form.TEMPLATE and bool(part.unread_kinds) and part.unread_kinds <= _RUN_NO_PODS
 
 
-def _is_rendered(problem: Problem, parts: Iterable[Part]) -> bool:
+def _is_rendered(problem: Problem, parts: Iterable[SourcePart]) -> bool:
     return any(problem in part.problems and part.form is not Form.PLAIN for part in parts)
 
 
-def _is_other_overlay(part: Part, group: ClusterParts) -> bool:
+def _is_other_overlay(part: SourcePart, group: ClusterParts) -> bool:
     """One that cannot be rendered clashes with none, and so was not given a cluster of its own."""
     siblings = (each for each in group.parts if each.form is part.form and each.address[:-1] == part.address[:-1])
     return part.form is Form.KUSTOMIZATION and has_pools(siblings)

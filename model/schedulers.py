@@ -2,6 +2,7 @@
 
 from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.nomination.placing import Forget, Placed
+from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.remarks import Decides, Obstacle, Phrase, Stalls, counted, listed
 from dovetail.controllers.objects.resources import spell, total
@@ -23,6 +24,7 @@ __all__ = [
     "CRITICAL_PRIORITIES",
     "MOST_REPLICAS",
     "VOLUMES_UNMODELLED",
+    "Behaviors",
     "Bind",
     "Decides",
     "Field",

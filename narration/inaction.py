@@ -11,9 +11,10 @@ from dovetail.controllers.objects.remarks import Detail, Obstacle, Stalls
 from dovetail.controllers.provisioning.account import why_no_launch
 from dovetail.controllers.provisioning.provisioner import PROVISIONER
 from dovetail.explorer.runtime.controllers import Actor
-from dovetail.explorer.runtime.monitors import Record
+from dovetail.explorer.runtime.monitors import Attempt, Record
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.search.system import Step
 from dovetail.reports.result import Blocker, Place
 
@@ -39,9 +40,16 @@ def retries(runtime: Runtime[Setup], dead_end: State) -> Iterable[Step[State]]:
     """A step of each reconcile that still runs at a dead end, and says why it achieves nothing."""
     found: dict[Actor, Step[State]] = {}
     for step in runtime.unreduced().steps(dead_end):
-        if step.target == dead_end and any(isinstance(entry, Stalls) for entry in step.label.entries):
+        if step.target == dead_end and _says_why(step.label):
             found.setdefault(step.label.actor, step)
     return found.values()
+
+
+def _says_why(record: Record) -> bool:
+    """Karpenter gives its reasons. For any other process, a write that is refused each time is the reason."""
+    refused = any(isinstance(entry, Attempt) and not entry.result.ok_or_gone for entry in record.entries)
+    stalls = any(isinstance(entry, Stalls) for entry in record.entries)
+    return stalls or (refused and record.process not in (KARPENTER, WORLD))
 
 
 def blockers_of(detail: Detail, names: Callable[[str], str], locate: Locate) -> tuple[Blocker, ...]:

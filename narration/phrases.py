@@ -9,7 +9,7 @@ from dovetail.controllers.objects.subresources import Evict
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.kinds import Home
 from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed
-from dovetail.explorer.runtime.writes import Delete, Status
+from dovetail.explorer.runtime.writes import Create, Delete, Status
 from dovetail.narration.fields import attributes_of, differences
 from dovetail.reports.result import Departure
 
@@ -67,7 +67,8 @@ def of_attempt(attempt: Attempt) -> Phrase | None:
     if result.ok or write.kind.home is not Home.API or (isinstance(write, Delete) and result.ok_or_gone):
         return None
     target = f"{write.kind} {write.name}" if write.name else f"a {write.kind}"
-    return Phrase(f"fails to {write.verb} {target}", _FAILURES.get(result.status))
+    exists = isinstance(write, Create) and result.status is Status.CONFLICT
+    return Phrase(f"fails to {write.verb} {target}", "it already exists" if exists else _FAILURES.get(result.status))
 
 
 def of_any_change(change: Change) -> Phrase:

@@ -1,4 +1,4 @@
-"""What Volcano tells the rest of the model: which pods form a gang, and which its queues hold back."""
+"""What Volcano tells the rest of the model: about its gangs, its queues and its nominations."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from dovetail.model import (
     Resource,
     Resources,
     View,
+    behavior,
 )
 from dovetail.model.schedulers import (
+    Behaviors,
     Field,
     OpenManifest,
     Pod,
@@ -19,7 +21,16 @@ from dovetail.model.schedulers import (
     total,
 )
 from dovetail.volcano.manifests import POD_GROUPS, QUEUES, with_group
-from dovetail.volcano.objects import CONFIG, CPU, MEMORY, POD_COUNT, PodGroup, Queue
+from dovetail.volcano.objects import CONFIG, CPU, MEMORY, POD_COUNT, SCHEDULER_NAME, PodGroup, Queue
+
+VOLCANO_NOMINATIONS = behavior(
+    "volcanoNominations",
+    "What Karpenter does for a pod that Volcano has nominated to a node: nothing; launch as for any other pod; "
+    "launch only while a pod terminates on that node; or wait a little, credit the room of terminating pods, and "
+    "count every member of a gang that cannot start.",
+    ("blocking", "ignored", "victimGate", "settle"),
+    matters=lambda scenario, _: any(each.template.scheduler == SCHEDULER_NAME for each in scenario.every_workload),
+)
 
 
 class Volcano(PodScheduler):
@@ -33,6 +44,9 @@ class Volcano(PodScheduler):
     def allows(self, truth: View, pod: Pod, others: Sequence[Pod]) -> bool:
         group = truth[POD_GROUPS].get(pod.spec.group or "")
         return group is not None and _queue_could_admit(truth, group) and _queue_has_room(truth, pod, others)
+
+    def nomination_policy(self, behaviors: Behaviors) -> str:
+        return behaviors[VOLCANO_NOMINATIONS]
 
 
 def _queue_could_admit(truth: View, group: PodGroup) -> bool:

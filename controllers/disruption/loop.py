@@ -83,7 +83,7 @@ class _CleanedUp(Stage):
 
 
 @frozen(cache_hash=True)
-class _Try(Stage):
+class _TryMethods(Stage):
     first: int
 
     pause_point = "list candidates"
@@ -145,7 +145,7 @@ class _Validate(Stage):
                 yield from BEFORE_START.decide(view, nodes_of(valid.members), _Start(valid))
             else:
                 says = Says(f"drops the plan to {self.proposal}", "it fails validation")
-                yield do(then=_Try(self.method + 1), facts=[says])
+                yield do(then=_TryMethods(self.method + 1), facts=[says])
 
 
 def _budget(view: View, proposal: Proposal) -> str:

@@ -17,7 +17,7 @@ from dovetail.controllers.disruption import static_drift
 from dovetail.controllers.disruption.budgets import start_gate
 from dovetail.controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
 from dovetail.controllers.disruption.commands import Batch, Proposal
-from dovetail.controllers.disruption.simulation import consolidate, proposal_of, rehearse
+from dovetail.controllers.disruption.simulation import consolidate, proposal_of, simulate_scheduling
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Policy, Reason
@@ -91,7 +91,7 @@ def _propose_drift(view: View, among: Sequence[Candidate]) -> Options:
     slots = {pool: start_gate(view, pool, Reason.DRIFTED) for pool in dict.fromkeys(each.pool.name for each in among)}
     affordable = [each for each in among if slots[each.pool.name]]
     for tier in tiers(affordable, _drift_order):
-        results = [(each, rehearse(view, frozenset({each.member}), consolidating=False)) for each in tier]
+        results = [(each, simulate_scheduling(view, frozenset({each.member}), consolidating=False)) for each in tier]
         for candidate, solutions in results:
             yield from (proposal_of(Reason.DRIFTED, [candidate], each) for each in solutions if each is not None)
         if not all(None in solutions for _, solutions in results):
@@ -160,7 +160,7 @@ def _validate_consolidation(view: View, proposal: Proposal, among: Sequence[Cand
 
 
 def _replacement_types(view: View, proposal: Proposal) -> Iterable[list[set[str]]]:
-    for solution in rehearse(view, proposal.members, consolidating=True):
+    for solution in simulate_scheduling(view, proposal.members, consolidating=True):
         if solution is not None:
             yield [{kind.name for kind in claim.request.types} for claim in solution.claims]
 

@@ -12,7 +12,7 @@ from dovetail.controllers.disruption import static_drift
 from dovetail.controllers.disruption.budgets import PIPELINED_BUDGETS, bad_schedule, consumers, figures, start_gate
 from dovetail.controllers.disruption.candidates import Candidate, blocker, candidates
 from dovetail.controllers.disruption.methods import drift_blocker, why_not_consolidatable
-from dovetail.controllers.disruption.simulation import appraise, rehearse
+from dovetail.controllers.disruption.simulation import appraise, simulate_scheduling
 from dovetail.controllers.objects.kinds import PODS, View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Reason
@@ -66,7 +66,7 @@ def _against_drift(view: View, candidate: Candidate) -> Iterator[Obstacle]:
         yield obstacle
     elif candidate.pool.replicas is not None:
         yield static_drift.why_held(view, candidate.pool)
-    elif None in rehearse(view, frozenset({candidate.member}), consolidating=False):
+    elif None in simulate_scheduling(view, frozenset({candidate.member}), consolidating=False):
         yield from _nowhere_to_move(view, candidate, consolidating=False)
 
 
@@ -77,7 +77,7 @@ def _against_consolidation(view: View, candidate: Candidate) -> Iterator[Obstacl
     elif obstacle := why_not_consolidatable(candidate) or _closed_budget(view, pool, reason):
         yield obstacle
     elif not candidate.empty:
-        for solution in rehearse(view, frozenset({candidate.member}), consolidating=True):
+        for solution in simulate_scheduling(view, frozenset({candidate.member}), consolidating=True):
             if solution is None:
                 yield from _nowhere_to_move(view, candidate, consolidating=True)
             elif isinstance(appraisal := appraise(view, frozenset({candidate}), solution), Obstacle):

@@ -41,7 +41,7 @@ _BALANCED_THRESHOLD = Fraction(1, 2)
 _TYPES = "spec.template.spec.requirements"
 
 
-def rehearse(view: View, members: frozenset[Member], *, consolidating: bool) -> list[Solution | None]:
+def simulate_scheduling(view: View, members: frozenset[Member], *, consolidating: bool) -> list[Solution | None]:
     """Each way that the simulation could go. None is a way in which some running pod has nowhere to move."""
     if not can_simulate(view):
         return [None]
@@ -71,7 +71,7 @@ def proposal_of(reason: Reason, chosen: Iterable[Candidate], solution: Solution 
 
 def consolidate(view: View, chosen: frozenset[Candidate]) -> Iterator[Proposal | None]:
     """Delete the nodes if their pods fit elsewhere, or replace them with one node that costs less."""
-    for solution in rehearse(view, frozenset(each.member for each in chosen), consolidating=True):
+    for solution in simulate_scheduling(view, frozenset(each.member for each in chosen), consolidating=True):
         appraisal = solution and appraise(view, chosen, solution)
         yield appraisal if isinstance(appraisal, Proposal) else None
 

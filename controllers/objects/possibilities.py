@@ -30,7 +30,7 @@ def _scripts_drift(scenario: Scenario) -> bool:
     actions = (event.action for event in scenario.events)
     versions = {(each.name, each.revision, each.settings) for each in scenario.every_node_class}
     return len(versions) > len({name for name, _, _ in versions}) or any(
-        isinstance(each, NodeEvent) and each.mishap is NodeEventKind.DRIFT for each in actions
+        isinstance(each, NodeEvent) and each.what is NodeEventKind.DRIFT for each in actions
     )
 
 

@@ -93,7 +93,7 @@ class NodeEventKind(StrEnum):
 
 @frozen
 class NodeEvent:
-    mishap: NodeEventKind
+    what: NodeEventKind
     node: str
     force: bool = False
     of_claim: bool = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.registry import Declaration
 from dovetail.controllers.objects.workloads import Pod, Workload
@@ -28,6 +29,10 @@ class PodScheduler(Declaration):
     def allows(self, truth: View, pod: Pod, others: Sequence[Pod]) -> bool:
         """False if a quota keeps the pod pending beside `others`. That excuses it from `pods-scheduled`."""
         return True
+
+    def nomination_policy(self, behaviors: Behaviors) -> str:
+        """How Karpenter treats a pod that it has nominated to a node: blocking, ignored, victimGate or settle."""
+        return "blocking"
 
     def claims(self) -> Iterable[str]:
         return [f"scheduler {self.name}"]

@@ -1,4 +1,4 @@
-"""Which unbound pods Karpenter launches for, under each value of `volcanoNominations`.
+"""Which unbound pods Karpenter launches for, under each policy for a scheduler's nominations.
 
 Upstream: `IsProvisionable` in pkg/utils/pod/scheduling.go, and `GetPendingPods` in provisioning/provisioner.go.
 """
@@ -9,27 +9,17 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve
 
-from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import KARPENTER, PODS, View
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import OTHER_SCHEDULERS
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload
+from dovetail.controllers.objects.schedulers import PodScheduler, scheduler_of
 from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.controllers.provisioning.validation import rejection
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.writes import Assign, Write
-
-VOLCANO_NOMINATIONS = behavior(
-    "volcanoNominations",
-    "What Karpenter does for a pod that Volcano has nominated to a node: nothing; launch as for any other pod; "
-    "launch only while a pod terminates on that node; or wait a little, credit the room of terminating pods, and "
-    "count every member of a gang that cannot start.",
-    ("blocking", "ignored", "victimGate", "settle"),
-    matters=lambda scenario, _: OTHER_SCHEDULERS.in_scenario(scenario),
-)
-
 
 SETTLED: Kind[bool] = Kind("settled nominee", Home.MEMORY, process=KARPENTER)
 """The nominees whose wait is over. A later nomination of the same pod does not start it again."""
@@ -49,7 +39,7 @@ def _if_refused(pod: Pod) -> Pod | None:
 
 def policy_for(view: View, pod: Pod) -> str:
     """kube-scheduler's nominations are always trusted."""
-    return VOLCANO_NOMINATIONS(view) if pod.spec.scheduler == "volcano" else "blocking"
+    return scheduler_of(view, pod).nomination_policy(view.config.scenario.behaviors)
 
 
 def why_overlooked(view: View, pod: Pod) -> Obstacle | None:
@@ -95,7 +85,9 @@ SETTLE_TIMER = Part(
     controllers=(per_object("settle wait", KARPENTER, PODS, settle, timer(Tier.SECONDS)),),
     informers=(Informer(PODS, forget_settled, queued=False),),
     tables=(SETTLED,),
-    exists=lambda scenario: scenario.behaviors[VOLCANO_NOMINATIONS] == "settle",
+    exists=lambda scenario: any(
+        each.nomination_policy(scenario.behaviors) == "settle" for each in scenario.registry.all(PodScheduler)
+    ),
     needs=OTHER_SCHEDULERS,
     enables=(),
     rank=320,

@@ -103,8 +103,8 @@ def _effects(view: View, event: Event) -> Iterator[Effect]:
                 yield patch(PODS, pod.name, finished=True, ready=False)
         case NodeEvent(NodeEventKind.DELETE, node, force, of_claim):
             yield from _delete(view, CLAIMS if of_claim else NODES, node, force=force)
-        case NodeEvent(mishap, node):
-            yield from _node_event_effects(view, mishap, node)
+        case NodeEvent(what, node):
+            yield from _node_event_effects(view, what, node)
         case PatchNodes(patches):
             yield from (_patch_node(view, each) for each in patches if each.node in view[NODES])
         case SetClock(time):
@@ -145,17 +145,17 @@ def _patch_node(view: View, change: NodePatch) -> Effect:
     return patch(NODES, change.node, **fields)
 
 
-def _node_event_effects(view: View, mishap: NodeEventKind, name: str) -> Iterator[Effect]:
+def _node_event_effects(view: View, what: NodeEventKind, name: str) -> Iterator[Effect]:
     """Expiry and interruption delete the claim outright: no budget, PDB or queued command is consulted."""
     node = view[NODES].get(name)
-    if mishap is NodeEventKind.DRIFT:
+    if what is NodeEventKind.DRIFT:
         yield patch(INSTANCES, name, drifted=True)
-    if mishap is NodeEventKind.INTERRUPT and name in view[INSTANCES]:
+    if what is NodeEventKind.INTERRUPT and name in view[INSTANCES]:
         yield patch(INSTANCES, name, interrupted=True)
-    if mishap in (NodeEventKind.EXPIRE, NodeEventKind.INTERRUPT) and name in view[CLAIMS]:
+    if what in (NodeEventKind.EXPIRE, NodeEventKind.INTERRUPT) and name in view[CLAIMS]:
         yield Delete(CLAIMS, name)
-    if mishap in (NodeEventKind.READY, NodeEventKind.NOT_READY) and node is not None and name in view[INSTANCES]:
-        yield set_readiness(node, ready=mishap is NodeEventKind.READY)
+    if what in (NodeEventKind.READY, NodeEventKind.NOT_READY) and node is not None and name in view[INSTANCES]:
+        yield set_readiness(node, ready=what is NodeEventKind.READY)
 
 
 def happened(index: int) -> Coverage:

@@ -38,7 +38,7 @@ class ExpressionError(Exception):
 
 
 @frozen
-class _SourceText:
+class _Literals:
     """Text that is one of these literals."""
 
     texts: frozenset[str]
@@ -67,7 +67,7 @@ class _Other:
     """A null, a time, bytes and so on. No field holds one, and no made-up name gets into one."""
 
 
-_Shape = Scalar | Naming | _SourceText | _Record | _List | _Map | _Other
+_Shape = Scalar | Naming | _Literals | _Record | _List | _Map | _Other
 
 _NUMBERS = (Scalar.INT, Scalar.DOUBLE)
 _CONSTANTS: dict[type | None, _Shape] = {bool: Scalar.BOOL, int: Scalar.INT, float: Scalar.DOUBLE, None: _Other()}
@@ -92,7 +92,7 @@ class Analysis:
     def _shape(self, term: Term, scope: Mapping[str, _Shape]) -> _Shape:
         match term:
             case Constant():
-                return _SourceText(frozenset({term.text})) if term.type is str else _CONSTANTS[term.type]
+                return _Literals(frozenset({term.text})) if term.type is str else _CONSTANTS[term.type]
             case Variable(name) if name in scope:
                 return scope[name]
             case Variable(name) if (view := name.removeprefix(".")) in VIEWS:
@@ -119,7 +119,7 @@ class Analysis:
 
     def _select(self, operand: _Shape, field: str) -> _Shape:
         if isinstance(operand, _Map):
-            return self._index(operand, _SourceText(frozenset({field})))
+            return self._index(operand, _Literals(frozenset({field})))
         if not isinstance(operand, _Record):
             raise ExpressionError(f"asks for the field {quoted(field)} of {_describe(operand)}")
         columns = VIEWS[operand.view].columns
@@ -178,9 +178,9 @@ class Analysis:
         match left, right:
             case (None, shape) | (shape, None):
                 return shape
-            case _SourceText(these), _SourceText(those):
-                return _SourceText(these | those)
-            case (Naming() as naming, _SourceText(texts)) | (_SourceText(texts), Naming() as naming):
+            case _Literals(these), _Literals(those):
+                return _Literals(these | those)
+            case (Naming() as naming, _Literals(texts)) | (_Literals(texts), Naming() as naming):
                 self.mentions.update((naming, text) for text in texts if text)
                 return naming
             case _List(this), _List(that):
@@ -248,7 +248,7 @@ def _is_opaque(shape: _Shape | None) -> bool:
 
 
 def _is_text(shape: _Shape | None) -> bool:
-    return shape is Scalar.TEXT or (isinstance(shape, _SourceText | Naming) and not _is_opaque(shape))
+    return shape is Scalar.TEXT or (isinstance(shape, _Literals | Naming) and not _is_opaque(shape))
 
 
 def _describe(shape: _Shape | None) -> str:

@@ -33,7 +33,7 @@ from dovetail.scenarios.reading.files import (
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import Tree, parse
 from dovetail.scenarios.reading.tree import Node
-from dovetail.scenarios.rendering.charts import CHART_NAME, Chart, Release, belongs_to_chart
+from dovetail.scenarios.rendering.charts import CHART_NAME, Chart, HelmRelease, belongs_to_chart
 from dovetail.scenarios.rendering.kustomizations import KUSTOMIZATION_NAMES, Kustomization
 from dovetail.scenarios.rendering.stage import NOTHING_ALLOWED, Permissions, real
 from dovetail.scenarios.rendering.templates import TEMPLATE_SUFFIXES, has_expressions, read_template
@@ -43,7 +43,7 @@ _OBJECT_KEYS = ("apiVersion", "kind", "metadata", "spec", "items")
 _OBJECT_KEY = re.compile(rf"""\b({"|".join(_OBJECT_KEYS)})(?=["']?\s*:)""".encode())
 _KIND = re.compile(rb"""\bkind["']?\s*[:=]\s*["']?([A-Z]\w+)""")
 
-Releases = Callable[[Path], dict[str, Release]]
+Releases = Callable[[Path], dict[str, HelmRelease]]
 """The ways to install the chart in a folder, by name."""
 
 
@@ -55,7 +55,7 @@ class Form(Enum):
 
 
 @frozen(eq=False, kw_only=True)
-class Part:
+class SourcePart:
     """What is applied as a whole: a file, a kustomization that no other one uses, or a release of a chart."""
 
     form: Form
@@ -85,7 +85,7 @@ def gather(
     left out and the files that were passed over go to `report`.
     """
     sources = Sources(report, allowed)
-    parts = sources.parts(paths, matched=matched, releases=lambda _: {"": Release(values=tuple(values))})
+    parts = sources.parts(paths, matched=matched, releases=lambda _: {"": HelmRelease(values=tuple(values))})
     for part in parts:
         for problem in part.problems:
             report.add(problem)
@@ -106,9 +106,9 @@ class Sources:
         self._templates = templates
         self._kustomizations: dict[Path, Kustomization] = {}
         self._charts: dict[Path, Chart] = {}
-        self._parts: dict[tuple[Path, Release | None], Part | None] = {}
+        self._parts: dict[tuple[Path, HelmRelease | None], SourcePart | None] = {}
 
-    def parts(self, paths: Iterable[Path], *, releases: Releases, matched: Iterable[Path] = ()) -> list[Part]:
+    def parts(self, paths: Iterable[Path], *, releases: Releases, matched: Iterable[Path] = ()) -> list[SourcePart]:
         named, files_of = list(paths), {}
         for path in (*named, *matched):
             with self.report.collecting():
@@ -121,7 +121,7 @@ class Sources:
                 self.report.add(_nothing_in(path))
         return parts
 
-    def deployed(self, path: Path, release: Release) -> list[Part]:
+    def deployed(self, path: Path, release: HelmRelease) -> list[SourcePart]:
         """The parts at a path that a manifest names, and that may well hold nothing."""
         with self.report.collecting():
             return [*self._parts_among(self._files_of(path), {real(path)}, lambda _: {"": release})]
@@ -132,7 +132,7 @@ class Sources:
             return [path]
         return [*files_under(path, (*SUFFIXES, "kustomization", *(TEMPLATE_SUFFIXES if self._templates else ())))]
 
-    def _parts_among(self, files: list[Path], named: set[Path], releases: Releases) -> Iterator[Part]:
+    def _parts_among(self, files: list[Path], named: set[Path], releases: Releases) -> Iterator[SourcePart]:
         charts = [file.parent for file in files if file.name == CHART_NAME]
         files = [f for f in files if real(f) in named or not any(belongs_to_chart(f, each) for each in charts)]
         kustomizations = [self._kustomization(file) for file in files if _is_kustomization(file)]
@@ -167,25 +167,25 @@ class Sources:
             self._charts[real(folder)] = Chart(folder, self._allowed)
         return self._charts[real(folder)]
 
-    def _kustomized(self, source: Kustomization) -> Part:
+    def _kustomized(self, source: Kustomization) -> SourcePart:
         return self._rendered(Form.KUSTOMIZATION, source, None, source.render)
 
-    def _installed(self, folder: Path, releases: dict[str, Release]) -> Iterator[Part]:
+    def _installed(self, folder: Path, releases: dict[str, HelmRelease]) -> Iterator[SourcePart]:
         chart = self._chart(folder)
         for name, release in () if chart.is_library else releases.items():
             part = self._rendered(Form.CHART, chart, release, partial(chart.render, release))
             yield evolve(part, address=(*part.address, name)) if name else part
 
     def _rendered(
-        self, form: Form, source: Kustomization | Chart, release: Release | None, render: Callable[[], list[Tree]]
-    ) -> Part:
+        self, form: Form, source: Kustomization | Chart, release: HelmRelease | None, render: Callable[[], list[Tree]]
+    ) -> SourcePart:
         key = real(source.file), release
         if (part := self._parts.get(key)) is None:
             part = _part(form, source.file.parent, render, source.copies.values(), self.report.registry)
             part = self._parts[key] = evolve(part, left_out=source.report.unmodelled)
         return part
 
-    def _file(self, file: Path, *, named: bool) -> Part | None:
+    def _file(self, file: Path, *, named: bool) -> SourcePart | None:
         key = real(file), None
         if key not in self._parts:
             self._parts[key] = None
@@ -209,8 +209,10 @@ def _is_kustomization(file: Path) -> bool:
     return True
 
 
-def _part(form: Form, path: Path, read: Callable[[], list[Tree]], texts: Iterable[bytes], registry: Registry) -> Part:
-    part, report = Part(form=form, path=path, address=path.parts), Diagnostics(partial=True, registry=registry)
+def _part(
+    form: Form, path: Path, read: Callable[[], list[Tree]], texts: Iterable[bytes], registry: Registry
+) -> SourcePart:
+    part, report = SourcePart(form=form, path=path, address=path.parts), Diagnostics(partial=True, registry=registry)
     try:
         part = evolve(part, documents=tuple(documents_in(read(), report)))
         report.raise_problems()
@@ -219,12 +221,12 @@ def _part(form: Form, path: Path, read: Callable[[], list[Tree]], texts: Iterabl
     return part
 
 
-def _failed(part: Part, error: BadInput, texts: Iterable[bytes]) -> Part:
+def _failed(part: SourcePart, error: BadInput, texts: Iterable[bytes]) -> SourcePart:
     kinds = frozenset(name.decode() for text in texts for name in _KIND.findall(text))
     return evolve(part, problems=error.problems, unread_kinds=kinds)
 
 
-def _read_file(file: Path, registry: Registry, *, named: bool, templates: bool) -> Part | None:
+def _read_file(file: Path, registry: Registry, *, named: bool, templates: bool) -> SourcePart | None:
     """None if it holds no manifest. A file that is only swept up may be a scenario or another tool's."""
     data, form = read_bytes(file), Form.PLAIN
     if templates and (file.name.endswith(TEMPLATE_SUFFIXES) or (not named and _is_template(data))):
@@ -235,7 +237,7 @@ def _read_file(file: Path, registry: Registry, *, named: bool, templates: bool) 
     except BadInput as error:
         keys = mentions(data, _OBJECT_KEY)
         is_manifest = named or b"apiVersion" in keys or len(keys) > 1 or file.suffix == ".tf"
-        return _failed(Part(form=form, path=file, address=file.parts), error, [data]) if is_manifest else None
+        return _failed(SourcePart(form=form, path=file, address=file.parts), error, [data]) if is_manifest else None
     return _part(form, file, lambda: trees, [data], registry) if trees else None
 
 

@@ -16,7 +16,7 @@ from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable, quoted
 from dovetail.scenarios.reading.syntax import Tree, parse
 from dovetail.scenarios.rendering.places import move, template_lines
-from dovetail.scenarios.rendering.stage import ALLOW_DOWNLOADS, Permissions, Stage, joined, real
+from dovetail.scenarios.rendering.stage import ALLOW_DOWNLOADS, Permissions, StagingFolder, joined, real
 
 CHART_NAME = "Chart.yaml"
 
@@ -29,7 +29,7 @@ _STAGED = Path("/chart")
 
 
 @frozen(kw_only=True)
-class Release:
+class HelmRelease:
     """One way to install a chart."""
 
     values: tuple[Path, ...] = ()
@@ -74,13 +74,13 @@ class Chart:
         with self.report.collecting():
             self._read(folder, _STAGED)
 
-    def render(self, release: Release) -> list[Tree]:
+    def render(self, release: HelmRelease) -> list[Tree]:
         """Raises `BadInput`."""
         self.report.raise_problems()
         texts = (*map(read_bytes, release.values), release.inline_values.encode())
         values = {Path(f"/values-{index}.yaml"): text for index, text in enumerate(texts)}
         name = re.sub("[^a-z0-9]+", "-", (release.name or real(self.file.parent).name).lower())
-        with Stage.of(self.copies | values) as stage:
+        with StagingFolder.of(self.copies | values) as stage:
             environment = {} if self._allowed.plugins else {"HELM_PLUGINS": str(stage.root / "no-plugins")}
             for pull in self._pulls:
                 stage.run(["helm", "pull", *pull], self.file, environment)

@@ -18,7 +18,7 @@ from dovetail.scenarios.reading.suggestions import printable, quoted
 from dovetail.scenarios.reading.syntax import Tree, parse
 from dovetail.scenarios.reading.tree import Node
 from dovetail.scenarios.rendering.patch_places import PatchPlaces
-from dovetail.scenarios.rendering.stage import ALLOW_DOWNLOADS, ALLOW_PLUGINS, Permissions, Stage, joined, real
+from dovetail.scenarios.rendering.stage import ALLOW_DOWNLOADS, ALLOW_PLUGINS, Permissions, StagingFolder, joined, real
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -62,7 +62,7 @@ class Kustomization:
         command += ["--enable-helm"] * self._inflates + ["--enable-alpha-plugins"] * self._allowed.plugins
         command += ["--enable-exec"] * (self._allowed.plugins and command[0] == "kustomize")
         folder = real(self.file.parent)
-        with Stage.of(self.copies) as stage:
+        with StagingFolder.of(self.copies) as stage:
             environment = {} if self._allowed.downloads else {"GIT_ALLOW_PROTOCOL": "none"}
             environment |= {} if self._allowed.plugins else {"HELM_PLUGINS": str(stage.root / "no-plugins")}
             trees = parse(stage.run([*command, stage.copy_of(folder)], self.file, environment), str(self.file))

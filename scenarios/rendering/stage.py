@@ -43,13 +43,13 @@ def joined(folder: Path, reference: str) -> Path:
     return short if real(short) == real(path) else path
 
 
-class Stage:
+class StagingFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
 
     @classmethod
     @contextmanager
-    def of(cls, files: Mapping[Path, bytes]) -> Iterator[Stage]:
+    def of(cls, files: Mapping[Path, bytes]) -> Iterator[StagingFolder]:
         """`files` are by their absolute paths."""
         with tempfile.TemporaryDirectory(prefix="dovetail-") as root:
             stage = cls(real(Path(root)))

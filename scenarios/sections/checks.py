@@ -8,10 +8,11 @@ from dovetail.controllers.objects.resources import CPU, MEMORY, PODS
 from dovetail.controllers.objects.scenario import Check
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.properties.catalog import properties_in
+from dovetail.scenarios.manifests.kinds import is_relevant
 from dovetail.scenarios.manifests.pools import read_reasons, read_window
 from dovetail.scenarios.manifests.workloads import read_share
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.suggestions import quoted, suggest
+from dovetail.scenarios.reading.suggestions import nearest, quoted, suggest
 from dovetail.scenarios.sections.names import Names
 
 _COMMON_OPTIONS = frozenset(("pool", "workload", "id"))
@@ -34,6 +35,10 @@ def read_checks(field: Field, names: Names, invariants: frozenset[str]) -> tuple
 def _read_check(item: Field, names: Names, invariants: frozenset[str]) -> Check | None:
     properties = properties_in(item.report.registry)
     known = invariants.union(properties)
+    skips_kinds = not all(is_relevant(each.kind) for each in names.cluster.documents)
+    if skips_kinds and item.spelling and item.spelling not in known and not nearest(item.spelling, known):
+        remedy = "if a plug-in declares it, add --plugin FILE"
+        item.reject(f"names {quoted(item.spelling)}, which is not a property", remedy)
     if not item.is_map:
         name, options = item.choice(known, None, "a property"), Field(None, item.report)
     elif len(entries := item.entries()) == 1:

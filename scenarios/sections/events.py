@@ -202,6 +202,9 @@ class EventReader:
             field.reject("cannot act on a node", f"a Node's events are delete, patch, {', '.join(_NODE_EVENT_TEXTS)}")
             return None
         identity = find(field, reference, self._documents)
+        if identity and not kinds.is_relevant(identity.kind):
+            field.reject(f"names {identity}, whose kind is not modelled", "if a plug-in declares it, add --plugin FILE")
+            return None
         if identity and not self._cluster.objects[identity]:
             field.reject(f"names {identity}, which cannot change during a run", "compare with a variant instead")
             return None

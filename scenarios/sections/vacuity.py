@@ -15,7 +15,10 @@ def refuse_vacuous(top: Field, variant: Field, scenario: Scenario, expected: fro
     `variant` has the keys that the variant itself wrote. It may switch off what it inherits, as the base checks that.
     """
     if not (scenario.every_object or scenario.nodes or top.report.unmodelled):
-        top.reject("has no NodePool, workload or node, so there is nothing to check", "list files under `manifests`")
+        top.reject(
+            "has no NodePool, workload or node, so there is nothing to check",
+            "list files under `manifests`, or add --plugin FILE for kinds of your own",
+        )
     elif not properties_for(scenario, expected):
         top.reject("has nothing that a default property applies to", "name a property under `check`")
     _refuse_idle_events(top["events"], scenario)

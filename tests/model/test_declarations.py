@@ -134,3 +134,21 @@ def test_events_faults_and_memory_work_on_a_new_kind(plugin):
 def test_a_patch_may_proceed_or_veto(plugin, point, plans, verdict):
     code = f"@intercept({point!r})\ndef decide(view, nodes, proceed):\n    return {plans}"
     assert api.explore("empty-node-race", plugins=[plugin(code)]).properties[0].verdict == verdict
+
+
+def test_a_dead_end_shows_the_write_that_keeps_failing(plugin):
+    code = """
+    @mine.controller(POOLS, writes={POOLS: [CREATE]})
+    def copy(view, pool):
+        yield do(create(POOLS, pool))
+
+    @eventually("copied")
+    def copied(truth):
+        return len(truth[POOLS]) == 2
+    """
+    (result,) = api.explore(cluster(check=["copied"]), plugins=[plugin(code)]).properties
+    assert "mine: fails to create NodePool default (it already exists)" in story(result)
+
+
+def test_a_forgotten_plug_in_is_named_as_a_remedy(dovetail):
+    assert "--plugin FILE" in dovetail("explore", "licenses.yaml").err

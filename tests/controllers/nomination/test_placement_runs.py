@@ -19,7 +19,7 @@ GPU_TAINT = {"taints": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]}
 def test_placement_valid_catches_a_scheduler_that_skips_its_filters(monkeypatch):
     loaded = scenario(pool(template=GPU_TAINT), pod("p"), nodes=[node("n1")], check=["placement-valid"])
     assert verdicts(loaded) == {"placement-valid": "holds"}
-    monkeypatch.setattr(kube_scheduler.Cycle, "refusal", lambda self, node: None)
+    monkeypatch.setattr(kube_scheduler.SchedulingCycle, "refusal", lambda self, node: None)
     assert run(loaded).properties[0].message == "Pod p is placed on n1: untolerated taint nvidia.com/gpu"
 
 
