@@ -30,6 +30,7 @@ from dovetail.controllers.objects.remarks import counted, listed
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
 from dovetail.controllers.termination.evictions import EVICTION_QUEUE, time_left
+from dovetail.controllers.termination.nodes import TERMINATION
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
 from dovetail.explorer.search.system import Mark
@@ -102,7 +103,7 @@ class ProtectedPodsStay(Property):
 def _evicted(actor: Actor, change: Change) -> Pod | None:
     before, after = change.before, change.after
     ended = before and before.active and (after is None or after.deleting)
-    return before if actor[0] == EVICTION_QUEUE.name and ended else None
+    return before if actor[0] in (EVICTION_QUEUE.name, TERMINATION.name) and ended else None
 
 
 class MinAvailable(Property):

@@ -1,6 +1,6 @@
 """The eviction queue, and the deadline after which it stops asking.
 
-Upstream: node/termination/terminator/eviction.go. Up to v1.14 the drain pass sends the forced deletes itself.
+Upstream: node/termination/terminator/eviction.go.
 """
 
 from __future__ import annotations
@@ -50,13 +50,17 @@ def must_go(view: View, pod: Pod, eviction: Eviction) -> bool:
     return left is not None and not pod.deleting and pod.spec.grace_seconds >= left
 
 
+def force_out(pod: Pod, then: Stage | None = None) -> Plan:
+    because = Because("terminationGracePeriod overrides PDBs and do-not-disrupt")
+    return do(Delete(PODS, pod.name), then=then, facts=[because])
+
+
 def evict(view: View, pod: Pod) -> Iterator[Plan]:
     eviction = view[EVICTIONS].get(pod.name)
     if eviction is None or not pod.active:
         return
     if must_go(view, pod, eviction):
-        because = Because("terminationGracePeriod overrides PDBs and do-not-disrupt")
-        yield do(Delete(PODS, pod.name), then=_Answered(pod.name), facts=[because])
+        yield force_out(pod, then=_Answered(pod.name))
     elif eviction.heeds_protection and is_protected(view, pod):
         protection = in_workload(pod.spec.workload, "metadata.annotations", "it has do-not-disrupt")
         yield do(facts=[Stalls("does not evict {}", (protection,), subjects=[pod.name])])

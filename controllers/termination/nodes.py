@@ -19,12 +19,12 @@ from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because, Says, listed
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
-from dovetail.controllers.termination.evictions import EVICTIONS, Eviction, must_go
+from dovetail.controllers.termination.evictions import EVICTIONS, Eviction, force_out, must_go
 from dovetail.explorer.runtime.access import ANYTHING, DELETE
 from dovetail.explorer.runtime.controllers import per_object, poll, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.names import Version
-from dovetail.explorer.runtime.plans import Effect, Plan, Stage, Tier, do, remember
+from dovetail.explorer.runtime.plans import Effect, Plan, Stage, Tier, Together, do, remember
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign, Delete, Result, Status, patch
 
@@ -33,7 +33,8 @@ MIN_DRAIN_TIME = VersionDifference(
 )
 EVICTION_QUEUE_DECIDES = VersionDifference(
     "evictionQueueDecides",
-    "The queue checks `do-not-disrupt` on each try, and a pod that is forced out no longer holds back a later tier.",
+    "The queue checks `do-not-disrupt` on each try and sends the forced deletes, and a pod that is forced out no "
+    "longer holds back a later tier.",
     False,
     since="latest",
 )
@@ -83,9 +84,7 @@ class _Drain(Stage):
         claim = self.claim
         waiting = [pod for pod in pods_on(view, self.node) if not pod.finished and is_drainable(pod)]
         if waiting or self._too_soon(view):
-            queued = self._next_evictions(view, waiting)
-            says = [Says(f"queues {listed(each.name for each in queued)} for eviction")] if queued else []
-            yield Plan(self.status_patch({Condition.DRAINING}), at_once=queued, facts=tuple(says))
+            yield self._drain(view, waiting)
         elif claim is None:
             yield do(patch(NODES, self.node, finalizer=False))
         else:
@@ -97,22 +96,24 @@ class _Drain(Stage):
             return False
         return MIN_DRAIN_TIME(view) and claim.name not in view[LONG_DRAINING]
 
-    def _next_evictions(self, view: View, waiting: list[Pod]) -> tuple[Assign, ...]:
-        """Those that the deadline forces out, and the first tier of the rest. A blocked pod holds back the others."""
+    def _drain(self, view: View, waiting: list[Pod]) -> Plan:
+        """Force out the pods that the deadline leaves no time, and queue the first tier of the rest.
+
+        A blocked pod holds back the later tiers. Up to v1.14 the pass sends the forced deletes itself.
+        """
         eviction = Eviction(self.claim.name if self.claim and self.claim.has_deadline else None)
         forced = [pod for pod in waiting if must_go(view, pod, eviction)]
         others = [pod for pod in waiting if pod not in forced]
         queue_decides = EVICTION_QUEUE_DECIDES(view)
         first = min(map(drain_tier, others if queue_decides else waiting), default=None)
-        chosen = forced + [pod for pod in others if drain_tier(pod) == first]
-        # The queue would only drop a terminating pod again, and that loop would keep time from passing.
-        assigned = []
-        for pod in (pod for pod in chosen if not pod.deleting):
-            queued = view[EVICTIONS].get(pod.name)
-            held = is_protected(view, pod) and (queued is None or queued.heeds_protection)
-            entry = evolve(eviction, heeds_protection=queue_decides or held)
-            assigned += [Assign(EVICTIONS, pod.name, entry)] if entry != queued else []
-        return tuple(assigned)
+        chosen = [pod for pod in others if drain_tier(pod) == first]
+        if queue_decides:
+            queued, deletes = _queue(view, forced + chosen, eviction), []
+        else:
+            queued, deletes = _queue(view, chosen, Eviction(None)), [force_out(pod) for pod in forced]
+        says = [Says(f"queues {listed(each.name for each in queued)} for eviction")] if queued else []
+        effects = (*([Together(deletes)] if deletes else []), *self.status_patch({Condition.DRAINING}))
+        return Plan(effects, at_once=queued, facts=tuple(says))
 
     def status_patch(self, conditions: set[Condition]) -> tuple[Effect, ...]:
         claim = self.claim
@@ -121,6 +122,17 @@ class _Drain(Stage):
         return (
             patch(CLAIMS, claim.name, lock=self.lock, conditions=claim.conditions - {Condition.DRAINING} | conditions),
         )
+
+
+def _queue(view: View, pods: list[Pod], eviction: Eviction) -> tuple[Assign, ...]:
+    # The queue would only drop a terminating pod again, and that loop would keep time from passing.
+    assigned = []
+    for pod in (pod for pod in pods if not pod.deleting):
+        queued = view[EVICTIONS].get(pod.name)
+        held = is_protected(view, pod) and (queued is None or queued.heeds_protection)
+        entry = evolve(eviction, heeds_protection=EVICTION_QUEUE_DECIDES(view) or held)
+        assigned += [Assign(EVICTIONS, pod.name, entry)] if entry != queued else []
+    return tuple(assigned)
 
 
 @frozen(cache_hash=True)
@@ -150,7 +162,12 @@ TERMINATION = Part(
             finalize,
             poll(Tier.A_SECOND),
             watches=[CLAIMS, PODS],
-            writes={CLAIMS: [DELETE, "conditions"], NODES: ["finalizer", "taints"], INSTANCES: TERMINATE_FIELDS},
+            writes={
+                CLAIMS: [DELETE, "conditions"],
+                NODES: ["finalizer", "taints"],
+                PODS: [DELETE],
+                INSTANCES: TERMINATE_FIELDS,
+            },
         ),
     ),
     enables=(),

@@ -67,6 +67,12 @@ def test_each_pod_is_forced_out_by_its_own_grace_period():
     assert not found
 
 
+@pytest.mark.parametrize(("version", "actor"), [("v1.14", "termination"), ("latest", "eviction queue")])
+def test_the_drain_pass_sends_a_forced_delete_itself_up_to_v1_14(version, actor):
+    documents = (pool(template=GRACE), workload(), pdb(minAvailable=1))
+    assert f"{actor}: deletes pod" in told("min-available", *documents, nodes=RUNNING, events=EXPIRE, karpenter=version)
+
+
 def test_a_pod_that_tolerates_the_taint_dies_with_its_node_despite_its_pdb():
     tolerant = workload(tolerations=[{"operator": "Exists"}])
     story = told("min-available", pool(), tolerant, pdb(minAvailable=1), nodes=RUNNING, events=EXPIRE)
