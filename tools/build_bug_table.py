@@ -129,7 +129,7 @@ class Measured:
 
     def row(self, confirmed: str) -> str:
         seconds = "" if self.seconds is None else f"{max(self.seconds, 0.1):.1f} "
-        return f"{self.untimed_row} {seconds}| {confirmed} |"
+        return f"{self.untimed_row} {seconds}| {confirmed}".rstrip() + " |"
 
     @property
     def headline_row(self) -> str:
