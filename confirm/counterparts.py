@@ -69,7 +69,13 @@ READS = {"get NodePool": "provisioning.(*Provisioner).Create"}
 A reconcile that pauses anywhere else is held after its last write, or before its next.
 """
 
-UNSEEN_WAITS = {"first sync": 1, "cluster state": 60, "cluster state's count": 60, "state collector": 15}
+UNSEEN_WAITS = {
+    "first sync": 1,
+    "cluster state": 60,
+    "cluster state's count": 60,
+    "claim informer": 60,
+    "state collector": 15,
+}
 """The model's steps that a real informer takes by itself, each within this many seconds."""
 
 

@@ -21,6 +21,7 @@ from dovetail.controllers.cluster.state import (
     KnownClaim,
     StateNode,
 )
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.parts import Part
@@ -28,9 +29,19 @@ from dovetail.controllers.objects.possibilities import STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
 from dovetail.explorer.runtime.controllers import Informer, per_object, poll, singleton, timer
+from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, Tier, remember
 from dovetail.explorer.runtime.values import Bag
 from dovetail.explorer.runtime.writes import Assign, Write
+
+MERGES_REQUEUES = VersionDifference(
+    "mergesRequeues",
+    "An event takes the place of a pending requeue, so the informer never comes back to a claim that has gone.",
+    False,
+    since="v1.13",
+)
+REVISITS: Kind[str] = Kind("claim to visit again", Home.MEMORY, process=KARPENTER)
+"""The informer's requeues, but only of claims that it has seen before their creator has entered them."""
 
 
 def refresh_claim(view: View, name: str) -> Iterator[Write]:
@@ -43,6 +54,8 @@ def refresh_claim(view: View, name: str) -> Iterator[Write]:
     if claim and provider_id:
         state = view[STATE_NODES].get(provider_id, StateNode(provider_id))
         yield Assign(STATE_NODES, provider_id, _stamped(view, evolve(state, claim=claim), "claim"))
+    if claim and not (known or provider_id or MERGES_REQUEUES(view)):
+        yield Assign(REVISITS, name, name)
     yield Assign(KNOWN_CLAIMS, name, claim and KnownClaim(claim.pool, provider_id))
     if claim and pool_state.is_counted(view, claim.pool):
         yield Assign(COUNTED, name, _counted(view, claim))

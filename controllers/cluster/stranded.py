@@ -1,6 +1,7 @@
 """Removing an entry of cluster state that its creator wrote after the claim had come and gone.
 
-Upstream: state/nodeclaimgc. Each create event queues one look, 15 seconds later, and there is never a second.
+Upstream: state/nodeclaimgc. Each create event queues one look, 15 seconds later, and there is never a second. Before
+v1.13 the informer's own requeue outlives a claim, and looks a minute after it first saw it.
 
 A look matters only if the claim goes before its creator's write. The model drops the others from the queue, or a loop
 of failing launches would fill it without bound.
@@ -9,8 +10,9 @@ of failing launches would fill it without bound.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
-from dovetail.controllers.cluster.informers import refresh_claim
+from dovetail.controllers.cluster.informers import MERGES_REQUEUES, REVISITS, refresh_claim
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS
 from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
@@ -47,8 +49,14 @@ def notice_create(view: View, name: str) -> Iterator[Write]:
         yield Assign(QUEUED, name, name)
 
 
-def look(view: View, name: str) -> Iterator[Plan]:
-    known, done = view[KNOWN_CLAIMS].get(name), Assign(QUEUED, name, None)
+def drop_needless_looks(view: View, name: str) -> Iterator[Assign]:
+    """For a claim that its creator has just entered in cluster state. If it still exists, it cannot be stranded."""
+    queues = [*([QUEUED] if COLLECT_STRANDED_CLAIMS(view) else []), *([] if MERGES_REQUEUES(view) else [REVISITS])]
+    return (Assign(queue, name, None) for queue in queues if name in view[CLAIMS])
+
+
+def look(queue: Kind[str], view: View, name: str) -> Iterator[Plan]:
+    known, done = view[KNOWN_CLAIMS].get(name), Assign(queue, name, None)
     if name not in view[CLAIMS] and known is not None and known.provider_id is None:
         says = Says(f"drops {name} from cluster state", "it never launched, and no longer exists")
         yield remember(done, *refresh_claim(view, name), facts=[says])
@@ -57,11 +65,24 @@ def look(view: View, name: str) -> Iterator[Plan]:
 
 
 COLLECTOR = Part(
-    controllers=(per_object("state collector", KARPENTER, QUEUED, look, timer(Tier.SECONDS), watches=[CLAIMS]),),
+    controllers=(
+        per_object("state collector", KARPENTER, QUEUED, partial(look, QUEUED), timer(Tier.SECONDS), watches=[CLAIMS]),
+    ),
     # This must run before cluster state's informer, which makes the claim known.
     informers=(Informer(CLAIMS, notice_create, queued=False),),
     tables=(QUEUED,),
     exists=lambda scenario: scenario.behaviors[COLLECT_STRANDED_CLAIMS],
     enables=(),
     rank=50,
+)
+LAST_VISIT = Part(
+    controllers=(
+        per_object(
+            "claim informer", KARPENTER, REVISITS, partial(look, REVISITS), timer(Tier.A_MINUTE_OR_SO), watches=[CLAIMS]
+        ),
+    ),
+    tables=(REVISITS,),
+    exists=lambda scenario: not scenario.behaviors[MERGES_REQUEUES],
+    enables=(),
+    rank=55,
 )

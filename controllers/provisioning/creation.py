@@ -10,10 +10,9 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from dovetail.controllers.cluster import stranded
 from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, ClaimState, Counted, is_counted, release, reserve
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
-from dovetail.controllers.cluster.stranded import COLLECT_STRANDED_CLAIMS
+from dovetail.controllers.cluster.stranded import drop_needless_looks
 from dovetail.controllers.objects.behaviors import Behavior, behavior
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
 from dovetail.controllers.objects.machines import LaunchRequest, NodeClaim
@@ -180,8 +179,7 @@ class _Enter(Stage):
         writes = [Assign(KNOWN_CLAIMS, name, KnownClaim(self.pool, None))]
         if is_counted(view, self.pool):
             writes.append(Assign(COUNTED, name, Counted(self.pool, ClaimState.ACTIVE)))
-        if COLLECT_STRANDED_CLAIMS(view) and name in view[CLAIMS]:
-            writes.append(Assign(stranded.QUEUED, name, None))
+        writes += drop_needless_looks(view, name)
         yield Plan(at_once=tuple(writes), then=then, result=result)
 
 

@@ -42,6 +42,13 @@ def test_a_confirmation_does_not_stand_if_its_control_fails(program, monkeypatch
     assert (result.confirmation.result, result.confirmation.control.holds) == (Confirmed.DIVERGED, False)
 
 
+def test_a_stranded_claim_heals_before_v1_13_in_the_model_and_on_the_real_controllers(program):
+    assert set(support.verdicts(load("stranded-claim", overrides=Overrides(karpenter="v1.11"))).values()) == {"holds"}
+    loaded = load("stranded-claim")
+    results = confirm_run(check(loaded).run, loaded, version="v1.11").properties
+    assert {each.confirmation.result for each in results} == {Confirmed.NOT_REPRODUCED}
+
+
 def test_a_whole_rollout_with_daemons_and_a_pdb_stays_in_lockstep(program):
     loaded = support.scenario(
         support.pool(disruption={"consolidateAfter": "30s"}),

@@ -17,6 +17,9 @@ variants:
     replicas: {NodePool/default: 1, Deployment/web: 0}
     check: [state-syncs, {settles-at: {nodes: {default: 1}}}]
     expect: {state-syncs: violated, settles-at: violated}
+  v1.12:
+    description: Before v1.13, the informer comes back to the claim after a minute, and drops it.
+    karpenter: v1.12
   fixed:
     description: After v1.14, a controller looks at each claim 15 seconds after its creation.
     karpenter: latest
