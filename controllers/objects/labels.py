@@ -96,6 +96,8 @@ class Toleration(Fixed):
     key: str = ""
     effect: str = ""
     value: str | None = None
+    seconds: int | None = None
+    """How long a pod may stay on a node with a NoExecute taint that this tolerates. None is for ever."""
 
     def tolerates(self, taint: Taint) -> bool:
         return self.key in ("", taint.key) and self.effect in ("", taint.effect) and self.value in (None, taint.value)

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from dovetail.controllers.objects.jobs import JobPolicy
 from dovetail.controllers.objects.labels import Labels, Selector, Toleration, selects
 from dovetail.controllers.objects.remarks import (
     NONE,
@@ -27,12 +28,16 @@ DEFAULT_SCHEDULER = "default-scheduler"
 
 CRITICAL_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
+POD_NAME = "statefulset.kubernetes.io/pod-name"
+POD_INDEX = "apps.kubernetes.io/pod-index"
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+
 
 class Owner(StrEnum):
     POD = "Pod"
     """A bare pod: nothing replaces it."""
     REPLICA_SET = "ReplicaSet"
-    """A Deployment, a ReplicaSet or a ReplicationController."""
+    """A Deployment, an Argo Rollout, a ReplicaSet or a ReplicationController."""
     STATEFUL_SET = "StatefulSet"
     DAEMON_SET = "DaemonSet"
     JOB = "Job"
@@ -117,6 +122,14 @@ class PodSpec(Fixed):
     do_not_disrupt: bool = False
     protected_seconds: int | None = None
     """The `do-not-disrupt` annotation, when it is a duration."""
+    revision: int = 0
+    """Which of its workload's templates this is. They are numbered as a scenario's events bring them in."""
+    ordinal: int | None = None
+    """The index of one pod of a StatefulSet or an Indexed Job. A template has none."""
+    ready_seconds: int | None = 0
+    """How long it takes to be Ready once it is bound. With None it never is."""
+    gated: bool = False
+    """It is created with `schedulingGates`."""
 
     @property
     def is_daemon(self) -> bool:
@@ -139,6 +152,49 @@ class PodSpec(Fixed):
 
 
 @frozen(cache_hash=True)
+class Share(Fixed):
+    """A count, or a percentage of some total."""
+
+    number: int
+    percent: bool = False
+
+    def of(self, total: int) -> int:
+        """The count that this stands for. Both PDBs and Karpenter's budgets round up."""
+        return -(-self.number * total // 100) if self.percent else self.number
+
+    def rounded_down(self, total: int) -> int:
+        return self.number * total // 100 if self.percent else self.number
+
+    def __str__(self) -> str:
+        return f"{self.number}%" if self.percent else str(self.number)
+
+
+class UpdateType(StrEnum):
+    ROLLING_UPDATE = "RollingUpdate"
+    RECREATE = "Recreate"
+    ON_DELETE = "OnDelete"
+
+
+@frozen(cache_hash=True, kw_only=True)
+class UpdateStrategy(Fixed):
+    """How a Deployment or a StatefulSet replaces its pods when its template changes."""
+
+    type: UpdateType = UpdateType.ROLLING_UPDATE
+    max_surge: Share = Share(25, percent=True)
+    max_unavailable: Share = Share(25, percent=True)
+    paused: bool = False
+    partition: int = 0
+    """A StatefulSet leaves this many of its first pods as they are."""
+
+    def surge(self, replicas: int) -> int:
+        return self.max_surge.of(replicas) if self.type is UpdateType.ROLLING_UPDATE else 0
+
+    def unavailable(self, replicas: int) -> int:
+        """It rounds down, but one pod may go if there is no surge either (`ResolveFenceposts`)."""
+        return min(self.max_unavailable.rounded_down(replicas) or int(not self.surge(replicas)), replicas)
+
+
+@frozen(cache_hash=True)
 class Workload(Resource):
     """An owner of pods, or the manifest of a bare pod. A DaemonSet's `replicas` means nothing."""
 
@@ -146,6 +202,26 @@ class Workload(Resource):
     replicas: int = 1
     ordered: bool = False
     """A StatefulSet that starts each pod only when those before it are Ready."""
+    first_ordinal: int | None = None
+    """None if its pods are interchangeable."""
+    strategy: UpdateStrategy | None = None
+    """None for a kind that gives a new template to new pods only."""
+    min_ready_seconds: int = 0
+    job: JobPolicy | None = None
+    """Of a batch Job."""
+    finished: bool = False
+    """A bare pod or a Job whose status says that it has ended."""
+
+    def replica(self, index: int) -> PodSpec:
+        """The spec of its pod at this place, counting from 0."""
+        template = self.template
+        if self.first_ordinal is None:
+            return template
+        ordinal = self.first_ordinal + index
+        own = {POD_NAME: f"{self.name.rpartition('/')[2]}-{ordinal}", POD_INDEX: str(ordinal)}
+        if template.owner is Owner.JOB:
+            own = {COMPLETION_INDEX: str(ordinal)}
+        return evolve(template, ordinal=ordinal, labels=Labels({**template.labels, **own}))
 
     def trace_fields(self) -> Fields:
         return {"replicas": str(self.replicas)}
@@ -168,6 +244,18 @@ class Pod(Resource):
     finished: bool = False
     preempted: bool = False
     """The condition `DisruptionTarget`, as a scheduler writes it on a victim."""
+    ungated: bool = False
+    """The scheduling gates that it was created with have been lifted."""
+    overdue: bool = False
+    """It is still terminating a minute after its grace period ended."""
+
+    @property
+    def workload(self) -> str:
+        return self.spec.workload
+
+    @property
+    def gated(self) -> bool:
+        return self.spec.gated and not self.ungated and self.node is None
 
     @property
     def deletes_gracefully(self) -> bool:
@@ -185,6 +273,8 @@ class Pod(Resource):
             "Ready": yes_or_no(self.ready),
             "finished": yes_or_no(self.finished),
             "preempted": yes_or_no(self.preempted),
+            **({"gated": "yes"} if self.gated else {}),
+            **({"stuck terminating": "yes"} if self.overdue else {}),
         }
 
     @staticmethod
@@ -209,21 +299,6 @@ class Pod(Resource):
             yield Phrase(f"marks {name} as a victim of preemption")
         elif after.ready != before.ready:
             yield routine(f"reports {name} {'Ready' if after.ready else 'not Ready'}")
-
-
-@frozen(cache_hash=True)
-class Share(Fixed):
-    """A count, or a percentage of some total."""
-
-    number: int
-    percent: bool = False
-
-    def of(self, total: int) -> int:
-        """The count that this stands for. Both PDBs and Karpenter's budgets round up."""
-        return -(-self.number * total // 100) if self.percent else self.number
-
-    def __str__(self) -> str:
-        return f"{self.number}%" if self.percent else str(self.number)
 
 
 @frozen(cache_hash=True)
