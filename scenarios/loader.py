@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -15,9 +16,13 @@ from dovetail.explorer.collector import collector_off
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.scenarios.catalog.provider import AWS_BEHAVIORS, AwsProvider, InstanceTypes
 from dovetail.scenarios.catalog.storage import asks_for_storage, with_room_for_storage
+from dovetail.scenarios.dumps.documents import time_of, zones_in
+from dovetail.scenarios.dumps.nodes import pairs_in, read_dumped_nodes
+from dovetail.scenarios.dumps.pods import read_dumped_pods
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate, without_install_path
 from dovetail.scenarios.loaded import Loaded, Unmodelled
+from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import still_unmodelled
 from dovetail.scenarios.manifests.reader import implied_by
 from dovetail.scenarios.manifests.revisions import with_numbered_revisions
@@ -28,6 +33,7 @@ from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import is_folder, read_bytes
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import parse
+from dovetail.scenarios.reading.tree import Node
 from dovetail.scenarios.reading.units import parse_time
 from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances
 from dovetail.scenarios.sections.bounds import read_bounds
@@ -94,6 +100,18 @@ def load_text(text: str, name: str, overrides: Overrides = Overrides()) -> Loade
         return _load(file, None, overrides, allow_vacuous=True)
 
 
+def load_documents(head: Node, documents: Sequence[Document], overrides: Overrides, *, portable: bool = True) -> Loaded:
+    """Read the keys of a scenario that a command has put together, over manifests that it has read.
+
+    Raises `BadInput`. Writing a large cluster out takes seconds, so leave `portable` off unless it is to be searched.
+    """
+    top = Field(head, Diagnostics(partial=True, registry=overrides.registry))
+    with collector_off():
+        return _load(
+            ScenarioFile(Path(head.file), top, [], documents), None, overrides, allow_vacuous=True, portable=portable
+        )
+
+
 def check_overrides(overrides: Overrides) -> None:
     """Raises `BadInput` unless the version and the behaviors exist."""
     unset = Field(None, Diagnostics(registry=overrides.registry))
@@ -102,7 +120,9 @@ def check_overrides(overrides: Overrides) -> None:
     unset.report.raise_problems()
 
 
-def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, *, allow_vacuous: bool) -> Loaded:
+def _load(
+    file: ScenarioFile, variant: str | None, overrides: Overrides, *, allow_vacuous: bool, portable: bool = True
+) -> Loaded:
     top = file.as_variant(variant)
     version = read_version(top["karpenter"], overrides.karpenter)
     switches = read_switches(top["behaviors"], overrides.behaviors)
@@ -139,8 +159,11 @@ def _load(file: ScenarioFile, variant: str | None, overrides: Overrides, *, allo
             cluster,
             karpenter=version,
             switches=switches,
+            clock=scenario.clock,
             instance_types=types if overrides.instance_types else None,
-        ),
+        )
+        if portable
+        else "",
     )
 
 
@@ -153,17 +176,18 @@ def _open(path_or_name: str | os.PathLike[str], report: Diagnostics) -> Scenario
 
 def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, source: InstanceTypes) -> Scenario:
     sections = {each.name: each.read(top[each.name]) for each in top.report.registry.all(ScenarioKey)}
-    clock = top["clock"].parsed(parse_time, None)
+    dump = cluster.documents if cluster.is_dump else {}
+    clock = top["clock"].parsed(parse_time, time_of(dump))
     types = source.default_types if isinstance(source, AwsProvider) else source
     names = Names(
         cluster,
         instance_types=tuple(each.name for each in types),
-        zones=read_zones(top["zones"], cluster.every_object),
-        nodes=read_node_names(top["nodes"]),
+        zones=read_zones(top["zones"], cluster.every_object, zones_in(dump)),
+        nodes=read_node_names(top["nodes"], {each.first.name: bool(each.claim) for each in pairs_in(dump)}),
     )
     timeline = read_events(top["events"], names, behaviors)
     # A patch in an event may name one more zone, or be the first to ask for storage.
-    names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object))
+    names = evolve(names, zones=read_zones(top["zones"], cluster.every_object + timeline.every_object, zones_in(dump)))
     types = with_room_for_storage(types) if asks_for_storage(timeline.every_object) else types
     provider = _read_provider(top["capacityReservations"], source, names, behaviors, timeline.every_object)
     invariants = read_invariants(top["invariants"], names)
@@ -181,8 +205,14 @@ def _read_scenario(top: Field, cluster: Cluster, behaviors: Behaviors, source: I
         sections=FrozenMap(sections),
         boot_taints=read_boot_taints(top["bootTaints"], names),
     )
-    scenario = evolve(scenario, nodes=read_nodes(top["nodes"], names, scenario), clock=clock or scenario.clock)
-    return with_numbered_revisions(scenario)
+    scenario = evolve(scenario, clock=clock or scenario.clock)
+    dumped = read_dumped_nodes(dump, scenario, top.report)
+    joined = {each.name for each in dumped if each.dumped and each.dumped.node}
+    pods = read_dumped_pods(
+        dump, cluster.objects, cluster.admission, nodes=joined, clock=scenario.clock, report=top.report
+    )
+    nodes = (*dumped, *read_nodes(top["nodes"], names, scenario))
+    return with_numbered_revisions(evolve(scenario, nodes=nodes, pods=pods))
 
 
 def _read_provider(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.reports.result import Place
+from dovetail.scenarios.dumps.nodes import pairs_in
 from dovetail.scenarios.loaded import SCENARIO, Origins
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.tree import Node
@@ -25,6 +26,9 @@ def origins_of(top: Field, start: Field, cluster: Cluster) -> Origins:
         # One document may make several workloads, as a Volcano Job does.
         names = (each.name for each in objects if isinstance(each, Workload))
         places |= dict.fromkeys((str(identity), *names), fields) if objects else {}
+    for pair in pairs_in(cluster.documents) if cluster.is_dump else ():
+        root = pair.first.root
+        places[f"Node/{pair.first.name}"] = dict(_below(root, "", depth=3))
     for item in top["nodes"].items():
         places |= {f"Node/{name}": {"": Place(*item.place)} for name in names_of(item)}
     for item in top["invariants"].items():

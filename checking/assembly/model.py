@@ -45,8 +45,13 @@ class Assembled:
     """The scenario's names for its starting nodes."""
 
 
-def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: bool = True) -> Assembled:
-    """Without `slicing`, the model has every part that exists and tracks every detail."""
+def assemble(
+    scenario: Scenario, properties: Sequence[Property], *, slicing: bool = True, keep_names: bool = False
+) -> Assembled:
+    """Without `slicing`, the model has every part that exists and tracks every detail.
+
+    With `keep_names`, no starting node or dumped pod takes a generated name, so none is interchangeable with another.
+    """
     sliced = slice_of(scenario)
 
     def keeps(possibility: Possibility) -> bool:
@@ -56,7 +61,8 @@ def assemble(scenario: Scenario, properties: Sequence[Property], *, slicing: boo
     processes = dict.fromkeys(part.process for part in parts)
     # Replay puts back what was left out. Another process would change the layout of states, so it cannot add one.
     replayed = [part for part in sliced.existing if part.process in processes]
-    start = Start(scenario, {node.name for node in scenario.nodes} if keeps(NODE_NAMES) else named_nodes(scenario))
+    named = {node.name for node in scenario.nodes} if keeps(NODE_NAMES) else named_nodes(scenario)
+    start = Start(scenario, None if keep_names else named)
     tables = [*cluster_kinds(scenario.registry), *(kind for part in replayed for kind in part.tables)]
     tables += [ghost for each in properties for ghost in each.ghost_state]
     rows: dict[Kind[Any], Mapping[str, Any]] = {kind: start.rows[kind] for kind in tables}

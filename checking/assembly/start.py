@@ -1,4 +1,4 @@
-"""The cluster at the start: nodes that are old and initialized, with every status up to date."""
+"""The cluster at the start: a dump's nodes and pods as they are, and a scenario's own old and initialized."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from dovetail.controllers.objects.launching import machine_of
 from dovetail.controllers.objects.machines import Condition, Instance, Node, NodeClaim, Phase
 from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.scenario import Scenario, StartingNode
+from dovetail.controllers.objects.scenario import DumpedNode, Scenario, StartingNode
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.pool_status import counted_usage
@@ -38,12 +38,12 @@ _UP = frozenset({Condition.LAUNCHED, Condition.REGISTERED, Condition.INITIALIZED
 
 
 class Start:
-    """`rows` is the first state. `labels` gives back the scenario's name for each node that took a generated one.
+    """`rows` is the first state. `labels` gives back the scenario's name for each object that took a generated one.
 
-    Only the nodes in `named` keep their own names.
+    Only the nodes in `named` keep their own names. With None, every node and every dumped pod does.
     """
 
-    def __init__(self, scenario: Scenario, named: Container[str]) -> None:
+    def __init__(self, scenario: Scenario, named: Container[str] | None) -> None:
         self._scenario = scenario
         self.rows: defaultdict[Kind[Any], dict[str, Any]] = defaultdict(dict)
         self.labels: dict[str, str] = {}
@@ -53,8 +53,20 @@ class Start:
         for manifest in scenario.objects:
             kind, row = as_stored(scenario.registry, manifest)
             self.rows[kind][row.name] = row
+        names = {
+            node.name: node.name if named is None or node.name in named else self._anonymous(node.name)
+            for node in scenario.nodes
+        }
         for node in scenario.nodes:
-            self._add_node(node, node.name if node.name in named else self._anonymous(node.name))
+            if node.dumped:
+                self._add_dumped_node(node, node.dumped, names[node.name])
+            else:
+                self._add_node(node, names[node.name])
+        for pod in scenario.pods:
+            name = pod.name if named is None or pod.spec.owner is Owner.POD else self._next_replica()
+            self.labels |= {name: pod.name} if name != pod.name else {}
+            node_name, nominated = names.get(pod.node or ""), names.get(pod.nominated or "")
+            self.rows[PODS][name] = evolve(pod, name=name, node=node_name, nominated=nominated)
         self._add_pending_pods()
         self._settle_pools()
 
@@ -63,6 +75,27 @@ class Start:
         name = generated(MACHINE, len(self.labels))
         self.labels[name] = label
         return name
+
+    def _next_replica(self) -> str:
+        self._replicas += 1
+        return generated(REPLICA, self._replicas - 1)
+
+    def _add_dumped_node(self, start: StartingNode, dumped: DumpedNode, name: str) -> None:
+        if dumped.node:
+            self.rows[NODES][name] = evolve(dumped.node, name=name)
+        if dumped.instance:
+            self.rows[INSTANCES][name] = evolve(dumped.instance, name=name, claim=dumped.instance.claim and name)
+        if claim := dumped.claim:
+            # The model has no expiration controller, as its clock stands still. Karpenter's would act at once.
+            deleting = claim.deleting or (dumped.expires is not None and dumped.expires <= self._scenario.clock)
+            self.rows[CLAIMS][name] = evolve(
+                claim,
+                name=name,
+                provider_id=claim.provider_id and name,
+                drift_rank=start.age_rank if start.drifted and not deleting else None,
+                deleting=deleting,
+                finalizer=claim.finalizer or deleting,
+            )
 
     def _add_node(self, start: StartingNode, name: str) -> None:
         pool: NodePool | None = self.rows[POOLS].get(start.pool or "")
@@ -113,11 +146,7 @@ class Start:
         )
 
     def _add_pod(self, spec: PodSpec, *, node: str | None = None, ready: bool = False) -> None:
-        if spec.owner is Owner.POD:
-            name = pod_name(spec.workload)
-        else:
-            name = generated(REPLICA, self._replicas)
-            self._replicas += 1
+        name = pod_name(spec.workload) if spec.owner is Owner.POD else self._next_replica()
         self.rows[PODS][name] = Pod(name, spec, node=node, ready=ready)
 
     def _add_pending_pods(self) -> None:

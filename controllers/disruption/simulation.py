@@ -100,7 +100,7 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
     types = [kind for kind in request.types if prices[kind] < sum(each.price for each in chosen)]
     if len(chosen) > 1:
         # Replacing several nodes with the type of one of them is only deleting the others, at more cost in churn.
-        kept = [machine.price for machine in machines if machine.type in types]
+        kept = [machine.price for machine in machines if any(machine.type.name == kind.name for kind in types)]
         types = [kind for kind in types if all(prices[kind] < price for price in kept)]
     pool = view[POOLS][order.pool]
     if not types:

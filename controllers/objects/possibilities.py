@@ -39,7 +39,7 @@ def _disrupts(scenario: Scenario) -> bool:
     return (
         any(pool.consolidate_after is not None and pool.replicas is None for pool in pools)
         or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})
-        or any(node.drifted for node in scenario.nodes)
+        or any(node.drifted or node.dumped for node in scenario.nodes)
         or _scripts_drift(scenario)
     )
 
@@ -47,6 +47,11 @@ def _disrupts(scenario: Scenario) -> bool:
 def _disrupts_later(scenario: Scenario) -> bool:
     puts = (each for event in scenario.events if isinstance(event.action, Put) for each in event.action.objects)
     return _scripts_drift(scenario) or (any(isinstance(each, NodePool) for each in puts) and _disrupts(scenario))
+
+
+def _removes_nodes(scenario: Scenario) -> bool:
+    scripted = any(isinstance(event.action, NodeEvent | Remove) for event in scenario.events)
+    return scripted or any(node.dumped for node in scenario.nodes)
 
 
 def _reads_readiness(scenario: Scenario) -> bool:
@@ -87,10 +92,7 @@ DISRUPTION = Possibility(_disrupts, _DISRUPTING_WRITES)
 """Some node is drifted or consolidatable."""
 LATER_DISRUPTION = Possibility(_disrupts_later, _DISRUPTING_WRITES)
 """A node that is neither drifted nor in a pool that consolidates comes to be so."""
-NODE_REMOVAL = Possibility(
-    lambda scenario: any(isinstance(event.action, NodeEvent | Remove) for event in scenario.events),
-    {CLAIMS: (DELETE,), NODES: (DELETE,), POOLS: (DELETE,), INSTANCES: ANYTHING},
-)
+NODE_REMOVAL = Possibility(_removes_nodes, {CLAIMS: (DELETE,), NODES: (DELETE,), POOLS: (DELETE,), INSTANCES: ANYTHING})
 """A node that has come up is taken away."""
 STATIC_POOLS = Possibility(lambda scenario: bool(scenario.static_pools), {POOLS: (CREATE, "replicas")})
 SOME_PODS = Possibility(lambda scenario: bool(scenario.every_workload), POD_SPEC_WRITES)

@@ -9,15 +9,15 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors, behavior
 from dovetail.controllers.objects.labels import Taint
-from dovetail.controllers.objects.machines import InstanceType, Offerings
+from dovetail.controllers.objects.machines import Instance, InstanceType, Node, NodeClaim, Offerings
 from dovetail.controllers.objects.node_classes import NodeClass, Revision
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate, Reason, Window
 from dovetail.controllers.objects.registry import Registry, built_in
-from dovetail.controllers.objects.workloads import Share, Workload
+from dovetail.controllers.objects.workloads import Pod, Share, Workload
 from dovetail.explorer.runtime.access import Writes
 from dovetail.explorer.runtime.bounds import Bounds, Fault
 from dovetail.explorer.runtime.kinds import Resource
@@ -46,8 +46,20 @@ CLOUD_FAULTS = (NO_CAPACITY, LAUNCH_ERROR, NEVER_REGISTERS, NEVER_READY)
 
 
 @frozen(kw_only=True)
+class DumpedNode:
+    """A machine as a dump shows it. In the middle of a launch or a drain, some of its three faces are missing."""
+
+    node: Node | None
+    claim: NodeClaim | None
+    instance: Instance | None
+    claim_name: str | None
+    drift_reason: str | None
+    expires: datetime | None
+
+
+@frozen(kw_only=True)
 class StartingNode:
-    """An old, initialized node. `pods` names a workload for each replica that runs on it, DaemonSets aside."""
+    """Unless it is `dumped`, it is old and initialized, and `pods` names a workload for each of its replicas."""
 
     name: str
     type: InstanceType
@@ -59,6 +71,7 @@ class StartingNode:
     ready: bool = True
     age_rank: int = 0
     """Its entry's place in the scenario's list, so the nodes of one `count` are equally old."""
+    dumped: DumpedNode | None = None
 
 
 @frozen
@@ -202,6 +215,8 @@ class Scenario:
     objects: tuple[Manifest, ...]
     """Those that exist at the start."""
     nodes: tuple[StartingNode, ...] = ()
+    pods: tuple[Pod, ...] = ()
+    """Those of a dump, under their own names."""
     events: tuple[Event, ...] = ()
     bounds: Bounds = Bounds()
     checks: tuple[Check, ...] | None = None
@@ -242,9 +257,13 @@ class Scenario:
     def first_revision(self, node_class: str) -> Revision:
         return next((each.revision for each in self.every_node_class if each.name == node_class), Revision())
 
-    @property
+    @cached_property
     def every_workload(self) -> list[Workload]:
-        return [each for each in self.every_object if isinstance(each, Workload)]
+        """A dumped pod that differs from its template stands for one more version of its workload."""
+        stated = [each for each in self.every_object if isinstance(each, Workload)]
+        by_name = {each.name: each for each in stated}
+        specs = dict.fromkeys(pod.spec for pod in self.pods if pod.spec != by_name[pod.spec.workload].template)
+        return stated + [evolve(by_name[spec.workload], template=spec) for spec in specs]
 
     @property
     def every_fault(self) -> tuple[Fault, ...]:

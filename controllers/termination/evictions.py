@@ -15,6 +15,7 @@ from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import NODE_TEMPLATE_WRITES
 from dovetail.controllers.objects.remarks import Because, Says, Stalls, in_workload, listed
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.subresources import Evict
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
@@ -110,6 +111,12 @@ def _grace_pace(view: View, claim: NodeClaim) -> Trigger:
     return timer(tier_of((time_left(view, claim) or 0) - _next_to_go(view, claim)[0].spec.grace_seconds))
 
 
+def _has_grace_period(scenario: Scenario) -> bool:
+    templates = [pool.template for pool in scenario.every_pool]
+    templates += [node.dumped.claim.template for node in scenario.nodes if node.dumped and node.dumped.claim]
+    return any(each.grace_seconds is not None for each in templates)
+
+
 EVICTION_QUEUE = Part(
     controllers=(
         per_object(
@@ -129,7 +136,7 @@ GRACE_TIMER = Part(
     ),
     tables=(OUT_OF_GRACE,),
     needs=Possibility(
-        lambda scenario: any(pool.template.grace_seconds is not None for pool in scenario.every_pool),
+        _has_grace_period,
         NODE_TEMPLATE_WRITES,
     ),
     enables=(),

@@ -16,6 +16,10 @@ from dovetail.scenarios.reading.syntax import Tree
 from dovetail.scenarios.reading.tree import Node
 
 DEFAULT_NAMESPACE = "default"
+KUBECTL_GET = (
+    "kubectl get -A -o yaml nodepools,nodeclaims,nodes,pods,pdb,deploy,rs,sts,ds,jobs,cronjobs,pc,ns,"
+    "pvc,pv,sc,csinodes,limits,quota,runtimeclasses,ec2nodeclasses > dump.yaml"
+)
 
 METADATA_FIELDS = words(
     """name generateName namespace labels annotations uid resourceVersion generation creationTimestamp selfLink
@@ -71,6 +75,12 @@ class Document:
         """As the model has it."""
         return qualified(self.namespace, self.identity.name)
 
+    @property
+    def is_dumped(self) -> bool:
+        """Whether it came from a cluster."""
+        status = self.root.get("status")
+        return bool(self.root.spelling("metadata", "uid") or (status and not status.is_null and status.content))
+
     def open(self, report: Diagnostics) -> Field:
         return Field(self.root, report, printable(str(self.identity)))
 
@@ -103,6 +113,10 @@ def _unpack(top: Field, api_version: str = "", kind: str = "") -> Iterator[Docum
     """The items of a typed list, such as `PodList`, take their `api_version` and `kind` from it."""
     if top.node is None or not top.is_map:
         top.reject("is not a Kubernetes object", "each document needs `apiVersion`, `kind` and `metadata`")
+        return
+    if top["items"].node and not (top["kind"].given or kind):
+        # kubectl writes the kind of a list after its items.
+        top["kind"].reject("is missing after `items`, so the dump is cut off", f"take it again with:\n{KUBECTL_GET}")
         return
     for key, implied in (("apiVersion", api_version), ("kind", kind)):
         if not top[key].text(implied):

@@ -57,7 +57,7 @@ class ManifestKind(Declaration):
         return name in (own, f"{own}s", f"{own}es", *self.short_names) and group in groups
 
 
-_NOT_A_STARTING_NODE = "it is not part of the cluster: a scenario lists its starting nodes under `nodes`"
+_NOT_A_STARTING_NODE = "it has no status, so it is not part of the cluster: list starting nodes under `nodes`"
 NOT_SCALED = "autoscalers are not modelled, so the workload keeps its replica count"
 
 NODE_POOL = ManifestKind("NodePool", "karpenter.sh", ("v1", "v1beta1"), namespaced=False, replicas="spec.replicas")

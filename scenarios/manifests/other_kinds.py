@@ -15,6 +15,8 @@ def note_other_kind(document: Document, top: Field) -> None:
     kind, root = document.kind, document.root
     if kind == kinds.VERTICAL_AUTOSCALER and root.spelling("spec", "updatePolicy", "updateMode") == "Off":
         return
+    if kind in (kinds.NODE, kinds.NODE_CLAIM) and document.is_dumped:
+        return
     if kind.unmodelled:
         top["kind"].unmodelled(kind.unmodelled)
     elif kind.name in _RUN_PODS or (not kind.built_in and _describes_pods(root.get("spec"))):

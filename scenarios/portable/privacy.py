@@ -24,7 +24,7 @@ _DROPPED = words(
 # Their keys are the user's own, and may be spelled like any field.
 _FREE_MAPS = words("labels matchLabels nodeSelector")
 _SCHEDULING_ANNOTATION = re.compile(
-    r"(karpenter\.sh|(scheduling\.)?volcano\.sh|scheduling\.k8s\.io|controller\.kubernetes\.io)/"
+    r"karpenter\.sh/do-not-disrupt$|((scheduling\.)?volcano\.sh|scheduling\.k8s\.io|controller\.kubernetes\.io)/"
 )
 
 
@@ -54,7 +54,7 @@ class Censor:
         if isinstance(node.content, str) or key in _FREE_MAPS:
             return node
         if key == "annotations":
-            return node.holding({name: self._annotation(name, value) for name, value in node.content.items()})
+            return node.holding(dict(self._annotation(name, value) for name, value in node.content.items()))
         if key in ("containers", "initContainers"):
             return self._container(node, node.content)
         return self._map(node, _KEPT_IN.get(key) or node.content.keys() - _DROPPED)
@@ -64,8 +64,10 @@ class Censor:
             return node
         return node.holding({key: self._value(key, value) for key, value in node.content.items() if key in kept})
 
-    def _annotation(self, name: str, value: Node) -> Node:
-        return value if value.is_null or name == "$patch" or _SCHEDULING_ANNOTATION.match(name) else self._hide(value)
+    def _annotation(self, name: str, value: Node) -> tuple[str, Node]:
+        if name == "$patch" or _SCHEDULING_ANNOTATION.match(name):
+            return name, value
+        return self._hide(Node(name, value.file, value.line)).spelling(), value if value.is_null else self._hide(value)
 
     def _container(self, node: Node, fields: dict[str, Node]) -> Node:
         kept = {key: value for key, value in fields.items() if key in _KEPT_IN_A_CONTAINER}

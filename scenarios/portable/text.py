@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +16,7 @@ from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.portable.dumps import has_state, with_state
 from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.tree import Node
@@ -31,12 +33,15 @@ def portable_text(
     *,
     karpenter: str,
     switches: Mapping[str, bool | str],
+    clock: datetime,
     instance_types: InstanceTypes | None,
 ) -> str:
     """A scenario file that gives the same model as `top`. `instance_types` are those that came from another file."""
     censor = Censor()
     head = {entry.name: entry.node for entry in top.entries() if entry.node and entry.name not in _WORKED_IN}
     head |= {"karpenter": _node(karpenter), "behaviors": _node(dict(switches))}
+    if cluster.is_dump:
+        head["clock"] = _node(clock.isoformat())
     if isinstance(instance_types, AwsProvider):
         head["instanceTypes"] = _node({"ec2": [_condensed(each) for each in instance_types.described]})
     elif instance_types is not None:
@@ -44,18 +49,19 @@ def portable_text(
     if "events" in head and isinstance(events := head["events"].content, list):
         head["events"] = head["events"].holding([_censored_event(event, cluster, censor) for event in events])
     manifests = (
-        censor.manifest(_with_header(document), document.kind)
+        with_state(censor.manifest(_with_header(document), document.kind), document, cluster)
         for identity, document in cluster.documents.items()
-        if cluster.objects[identity] or document.kind in _READ_AT_ADMISSION
+        if cluster.objects[identity] or document.kind in _READ_AT_ADMISSION or has_state(document, cluster)
     )
     return _as_yaml([Node(head, *top.place), *manifests])
 
 
 def _with_header(document: Document) -> Node:
-    """An item of a typed list has none of its own."""
+    """An item of a typed list has none of its own, and an owner that was rebuilt from its pods has no metadata."""
     assert isinstance(document.root.content, dict)
     header = {"apiVersion": f"{document.kind.group}/{document.version}".lstrip("/"), "kind": document.kind.name}
     body = {key: node for key, node in document.root.content.items() if key not in header}
+    body.setdefault("metadata", _node({"name": document.identity.name, "namespace": document.namespace}))
     return document.root.holding({key: _node(text) for key, text in header.items()} | body)
 
 

@@ -12,6 +12,8 @@ from attrs import frozen
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.pools import HAS_BALANCED_POLICY, NodePool, Policy
 from dovetail.controllers.objects.scenario import Manifest
+from dovetail.scenarios.dumps.documents import check_whole, is_dump, left_out_of
+from dovetail.scenarios.dumps.pods import as_running
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.admission import Admission, read_admission
 from dovetail.scenarios.manifests.documents import Document, Identity, by_identity, documents_in
@@ -35,6 +37,7 @@ class Cluster:
     documents: Mapping[Identity, Document]
     objects: Mapping[Identity, tuple[Manifest, ...]]
     admission: Admission
+    is_dump: bool = False
 
     @property
     def every_object(self) -> tuple[Manifest, ...]:
@@ -45,9 +48,15 @@ def read_cluster(file: ScenarioFile, top: Field) -> Cluster:
     """Raises `BadInput` if a document could not be identified, since every mention of it would be one more error."""
     report = top.report
     before = report.problem_count
-    written = [*documents_in(file.manifests, report), *_read_more(top["manifests"], file.path)]
+    written = [*documents_in(file.manifests, report), *file.documents, *_read_more(top["manifests"], file.path)]
     all_identified = report.problem_count == before
     documents = by_identity(written, report)
+    dump = all_identified and is_dump(documents)
+    if dump:
+        # A dump seldom has every kind that its objects name.
+        report.partial = True
+        check_whole(documents, report)
+        documents |= left_out_of(documents)
     if all_identified:
         documents |= implied_documents(top, documents)
         _apply_edits(top, documents)
@@ -55,7 +64,7 @@ def read_cluster(file: ScenarioFile, top: Field) -> Cluster:
     objects = read_all(documents, admission, report)
     if not all_identified:
         report.raise_problems()
-    return Cluster(documents, objects, admission)
+    return Cluster(documents, as_running(documents, objects) if dump else objects, admission, dump)
 
 
 def _read_more(field: Field, scenario: Path) -> list[Document]:

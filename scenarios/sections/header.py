@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 
 from dovetail.scenarios.errors import BadInput, Problem
+from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
@@ -38,6 +40,8 @@ class ScenarioFile:
     """The Scenario document as it was written."""
     manifests: list[Tree]
     """The file's other documents."""
+    documents: Sequence[Document] = ()
+    """More of them, which a command has read."""
 
     @property
     def variants(self) -> tuple[str, ...]:

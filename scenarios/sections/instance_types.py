@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 
@@ -161,10 +161,11 @@ def read_reservations(field: Field, names: Names) -> tuple[Reservation, ...]:
     )
 
 
-def read_zones(field: Field, objects: tuple[Manifest, ...]) -> tuple[str, ...]:
+def read_zones(field: Field, objects: tuple[Manifest, ...], occupied: Iterable[str] = ()) -> tuple[str, ...]:
+    """By default, those that the objects ask for and those that a dump's nodes are in."""
     if not field.given:
         asked = (each for each in _node_conditions(objects) if each.key == ZONE and each.operator is Operator.IN)
-        return tuple(sorted({zone for each in asked for zone in each.values})) or DEFAULT_ZONES
+        return tuple(sorted({zone for each in asked for zone in each.values}.union(occupied))) or DEFAULT_ZONES
     if not field.filled:
         field.reject("must hold at least one zone")
     zones: dict[str, None] = {}

@@ -37,9 +37,9 @@ _FIELDS = words("name instanceType pool zone capacityType pods drifted ready cou
 _NOT_YET = "an `apply` event creates it later, so it is not there at the start"
 
 
-def read_node_names(field: Field) -> dict[str, bool]:
+def read_node_names(field: Field, dumped: Mapping[str, bool]) -> dict[str, bool]:
     """Each node's name and whether it is in a pool, which events need before the rest can be read."""
-    names: dict[str, bool] = {}
+    names = dict(dumped)
     for item in field.items():
         for name in names_of(item):
             if name in names:

@@ -1,0 +1,298 @@
+"""One plain run on tables that change in place, for clusters of thousands of objects.
+
+A search keeps every state, so each of its writes copies a table. This keeps only the present one. It has no
+departures and no monitors, and wherever a controller has several plans it takes the first.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from itertools import count
+from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
+
+from attrs import evolve
+
+from dovetail.explorer.runtime.controllers import Controller, Trigger
+from dovetail.explorer.runtime.kinds import Kind, T
+from dovetail.explorer.runtime.layout import C
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.monitors import Change
+from dovetail.explorer.runtime.names import Version, generated
+from dovetail.explorer.runtime.plans import Atomically, Effect, Fact, Plan, Reset, Tier, Together
+from dovetail.explorer.runtime.view import View
+from dovetail.explorer.runtime.writes import Create, RejectedError, Result, Status, Write
+
+R = TypeVar("R")
+Arguments = TypeVarTuple("Arguments")
+
+_Actor = tuple[Controller, str]
+_Place = tuple[Kind[Any], Hashable]
+"""What can be read of a table: a row by its name, an index, an index's entry, or with None all of it."""
+
+
+class _Table:
+    """Rows by name, and the indexes that have been asked for."""
+
+    def __init__(self, rows: Mapping[str, Any]) -> None:
+        self.rows = dict(rows)
+        self._by_field: dict[str, defaultdict[Hashable, dict[str, Any]]] = {}
+        self._selections: dict[Callable[[Any], Any], dict[str, Any]] = {}
+
+    def by_field(self, field: str) -> Mapping[Hashable, dict[str, Any]]:
+        if field not in self._by_field:
+            index = self._by_field[field] = defaultdict(dict)
+            for name, row in self.rows.items():
+                index[getattr(row, field)][name] = row
+        return self._by_field[field]
+
+    def selection(self, function: Callable[[Any], Any]) -> dict[str, Any]:
+        if function not in self._selections:
+            self._selections[function] = {name: value for name, row in self.rows.items() if (value := function(row))}
+        return self._selections[function]
+
+    def put(self, name: str, row: Any) -> list[Hashable]:
+        """Set a row, or remove it with None. Gives each place in the table that now reads differently."""
+        before = self.rows.get(name)
+        _assign(self.rows, name, row)
+        changed: list[Hashable] = [name, None]
+        for field, index in self._by_field.items():
+            for each, kept in ((before, None), (row, row)):
+                if each is not None:
+                    _assign(index[getattr(each, field)], name, kept)
+                    changed.append((field, getattr(each, field)))
+        for function, selected in self._selections.items():
+            value = (row is not None and function(row)) or None
+            if selected.get(name) != value:
+                _assign(selected, name, value)
+                changed.append(function)
+        return changed
+
+
+def _assign(rows: dict[str, Any], name: str, row: Any) -> None:
+    if row is None:
+        rows.pop(name, None)
+    else:
+        rows[name] = row
+
+
+class _Rows(Mapping[str, Any]):
+    """A table that notes what is read of it. Going through it gives only the rows that are `listed`."""
+
+    def __init__(self, kind: Kind[Any], rows: dict[str, Any], listed: dict[str, Any], reads: set[_Place]) -> None:
+        self._kind, self._rows, self._listed, self._reads = kind, rows, listed, reads
+
+    def __getitem__(self, name: str) -> Any:
+        self._reads.add((self._kind, name))
+        return self._rows[name]
+
+    def _all(self) -> dict[str, Any]:
+        if self._listed is self._rows:
+            self._reads.add((self._kind, None))
+        return self._listed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+    def values(self) -> Any:
+        return self._all().values()
+
+    def items(self) -> Any:
+        return self._all().items()
+
+
+class LiveView(View[C]):
+    """What every process sees of an `InPlaceRun`, as no watch is ever behind. It follows the run."""
+
+    def __init__(self, run: InPlaceRun[C], reads: set[_Place], listed: Mapping[Kind[Any], dict[str, Any]]) -> None:
+        self.config = run.model.config
+        self._run, self.reads, self._listed = run, reads, listed
+
+    def listing(self, rows: Mapping[Kind[Any], dict[str, Any]]) -> LiveView[C]:
+        """The same view, in which a scan of these kinds meets only these rows, as in a list with a selector.
+
+        They must be all that can affect the reader, and have been read through this view.
+        """
+        return LiveView(self._run, self.reads, rows)
+
+    def __getitem__(self, kind: Kind[T]) -> Mapping[str, T]:
+        rows = self._run.tables[kind].rows
+        return _Rows(kind, rows, self._listed.get(kind, rows), self.reads)
+
+    def where(self, kind: Kind[T], field: str, value: Hashable) -> Mapping[str, T]:
+        self.reads.add((kind, (field, value)))
+        return self._run.tables[kind].by_field(field).get(value, {})
+
+    def select(self, kind: Kind[T], function: Callable[[T], R | Literal[False] | None]) -> Mapping[str, R]:
+        if kind in self._listed:
+            return {name: value for name, row in self._listed[kind].items() if (value := function(row))}
+        self.reads.add((kind, function))
+        return self._run.tables[kind].selection(function)
+
+    def version(self, kind: Kind[Any], name: str) -> Version:
+        return Version(kind, name, current=True)
+
+    def derived(self, function: Callable[[View[C], *Arguments], R], *arguments: *Arguments) -> R:
+        if self._listed:
+            return function(self, *arguments)
+        answer: R = self._run.recall(function, arguments, self.reads)
+        return answer
+
+
+class _Answer:
+    """A remembered result of `derived`. It is itself a place, so a change reaches its readers through it."""
+
+    __slots__ = ("key", "value")
+
+    def __init__(self, key: Hashable, value: Any) -> None:
+        self.key, self.value = key, value
+
+
+class InPlaceRun(Generic[C]):
+    """`on_change` and `on_fact` hear of all that happens. An actor is asked again only once what it read changes."""
+
+    def __init__(self, model: Model[C], controllers: Iterable[Controller]) -> None:
+        self.model = model
+        self.tables = {kind: _Table(rows) for kind, rows in model.rows.items()}
+        self.steps = 0
+        self.on_change: Callable[[Change], None] = lambda _: None
+        self.on_fact: Callable[[Fact], None] = lambda _: None
+        self._informers = [each for process in model.processes for each in process.informers]
+        self._controllers = list(controllers)
+        self._readers: defaultdict[Hashable, dict[_Actor | _Answer, None]] = defaultdict(dict)
+        self._answers: dict[Hashable, _Answer] = {}
+        self._waiting: list[OrderedDict[_Actor, None]] = [OrderedDict() for _ in Tier]
+        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
+        self._changes = 0
+        for informer in self._informers:
+            for name in model.rows[informer.kind]:
+                self._remember(list(informer.refresh(self.view, name)))
+        for controller in self._controllers:
+            for key in self.tables[controller.kind].rows if controller.kind else [""]:
+                self._wake((controller, key))
+
+    @property
+    def view(self) -> LiveView[C]:
+        return LiveView(self, set(), {})
+
+    def recall(self, function: Callable[..., Any], arguments: tuple[Any, ...], reads: set[Any]) -> Any:
+        key = (function, arguments)
+        answer = self._answers.get(key)
+        if answer is None:
+            view = self.view
+            answer = self._answers[key] = _Answer(key, function(view, *arguments))
+            self._note(answer, view.reads)
+        reads.add(answer)
+        return answer.value
+
+    def settle(self, most_steps: int) -> bool:
+        """Run the quickest work first, until there is none. False if the run has taken `most_steps` in all."""
+        while any(self._waiting):
+            if self.steps >= most_steps:
+                return False
+            tier = next(each for each in Tier if self._waiting[each])
+            actor, _ = self._waiting[tier].popitem(last=False)
+            self._reconcile(actor, tier)
+        return True
+
+    def _reconcile(self, actor: _Actor, tier: Tier) -> None:
+        (controller, key), view = actor, self.view
+        row = view[controller.kind].get(key) if controller.kind else None
+        if controller.kind and row is None:
+            return
+        plan = next(iter(controller.reconcile(view, row)), None)
+        if plan is not None:
+            trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
+            if trigger.tier > tier:
+                self._waiting[trigger.tier][actor] = None
+            elif self.follow(plan, view):
+                self._wake(actor)
+        self._note(actor, view.reads)
+
+    def follow(self, plan: Plan, view: LiveView[C] | None = None) -> bool:
+        """Carry out a plan to its end, sleeping through its waits. False if it changes nothing."""
+        before = self._changes
+        self._carry_out(plan, view or self.view)
+        self.steps += self._changes > before
+        return self._changes > before
+
+    def _carry_out(self, plan: Plan, view: LiveView[C]) -> Result:
+        for fact in plan.facts:
+            self.on_fact(fact)
+        self._remember(plan.at_once)
+        result = plan.result
+        for effect in plan.effects:
+            if not (result := self._perform(effect, view)).ok:
+                break
+        following = next(iter(plan.then.resume(view, result)), None) if plan.then else None
+        return result if following is None else self._carry_out(following, view)
+
+    def _perform(self, effect: Effect, view: LiveView[C]) -> Result:
+        match effect:
+            case Write():
+                return self._write(effect, view)
+            case Atomically(writes):
+                self._remember(writes)
+            case Together(branches):
+                parts = frozenset([self._carry_out(each, view) for each in branches])
+                return Result(Status.OK if all(each.ok for each in parts) else Status.ERROR, parts=parts)
+        return Result()
+
+    def _remember(self, updates: Iterable[Write | Reset]) -> None:
+        for update in updates:
+            if isinstance(update, Write):
+                self._write(update, self.view)
+
+    def _write(self, write: Write, truth: LiveView[C]) -> Result:
+        """What the store reads to refuse a write counts as read by the writer, which tries again when it changes."""
+        kind, rows = write.kind, self.tables[write.kind].rows
+        if isinstance(write, Create) and write.family and (not write.name or write.name in rows):
+            write = evolve(write, name=self._fresh_name(write.family, rows))
+        before = rows.get(write.name)
+        try:
+            after = write.applied_to(before, truth)
+        except RejectedError as rejection:
+            truth.reads.add((kind, write.name))
+            return Result(rejection.status, write.name)
+        if after != before:
+            self._commit(Change(kind, write.name, before, after))
+        return Result(Status.OK, write.name)
+
+    def _fresh_name(self, family: str, taken: Mapping[str, Any]) -> str:
+        return next(name for number in self._numbers[family] if (name := generated(family, number)) not in taken)
+
+    def _commit(self, change: Change) -> None:
+        kind, name = change.kind, change.name
+        self._changes += 1
+        for place in self.tables[kind].put(name, change.after):
+            self._invalidate((kind, place))
+        self.on_change(change)
+        for controller in self._controllers if change.before is None else ():
+            if controller.kind is kind:
+                self._wake((controller, name))
+        for follower, table in self.tables.items() if change.after is None else ():
+            if follower.follows is kind and name in table.rows:
+                self._commit(Change(follower, name, table.rows[name], None))
+        for informer in self._informers:
+            if informer.kind is kind:
+                self._remember(list(informer.refresh(self.view, name)))
+
+    def _note(self, reader: _Actor | _Answer, reads: Iterable[Hashable]) -> None:
+        for place in reads:
+            self._readers[place][reader] = None
+
+    def _invalidate(self, place: Hashable) -> None:
+        for reader in self._readers.pop(place, ()):
+            if not isinstance(reader, _Answer):
+                self._wake(reader)
+            elif self._answers.get(reader.key) is reader:
+                del self._answers[reader.key]
+                reader.value = None
+                self._invalidate(reader)
+
+    def _wake(self, actor: _Actor) -> None:
+        trigger = actor[0].trigger
+        self._waiting[trigger.tier if isinstance(trigger, Trigger) else Tier.AT_ONCE][actor] = None

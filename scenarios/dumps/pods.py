@@ -1,0 +1,173 @@
+"""A dump's pods. Each is read as it is, since a webhook or an old ReplicaSet can make it differ from its template."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from attrs import evolve
+
+from dovetail.controllers.objects.labels import Labels
+from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.scenario import Manifest
+from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Unplaced, Workload
+from dovetail.scenarios.dumps.documents import Documents, conditions_in, dumped, has_condition
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.admission import Admission
+from dovetail.scenarios.manifests.containers import read_requests
+from dovetail.scenarios.manifests.documents import Document, Identity
+from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
+from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT, read_pod
+from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.units import parse_time
+
+Objects = Mapping[Identity, tuple[Manifest, ...]]
+
+_ADDED_LABELS = words(
+    """pod-template-hash controller-revision-hash pod-template-generation statefulset.kubernetes.io/pod-name
+    apps.kubernetes.io/pod-index batch.kubernetes.io/job-completion-index"""
+)
+_DEFAULT_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_READ_IN_A_CONTAINER = words("name resources ports restartPolicy")
+
+
+def static_requests(documents: Documents, report: Diagnostics) -> dict[str, Resources]:
+    """By node, the room that its kubelet's own pods take. They are never moved, so they are no pods of the model."""
+    taken: dict[str, Resources] = {}
+    for pod in dumped(documents, kinds.POD):
+        if any(each.kind is kinds.NODE for each in owners_of(pod)):
+            node = pod.root.spelling("spec", "nodeName")
+            taken[node] = taken.get(node, Resources()) + read_requests(pod.open(report)["spec"])
+    return taken
+
+
+def as_running(documents: Documents, objects: Objects) -> dict[Identity, tuple[Manifest, ...]]:
+    """The objects, less what has finished. A Job wants the pods that it has, as the dump does not tell of more."""
+    live = Counter(owner.name for pod in _live_pods(documents) if (owner := _workload_of(pod, documents, objects)))
+
+    def running(each: Manifest, document: Document) -> Manifest:
+        is_job = isinstance(each, Workload) and document.kind in (kinds.JOB, kinds.CRON_JOB) and document.is_dumped
+        return evolve(each, replicas=live[each.name]) if is_job else each  # type: ignore[call-arg]
+
+    return {
+        identity: () if needs_no_node(documents[identity]) else tuple(running(e, documents[identity]) for e in given)
+        for identity, given in objects.items()
+    }
+
+
+def read_dumped_pods(
+    documents: Documents,
+    objects: Objects,
+    admission: Admission,
+    *,
+    nodes: Collection[str],
+    clock: datetime,
+    report: Diagnostics,
+) -> tuple[Pod, ...]:
+    specs: dict[tuple[str, str], PodSpec] = {}
+    pods = []
+    for document in _live_pods(documents):
+        top, workload = document.open(report), _workload_of(document, documents, objects)
+        node = top["spec"]["nodeName"].word() or None
+        # A pod whose node has just gone is about to be collected.
+        if workload is None or (node and node not in nodes):
+            continue
+        spec = workload.template
+        if spec.owner is not Owner.POD:
+            shared = _shared_by_replicas(document.root, spec)
+            key = (workload.name, repr(shared.as_data()))
+            if key not in specs:
+                specs[key] = _own_spec(evolve(top, node=shared), spec, admission)
+            spec = specs[key]
+        pods.append(_pod(document.name, top, _at(clock, spec, top), node))
+    return tuple(pods)
+
+
+def _live_pods(documents: Documents) -> list[Document]:
+    return [each for each in dumped(documents, kinds.POD) if not needs_no_node(each)]
+
+
+def _workload_of(pod: Document, documents: Documents, objects: Objects) -> Workload | None:
+    """The nearest of the pod and its owners that the model has. Of a Job's tasks, the one that the pod is named for."""
+    chain = [pod.identity]
+    for identity in chain:
+        if workloads := [each for each in objects.get(identity, ()) if isinstance(each, Workload)]:
+            return max(workloads, key=lambda each: pod.name.startswith(each.name.partition("/")[2] + "-"))
+        if identity in documents:
+            chain += [each for each in owners_of(documents[identity]) if each not in chain]
+    return None
+
+
+def _shared_by_replicas(root: Node, template: PodSpec) -> Node:
+    """The pod as a template: without what its owner, admission and the scheduler give to each replica."""
+
+    def entries(*path: str) -> dict[str, Node]:
+        node: Node | None = root
+        for key in path:
+            node = node.get(key) if node else None
+        return dict(node.content) if node and isinstance(node.content, dict) else {}
+
+    spec = entries("spec")
+    for key in ("nodeName", "hostname", *(["affinity"] if template.is_daemon else [])):
+        spec.pop(key, None)
+    for key, listed in spec.items():
+        if isinstance(listed.content, list):
+            spec[key] = listed.holding([kept for each in listed.content if (kept := _shared_item(key, each))])
+    labels = {key: each for key, each in entries("metadata", "labels").items() if key not in _ADDED_LABELS}
+    labels |= {key: Node(value, root.file, root.line) for key, value in template.labels.items() if key in _ADDED_LABELS}
+    notes = {k: each for k, each in entries("metadata", "annotations").items() if k in (DO_NOT_DISRUPT, DELETION_COST)}
+    metadata = {"labels": root.holding(labels), "annotations": root.holding(notes)}
+    return root.holding({"metadata": root.holding(metadata), "spec": root.holding(spec)})
+
+
+def _shared_item(key: str, item: Node) -> Node | None:
+    if key in ("containers", "initContainers") and isinstance(item.content, dict):
+        return item.holding({name: each for name, each in item.content.items() if name in _READ_IN_A_CONTAINER})
+    is_default = item.spelling("key") in _DEFAULT_TOLERATIONS and item.spelling("tolerationSeconds") == "300"
+    return None if is_default or (key == "volumes" and item.get("projected")) else item
+
+
+def _own_spec(top: Field, template: PodSpec, admission: Admission) -> PodSpec:
+    """The template itself, if the pod differs from it in nothing that the model reads."""
+    aside = Diagnostics(partial=True, registry=top.report.registry)
+    own = read_pod(
+        evolve(top, report=aside),
+        admission,
+        workload=template.workload,
+        owner=template.owner,
+        namespace=template.namespace,
+    )
+    with top.report.collecting():
+        aside.raise_problems()
+    if template.is_daemon:
+        # Its controller has replaced its affinity with the name of its node.
+        return evolve(template, requests=own.requests, do_not_disrupt=own.do_not_disrupt)
+    own = evolve(own, group=template.group, labels=Labels({**template.labels, **own.labels}))
+    for each in aside.unmodelled if own != template else ():
+        top.report.warn(each)
+    return own
+
+
+def _at(clock: datetime, spec: PodSpec, top: Field) -> PodSpec:
+    """Without a timed `do-not-disrupt` that has run out."""
+    started = top["status"]["startTime"].parsed(parse_time, None) if spec.protected_seconds else None
+    outlived = started and (clock - started).total_seconds() >= (spec.protected_seconds or 0)
+    return evolve(spec, protected_seconds=None) if outlived else spec
+
+
+def _pod(name: str, top: Field, spec: PodSpec, node: str | None) -> Pod:
+    conditions = conditions_in(top)
+    refused = node is None and has_condition(conditions, "PodScheduled", "False")
+    reason = conditions["PodScheduled"]["reason"].word() if refused else ""
+    return Pod(
+        name,
+        spec,
+        node=node,
+        unplaced=next((each for each in Unplaced if each == reason), None),
+        nominated=None if node else top["status"]["nominatedNodeName"].word() or None,
+        ready=has_condition(conditions, "Ready"),
+        deleting=top["metadata"]["deletionTimestamp"].given,
+    )
