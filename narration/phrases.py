@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dovetail.controllers.objects.kinds import INSTANCES
-from dovetail.controllers.objects.remarks import Phrase, listed
+from dovetail.controllers.objects.remarks import Phrase
 from dovetail.controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from dovetail.controllers.objects.subresources import Evict
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
@@ -77,7 +77,8 @@ def of_any_change(change: Change) -> Phrase:
     if change.before is None or change.after is None:
         comes, goes = ("notes", "forgets") if routine else ("creates", "deletes")
         return Phrase(f"{comes if change.before is None else goes} {target}", routine=routine)
-    changed = [each.field for each in differences(attributes_of(change.before), attributes_of(change.after))]
-    if "deleting" in changed:
+    changed = differences(attributes_of(change.before), attributes_of(change.after))
+    if any(each.field == "deleting" for each in changed):
         return Phrase(f"deletes {target}")
-    return Phrase(f"updates {target}", f"it changes {listed(changed)}" if changed else None, routine)
+    values = "; ".join(f"{each.field}: {each.before} → {each.after}" for each in changed)
+    return Phrase(f"updates {target}", values or None, routine)

@@ -88,6 +88,9 @@ class Taint(Fixed):
     effect: str
     value: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
 
 @frozen(cache_hash=True)
 class Toleration(Fixed):

@@ -40,7 +40,7 @@ def test_the_tutorial_prints_what_it_shows(dovetail):
         assert [line for line in shown if flat(line.replace("...", "")) not in flat(result.out)] == []
         codes.append(result.code)
     assert codes == [0, 1]
-    assert "labeler updates NodePool default it changes template.labels" in flat(result.out)
+    assert re.search(r"labeler updates NodePool default template.labels: \S+ → \S+ team=shop", flat(result.out))
 
 
 def test_the_manual_has_every_public_name():
