@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 from attrs import frozen
@@ -25,6 +26,7 @@ _ENVIRONMENTS = {
     **dict.fromkeys(("dev", "development", "develop"), "dev"),
     **{name: name for name in ("test", "qa", "uat", "preprod", "nonprod", "sandbox")},
 }
+_ENVIRONMENT_LABELS = {(name,) for name in _ENVIRONMENTS.values()}
 _SHARED_FOLDERS = ("base", "common", "shared", "global")
 _MOST_PAIRINGS = 3
 NAME_THEM = "name the paths of each cluster under `clusters` in .dovetail.yaml"
@@ -69,6 +71,7 @@ class Sorting:
         self._parts = parts
         self._labels: set[_Address] = set()
         self._deliberate: set[_Address] = set()
+        self._opposed: set[tuple[_Address, _Address]] = set()
         self._forks: set[_Address] = set()
         self._rivals: dict[SourcePart, set[SourcePart]] = {part: set() for part in parts}
         self._with_pools = {part.address[:end] for part in parts if has_pools([part]) for end in _ends(part)}
@@ -91,24 +94,18 @@ class Sorting:
         ]
 
     def _tell_apart(self, one: SourcePart, first: Document, other: SourcePart, second: Document) -> None:
-        shared = _shared_names(one, other)
-        if shared == min(len(one.address), len(other.address)):
-            # One lies inside the other, as examples do in a chart.
-            self._labels |= {("", *one.address), ("", *other.address)}
         self._rivals[one].add(other)
         self._rivals[other].add(one)
-        ours, theirs = environments_in(one.address[shared:]), environments_in(other.address[shared:])
-        if ours - theirs and theirs - ours:
-            labels: set[_Address] = {(name,) for name in ours ^ theirs}
-            self._deliberate |= labels
-        else:
-            labels = {_label(part, shared) for part in (one, other) if shared < len(part.address)}
-            self._forks.add(one.address[:shared])
-            if (first.file, first.line) == (second.file, second.line):
-                self._deliberate |= labels
-            elif not all(self._is_folder_with_pools(part, shared) for part in (one, other)):
-                self.doubts.setdefault(str(first.identity), defined_twice(first, second, "each is judged apart"))
-        self._labels |= labels
+        ours, theirs = _distinction(one, other), _distinction(other, one)
+        self._labels |= {ours, theirs}
+        self._opposed |= {(ours, theirs), (theirs, ours)}
+        if (first.file, first.line) == (second.file, second.line) or {ours, theirs} <= _ENVIRONMENT_LABELS:
+            self._deliberate |= {ours, theirs}
+            return
+        shared = _shared_names(one, other)
+        self._forks.add(one.address[:shared])
+        if not all(self._is_folder_with_pools(part, shared) for part in (one, other)):
+            self.doubts.setdefault(str(first.identity), defined_twice(first, second, "each is judged apart"))
 
     def _is_folder_with_pools(self, part: SourcePart, depth: int) -> bool:
         return not _is_file(part, depth) and part.address[: depth + 1] in self._with_pools
@@ -120,11 +117,12 @@ class Sorting:
                 if part.address[:depth] in self._forks and self._is_folder_with_pools(part, depth):
                     has_workloads = any(each.kind in OWNERS for each in part.documents)
                     if has_workloads and part.address[depth] not in _SHARED_FOLDERS:
-                        self._labels.add(_label(part, depth))
+                        self._labels.add(_label(part.address[depth]))
 
     def _find_labels(self, part: SourcePart) -> _Labels:
-        names = {(_ENVIRONMENTS.get(name, name),) for name in (*part.address, *environments_in(part.address))}
-        return frozenset(self._labels.intersection({*names, ("", *part.address)}))
+        """A part that names both sides, such as `prod-and-dev`, is for both."""
+        labels = self._labels & {*_names_in(part), ("", *part.address)}
+        return frozenset(each for each in labels if not any((each, other) in self._opposed for other in labels))
 
     def _members(self, labels: _Labels) -> tuple[SourcePart, ...]:
         return tuple(part for part in self._parts if self._labels_of[part] <= labels)
@@ -148,7 +146,7 @@ class Sorting:
     def _name(self, labels: _Labels) -> str:
         names = ["/".join(filter(None, label)) or "." for label in labels]
         whole = [name for name, label in zip(names, labels, strict=True) if len(label) > 1]
-        return "+".join(sorted(name for name in names if not any(name in each.split("/")[:-1] for each in whole)))
+        return "+".join(sorted({name for name in names if not any(name in each.split("/")[:-1] for each in whole)}))
 
 
 def defined_twice(first: Document, second: Document, consequence: str) -> Undecided:
@@ -165,12 +163,31 @@ def _clashes(parts: Sequence[SourcePart]) -> Iterator[tuple[tuple[SourcePart, Do
     makers: dict[Hashable, dict[SourcePart, Document]] = {}
     for part in parts:
         for document in filter(can_clash, part.documents):
-            makers.setdefault(document.identity, {}).setdefault(part, document)
+            makers.setdefault(_name_of(document), {}).setdefault(part, document)
             # An overlay may rename all that it takes from its base. One chart, though, often serves many apps.
             if part.form is Form.KUSTOMIZATION or (part.form is Form.CHART and part.address[:-1] == part.path.parts):
                 makers.setdefault((document.file, document.line), {}).setdefault(part, document)
     for each in makers.values():
         yield from combinations(each.items(), 2)
+
+
+def _name_of(document: Document) -> Hashable:
+    """The model has one kind of pool and one of node class, whatever the provider or the version."""
+    if is_pool(document) or document.kind.is_node_class:
+        return is_pool(document), document.name
+    return document.identity
+
+
+def _distinction(part: SourcePart, rival: SourcePart) -> _Address:
+    """An environment or a folder that only the part has in its address. Failing that, the whole address."""
+    folders = (name for depth, name in enumerate(part.address) if not _is_file(part, depth))
+    labels = map(_label, (*sorted(environments_in(part.address)), *folders))
+    return next((each for each in labels if each not in _names_in(rival)), ("", *part.address))
+
+
+@lru_cache(maxsize=4096)
+def _names_in(part: SourcePart) -> frozenset[_Address]:
+    return frozenset(map(_label, (*part.address, *environments_in(part.address))))
 
 
 def _shared_names(one: SourcePart, other: SourcePart) -> int:
@@ -187,9 +204,8 @@ def _is_file(part: SourcePart, depth: int) -> bool:
     return depth >= len(part.address) - (part.form in (Form.PLAIN, Form.TEMPLATE))
 
 
-def _label(part: SourcePart, depth: int) -> _Address:
-    name = part.address[depth]
-    return ("", *part.address) if _is_file(part, depth) else (_ENVIRONMENTS.get(name, name),)
+def _label(name: str) -> _Address:
+    return (_ENVIRONMENTS.get(name, name),)
 
 
 def _largest(label_sets: Sequence[_Labels]) -> list[_Labels]:

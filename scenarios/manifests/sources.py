@@ -36,7 +36,7 @@ from dovetail.scenarios.reading.tree import Node
 from dovetail.scenarios.rendering.charts import CHART_NAME, Chart, HelmRelease, belongs_to_chart
 from dovetail.scenarios.rendering.kustomizations import KUSTOMIZATION_NAMES, Kustomization
 from dovetail.scenarios.rendering.stage import NOTHING_ALLOWED, Permissions, real
-from dovetail.scenarios.rendering.templates import TEMPLATE_SUFFIXES, has_expressions, read_template
+from dovetail.scenarios.rendering.templates import TEMPLATE_SUFFIXES, is_template, read_template
 
 # Other tools use one of these keys, as a chart's values do `kind`. A manifest that has lost one still has two.
 _OBJECT_KEYS = ("apiVersion", "kind", "metadata", "spec", "items")
@@ -214,7 +214,8 @@ def _part(
 ) -> SourcePart:
     part, report = SourcePart(form=form, path=path, address=path.parts), Diagnostics(partial=True, registry=registry)
     try:
-        part = evolve(part, documents=tuple(documents_in(read(), report)))
+        documents = [*documents_in(read(), report)]
+        part = evolve(part, documents=tuple(each for each in documents if each.root not in report.flawed))
         report.raise_problems()
     except BadInput as error:
         return _failed(part, error, texts)
@@ -229,7 +230,7 @@ def _failed(part: SourcePart, error: BadInput, texts: Iterable[bytes]) -> Source
 def _read_file(file: Path, registry: Registry, *, named: bool, templates: bool) -> SourcePart | None:
     """None if it holds no manifest. A file that is only swept up may be a scenario or another tool's."""
     data, form = read_bytes(file), Form.PLAIN
-    if templates and (file.name.endswith(TEMPLATE_SUFFIXES) or (not named and _is_template(data))):
+    if templates and (file.name.endswith(TEMPLATE_SUFFIXES) or (not named and is_template(data))):
         form = Form.TEMPLATE
     try:
         trees = read_template(data, file) if form is Form.TEMPLATE else parse(data, name_of(file))
@@ -239,13 +240,6 @@ def _read_file(file: Path, registry: Registry, *, named: bool, templates: bool) 
         is_manifest = named or b"apiVersion" in keys or len(keys) > 1 or file.suffix == ".tf"
         return _failed(SourcePart(form=form, path=file, address=file.parts), error, [data]) if is_manifest else None
     return _part(form, file, lambda: trees, [data], registry) if trees else None
-
-
-def _is_template(data: bytes) -> bool:
-    try:
-        return has_expressions(data) and not parse(data, "")
-    except BadInput:
-        return True
 
 
 def _manifests_among(trees: list[Tree], *, named: bool) -> list[Tree]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from dovetail.scenarios.reading.tree import Node
@@ -11,15 +11,21 @@ _MOST_ALIGNED = 1000
 """Lines. Aligning is quadratic, and only a CRD or a ConfigMap is longer."""
 
 
-def move(root: Node, place_of: Callable[[int], tuple[str, int]]) -> None:
-    """For a tree that has just been parsed. Aliases share nodes, and each is moved once."""
+def nodes_of(root: Node) -> Iterator[Node]:
+    """Each once, though aliases share them."""
     seen, waiting = set(), [root]
     while waiting:
         if (node := waiting.pop()) not in seen:
             seen.add(node)
-            node.file, node.line = place_of(node.line)
+            yield node
             if not isinstance(node.content, str):
                 waiting += node.content.values() if isinstance(node.content, dict) else node.content
+
+
+def move(root: Node, place_of: Callable[[int], tuple[str, int]]) -> None:
+    """For a tree that has just been parsed."""
+    for node in nodes_of(root):
+        node.file, node.line = place_of(node.line)
 
 
 def template_lines(output: Sequence[str], template: Sequence[str]) -> list[int]:

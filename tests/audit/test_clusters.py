@@ -63,6 +63,23 @@ def test_two_objects_of_one_name_withhold_the_verdict_and_the_rest_is_judged(aud
     assert audit(".").only["file"] == "web.yaml"
 
 
+def test_files_of_one_environment_go_together_beside_a_copy_that_names_none(audit):
+    write({f"pool{each}.yaml": pool() for each in ("", "-dev", "-prod")} | {"prod-and-dev/db.yaml": deployment("db")})
+    write({"web-dev.yaml": SOUND, "web-prod.yaml": BLOCKED})
+    assert sorted(audit(".").report["audit"]["clusters"]) == ["dev", "pool.yaml", "prod"]
+
+
+def test_a_provisioner_and_a_pool_of_one_name_are_rivals(audit):
+    write({"old/pool.yaml": document("karpenter.sh/v1alpha5", "Provisioner", "default", spec={}), "new/a.yaml": pool()})
+    assert audit(".").report["audit"]["clusters"] == ["new", "old"]
+
+
+def test_an_object_with_an_invalid_name_is_left_out(audit):
+    write({"prod/all.yaml": (pool(), deployment("web-RUN_ID")), "dev/all.yaml": pool()})
+    result = audit(".")
+    assert (result.code, result.report["audit"]["workloads"]) == (3, [])
+
+
 def test_a_broken_manifest_refuses_one_cluster_and_is_a_doubt_among_several(audit):
     write({"prod/all.yaml": (pool(), *BLOCKED), "dev/all.yaml": (pool(weight="heavy"), *SOUND)})
     assert (audit("dev").code, by_cluster(audit("."))) == (2, [("drift-completes", "prod")])

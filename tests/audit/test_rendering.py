@@ -211,6 +211,16 @@ def test_terraform_is_read_with_its_expressions_as_placeholders(audit):
     assert (line_at(result.only), doubts(result)) == (("main.tf", "- nodes: '0'"), [])
 
 
+def test_a_loop_over_values_is_one_placeholder_and_a_mistake_beside_an_expression_is_bad_input(audit):
+    loop = "%{ for each in TEAMS ~}\n        - ${each}\n%{ endfor ~}"
+    text = yaml.safe_dump(pool(requires=[audited.one_of("team", "TEAM")], budgets=[{"nodes": "0"}]))
+    write({"pool.yaml": text.replace("        - TEAM", loop)})
+    result = audit(".")
+    assert (result.only["property"], "`${each}` is a placeholder" in doubts(result)[0]) == ("budget-opens", True)
+    write({"pool.yaml": text.replace("TEAM", "${each}\n<<<<<<< HEAD")})
+    assert audit(".").code == 2
+
+
 @pytest.mark.parametrize(
     "files",
     [
