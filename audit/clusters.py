@@ -8,6 +8,7 @@ such as `prod` and `staging`, become labels. A cluster is a set of labels, and h
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
@@ -86,11 +87,11 @@ class Sorting:
         clusters = _largest([*dict.fromkeys(paired)])
         return [
             ClusterParts(
-                name=self._name(labels) if len(clusters) > 1 else "",
+                name=name if len(clusters) > 1 else "",
                 parts=self._members(labels),
                 is_guessed=not labels <= self._deliberate,
             )
-            for labels in clusters
+            for labels, name in zip(clusters, self._names(clusters), strict=True)
         ]
 
     def _tell_apart(self, one: SourcePart, first: Document, other: SourcePart, second: Document) -> None:
@@ -143,10 +144,16 @@ class Sorting:
         nearest = [each for each in nearness if nearness[each] == max(nearness.values())]
         return [labels | each for each in nearest[:_MOST_PAIRINGS]] or [labels]
 
-    def _name(self, labels: _Labels) -> str:
-        names = ["/".join(filter(None, label)) or "." for label in labels]
-        whole = [name for name, label in zip(names, labels, strict=True) if len(label) > 1]
-        return "+".join(sorted({name for name in names if not any(name in each.split("/")[:-1] for each in whole)}))
+    def _names(self, clusters: Sequence[_Labels]) -> Iterator[str]:
+        """A whole address is told by the path that it ends in."""
+        paths = {("", *part.address): part.path for part in self._parts}
+        taken: Counter[str] = Counter()
+        for labels in clusters:
+            files = [paths[each] for each in labels if each in paths]
+            words = {each[0] for each in labels if each not in paths} - {name for file in files for name in file.parts}
+            name = "+".join(sorted({*words, *(file.as_posix() for file in files)}))
+            taken[name] += 1
+            yield name if taken[name] == 1 else f"{name}-{taken[name]}"
 
 
 def defined_twice(first: Document, second: Document, consequence: str) -> Undecided:

@@ -13,7 +13,7 @@ from dovetail.audit.apps import App, apps_of, is_placeholder
 from dovetail.audit.findings import Location
 from dovetail.audit.installation import read_installation
 from dovetail.audit.offerings import PoolOfferings
-from dovetail.audit.other_clouds import is_for_another_cloud, stand_in_types, without_sizes
+from dovetail.audit.other_clouds import stand_in_types, without_sizes
 from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE, Operator, selects
 from dovetail.controllers.objects.machines import InstanceType, Offerings
@@ -31,7 +31,7 @@ from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.node_classes import node_classes_in, still_unmodelled
+from dovetail.scenarios.manifests.node_classes import is_for_another_cloud, node_classes_in, still_unmodelled
 from dovetail.scenarios.manifests.overlays import overlaid, read_overlay
 from dovetail.scenarios.manifests.owners import needs_no_node
 from dovetail.scenarios.manifests.reader import Manifests

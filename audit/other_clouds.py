@@ -12,25 +12,14 @@ from attrs import evolve
 
 from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Expression, Labels, Operator
 from dovetail.controllers.objects.machines import InstanceType
-from dovetail.controllers.objects.node_classes import AUTO_MODE
+from dovetail.controllers.objects.node_classes import AWS
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources
 from dovetail.controllers.objects.workloads import PodSpec
-from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.node_classes import class_reference
 from dovetail.scenarios.manifests.selectors import conditions_of
-from dovetail.scenarios.reading.report import Diagnostics
 
-_AWS_CLASSES = ("", "EC2NodeClass", "AWSNodeTemplate")
-_AWS_GROUPS = ("karpenter.k8s.aws", AUTO_MODE)
 _USUAL_LABELS = {ARCH: "amd64", OS: "linux", INSTANCE_TYPE: "any-type"}
 _PRICE = 10**6
-
-
-def is_for_another_cloud(pool: Document) -> bool:
-    reference = class_reference(pool, Diagnostics(partial=True))
-    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
-    return group not in _AWS_GROUPS if group else reference["kind"].spelling not in _AWS_CLASSES
 
 
 def without_sizes(pool: NodePool) -> NodePool:
@@ -79,7 +68,7 @@ def _labels_meeting(conditions: Sequence[Expression]) -> Labels | None:
 def _is_set_by_provider(key: str) -> bool:
     """Each provider keeps its labels under a domain such as karpenter.azure.com."""
     domain = key.rpartition("/")[0]
-    return domain.startswith("karpenter.") and domain not in ("karpenter.sh", *_AWS_GROUPS)
+    return domain.startswith("karpenter.") and domain not in ("karpenter.sh", AWS)
 
 
 def _values_to_try(key: str, conditions: Sequence[Expression]) -> Iterator[str | None]:

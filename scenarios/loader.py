@@ -23,7 +23,7 @@ from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate, without_install_path
 from dovetail.scenarios.loaded import Loaded, Unmodelled
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.node_classes import still_unmodelled
+from dovetail.scenarios.manifests.node_classes import refuse_other_clouds, still_unmodelled
 from dovetail.scenarios.manifests.reader import implied_by
 from dovetail.scenarios.manifests.revisions import with_numbered_revisions
 from dovetail.scenarios.origins import origins_of
@@ -132,6 +132,8 @@ def _load(
     cluster = read_cluster(file, top)
     for identity, objects in cluster.objects.items():
         refuse_too_new(cluster.documents[identity], objects, behaviors, top.report)
+    if isinstance(types, AwsProvider):
+        refuse_other_clouds(cluster.documents.values(), top.report)
     scenario = _read_scenario(top, cluster, behaviors, types)
     name, description, source = (top[key].word() for key in ("name", "description", "source"))
     expected = read_expectations(top, scenario.checks, frozenset(each.name for each in scenario.invariants))

@@ -72,6 +72,22 @@ def class_reference(pool: Document, report: Diagnostics) -> Field:
     return spec["providerRef"] if pool.kind is kinds.PROVISIONER else spec["template"]["spec"]["nodeClassRef"]
 
 
+def is_for_another_cloud(pool: Document) -> bool:
+    reference = class_reference(pool, Diagnostics(partial=True))
+    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
+    if group:
+        return group not in (AWS, AUTO_MODE)
+    return reference["kind"].spelling not in ("", "EC2NodeClass", "AWSNodeTemplate")
+
+
+def refuse_other_clouds(documents: Iterable[Document], report: Diagnostics) -> None:
+    """For a scenario that has the instance types of AWS."""
+    for pool in documents:
+        if pool.kind in (kinds.NODE_POOL, kinds.PROVISIONER) and is_for_another_cloud(pool):
+            remedy = "describe its types under `instanceTypes`, or pass --instance-types FILE"
+            class_reference(pool, report).reject("is for another cloud, and the instance types are AWS's", remedy)
+
+
 def is_undefined(reference: Field, classes: Collection[Document]) -> bool:
     """Node classes may be left out of the input altogether. Once some are given, a pool must name one of them."""
     return reference["name"].given and bool(classes) and _class_named(reference, classes) is None

@@ -45,7 +45,7 @@ def belongs_to_chart(file: Path, folder: Path) -> bool:
     if not file.is_relative_to(folder):
         return False
     inner = file.relative_to(folder)
-    is_own_file = str(inner) in (CHART_NAME, "values.yaml", "values.schema.json", "requirements.yaml")
+    is_own_file = str(inner) in (CHART_NAME, "values.yaml", "values.schema.json", "requirements.yaml", ".helmignore")
     return is_own_file or inner.parts[0] in _OWN_FOLDERS or bool(_MORE_VALUES.fullmatch(inner.as_posix()))
 
 
@@ -98,10 +98,11 @@ class Chart:
     def _read(self, folder: Path, staged: Path) -> None:
         if staged.parts.count("charts") > _DEEPEST_DEPENDENCY:
             raise BadInput(Problem("its dependencies lead in a circle", str(folder / CHART_NAME)))
-        for file in (*every_file_under(folder), *folder.glob(".helmignore")):
-            if not is_own_report(file):
-                copy = staged / file.relative_to(folder)
-                self.copies[copy], self._names[copy] = read_bytes(file), file
+        files = [*every_file_under(folder), *folder.glob(".helmignore")]
+        self._copy([each for each in files if belongs_to_chart(each, folder)], folder, staged)
+        # A chart can be the root of a repository, with much in it that no template reads.
+        if any(b".Files" in text for text in self.copies.values()):
+            self._copy([each for each in files if not is_own_report(each)], folder, staged)
         for file in filter(exists, (folder / CHART_NAME, folder / "requirements.yaml")):
             for tree in read_trees(file)[:1]:
                 top = Field(tree.root, self.report, printable(f"Chart/{folder}"))
@@ -110,6 +111,11 @@ class Chart:
                 kept = [each.node.as_data() for each in wanted if each.node and self._provide(each, folder, staged)]
                 if len(kept) < len(wanted):
                     self.copies[staged / file.name] = json.dumps(tree.root.as_data() | {"dependencies": kept}).encode()
+
+    def _copy(self, files: list[Path], folder: Path, staged: Path) -> None:
+        for file in files:
+            copy = staged / file.relative_to(folder)
+            self.copies[copy], self._names[copy] = read_bytes(file), file
 
     def _provide(self, dependency: Field, folder: Path, staged: Path) -> bool:
         """Whether the dependency is vendored, or can be put beside those that are."""

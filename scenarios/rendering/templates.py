@@ -16,14 +16,17 @@ _EXPRESSION = re.compile(r"\$?\{ ?\{.*?\} ?\}|\$\{(?:[^{}\n]|\{[^{}\n]*\})*\}")
 _MASK = re.compile(r"\$\(([0-9a-f]{2})+\)")
 _DIRECTIVE = re.compile(r"^[ \t]*(%\{|\{%|\{\{|\$\{)", re.MULTILINE)
 _LOOP_OVER_VALUES = re.compile(r"^.*[%{][-~]? *for .*(\n *- \S*(\$\{|\{\{).*\n).*\bendfor\b.*$", re.MULTILINE)
+_NAME_FOR_SED = re.compile(r"^  name: \S*[A-Z]{2}_[A-Z]{2}", re.MULTILINE)
 _HEREDOC = re.compile(r"<<-?(\w+)\r?\n(.*?)^[ \t]*\1\b", re.DOTALL | re.MULTILINE)
 _HCL_OBJECT = re.compile(r'\bkind"?\s*=\s*"(NodePool|Provisioner|\w+NodeClass|PodDisruptionBudget)"')
 _RENDER_FIRST = "render it first, or name the other paths under `clusters` in .dovetail.yaml"
 
 
 def is_template(data: bytes) -> bool:
-    """Whether it is expressions, and no mistake, that keep a file from being YAML."""
+    """Whether it is expressions, and no mistake, that keep a file from being a manifest."""
     text = data.decode(errors="replace")
+    if _NAME_FOR_SED.search(text):
+        return True
     if not (_EXPRESSION.search(text) or _DIRECTIVE.search(text)) or _is_yaml(data):
         return False
     return bool(_DIRECTIVE.search(text)) or _is_yaml(_masked(text))

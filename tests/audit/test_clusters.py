@@ -74,8 +74,8 @@ def test_a_provisioner_and_a_pool_of_one_name_are_rivals(audit):
     assert audit(".").report["audit"]["clusters"] == ["new", "old"]
 
 
-def test_an_object_with_an_invalid_name_is_left_out(audit):
-    write({"prod/all.yaml": (pool(), deployment("web-RUN_ID")), "dev/all.yaml": pool()})
+def test_an_object_whose_name_is_yet_to_be_filled_in_is_left_out(audit):
+    write({"web.yaml": deployment("web-RUN_ID"), "pool.yaml": pool()})
     result = audit(".")
     assert (result.code, result.report["audit"]["workloads"]) == (3, [])
 

@@ -53,3 +53,10 @@ def test_given_types_decide_the_sizes(audit, tmp_path):
     (tmp_path / "types.yaml").write_text("[{name: D4, cpu: 4, memory: 16Gi, price: 0.2}]")
     result = audit(pool(types=["D4"], node=CLASS), deployment(cpu=5), "--instance-types", "types.yaml")
     assert result.only["property"] == "pods-schedulable"
+
+
+def test_a_scenario_is_refused_the_types_of_aws(dovetail, tmp_path):
+    scenario = {"apiVersion": "dovetail/v1", "kind": "Scenario"}
+    (tmp_path / "aks.yaml").write_text(yaml.safe_dump_all([scenario, azure(), deployment()]))
+    result = dovetail("explore", str(tmp_path / "aks.yaml"))
+    assert (result.code, "is for another cloud" in result.err) == (2, True)

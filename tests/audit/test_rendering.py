@@ -178,6 +178,13 @@ def test_each_values_file_is_a_cluster_and_a_finding_points_into_the_template(au
     assert line_at(result.only) == ("app/templates/all.yaml", "minAvailable: {{ .Values.least }}")
 
 
+def test_a_charts_other_files_are_input_only_if_a_template_can_read_them(audit):
+    write(CHART | {"app/report.md": "old", "app/files/db.txt": yaml.safe_dump_all(BLOCKED)})
+    assert audit("app", "-o", "markdown=app/report.md").code == 0
+    write({"app/templates/db.yaml": '{{ .Files.Get "files/db.txt" }}'})
+    assert audit("app").only["file"] == "app/templates/db.yaml"
+
+
 def test_a_dependency_is_vendored_or_local_or_downloaded_when_asked(audit, server):
     def depend_on(repository):
         dependency = {"name": "db", "version": "1.0.0", "repository": repository}
@@ -200,9 +207,7 @@ def test_a_dependency_is_vendored_or_local_or_downloaded_when_asked(audit, serve
 
 def test_terraform_is_read_with_its_expressions_as_placeholders(audit):
     node_pool = yaml.safe_dump(pool(budgets=[{"nodes": "0"}]))
-    node_class = (
-        'apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\nspec: {role: ${a["b"]}}\n'
-    )
+    node_class = yaml.safe_dump(audited.node_class(role="ROLE")).replace("ROLE", '"${roles["node"]}"')
     indented = "".join(f"    {line}\n" for line in node_pool.splitlines())
     write(
         {"main.tf": f'resource "x" "y" {{\n  yaml_body = <<-YAML\n{indented}  YAML\n}}\n', "class.yaml.tpl": node_class}
