@@ -172,7 +172,7 @@ def _clashes(parts: Sequence[SourcePart]) -> Iterator[tuple[tuple[SourcePart, Do
         for document in filter(can_clash, part.documents):
             makers.setdefault(_name_of(document), {}).setdefault(part, document)
             # An overlay may rename all that it takes from its base. One chart, though, often serves many apps.
-            if part.form is Form.KUSTOMIZATION or (part.form is Form.CHART and part.address[:-1] == part.path.parts):
+            if part.form is Form.KUSTOMIZATION or (part.form is Form.CHART and not part.is_deployed):
                 makers.setdefault((document.file, document.line), {}).setdefault(part, document)
     for each in makers.values():
         yield from combinations(each.items(), 2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class _Target:
     overrides_namespace: bool = False
 
 
-def deployed_parts(paths: Iterable[Path], sources: Sources, values: Sequence[Path] = ()) -> list[SourcePart]:
+def deployed_parts(paths: Sequence[Path], sources: Sources, values: Sequence[Path] = ()) -> list[SourcePart]:
     """The parts under the paths. One that Flux or Argo CD deploys is there once for each object that does.
 
     Its address then starts with that object's, so it goes to the cluster that the object goes to.
@@ -46,12 +47,21 @@ def deployed_parts(paths: Iterable[Path], sources: Sources, values: Sequence[Pat
     def releases(chart: Path) -> dict[str, HelmRelease]:
         return {"": HelmRelease(values=tuple(values))} if values else _usual_releases(chart)
 
-    found = sources.parts(paths, releases=releases)
+    root = Path(os.path.commonpath([(each if is_folder(each) else each.parent).absolute() for each in paths]))
+    found = [_seen_from(root, each) for each in sources.parts(paths, releases=releases)]
     deployed = {real(target.folder) for part in found for target in _targets(part, Diagnostics(partial=True))}
     tops = [part for part in found if deployed.isdisjoint((real(part.path), *real(part.path).parents))]
-    parts = [each for top in tops for each in _with_deployed(top, sources, ())]
+    parts = [each for top in tops for each in _with_deployed(top, sources, root, ())]
     reached = {real(each.path) for each in parts}
-    return parts + [each for top in found if real(top.path) not in reached for each in _with_deployed(top, sources, ())]
+    return parts + [
+        each for top in found if real(top.path) not in reached for each in _with_deployed(top, sources, root, ())
+    ]
+
+
+def _seen_from(root: Path, part: SourcePart) -> SourcePart:
+    """The folders above the input, such as /home/dev, say nothing about its clusters."""
+    release = part.address[len(part.path.parts) :]
+    return evolve(part, address=(*Path(os.path.relpath(part.path, root)).parts, *release))
 
 
 def _usual_releases(chart: Path) -> dict[str, HelmRelease]:
@@ -62,7 +72,7 @@ def _usual_releases(chart: Path) -> dict[str, HelmRelease]:
     return {"values.yaml" if releases else "": HelmRelease()} | releases
 
 
-def _with_deployed(part: SourcePart, sources: Sources, above: tuple[Path, ...]) -> Iterator[SourcePart]:
+def _with_deployed(part: SourcePart, sources: Sources, root: Path, above: tuple[Path, ...]) -> Iterator[SourcePart]:
     report = Diagnostics(partial=True)
     targets = [*_targets(part, report)]
     others = tuple(each for each in part.documents if each.kind not in _DEPLOYERS)
@@ -70,9 +80,11 @@ def _with_deployed(part: SourcePart, sources: Sources, above: tuple[Path, ...]) 
     for target in targets:
         if real(target.folder) not in above and len(above) < _DEEPEST:
             for inner in sources.deployed(kustomization_in(target.folder) or target.folder, target.release):
-                address = (*part.address, target.deployer.identity.name, *inner.address)
-                placed = evolve(inner, address=address, documents=tuple(_placed(inner.documents, target)))
-                yield from _with_deployed(placed, sources, (*above, real(target.folder)))
+                address = (*part.address, target.deployer.identity.name, *_seen_from(root, inner).address)
+                placed = evolve(
+                    inner, address=address, is_deployed=True, documents=tuple(_placed(inner.documents, target))
+                )
+                yield from _with_deployed(placed, sources, root, (*above, real(target.folder)))
 
 
 def _placed(documents: Iterable[Document], target: _Target) -> Iterator[Document]:

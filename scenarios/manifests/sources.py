@@ -63,6 +63,8 @@ class SourcePart:
     """The file, or the folder of a kustomization or a chart."""
     address: tuple[str, ...]
     """The names that lead to it: those in its path, and that of its release."""
+    is_deployed: bool = False
+    """An object of Flux or Argo CD names it."""
     documents: tuple[Document, ...] = ()
     problems: tuple[Problem, ...] = ()
     left_out: tuple[Unmodelled, ...] = ()

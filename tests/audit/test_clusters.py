@@ -33,6 +33,17 @@ def test_folders_of_one_environment_go_together_and_share_the_rest(audit):
     assert (by_cluster(result), doubts(result)) == ([("drift-completes", "prod"), ("pods-schedulable", "staging")], [])
 
 
+def test_the_folders_above_the_input_name_no_cluster(audit, tmp_path):
+    write(
+        {
+            f"dev/repo/{each}/{env}/a.yaml": content
+            for each, content in (("pools", pool()), ("apps", SOUND))
+            for env in ("dev", "prod")
+        }
+    )
+    assert audit(tmp_path / "dev" / "repo").report["audit"]["clusters"] == ["dev", "prod"]
+
+
 def test_examples_that_each_have_a_pool_are_judged_apart(audit):
     write({"spot/all.yaml": (pool(), *SOUND), "gpu/all.yaml": (pool(), *BLOCKED)})
     write({"big/all.yaml": (pool("big", types=["m5.8xlarge"]), deployment("big", cpu=20))})
