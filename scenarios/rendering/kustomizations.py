@@ -81,8 +81,9 @@ class Kustomization:
         with self.report.collecting():
             if depth > _DEEPEST_BASE:
                 raise BadInput(Problem(f"bases are nested more than {_DEEPEST_BASE} deep", str(file)))
-            trees = read_trees(file)
-            top = Field(trees[0].root if trees else None, self.report, printable(f"Kustomization/{file.parent}"))
+            if not (trees := read_trees(file)):
+                raise BadInput(Problem("this kustomization is empty", str(file), help="list its `resources`"))
+            top = Field(trees[0].root, self.report, printable(f"Kustomization/{file.parent}"))
             data = {each.name: self._checked(each, file.parent, depth) for each in top.entries() if each.given}
             if not depth:
                 self.is_component = top["kind"].spelling == "Component"

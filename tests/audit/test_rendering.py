@@ -112,6 +112,11 @@ def test_an_overlay_that_cannot_be_rendered_withholds_only_its_own_verdict(audit
     assert str(tmp_path.parent) not in json.dumps(result.report)
 
 
+def test_an_empty_kustomization_is_not_passed_over(audit):
+    write(BASE | {"more/kustomization.yaml": ""})
+    assert "this kustomization is empty" in doubts(audit("."))[0]
+
+
 def test_a_file_that_no_kustomization_lists_is_counted_and_not_judged(audit):
     write(BASE | {"base/old.yaml": BLOCKED})
     result = audit(".")
