@@ -28,6 +28,8 @@ class Where(NamedTuple):
 
     field: str
     value: Hashable
+    marker: object = Ellipsis
+    """Keeps it from being equal to a row's key, which may be a pair of names too."""
 
 
 class Projection:
