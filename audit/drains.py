@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from dovetail.audit.apps import App, own_affinity
-from dovetail.audit.exposure import Exposure, Guard, Layout
+from dovetail.audit.exposure import Exposure, Layout
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
+from dovetail.audit.guards import Guard
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.controllers.objects.labels import DISRUPTED, HOSTNAME
@@ -40,7 +41,7 @@ class DrainBlocker:
 
 def blockers_of(inventory: Inventory, exposure: Exposure, app: App) -> list[DrainBlocker]:
     found = [_protected(inventory, exposure, app)] if app.pod.do_not_disrupt else []
-    guards = exposure.guards(app.pod) if _drain_toleration(app) is None else []
+    guards = exposure.guards(app) if _drain_toleration(app) is None else []
     if any(0 < each.slack < app.least for each in guards):
         found += _same_node_affinity(inventory, app)
     if len(guards) > 1:
@@ -54,7 +55,7 @@ def blockers_of(inventory: Inventory, exposure: Exposure, app: App) -> list[Drai
 def _protected(inventory: Inventory, exposure: Exposure, app: App) -> DrainBlocker:
     location = app.locate("metadata", "annotations", DO_NOT_DISRUPT)
     reason, remedy = f"the pods of {app.name} have do-not-disrupt and never finish", "remove the annotation"
-    if exposure.guards(app.pod):
+    if exposure.guards(app):
         # A grace period would override the PDB as well, and so trade one error for another.
         return DrainBlocker(location, app.name, reason, f"{remedy}, and rely on its PDB")
     if app.most != 1 and not app.pod.is_daemon:
@@ -88,7 +89,16 @@ def _no_evictions(inventory: Inventory, app: App, guard: Guard) -> DrainBlocker:
     reason, remedy = f"{location.object} ({setting}) allows no eviction", "write maxUnavailable: 1 instead"
     if guard.uncountable:
         reason += f", because {guard.uncountable} has no replica count to work from"
+        if "Job/" in guard.uncountable:
+            reason += " and its pods stay once they have finished"
         remedy = f"write minAvailable as a whole number, or take {guard.uncountable} out of the selector"
+    elif guard.unready:
+        reason += f" of {app.name} with {counted(guard.unready, 'pod')} not Ready"
+        remedy = "mend those pods, and set unhealthyPodEvictionPolicy: AlwaysAllow"
+    elif guard.unselected and not guard.blocks_at_any_size:
+        others = counted(guard.unselected, "other replica")
+        reason += f" of {app.name}, because it counts the {others} that it does not select as unavailable"
+        remedy = "select all the replicas, with maxUnavailable: 1"
     elif guard.blocks_at_any_size or guard.budget.min_available is None:
         reason += f" of {app.name}"
     else:

@@ -7,36 +7,16 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import App, is_placeholder, own_spreads
+from dovetail.audit.apps import App, own_spreads
+from dovetail.audit.guards import UNKNOWN_SIZE, Guards
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import nodes_in_one_pass, per_node, within
 from dovetail.audit.placement import domains
 from dovetail.controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
-from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Share
+from dovetail.controllers.objects.workloads import PodSpec
 
-_UNKNOWN_SIZE = 2
-"""A manifest with no replicas is scaled by something else, to a size that it does not tell."""
 _USUAL_ZONES = 3
-_PDB_SIZES = ("minAvailable", "maxUnavailable")
-
-
-@frozen
-class Guard:
-    """A PDB, and the evictions that it allows when every pod is Ready."""
-
-    budget: PodDisruptionBudget
-    covered: int
-    slack: int
-    slack_at_largest: int
-    uncountable: str | None = None
-    """A workload under it whose pods have no scale, for which a percentage or a maximum allows nothing."""
-
-    @property
-    def blocks_at_any_size(self) -> bool:
-        budget = self.budget
-        none_may_go = budget.max_unavailable is not None and not budget.max_unavailable.number
-        return none_may_go or budget.min_available == Share(100, percent=True)
 
 
 @frozen
@@ -58,18 +38,13 @@ class Layout:
 class Exposure:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
-        self._guard = cache(self._find_guard)
         self.pool_size = cache(self._find_pool_size)
-        self.guards = cache(self._find_guards)
+        self.guards = Guards(inventory).of
         self.layout = cache(self._find_layout)
-
-    def _find_guards(self, pod: PodSpec) -> list[Guard]:
-        guards = (self._guard(each) for each in self._inventory.disruption_budgets if each.covers(pod))
-        return [each for each in guards if each]
 
     def _find_layout(self, app: App, offerings: PoolOfferings) -> Layout:
         """How the workload is packed at its smallest size, when it has the fewest replicas to spare."""
-        pod, replicas = app.pod, app.least or _UNKNOWN_SIZE
+        pod, replicas = app.pod, app.least or UNKNOWN_SIZE
         wished = self._layout(app, offerings, pod, replicas)
         if wished.nodes == 1:
             return wished
@@ -138,7 +113,7 @@ class Exposure:
 
     def _domains(self, app: App, key: str) -> int:
         if key == HOSTNAME:
-            return app.most or _UNKNOWN_SIZE
+            return app.most or UNKNOWN_SIZE
         found = domains(self._inventory.pools_for(app), app.pod, key)
         return min(len(found), _USUAL_ZONES) if found & self._inventory.unnamed_zones else len(found)
 
@@ -158,37 +133,8 @@ class Exposure:
                 filled[name] = filled.get(name, 0) + app.least * amount / max(each.room[name] for each in offers)
         return max((1, *map(int, filled.values()), *(self.layout(app, offerings).nodes for app in apps)))
 
-    def _find_guard(self, budget: PodDisruptionBudget) -> Guard | None:
-        """The evictions that a PDB allows. None if that depends on the number of nodes."""
-        apps = [
-            each
-            for each in (*self._inventory.apps, *self._inventory.daemons)
-            if each.long_running and budget.covers(each.pod)
-        ]
-        plain_minimum = budget.min_available is not None and not budget.min_available.percent
-        daemons = [each.name for each in apps if each.pod.is_daemon]
-        if daemons and plain_minimum:
-            return None
-        least, most = sum(max(each.least, 1) for each in apps), sum(each.most for each in apps)
-        document = self._inventory.manifests.origin(budget)
-        if document and any(is_placeholder(document.root.spelling("spec", key)) for key in _PDB_SIZES):
-            return Guard(budget, least, 1, 1)
-        bare = [each.name for each in apps if each.pod.owner is Owner.POD]
-        if not plain_minimum and (daemons or (bare and len(bare) == len(apps))):
-            return Guard(budget, least, 0, 0, uncountable=(daemons or bare)[0])
-        guard = Guard(budget, least, _slack(budget, least), _slack(budget, most))
-        if not most and not guard.blocks_at_any_size:
-            return Guard(budget, _UNKNOWN_SIZE, 1, 1)
-        return guard
-
 
 def usable_offers(app: App, offerings: PoolOfferings) -> Sequence[Offer]:
     """The offers within the pool's limits, or all of them if none is: `check_capacity` reports that."""
     offers = offerings.offers(app.pod)
     return within(offerings.limits, offers) or offers
-
-
-def _slack(budget: PodDisruptionBudget, replicas: int) -> int:
-    if budget.max_unavailable is not None:
-        return min(budget.max_unavailable.of(replicas), replicas)
-    return 0 if budget.min_available is None else max(replicas - budget.min_available.of(replicas), 0)

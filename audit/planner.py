@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.audit import drains, simulation_rules
+from dovetail.audit import drains, simulation_rules, workloads
 from dovetail.audit.apps import App
 from dovetail.audit.budgets import reasons_of
 from dovetail.audit.drains import DRIFT_COMPLETES, MIN_AVAILABLE, TERMINATION_COMPLETES
@@ -80,6 +80,8 @@ class PoolPlanner:
             self._at_limit(app)
         for app in [app for app in sound if app.long_running] or stand_ins:
             self._disruptions(app)
+        for app in sound:
+            self._job_is_moved(app)
         if self._offerings in self._inventory.unsized_pools:
             self.changes.append("instance types: a stand-in that holds any one pod")
         else:
@@ -221,6 +223,19 @@ class PoolPlanner:
             story, events = f"{where} lose one to an interruption.", [{"interrupt": f"Node/{node_name(0)}"}]
             add("interrupt", story, reducer.running(reducer.shape(1)), "one node can be interrupted", events)
 
+    def _job_is_moved(self, app: App) -> None:
+        """Only by consolidation: drift and expiry are rare beside the life of a Job."""
+        suspect = workloads.fails_when_moved(self._inventory, self._offerings, app)
+        if suspect is None or Reason.UNDERUTILIZED not in reasons_of(self._offerings.pool):
+            return
+        reducer = self._reducer(app)
+        small = reducer.half_empty(Shape(1, 1, 1))
+        if small and len(small.types) == 1:
+            small = reducer.half_empty(Shape(2, 1, 1))
+        if small:
+            story = f"The nodes of {self._offerings.name} that run {app.name} are half empty."
+            self._add("consolidate", story, small, [suspect.property], [suspect])
+
     def _empty_node(self, app: App, reducer: Reducer) -> None:
         small = reducer.running(Shape(1, 1, 1))
         small = evolve(small, workload=evolve(small.workload, replicas=0), nodes=(Node(small.types[0].name, 0),))
@@ -241,6 +256,8 @@ class PoolPlanner:
         yield from drains.stuck(self._offerings, [*blockers, *of_daemons])
         yield from drains.overridden(self._offerings, app, reducer.guards, blockers)
         for daemon, found in reducer.daemon_blockers.items():
-            yield from drains.overridden(self._offerings, daemon, self._exposure.guards(daemon.pod), found)
+            yield from drains.overridden(self._offerings, daemon, self._exposure.guards(daemon), found)
         if together and self._must_stay_up(app, reducer):
             yield drains.unguarded(self._inventory, self._offerings, app, reducer.guards, reducer.layout, together)
+        elif reducer.starts_slowly and reducer.layout.nodes > 1 and self._must_stay_up(app, reducer):
+            yield workloads.slow_to_start(app)

@@ -102,6 +102,7 @@ class ReducedCluster:
             (pod.owner, self.workload.replicas, self.workload.ordered, pod.scheduler, bool(pod.host_ports)),
             (tier_of(pod.grace_seconds) is tier_of(0), _wait(deadline and max(deadline - pod.grace_seconds, 0))),
             (min(pod.priority, 0), min(pod.deletion_cost, 0), pod.priority_class in CRITICAL_PRIORITIES),
+            (self.workload.job, self.workload.first_ordinal, _wait(pod.ready_seconds)),
             (pod.do_not_disrupt, pod.protected_seconds and tier_of(pod.protected_seconds)),
             (tuple(untolerated(taints, pod.tolerations)), pod.preferred_nodes),
             tuple((each.topology_key, each.weight is None) for each in pod.anti_affinity),
@@ -193,14 +194,27 @@ def reduced_pool(offerings: PoolOfferings, sites: Sequence[Labels], budgets: tup
 
 
 def reduced_workload(workload: Workload, replicas: int, sites: Sequence[Labels]) -> Workload:
-    """The pod with only the rules about its own replicas, over labels in which these nodes can differ."""
+    """The pod with only the rules about its own replicas, over labels in which these nodes can differ.
+
+    Its gates are lifted, as whatever sets them will do, and a Job runs on for as long as the scenario does.
+    """
     pod = workload.template
     keys = {HOSTNAME, *(key for key in _OF_STARTING_NODES if len({site[key] for site in sites}) > 1)}
     kept = evolve(
         pod,
         priority=pod.priority if pod.priority_class in CRITICAL_PRIORITIES else min(pod.priority, _HIGHEST_PRIORITY),
+        gated=False,
+        tolerations=tuple(evolve(each, seconds=None) for each in pod.tolerations),
         affinity=tuple(each for each in pod.affinity if each.topology_key in keys),
         anti_affinity=tuple(each for each in pod.anti_affinity if each.selects(pod) and each.topology_key in keys),
         spreads=tuple(evolve(each, min_domains=None) for each in own_spreads(pod) if each.topology_key in keys),
     )
-    return evolve(workload, template=kept, replicas=1 if pod.owner is Owner.POD else replicas)
+    completions = None if workload.first_ordinal is None else replicas
+    return evolve(
+        workload,
+        template=kept,
+        replicas=1 if pod.owner is Owner.POD else replicas,
+        first_ordinal=workload.first_ordinal and 0,
+        min_ready_seconds=0,
+        job=workload.job and evolve(workload.job, completions=completions, deadline_seconds=None, ttl_seconds=None),
+    )

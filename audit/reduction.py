@@ -14,11 +14,13 @@ from attrs import evolve, frozen
 from dovetail.audit.apps import App, apart_by, own_affinity
 from dovetail.audit.budgets import most_allowed, most_together, reasons_of
 from dovetail.audit.drains import blockers_of
-from dovetail.audit.exposure import Exposure, Guard, usable_offers
+from dovetail.audit.exposure import Exposure, usable_offers
+from dovetail.audit.guards import Guard
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings, suits
 from dovetail.audit.packing import per_node
 from dovetail.audit.reduced_cluster import Node, ReducedCluster, reduced_pool, reduced_workload, sites_for, slotted
+from dovetail.audit.workloads import SLOW_START_SECONDS
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.labels import HOSTNAME
 from dovetail.controllers.objects.pools import Budget, Reason
@@ -26,6 +28,8 @@ from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.resources import ONE, PODS, Resources
 from dovetail.controllers.objects.workloads import (
     DEFAULT_SCHEDULER,
+    POD_INDEX,
+    POD_NAME,
     Owner,
     PodDisruptionBudget,
     PodSpec,
@@ -53,7 +57,7 @@ class Reducer:
         self._inventory, self._exposure, self._offerings, self._app = inventory, exposure, offerings, app
         self._offers = usable_offers(app, offerings)
         self.layout = exposure.layout(app, offerings)
-        self.guards = exposure.guards(app.pod) if app.long_running else []
+        self.guards = exposure.guards(app) if app.long_running else []
         self.slack = min((self.layout.replicas, *(each.slack for each in self.guards)))
         self._pool_size = max(exposure.pool_size(offerings), self.layout.nodes)
         self.daemon_blockers = {
@@ -66,6 +70,11 @@ class Reducer:
     @property
     def unguarded(self) -> bool:
         return self.slack >= self.layout.replicas
+
+    @property
+    def starts_slowly(self) -> bool:
+        """Whether the time that its pods take to be Ready can matter. A PDB makes Karpenter wait for them."""
+        return self.unguarded and (self._app.pod.ready_seconds or 0) >= SLOW_START_SECONDS
 
     def allowed(self, reason: Reason) -> int:
         return most_together(self._offerings.pool, reason, self._pool_size)
@@ -161,7 +170,7 @@ class Reducer:
         daemons = [*self.daemon_blockers][:1]
         small = self._reduced(offers, replicas, self._app.pod, shape.together, len(daemons))
         guards = {each.budget.name: self._reduced_guard(each, replicas) for each in self.guards}
-        guards |= {each.budget.name: each.budget for app in daemons for each in self._exposure.guards(app.pod)}
+        guards |= {each.budget.name: each.budget for app in daemons for each in self._exposure.guards(app)}
         return evolve(
             self._sized(small, shape.nodes),
             nodes=tuple(Node(small.types[0].name, shape.per_node, at, drifted) for at in range(shape.nodes)),
@@ -170,10 +179,13 @@ class Reducer:
         )
 
     def _reduced_guard(self, guard: Guard, replicas: int) -> PodDisruptionBudget:
+        # One that picks some pods of a StatefulSet stands for them, whichever ordinals the reduced one has.
+        selector = tuple(each for each in guard.budget.selector or () if each.key not in (POD_NAME, POD_INDEX))
+        budget = evolve(guard.budget, selector=selector)
         if guard.blocks_at_any_size:
-            return evolve(guard.budget, min_available=None, max_unavailable=Share(0))
+            return evolve(budget, min_available=None, max_unavailable=Share(0))
         least = Share(replicas - self._reduced_slack(guard, replicas))
-        return evolve(guard.budget, min_available=least, max_unavailable=None)
+        return evolve(budget, min_available=least, max_unavailable=None)
 
     def _sized(self, small: ReducedCluster, nodes: int) -> ReducedCluster:
         """A static pool keeps whether its limit has room for a replacement."""
@@ -193,6 +205,8 @@ class Reducer:
             budgets = (Budget(budgets[0].nodes),)
         # Affinity that another workload's pods can meet would bind the replicas to each other, were they alone.
         pod = evolve(pod, affinity=tuple(own_affinity(self._app, self._inventory.apps)) if pod.affinity else ())
+        if pod.ready_seconds and not self.starts_slowly:
+            pod = evolve(pod, ready_seconds=0)
         workload = reduced_workload(evolve(self._app.workload, template=pod), replicas, sites)
         group = self._inventory.groups.get(pod.group or "")
         return ReducedCluster(
@@ -207,7 +221,7 @@ class Reducer:
 def _weightless(daemon: Workload) -> Workload:
     anywhere = evolve(daemon.template, node_selector=(), required_nodes=(), host_ports=())
     alone = evolve(anywhere, scheduler=DEFAULT_SCHEDULER, group=None)
-    return evolve(daemon, template=evolve(alone, requests=Resources({PODS: ONE})))
+    return evolve(daemon, template=evolve(alone, requests=Resources({PODS: ONE}), ready_seconds=0))
 
 
 def _as_deployment(workload: Workload) -> Workload:

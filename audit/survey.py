@@ -19,6 +19,7 @@ from dovetail.audit.placement import check_placement
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
 from dovetail.audit.plans import Plan, Plans
 from dovetail.audit.queues import check_queues
+from dovetail.audit.workloads import check_workloads
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.properties.catalog import properties_in
@@ -72,6 +73,7 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
     cramped = [*check_capacity(inventory)]
     diagnostics += (*unplaced, *cramped, *check_queues(inventory), *check_node_classes(inventory))
     diagnostics += (*check_crds(inventory, behaviors.release), *check_launches(inventory))
+    diagnostics += check_workloads(inventory)
     # How a workload fares under disruption depends on the very rules that have to change.
     to_fix = {each.location.object for each in unplaced}
     to_fix.update(

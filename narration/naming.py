@@ -52,7 +52,14 @@ class ReaderNames:
             self._assign(row.name, row.machine.pool)
 
     def _name_pod(self, pod: Pod) -> None:
-        self._assign(pod.name, pod.spec.workload.rpartition("/")[2])
+        stem = pod.spec.workload.rpartition("/")[2]
+        if pod.spec.ordinal is None:
+            self._assign(pod.name, stem)
+        elif GENERATED.fullmatch(pod.name):
+            # The second pod to be `db-0` is `db-0.2`.
+            label = f"{stem}-{pod.spec.ordinal}"
+            self._counts[label] += 1
+            self._labels[pod.name] = label if self._counts[label] == 1 else f"{label}.{self._counts[label]}"
 
     def _assign(self, name: str, stem: str) -> None:
         while GENERATED.fullmatch(name):

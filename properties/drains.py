@@ -198,7 +198,7 @@ class DrainOrder(Property):
             name
             for name, other in truth[PODS].items()
             if other.node == pod.node and name in seen and seen[name].node == pod.node and not other.finished
-            if untolerated([DISRUPTED], other.spec.tolerations) and _tier(other) < _tier(pod)
+            if not other.overdue and untolerated([DISRUPTED], other.spec.tolerations) and _tier(other) < _tier(pod)
         ]
         message = f"Pod {pod.name} is evicted while {listed(earlier)} is still on {pod.node}"
         yield self.breach(pod.spec.workload, message) if earlier else self.exercised

@@ -29,9 +29,9 @@ from dovetail.properties.serving import could_serve
 class PodsScheduled(Liveness):
     """In the end, every pod is bound to a node.
 
-    A pod is excused if no pool could serve it within its limits and despite the faults that always strike, and no node
-    has room for it. A member of a gang is excused unless the whole gang could be served, and a pod of Volcano's
-    unless its queue's capability has room.
+    A pod is excused if it has a scheduling gate, or if no node has room for it and no pool could serve it within its
+    limits and despite the faults that always strike. A member of a gang is excused unless the whole gang could be
+    served, and a pod of Volcano's unless its queue's capability has room.
 
     To find pods that fit no pool at all, check pods-schedulable.
     """
@@ -43,7 +43,7 @@ class PodsScheduled(Liveness):
         return possible(scenario, SOME_PODS)
 
     def _unbound(self, truth: View) -> list[Pod]:
-        return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec)]
+        return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec) and not pod.gated]
 
     def occurs(self, truth: View) -> bool:
         return bool(self._unbound(truth))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from itertools import count
 from typing import Any
 
 from attrs import evolve
@@ -49,6 +50,8 @@ class Start:
         self.labels: dict[str, str] = {}
         self._workloads = {each.name: each for each in scenario.objects if isinstance(each, Workload)}
         self._replicas = 0
+        taken = {(pod.workload, pod.spec.ordinal) for pod in scenario.pods}
+        self._specs = {name: _free_specs(each, taken) for name, each in self._workloads.items()}
         self.rows[CLOCK][""] = scenario.clock
         for manifest in scenario.objects:
             kind, row = as_stored(scenario.registry, manifest)
@@ -119,7 +122,7 @@ class Start:
         self.rows[INSTANCES][name] = Instance(
             name, machine, name if pool else None, Phase.RUNNING, drifted=start.drifted
         )
-        specs = [self._workloads[workload].template for workload in start.pods]
+        specs = [next(self._specs[workload]) for workload in start.pods]
         for workload in self._workloads.values():
             if workload.template.is_daemon and runs_daemon(node, workload.template, specs):
                 specs.append(workload.template)
@@ -147,7 +150,9 @@ class Start:
 
     def _add_pod(self, spec: PodSpec, *, node: str | None = None, ready: bool = False) -> None:
         name = pod_name(spec.workload) if spec.owner is Owner.POD else self._next_replica()
-        self.rows[PODS][name] = Pod(name, spec, node=node, ready=ready)
+        finished = self._workloads[spec.workload].finished
+        ready = ready and not finished and spec.ready_seconds is not None
+        self.rows[PODS][name] = Pod(name, spec, node=node, ready=ready, finished=finished)
 
     def _add_pending_pods(self) -> None:
         running = Counter(pod.spec.workload for pod in self.rows[PODS].values())
@@ -155,7 +160,7 @@ class Start:
             # An ordered StatefulSet's own controller adds its pods, each when the last is Ready.
             if workload.template.owner not in (Owner.POD, Owner.DAEMON_SET) and not workload.ordered:
                 for _ in range(workload.replicas - running[name]):
-                    self._add_pod(workload.template)
+                    self._add_pod(next(self._specs[name]))
 
     def _settle_pools(self) -> None:
         scenario, classes = self._scenario, self.rows[NODE_CLASSES]
@@ -167,6 +172,12 @@ class Start:
             node_class = classes.get(pool.template.node_class)
             usage = counted_usage(name, self.rows[NODES].values()) if scenario.behaviors[SOFT_LIMITS] else None
             self.rows[POOLS][name] = evolve(pool, ready=node_class is not None and node_class.ready, usage=usage)
+
+
+def _free_specs(workload: Workload, taken: Container[tuple[str, int | None]]) -> Iterator[PodSpec]:
+    """The specs of its pods, lowest ordinal first."""
+    specs = map(workload.replica, count())
+    return (each for each in specs if each.ordinal is None or (workload.name, each.ordinal) not in taken)
 
 
 def _custom_labels(pool: NodePool) -> dict[str, str]:

@@ -42,7 +42,7 @@ def is_reschedulable(pod: Pod) -> bool:
 
 
 def is_drainable(pod: Pod) -> bool:
-    return bool(untolerated([DISRUPTED], pod.spec.tolerations))
+    return not pod.overdue and bool(untolerated([DISRUPTED], pod.spec.tolerations))
 
 
 def is_protected(view: View, pod: Pod) -> bool:

@@ -16,7 +16,7 @@ from dovetail.controllers.nomination.preemption import Preemption, may_preempt, 
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, scheduled_pods
-from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, listed
+from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, in_workload, listed
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
 from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, Pod, Unplaced
 from dovetail.explorer.runtime.access import DELETE
@@ -45,6 +45,10 @@ NOMINATIONS: Kind[Nomination] = Kind("nominee", Home.MEMORY, process=KUBE_SCHEDU
 
 def schedule(view: View, pod: Pod) -> Iterator[Plan]:
     if pod.node is not None or not pod.active or pod.spec.scheduler != DEFAULT_SCHEDULER or pod.name in view[ASSUMED]:
+        return
+    if pod.gated:
+        gates = in_workload(pod.workload, "spec.schedulingGates", "it has a scheduling gate")
+        yield do(facts=[Stalls("passes over {}", (gates,), subjects=[pod.name])])
         return
     nominated = _as_believed(pod, {}, view[NOMINATIONS]).nominated
     # Only a nominee's own name matters to the filters, so other replicas share one answer.

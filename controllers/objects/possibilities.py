@@ -55,7 +55,8 @@ def _removes_nodes(scenario: Scenario) -> bool:
 
 
 def _reads_readiness(scenario: Scenario) -> bool:
-    return SOME_PDB.in_scenario(scenario) or any(each.ordered for each in scenario.every_workload)
+    waits = any(each.ordered or each.template.ready_seconds is None for each in scenario.every_workload)
+    return waits or bool(scenario.rolling_workloads) or SOME_PDB.in_scenario(scenario)
 
 
 def _zones_allowed(pool: NodePool, zones: tuple[str, ...]) -> frozenset[str]:

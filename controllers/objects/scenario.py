@@ -286,6 +286,11 @@ class Scenario:
         return frozenset(name for each in self.invariants for name in each.nodes)
 
     @cached_property
+    def rolling_workloads(self) -> frozenset[str]:
+        """The Deployments and StatefulSets whose pod template changes."""
+        return frozenset(each.name for each in self.every_workload if each.strategy and each.template.revision)
+
+    @cached_property
     def static_pools(self) -> frozenset[str]:
         """No pool can change between static and dynamic."""
         return frozenset(pool.name for pool in self.every_pool if pool.replicas is not None)

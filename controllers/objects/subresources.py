@@ -26,7 +26,7 @@ class Bind(Write):
     def applied_to(self, row: Pod | None, truth: View) -> Pod:
         if row is None:
             raise RejectedError(Status.NOT_FOUND)
-        if row.node is not None or row.deleting:
+        if row.node is not None or row.deleting or row.gated:
             raise RejectedError(Status.CONFLICT)
         # A real nomination can outlive the binding, but nothing reads it on a bound pod.
         return evolve(row, node=self.node, unplaced=None, nominated=None, ready=not truth.config.tracks_readiness)

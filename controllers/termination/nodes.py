@@ -1,7 +1,6 @@
 """Finalizing a Node. Each pass starts from the top, and goes as far as it can.
 
-Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: volumes, and giving up
-on a pod that is stuck terminating, as here every pod does shut down.
+Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: volumes.
 """
 
 from __future__ import annotations

@@ -11,6 +11,7 @@ from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import NODE_REMOVAL, NODE_TEMPLATE_WRITES
 from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, Scenario
+from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.explorer.runtime.access import CREATE, DELETE
 from dovetail.explorer.runtime.controllers import CONDITION, Trigger, per_object, timer
@@ -82,22 +83,32 @@ def collect_disowned(view: View, node: Node) -> Iterator[Plan]:
         yield do(Delete(NODES, node.name), facts=[Because("its NodeClaim is gone")])
 
 
+def is_silent(view: View, node: Node) -> bool:
+    """Whether the kubelet of a running machine has stopped reporting. It then stops no pod either."""
+    instance = None if node.ready else view[INSTANCES].get(node.name)
+    return instance is not None and instance.phase is Phase.RUNNING
+
+
 def run_pod(view: View, pod: Pod) -> Iterator[Plan]:
-    """A pod is Ready when its node is, and goes once it has shut down or its node has gone."""
+    """A healthy pod is Ready when its node is. A pod goes once it has shut down or its node has gone."""
     if pod.node is None:
         return
     node = view[NODES].get(pod.node)
     if node is None:
         yield do(Delete(PODS, pod.name, at_once=True), facts=[Because("its node is gone")])
     elif pod.deleting:
-        yield do(Delete(PODS, pod.name, at_once=True))
-    elif pod.active and pod.ready != node.ready:
-        yield do(patch(PODS, pod.name, ready=node.ready))
+        if not is_silent(view, node):
+            yield do(Delete(PODS, pod.name, at_once=True))
+    elif pod.active and pod.ready != (node.ready and pod.spec.ready_seconds is not None):
+        yield do(patch(PODS, pod.name, ready=not pod.ready))
 
 
 def _pod_pace(view: View, pod: Pod) -> Trigger:
-    if not pod.deleting or pod.node not in view[NODES]:
+    if pod.node not in view[NODES]:
         return CONDITION
+    if not pod.deleting:
+        delay = not pod.ready and view.config.tracks_readiness and pod.spec.ready_seconds
+        return timer(tier_of(delay)) if delay else CONDITION
     return timer(Tier.A_SECOND if pod.spec.grace_seconds <= _QUICK_SHUTDOWN_SECONDS else Tier.A_BOOT)
 
 

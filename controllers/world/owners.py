@@ -1,7 +1,12 @@
-"""The controllers that own pods. A new template applies to new pods only: rollouts are left out."""
+"""The ReplicaSet controller, which also stands for the owner of a Volcano Job's pods, and the collector of orphans.
+
+Upstream: `manageReplicas` in pkg/controller/replicaset, and `ActivePodsWithRanks`. Pods have no age here, so where
+that would break a tie, any of them may go.
+"""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, REPLICA, WORKLOADS, View
@@ -11,34 +16,74 @@ from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.resources import total
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
-from dovetail.explorer.runtime.access import CREATE, DELETE
+from dovetail.controllers.world.availability import pods_of
+from dovetail.controllers.world.deployments import REPLICA_SETS, has_replica_sets
+from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
 from dovetail.explorer.runtime.controllers import per_object
-from dovetail.explorer.runtime.plans import Plan, do
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.plans import Plan, do, remember
+from dovetail.explorer.runtime.values import Bag
 from dovetail.explorer.runtime.view import WORLD
-from dovetail.explorer.runtime.writes import Delete, create
+from dovetail.explorer.runtime.writes import Assign, Delete, create
+
+SCALING_DOWN: Kind[Bag[str]] = Kind("scale-down", Home.WORLD, follows=WORKLOADS)
+"""The nodes of the pods that a scale-down has deleted so far. Upstream ranks the pods once, before it deletes any."""
+
+
+def start_pod(view: View, spec: PodSpec, *bookkeeping: Assign) -> Iterator[Plan]:
+    """How every owner creates a pod. `bookkeeping` is written with it."""
+    yield Plan((create(PODS, Pod("", spec), family=REPLICA),), at_once=bookkeeping)
 
 
 def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:
     """Create or delete one pod at a time."""
     template = workload.template
-    own = [pod for pod in view[PODS].values() if pod.spec.workload == workload.name]
+    if workload.job or template.owner is Owner.STATEFUL_SET:
+        return
+    own = pods_of(view, workload)
     if template.is_daemon:
         yield from _cover_nodes(view, template, own)
         return
     active = [pod for pod in own if pod.active]
-    # A StatefulSet reuses a pod's name, so it must wait until the old pod is gone.
-    present = own if template.owner is Owner.STATEFUL_SET else active
-    if len(present) < workload.replicas and (not workload.ordered or all(pod.ready and pod.active for pod in own)):
-        yield do(create(PODS, Pod("", template), family=REPLICA))
-    elif len(active) > workload.replicas:
-        least = min(map(_worth, active))
-        # A StatefulSet drops its highest ordinal, which could be any of them.
-        any_may_go = template.owner is Owner.STATEFUL_SET
-        yield from (do(Delete(PODS, pod.name)) for pod in active if any_may_go or _worth(pod) == least)
+    shrinking = False
+    for spec, replicas, pods in _replica_sets(view, workload, active):
+        if len(pods) < replicas:
+            yield from start_pod(view, spec)
+        elif len(pods) > replicas:
+            shrinking = True
+            yield from _scale_down(view, workload, pods, active, last=len(pods) == replicas + 1)
+    if not shrinking and workload.name in view[SCALING_DOWN]:
+        yield remember(Assign(SCALING_DOWN, workload.name, None))
 
 
-def _worth(pod: Pod) -> tuple[bool, bool, int]:
-    return pod.node is not None, pod.ready, pod.spec.deletion_cost
+def _replica_sets(view: View, workload: Workload, active: list[Pod]) -> Iterator[tuple[PodSpec, int, list[Pod]]]:
+    """The template of each, its size and its pods."""
+    if not has_replica_sets(view.config.scenario, workload):
+        yield workload.template, workload.replicas, active
+    elif rolling := view[REPLICA_SETS].get(workload.name):
+        templates = {
+            each.revision: each for each in (*(pod.spec for pod in active), *(s.template for s in rolling.sets))
+        }
+        for revision, spec in sorted(templates.items()):
+            yield spec, rolling.sizes.get(revision, 0), [pod for pod in active if pod.spec.revision == revision]
+
+
+def _scale_down(view: View, workload: Workload, pods: list[Pod], related: list[Pod], *, last: bool) -> Iterator[Plan]:
+    """Unbound pods go first, then those that are not Ready, the cheapest, and those that share a node with most others.
+
+    The others are those of every revision. A ReplicaSet that has no Deployment does not count them.
+    """
+    earlier = view[SCALING_DOWN].get(workload.name, Bag())
+    on_node = Counter([*(pod.node for pod in related if pod.node), *earlier] if workload.strategy else [])
+
+    def worth(pod: Pod) -> tuple[bool, bool, int, int]:
+        return pod.node is not None, pod.ready, pod.spec.deletion_cost, -on_node[pod.node or ""]
+
+    least = min(map(worth, pods))
+    for pod in (each for each in pods if worth(each) == least):
+        so_far = Bag([*earlier, pod.node]) if workload.strategy and pod.node and not last else Bag()
+        noted = (Assign(SCALING_DOWN, workload.name, so_far or None),) if so_far != earlier else ()
+        yield Plan((Delete(PODS, pod.name),), at_once=noted)
 
 
 def _cover_nodes(view: View, template: PodSpec, own: list[Pod]) -> Iterator[Plan]:
@@ -78,9 +123,15 @@ def collect_orphan(view: View, pod: Pod) -> Iterator[Plan]:
 OWNERS = Part(
     controllers=(
         per_object(
-            "owner", WORLD, WORKLOADS, keep_replicas, watches=[PODS, NODES, CLAIMS], writes={PODS: [CREATE, DELETE]}
+            "owner",
+            WORLD,
+            WORKLOADS,
+            keep_replicas,
+            watches=[PODS, NODES, CLAIMS],
+            writes={PODS: [CREATE, DELETE], SCALING_DOWN: ANYTHING},
         ),
     ),
+    tables=(SCALING_DOWN,),
     enables=(),
     rank=110,
 )

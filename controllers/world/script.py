@@ -66,7 +66,7 @@ SCRIPT: Kind[NextEvent] = Kind("script", Home.WORLD)
 def as_stored(registry: Registry, manifest: Manifest) -> tuple[ApiKind[Any], Any]:
     """The table and the row that a manifest becomes."""
     if isinstance(manifest, Workload) and manifest.template.owner is Owner.POD:
-        return PODS, Pod(pod_name(manifest.name), manifest.template)
+        return PODS, Pod(pod_name(manifest.name), manifest.template, finished=manifest.finished)
     return next(kind for kind in registry.all(ApiKind) if kind.row is type(manifest)), manifest
 
 
@@ -176,9 +176,10 @@ def _timing(view: View, upcoming: NextEvent) -> Trigger:
 
 
 def player(registry: Registry) -> Part:
-    """The part that plays the events. They may change an object of any kind."""
+    """The part that plays the events. They may change an object of any kind, and any table of the world."""
     kinds = cluster_kinds(registry)
-    writes = dict.fromkeys((*kinds, SCRIPT), ANYTHING)
+    tables = (kind for part in registry.all(Part) for kind in part.tables if kind.home is Home.WORLD)
+    writes = dict.fromkeys((*kinds, *tables, SCRIPT), ANYTHING)
     return Part(
         controllers=(per_object(NAME, WORLD, SCRIPT, play, _timing, watches=kinds, writes=writes),),
         tables=(SCRIPT,),

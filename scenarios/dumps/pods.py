@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import datetime
@@ -19,6 +20,7 @@ from dovetail.scenarios.manifests.containers import read_requests
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT, read_pod
+from dovetail.scenarios.manifests.readiness import is_failing
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.tree import Node
@@ -81,7 +83,7 @@ def read_dumped_pods(
             key = (workload.name, repr(shared.as_data()))
             if key not in specs:
                 specs[key] = _own_spec(evolve(top, node=shared), spec, admission)
-            spec = specs[key]
+            spec = _as_replica(specs[key], workload, top)
         pods.append(_pod(document.name, top, _at(clock, spec, top), node))
     return tuple(pods)
 
@@ -145,10 +147,25 @@ def _own_spec(top: Field, template: PodSpec, admission: Admission) -> PodSpec:
     if template.is_daemon:
         # Its controller has replaced its affinity with the name of its node.
         return evolve(template, requests=own.requests, do_not_disrupt=own.do_not_disrupt)
-    own = evolve(own, group=template.group, labels=Labels({**template.labels, **own.labels}))
+    own = evolve(
+        own,
+        group=template.group,
+        labels=Labels({**template.labels, **own.labels}),
+        ready_seconds=template.ready_seconds,
+    )
     for each in aside.unmodelled if own != template else ():
         top.report.warn(each)
     return own
+
+
+def _as_replica(shared: PodSpec, workload: Workload, top: Field) -> PodSpec:
+    """With what is the pod's own: its health, and the ordinal in its name."""
+    spec = evolve(shared, ready_seconds=None) if is_failing(top) else shared
+    suffix = "" if spec.owner is Owner.STATEFUL_SET else "-[a-z0-9]{5}"
+    numbered = re.fullmatch(f".*-([0-9]{{1,9}}){suffix}", top["metadata"]["name"].word())
+    if workload.first_ordinal is None or numbered is None:
+        return spec
+    return evolve(workload, template=spec).replica(int(numbered[1]) - workload.first_ordinal)
 
 
 def _at(clock: datetime, spec: PodSpec, top: Field) -> PodSpec:

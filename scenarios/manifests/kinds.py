@@ -97,6 +97,7 @@ DEPLOYMENT = ManifestKind("Deployment", "apps", ("v1",), ("deploy",), replicas="
 REPLICA_SET = ManifestKind("ReplicaSet", "apps", ("v1",), ("rs",), replicas="spec.replicas")
 STATEFUL_SET = ManifestKind("StatefulSet", "apps", ("v1",), ("sts",), replicas="spec.replicas")
 DAEMON_SET = ManifestKind("DaemonSet", "apps", ("v1",), ("ds",))
+ARGO_ROLLOUT = ManifestKind("Rollout", "argoproj.io", ("v1alpha1",), ("ro",), replicas="spec.replicas")
 JOB = ManifestKind("Job", "batch", ("v1",))
 CRON_JOB = ManifestKind("CronJob", "batch", ("v1", "v1beta1"), ("cj",))
 AUTOSCALER = ManifestKind(

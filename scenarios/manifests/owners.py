@@ -10,7 +10,8 @@ from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.tree import Node
 
 _OWNED_KINDS = (kinds.POD, kinds.REPLICA_SET, kinds.JOB)
-_REBUILT_KINDS = (kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.JOB)
+_PARENTS_BY_LABEL = {"pod-template-hash": kinds.DEPLOYMENT, "rollouts-pod-template-hash": kinds.ARGO_ROLLOUT}
+_REBUILT_KINDS = (*_PARENTS_BY_LABEL.values(), kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.JOB)
 """Not DaemonSets: the controller replaces each pod's node affinity, so the pods do not say where they would run."""
 
 
@@ -18,7 +19,6 @@ def owners_of(document: Document) -> list[Identity]:
     """The owners of a pod, ReplicaSet or Job. For a Deployment's pod, the Deployment follows the ReplicaSet."""
     metadata = document.root.get("metadata") if document.kind in _OWNED_KINDS else None
     references = metadata.get("ownerReferences") if metadata else None
-    revision = document.root.spelling("metadata", "labels", "pod-template-hash")
     owners = []
     for reference in references.content if references and isinstance(references.content, list) else ():
         kind = kinds.kind_of(
@@ -26,16 +26,21 @@ def owners_of(document: Document) -> list[Identity]:
         )
         name = reference.spelling("name")
         owners.append(Identity(kind, document.namespace, name))
-        if kind is kinds.REPLICA_SET and revision and name.endswith(f"-{revision}"):
-            owners.append(Identity(kinds.DEPLOYMENT, document.namespace, name.removesuffix(f"-{revision}")))
+        for label, parent in _PARENTS_BY_LABEL.items():
+            revision = document.root.spelling("metadata", "labels", label)
+            if kind is kinds.REPLICA_SET and revision and name.endswith(f"-{revision}"):
+                owners.append(Identity(parent, document.namespace, name.removesuffix(f"-{revision}")))
     return [each for each in owners if each != document.identity]
 
 
 def needs_no_node(document: Document) -> bool:
     """True of a pod or Job that has finished, and of a static pod, which comes with its node."""
+    return has_finished(document) or any(each.kind is kinds.NODE for each in owners_of(document))
+
+
+def has_finished(document: Document) -> bool:
     if document.kind is kinds.POD:
-        finished = document.root.spelling("status", "phase") in ("Succeeded", "Failed")
-        return finished or any(each.kind is kinds.NODE for each in owners_of(document))
+        return document.root.spelling("status", "phase") in ("Succeeded", "Failed")
     status = document.root.get("status") if document.kind is kinds.JOB else None
     conditions = status.get("conditions") if status else None
     return any(

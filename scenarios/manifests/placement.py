@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.labels import HOSTNAME, Expression, Labels, Operator, Selector
-from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec, Preference, Spread
+from dovetail.controllers.objects.workloads import (
+    COMPLETION_INDEX,
+    POD_INDEX,
+    POD_NAME,
+    AffinityTerm,
+    PodSpec,
+    Preference,
+    Spread,
+)
 from dovetail.scenarios.manifests.admission import Admission
 from dovetail.scenarios.manifests.selectors import (
     NODE_OPERATORS,
@@ -27,9 +35,7 @@ _SPREAD_FIELDS = words(
     "maxSkew topologyKey whenUnsatisfiable labelSelector minDomains nodeAffinityPolicy nodeTaintsPolicy matchLabelKeys"
 )
 _NO_NODE: Selector = (Expression(HOSTNAME, Operator.DOES_NOT_EXIST),)
-_PER_POD_LABELS = words(
-    "statefulset.kubernetes.io/pod-name apps.kubernetes.io/pod-index batch.kubernetes.io/job-completion-index"
-)
+_PER_POD_LABELS = (POD_NAME, POD_INDEX, COMPLETION_INDEX)
 
 
 def with_placement(pod: PodSpec, spec: Field, admission: Admission) -> PodSpec:
@@ -137,7 +143,7 @@ class _Neighbours:
                 elif key in self.labels:
                     selector += (Expression(key, operator, (self.labels[key],)),)
                 elif key in _PER_POD_LABELS:
-                    item.unmodelled("replicas are all alike in the model, so a label that differs by pod is left out")
+                    item.unmodelled("a label that differs from pod to pod is left out of this rule")
         return selector
 
     def _read_namespaces(self, term: Field) -> tuple[str, ...] | None:

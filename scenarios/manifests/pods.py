@@ -13,6 +13,7 @@ from dovetail.scenarios.manifests.admission import PREEMPTION_POLICIES, Admissio
 from dovetail.scenarios.manifests.containers import read_host_ports, read_requests
 from dovetail.scenarios.manifests.documents import METADATA_FIELDS
 from dovetail.scenarios.manifests.placement import with_placement
+from dovetail.scenarios.manifests.readiness import read_ready_seconds
 from dovetail.scenarios.manifests.selectors import read_labels, read_toleration
 from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
 from dovetail.scenarios.reading.suggestions import quoted
@@ -33,7 +34,6 @@ _SPEC_FIELDS = words(
 _UNMODELLED = {
     "resourceClaims": "DRA claims are not modelled, so the pod is taken to need no device",
     "runtimeClassName": "the overhead, node selector and tolerations of a RuntimeClass are not added",
-    "schedulingGates": "scheduling gates are taken to be lifted",
     "schedulingGroup": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
     "workloadRef": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
 }
@@ -81,7 +81,12 @@ def read_pod(
         scheduler=_read_scheduler(inherited("schedulerName"), scheduler),
         grace_seconds=spec["terminationGracePeriodSeconds"].integer(30, most=2**63 - 1),
         deletion_cost=read_annotated_number(metadata["annotations"][DELETION_COST], 0),
+        ready_seconds=read_ready_seconds(template),
+        gated=bool(spec["schedulingGates"].items()),
     )
+    if pod.gated and (pod.scheduler != DEFAULT_SCHEDULER or pod.is_daemon):
+        spec["schedulingGates"].unmodelled("the gates of a daemon, or of another scheduler's pod, are taken as lifted")
+        pod = evolve(pod, gated=False)
     pod = _with_priority(pod, spec, inherited("priorityClassName"), admission)
     pod = _with_protection(pod, metadata["annotations"][DO_NOT_DISRUPT])
     return with_placement(pod, spec, admission)

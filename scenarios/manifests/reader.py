@@ -21,6 +21,7 @@ from dovetail.scenarios.manifests.other_kinds import note_other_kind
 from dovetail.scenarios.manifests.owners import absent_owners, needs_no_node, owners_of
 from dovetail.scenarios.manifests.readers import OpenManifest, reader_of
 from dovetail.scenarios.manifests.sources import gather
+from dovetail.scenarios.manifests.strategies import referenced_templates
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable
 
@@ -52,7 +53,7 @@ def read_documents(written: Sequence[Document], report: Diagnostics) -> Manifest
     """Raises `BadInput`, with the problems that `report` has already too."""
     with collector_off():
         documents = by_identity(written, report)
-        documents |= absent_owners(documents)
+        documents |= absent_owners(documents) | referenced_templates(documents)
         objects = read_all(documents, read_admission(documents.values(), report), report)
     report.raise_problems()
     stated = tuple(each for given in objects.values() for each in given)

@@ -144,7 +144,5 @@ def read_toleration(field: Field) -> Toleration:
         field["value"].reject("must be empty for the operator Exists", "remove it, or use the operator Equal")
     elif field.sound and not exists and not key:
         field["operator"].reject("must be Exists in a toleration that has no key")
-    # Kubernetes itself gives every pod timed tolerations for its own taints.
-    if field["tolerationSeconds"].given and not key.startswith("node.kubernetes.io/"):
-        field["tolerationSeconds"].unmodelled("the taint is taken to be tolerated for ever")
-    return Toleration(key, effect, None if exists else value)
+    seconds = field["tolerationSeconds"].integer(None, least=-(2**63), most=2**63 - 1)
+    return Toleration(key, effect, None if exists else value, seconds and max(seconds, 0))

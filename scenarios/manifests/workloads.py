@@ -1,28 +1,32 @@
-"""Kubernetes' own owners of pods, bare pods, and PodDisruptionBudgets."""
+"""Kubernetes' own owners of pods, Argo Rollouts, bare pods, and PodDisruptionBudgets."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable
 
 from dovetail.controllers.objects.labels import selects
 from dovetail.controllers.objects.schedulers import PodScheduler
-from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, Share, Workload
+from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, PodSpec, Workload
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.admission import Admission
 from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.jobs import read_job_policy
+from dovetail.scenarios.manifests.owners import has_finished
 from dovetail.scenarios.manifests.pods import VOLUMES_UNMODELLED, read_pod
 from dovetail.scenarios.manifests.readers import OpenManifest, Reader
 from dovetail.scenarios.manifests.selectors import equal_to, read_label_selector, read_labels
+from dovetail.scenarios.manifests.shares import read_share
+from dovetail.scenarios.manifests.strategies import read_strategy
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
 
 OWNERS = {
     kinds.POD: Owner.POD,
     kinds.DEPLOYMENT: Owner.REPLICA_SET,
+    kinds.ARGO_ROLLOUT: Owner.REPLICA_SET,
     kinds.REPLICA_SET: Owner.REPLICA_SET,
     kinds.REPLICATION_CONTROLLER: Owner.REPLICA_SET,
     kinds.STATEFUL_SET: Owner.STATEFUL_SET,
@@ -41,8 +45,11 @@ _CRON_JOB_FIELDS = words(
     """jobTemplate schedule timeZone suspend concurrencyPolicy startingDeadlineSeconds successfulJobsHistoryLimit
     failedJobsHistoryLimit"""
 )
+_DEPLOYMENT_FIELDS = _SET_FIELDS | words("replicas strategy revisionHistoryLimit paused progressDeadlineSeconds")
 _SPEC_FIELDS = {
-    kinds.DEPLOYMENT: _SET_FIELDS | words("replicas strategy revisionHistoryLimit paused progressDeadlineSeconds"),
+    kinds.DEPLOYMENT: _DEPLOYMENT_FIELDS,
+    kinds.ARGO_ROLLOUT: _DEPLOYMENT_FIELDS
+    | words("workloadRef analysis progressDeadlineAbort restartAt rollbackWindow"),
     kinds.REPLICA_SET: _SET_FIELDS | {"replicas"},
     kinds.REPLICATION_CONTROLLER: _SET_FIELDS | {"replicas"},
     kinds.DAEMON_SET: _SET_FIELDS | words("updateStrategy revisionHistoryLimit"),
@@ -54,6 +61,7 @@ _SPEC_FIELDS = {
 }
 _REVISION_LABELS = {
     kinds.DEPLOYMENT: "pod-template-hash",
+    kinds.ARGO_ROLLOUT: "rollouts-pod-template-hash",
     kinds.STATEFUL_SET: "controller-revision-hash",
     kinds.DAEMON_SET: "controller-revision-hash",
 }
@@ -79,10 +87,10 @@ def read_workload(document: Document, top: Field, admission: Admission) -> Workl
     added = _added_labels(document, template)
     pod = read_pod(template, admission, workload=name, owner=owner, namespace=document.namespace, added_labels=added)
     if owner is Owner.POD:
-        return Workload(name, pod)
+        return Workload(name, pod, finished=has_finished(document))
     spec = _owner_spec(document, top)
     if owner is Owner.JOB:
-        return Workload(name, pod, 0 if top["spec"]["suspend"].flag() else _pods_at_once(spec))
+        return _read_job(document, top, spec, pod)
     selector = (
         equal_to(read_labels(spec["selector"]))
         if document.kind is kinds.REPLICATION_CONTROLLER
@@ -94,21 +102,35 @@ def read_workload(document: Document, top: Field, admission: Admission) -> Workl
         spec["volumeClaimTemplates"].unmodelled(VOLUMES_UNMODELLED)
     parallel = spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), None) == "Parallel"
     replicas = spec["replicas"].integer(1, most=MOST_REPLICAS)
-    return Workload(name, pod, replicas, ordered=owner is Owner.STATEFUL_SET and not parallel)
+    return Workload(
+        name,
+        pod,
+        replicas,
+        ordered=owner is Owner.STATEFUL_SET and not parallel,
+        first_ordinal=spec["ordinals"]["start"].integer(0) if owner is Owner.STATEFUL_SET else None,
+        strategy=read_strategy(document.kind, spec),
+        min_ready_seconds=0 if spec["minReadySeconds"].is_placeholder else spec["minReadySeconds"].integer(0),
+    )
 
 
-def rolls_out(before: Document, after: Document) -> bool:
-    """Whether this change makes the workload's controller replace its pods."""
-    if after.kind not in _REVISION_LABELS or after.root.spelling("spec", "updateStrategy", "type") == "OnDelete":
-        return False
-    specs = (document.root.get("spec") for document in (before, after))
-    old, new = (template.as_data() if spec and (template := spec.get("template")) else None for spec in specs)
-    return bool(old != new)
+def _read_job(document: Document, top: Field, spec: Field, pod: PodSpec) -> Workload:
+    parallelism = spec["parallelism"].integer(1, most=MOST_REPLICAS)
+    suspended = top["spec"]["suspend"].flag() or spec["suspend"].flag()
+    return Workload(
+        pod.workload,
+        pod,
+        0 if suspended else min(parallelism, spec["completions"].integer(parallelism)),
+        first_ordinal=0 if spec["completionMode"].choice(("NonIndexed", "Indexed"), None) == "Indexed" else None,
+        job=read_job_policy(spec),
+        finished=has_finished(document),
+    )
 
 
-def _pods_at_once(job: Field) -> int:
-    parallelism = job["parallelism"].integer(1, most=MOST_REPLICAS)
-    return 0 if job["suspend"].flag() else min(parallelism, job["completions"].integer(parallelism))
+def template_data(document: Document) -> object:
+    """Two of these differ if the change from one to the other makes a new revision."""
+    spec = document.root.get("spec") if document.kind in _REVISION_LABELS else None
+    template = spec and spec.get("template")
+    return template and template.as_data()
 
 
 def _added_labels(document: Document, template: Field) -> dict[str, str]:
@@ -140,17 +162,11 @@ def read_disruption_budget(document: Document, top: Field) -> PodDisruptionBudge
     )
 
 
-def read_share(field: Field) -> Share | None:
-    if field.node is None or not isinstance(field.node.value, str):
-        count = field.integer(None)
-        return None if count is None else Share(count)
-    if percent := re.fullmatch(r"(100|[0-9]{1,2})%", field.spelling):
-        return Share(int(percent[1]), percent=True)
-    field.must_be("a count or a percentage up to 100%", "remove the quotes" if field.spelling.isdecimal() else None)
-    return None
-
-
 def _read_and_admit(manifest: OpenManifest) -> Iterable[Resource]:
+    spec = manifest["spec"]
+    if manifest.document.kind is kinds.ARGO_ROLLOUT and spec["workloadRef"].given and not spec["template"].given:
+        spec["workloadRef"]["name"].dangling("Deployment", manifest.defined("Deployment"), "its pods are left out")
+        return []
     workload = read_workload(manifest.document, manifest.top, manifest.admission)
     scheduler = manifest.top.report.registry.named(PodScheduler).get(workload.template.scheduler)
     return (

@@ -19,14 +19,17 @@ from dovetail.controllers.objects.workloads import (
     Owner,
     PodDisruptionBudget,
     PodSpec,
-    Share,
     Spread,
     Workload,
 )
 from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.jobs import write_job_policy
 from dovetail.scenarios.manifests.placement import PREFERRED, REQUIRED
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
+from dovetail.scenarios.manifests.readiness import READY_AFTER
 from dovetail.scenarios.manifests.selectors import equal_to
+from dovetail.scenarios.manifests.shares import write_share
+from dovetail.scenarios.manifests.strategies import write_strategy
 from dovetail.scenarios.manifests.workloads import OWNERS
 
 Data = dict[str, Any]
@@ -60,10 +63,6 @@ def _expression(each: Expression) -> Data:
 
 def _label_selector(selector: Selector | None) -> Data | None:
     return None if selector is None else {"matchExpressions": _expressions(selector)}
-
-
-def _share(share: Share | None) -> int | str | None:
-    return None if share is None else str(share) if share.percent else share.number
 
 
 def _wait(seconds: int | None) -> str:
@@ -113,8 +112,8 @@ def _budget(budget: Budget) -> Data:
 
 def write_disruption_budget(budget: PodDisruptionBudget) -> Data:
     spec = filled(
-        minAvailable=_share(budget.min_available),
-        maxUnavailable=_share(budget.max_unavailable),
+        minAvailable=write_share(budget.min_available),
+        maxUnavailable=write_share(budget.max_unavailable),
         unhealthyPodEvictionPolicy="AlwaysAllow" if budget.always_evicts_unready else None,
         selector=_label_selector(budget.selector),
     )
@@ -135,13 +134,21 @@ def write_workload(workload: Workload) -> Iterator[Data]:
         document = _document(kind, name, spec=template["spec"])
         yield document | {"metadata": document["metadata"] | metadata}
     elif pod.owner is Owner.JOB:
-        job = {"parallelism": workload.replicas, "template": template}
+        job = filled(
+            parallelism=workload.replicas,
+            completionMode=None if workload.first_ordinal is None else "Indexed",
+            **(write_job_policy(workload.job) if workload.job else {}),
+            template=template,
+        )
         yield _document(kind, name, spec={"jobTemplate": {"spec": job}} if kind is kinds.CRON_JOB else job)
     else:
         old_style = kind is kinds.REPLICATION_CONTROLLER
         spec = filled(
             replicas=None if pod.is_daemon else workload.replicas,
             podManagementPolicy="Parallel" if pod.owner is Owner.STATEFUL_SET and not workload.ordered else None,
+            ordinals=filled(start=workload.first_ordinal or None),
+            minReadySeconds=workload.min_ready_seconds or None,
+            **write_strategy(kind, workload.strategy),
             selector=dict(pod.labels) if old_style else _label_selector(equal_to(pod.labels)),
             template=template,
         )
@@ -152,6 +159,7 @@ def _annotations(pod: PodSpec) -> Data:
     protection = "true" if pod.do_not_disrupt else pod.protected_seconds and _wait(pod.protected_seconds)
     notes = {
         DO_NOT_DISRUPT: protection,
+        READY_AFTER: pod.ready_seconds != 0 and _wait(pod.ready_seconds),
         DELETION_COST: pod.deletion_cost and str(pod.deletion_cost),
         "scheduling.k8s.io/group-name": pod.group and pod.group.rpartition("/")[2],
     }
@@ -176,6 +184,7 @@ def _pod_spec(pod: PodSpec, priority_class: str) -> Data:
         preemptionPolicy=None if pod.preempts else "Never",
         terminationGracePeriodSeconds=pod.grace_seconds,
         nodeSelector={each.key: each.values[0] for each in pod.node_selector},
+        schedulingGates=[{"name": "dovetail/gate"}] if pod.gated else None,
         tolerations=[*map(_toleration, pod.tolerations)],
         affinity=filled(
             nodeAffinity=filled(**{REQUIRED: filled(nodeSelectorTerms=terms), PREFERRED: preferences}),
@@ -188,7 +197,13 @@ def _pod_spec(pod: PodSpec, priority_class: str) -> Data:
 
 
 def _toleration(each: Toleration) -> Data:
-    return filled(key=each.key, operator="Exists" if each.value is None else None, value=each.value, effect=each.effect)
+    return filled(
+        key=each.key,
+        operator="Exists" if each.value is None else None,
+        value=each.value,
+        effect=each.effect,
+        tolerationSeconds=each.seconds,
+    )
 
 
 def _affinity(terms: tuple[AffinityTerm, ...]) -> Data:

@@ -29,7 +29,8 @@ _STATUS = {
     **_whole("capacity allocatable providerID nodeName lastPodEventTime phase startTime nominatedNodeName"),
     "conditions": _whole("type status reason lastTransitionTime"),
 }
-_OF_A_POD = {"metadata": _METADATA, "status": _STATUS}
+_WAITING = {key: {"state": {"waiting": _whole("reason")}} for key in ("containerStatuses", "initContainerStatuses")}
+_OF_A_POD = {"metadata": _METADATA, "status": _STATUS | _WAITING}
 _OF_AN_OWNER = {"metadata": _METADATA, "status": {"conditions": _whole("type status")}}
 _OUTLINES: Mapping[kinds.ManifestKind, Outline] = {
     kinds.NODE: {**_OF_A_POD, "spec": _whole("providerID taints unschedulable")},

@@ -6,7 +6,8 @@ import json
 import re
 from collections.abc import Collection
 
-from dovetail.scenarios.manifests.kinds import ManifestKind
+from dovetail.scenarios.manifests.kinds import JOB, POD, ManifestKind
+from dovetail.scenarios.manifests.readiness import PROBES
 from dovetail.scenarios.portable.node_classes import censored_body
 from dovetail.scenarios.reading.fields import words
 from dovetail.scenarios.reading.tree import Node
@@ -15,16 +16,25 @@ _KEPT_AT_THE_TOP = words("apiVersion kind metadata spec value globalDefault pree
 _HEADER = words("apiVersion kind metadata")
 _KEPT_IN = {
     "metadata": words("name generateName namespace labels annotations $patch"),
+    "status": words("phase conditions containerStatuses initContainerStatuses"),
+    "conditions": words("type status"),
+    "containerStatuses": words("state"),
+    "initContainerStatuses": words("state"),
+    "state": words("waiting"),
+    "waiting": words("reason"),
+    "canary": words("maxSurge maxUnavailable"),
+    **dict.fromkeys(PROBES, words("initialDelaySeconds")),
 }
 _KEPT_IN_A_CONTAINER = words("name resources ports restartPolicy $patch")
 _DROPPED = words(
     """volumes volumeClaimTemplates imagePullSecrets hostAliases dnsConfig hostname hostnameOverride subdomain
-    securityContext serviceAccount serviceAccountName ephemeralContainers provider plugins extendClusters"""
+    securityContext serviceAccount serviceAccountName ephemeralContainers provider plugins extendClusters
+    blueGreen analysis"""
 )
 # Their keys are the user's own, and may be spelled like any field.
 _FREE_MAPS = words("labels matchLabels nodeSelector")
 _SCHEDULING_ANNOTATION = re.compile(
-    r"karpenter\.sh/do-not-disrupt$|((scheduling\.)?volcano\.sh|scheduling\.k8s\.io|controller\.kubernetes\.io)/"
+    r"karpenter\.sh/do-not-disrupt$|(dovetail|(scheduling\.)?volcano\.sh|scheduling\.k8s\.io|controller\.kubernetes\.io)/"
 )
 
 
@@ -39,7 +49,8 @@ class Censor:
 
     def manifest(self, root: Node, kind: ManifestKind) -> Node:
         """A whole object, or a patch to one."""
-        censored = self._map(root, _HEADER if kind.is_node_class else _KEPT_AT_THE_TOP)
+        kept_at_the_top = _KEPT_AT_THE_TOP | {"status"} if kind in (POD, JOB) else _KEPT_AT_THE_TOP
+        censored = self._map(root, _HEADER if kind.is_node_class else kept_at_the_top)
         if kind.is_node_class and isinstance(censored.content, dict):
             return censored.holding(censored.content | censored_body(root, self._hide))
         spec = root.get("spec")
@@ -57,7 +68,19 @@ class Censor:
             return node.holding(dict(self._annotation(name, value) for name, value in node.content.items()))
         if key in ("containers", "initContainers"):
             return self._container(node, node.content)
+        if key == "template":
+            return self._map(self._marking_what_is_dropped(node, node.content), node.content.keys() - _DROPPED)
         return self._map(node, _KEPT_IN.get(key) or node.content.keys() - _DROPPED)
+
+    def _marking_what_is_dropped(self, template: Node, fields: dict[str, Node]) -> Node:
+        """A change to a field that is dropped must still start a rollout."""
+        spec = fields.get("spec")
+        given = spec.content if spec and isinstance(spec.content, dict) else {}
+        if not (dropped := {key: value for key, value in given.items() if key in _DROPPED}):
+            return template
+        return template.holding(
+            fields | {"spec": template.holding(given | {"dnsPolicy": self._hide(template.holding(dropped))})}
+        )
 
     def _map(self, node: Node, kept: Collection[str]) -> Node:
         if not isinstance(node.content, dict):
@@ -72,6 +95,7 @@ class Censor:
     def _container(self, node: Node, fields: dict[str, Node]) -> Node:
         kept = {key: value for key, value in fields.items() if key in _KEPT_IN_A_CONTAINER}
         rest = {key: value for key, value in fields.items() if key not in kept}
+        kept |= {key: self._value(key, fields[key]) for key in PROBES if key in fields}
         return node.holding(kept | {"image": self._hide(node.holding(rest))} if rest else kept)
 
     def _hide(self, node: Node) -> Node:

@@ -10,7 +10,7 @@ from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.properties.catalog import properties_in
 from dovetail.scenarios.manifests.kinds import is_relevant
 from dovetail.scenarios.manifests.pools import read_reasons, read_window
-from dovetail.scenarios.manifests.workloads import read_share
+from dovetail.scenarios.manifests.shares import read_share
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import nearest, quoted, suggest
 from dovetail.scenarios.sections.names import Names

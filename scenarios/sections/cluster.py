@@ -20,6 +20,7 @@ from dovetail.scenarios.manifests.documents import Document, Identity, by_identi
 from dovetail.scenarios.manifests.patches import patched
 from dovetail.scenarios.manifests.reader import read_all
 from dovetail.scenarios.manifests.sources import gather
+from dovetail.scenarios.manifests.strategies import referenced_templates
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import SUFFIXES, exists, is_folder
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
@@ -60,6 +61,7 @@ def read_cluster(file: ScenarioFile, top: Field) -> Cluster:
     if all_identified:
         documents |= implied_documents(top, documents)
         _apply_edits(top, documents)
+        documents |= referenced_templates(documents)
     admission = read_admission(documents.values(), report)
     objects = read_all(documents, admission, report)
     if not all_identified:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.registry import Declaration
 from dovetail.controllers.objects.scenario import (
     Event,
-    Finish,
     Manifest,
     NodeEvent,
     NodeEventKind,
@@ -24,12 +23,14 @@ from dovetail.controllers.objects.scenario import (
     SetClock,
     SwitchFault,
 )
+from dovetail.controllers.objects.workloads import Workload
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.patches import patched
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 from dovetail.scenarios.manifests.reader import read_objects
-from dovetail.scenarios.manifests.workloads import rolls_out
+from dovetail.scenarios.manifests.strategies import note_unmodelled_rollout
+from dovetail.scenarios.manifests.workloads import template_data
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.units import parse_time
@@ -45,6 +46,7 @@ _NODE_EVENT_TEXTS = {
     NodeEventKind.READY: "makes {} Ready",
 }
 _MUTABLE_IN_A_POD = ("tolerations", "activeDeadlineSeconds")
+_MUTABLE_WHILE_GATED = ("schedulingGates", "nodeSelector", "affinity")
 
 
 @frozen
@@ -86,6 +88,8 @@ class EventReader:
         """As the events so far have left them."""
         self._exists: dict[Identity, bool] = {}
         """For each object that an event has named."""
+        self._templates: dict[Identity, list[object]] = {}
+        """The distinct pod templates that each workload has had, in order."""
         self.latecomers: set[Identity] = set()
 
     def read(self, item: Field) -> Event | None:
@@ -162,14 +166,14 @@ class EventReader:
         return changes
 
     def _patched(self, document: Document, patch: Field) -> Document:
-        spec = Field(patch.node and patch.node.get("spec"), patch.report, str(document.identity), key="spec")
         if document.kind is kinds.POD and patch.is_map:
+            gated = document.open(patch.report)["spec"]["schedulingGates"].filled
             for entry in patch["spec"].entries():
-                if entry.name not in _MUTABLE_IN_A_POD:
+                if entry.name not in _MUTABLE_IN_A_POD + _MUTABLE_WHILE_GATED * gated:
                     entry.reject("cannot change once a pod exists", "patch its metadata, or use a Deployment")
         changed = patched(document, patch)
-        if rolls_out(document, changed):
-            spec["template"].unmodelled("a changed pod template starts no rollout here: only new pods get it")
+        if template_data(document) != template_data(changed):
+            note_unmodelled_rollout(changed, changed.open(patch.report)["spec"], self._documents)
         return changed
 
     def _put(self, field: Field, changes: list[tuple[Identity, Field]], text: str) -> Event | None:
@@ -187,15 +191,13 @@ class EventReader:
             objects += new
         return Event(Put(tuple(objects), create=False), text) if objects else None
 
-    def finish(self, field: Field) -> Event | None:
+    def existing(self, field: Field) -> tuple[Manifest, ...]:
+        """The objects that a field names, which are taken to exist by now. Empty once a problem has been reported."""
         identity = self._target(field, field.word())
         if identity is None:
-            return None
-        if identity.kind is not kinds.POD:
-            field.must_be("a bare pod, such as `Pod/db`", "to stop other pods, `scale` their owner")
-            return None
+            return ()
         self._exists.setdefault(identity, True)
-        return Event(Finish(str(identity)), f"lets {identity} finish")
+        return self._objects(identity, field)
 
     def _target(self, field: Field, reference: str) -> Identity | None:
         if _node_kind(reference):
@@ -211,7 +213,15 @@ class EventReader:
         return identity
 
     def _objects(self, identity: Identity, field: Field) -> tuple[Manifest, ...]:
-        return read_objects(self._documents[identity], self._cluster.admission, field.report)
+        objects = read_objects(self._documents[identity], self._cluster.admission, field.report)
+        seen = self._templates.setdefault(identity, [template_data(self._cluster.documents[identity])])
+        if (template := template_data(self._documents[identity])) not in seen:
+            seen.append(template)
+        revision = seen.index(template)
+        return tuple(
+            evolve(each, template=evolve(each.template, revision=revision)) if isinstance(each, Workload) else each
+            for each in objects
+        )
 
     # Nodes
 
@@ -283,7 +293,6 @@ APPLY = EventVerb("apply", "Create Kind/name, which is then left out of the star
 DELETE = EventVerb("delete", "Delete Kind/name.", EventReader.delete)
 PATCH = EventVerb("patch", "Kind/name to a patch.", EventReader.patch, "patches")
 SCALE = EventVerb("scale", "Kind/name to a count.", EventReader.scale, "counts")
-FINISH = EventVerb("finish", "Pod/name succeeds.", EventReader.finish)
 DRIFT, EXPIRE, INTERRUPT, NOT_READY, READY = (
     EventVerb(each.value, "Node/name", EventReader.node_event) for each in _NODE_EVENT_TEXTS
 )

@@ -34,7 +34,6 @@ def undecided(result):
     [
         ([deployment(**CLAIM)], "Deployment/web"),
         ([deployment(runtimeClassName="kata")], "Deployment/web"),
-        ([deployment(schedulingGates=[{"name": "quota"}])], "Deployment/web"),
         ([deployment(requests={"ephemeral-storage": "200Gi"})], "Deployment/web"),
         ([deployment(nodeSelector={"karpenter.sh/capacity-type": "reserved"})], "Deployment/web"),
         (
@@ -44,7 +43,7 @@ def undecided(result):
         ([node_class(kubelet={"maxPods": "${PODS}"})], "EC2NodeClass/default"),
         ([node_class(userData="bootstrap.sh --kubelet-extra-args --max-pods=8")], "EC2NodeClass/default"),
         ([deployment(), document("v1", "LimitRange", "defaults")], "LimitRange/defaults"),
-        ([document("argoproj.io/v1alpha1", "Rollout", "web")], "Rollout/web"),
+        ([document("rollouts.kruise.io/v1beta1", "Rollout", "web")], "Rollout/web"),
         ([document("postgresql.cnpg.io/v1", "Cluster", "db", spec={"instances": 3})], "Cluster/db"),
         ([document("ray.io/v1", "RayJob", "ml", spec={"groups": [{"template": pod_template("ml")}]})], "RayJob/ml"),
         ([owned_pod("agent-x", "DaemonSet", "agent")], "Pod/agent-x"),

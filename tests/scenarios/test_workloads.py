@@ -198,7 +198,6 @@ def test_an_owner_that_is_refused(folder, make, spec, said):
     [
         ("volumes: [{name: a, emptyDir: {}}, {name: b, persistentVolumeClaim: {}}]", "[1].persistentVolumeClaim"),
         ("resourceClaims: [{name: gpu}]", "resourceClaims"),
-        ("schedulingGates: [{name: wait}]", "schedulingGates"),
         ("schedulerName: yunikorn", "schedulerName"),
         ("nodeName: a", "nodeName"),
         (f"affinity: {{nodeAffinity: {{{REQUIRED}: {{nodeSelectorTerms: [{{matchFields: [1]}}]}}}}}}", "matchFields"),

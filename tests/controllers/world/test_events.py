@@ -41,13 +41,6 @@ def test_the_pod_of_a_lost_unmanaged_node_is_launched_for(event):
     assert ends(pool(), workload(), nodes=nodes, instanceTypes=SIZES, events=[{event: "Node/u"}]) == {"medium"}
 
 
-def test_a_new_template_applies_to_new_pods_only():
-    bigger = {"containers": [{"name": "app", "resources": {"requests": {"cpu": 6}}}]}
-    events = [{"patch": {WEB: {"spec": {"template": {"spec": bigger}}}}}, settled(scale={WEB: 2})]
-    keys = {"events": events, "accept": [{"field": "template", "reason": "that is what is tested"}]}
-    assert ends(pool(), workload(), nodes=RUNNING, instanceTypes=SIZES, **keys) == {"large medium"}
-
-
 def test_scaling_down_drops_a_pending_pod_before_a_running_one():
     events = [{"scale": {WEB: 1}}]
     assert ends(pool(limits={"cpu": 4}), workload(replicas=2), nodes=RUNNING, events=events, describe=by_pods) == {WEB}
