@@ -14,13 +14,14 @@ from attrs import evolve, frozen
 
 from dovetail.audit.plans import MOST_DEPARTURES, Plan
 from dovetail.audit.verdicts import could_add_a_finding
+from dovetail.checking.check import with_bounds
 from dovetail.checking.jobs import Search
 from dovetail.checking.session import CommandSession
 from dovetail.explorer.search.caps import Caps, Progress
 from dovetail.reports.result import Run, Verdict
 from dovetail.scenarios.loaded import Loaded
 
-DEFAULT_DEPARTURES = 0
+DEFAULT_DEPARTURES = 1
 """Every scenario is searched this deep. One goes on to `MOST_DEPARTURES` only while that could add a finding."""
 
 
@@ -71,7 +72,7 @@ def search_in_rounds(
         plans = [plan for plan in due(level) if _depth(runs.get(plan)) == level - 1]
         # If time runs out, the likeliest findings have been looked for.
         plans.sort(key=lambda plan: not plan.suspects)
-        batch = session.run([_SearchUntil(_search(scenarios[plan], level), deadline) for plan in plans])
+        batch = session.run([_SearchUntil(_search(session.bounded(scenarios[plan]), level), deadline) for plan in plans])
         for plan, run in zip(plans, batch.results, strict=True):
             if run and (plan not in runs or run.complete or _violations(run) > _violations(runs[plan])):
                 runs[plan] = run
@@ -96,5 +97,4 @@ def _violations(run: Run) -> int:
 
 
 def _search(loaded: Loaded, departures: int) -> Search:
-    bounds = evolve(loaded.scenario.bounds, total=departures)
-    return Search(evolve(loaded, scenario=evolve(loaded.scenario, bounds=bounds)))
+    return Search(with_bounds(loaded, total=departures))

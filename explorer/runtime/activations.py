@@ -75,6 +75,8 @@ class Opening(NamedTuple):
     action: Action
     what: Hashable = None
     """With the actor, identifies `action` to the memo."""
+    plans: tuple[Plan, ...] = ()
+    """If the action is to follow any one of these, they identify it instead, and each is remembered by itself."""
 
 
 class Activation(NamedTuple):
@@ -94,9 +96,7 @@ class Activation(NamedTuple):
     """The quickest tier of timer that it keeps from becoming due."""
     holds_back_after_fault: int
     """The same, but a retry that is bound to fail holds back nothing."""
-    action: Action
-    key: Hashable
-    """Identifies `action` to the memo."""
+    opening: Opening
     resumed: bool = False
 
 
@@ -142,7 +142,7 @@ class Activations:
             found = [each for each in found if each.actor not in tasks]
             for actor, task in tasks.items():
                 found.append(memo.recall_by_tables((TASKS, actor, task), parts, self._of_task, actor, task, parts))
-        found += [self._activate(parts, {}, *each) for each in self.catching_up(parts)]
+        found += [self._activate(parts, {}, each) for each in self.catching_up(parts)]
         held_from = NO_TIER if every_timer else min([each.holds_back_after_fault for each in found], default=NO_TIER)
         running = [name for name, _ in (*parts[self._due].rows, *parts[self._lapped].rows)]
         asked = [controller for tier, controller in self._timers if tier < held_from or controller.name in running]
@@ -175,7 +175,7 @@ class Activations:
             return None
         trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
         start = partial(self._start, process=controller.process, plans=plans)
-        return Opening((controller.name, key), controller.process, trigger, start, plans)
+        return Opening((controller.name, key), controller.process, trigger, start, plans=plans)
 
     def reads(self, parts: State, actor: Actor) -> Reads:
         """What an actor reads to make its decision, and along one way of carrying it out."""
@@ -197,7 +197,7 @@ class Activations:
             yield Opening((RESTART, ""), process, ANYTIME, partial(self._restart, process=process), process)
 
     def _of_task(self, actor: Actor, task: Task, parts: State, reads: Reads) -> Activation:
-        return self._activate(parts, reads, *self.resuming(actor, task))._replace(resumed=True)
+        return self._activate(parts, reads, self.resuming(actor, task))._replace(resumed=True)
 
     def _release(self, draft: Draft, held: tuple[str, str, str]) -> Iterator[Draft]:
         self.store.release(draft, *held)
@@ -227,7 +227,7 @@ class Activations:
         opening = self.deciding(controller, key, view, quiet=True)
         if opening is None:
             return None
-        activation = self._activate(parts, reads, *opening)
+        activation = self._activate(parts, reads, opening)
         return activation if any(each.edits or each.marks or each.log for each in activation.outcomes) else None
 
     def _unspoken(self, plan: Plan) -> Plan:
@@ -239,52 +239,52 @@ class Activations:
         for plan in draft.each_of(plans):
             yield from self._executors[process].start(draft.fork(), plan)
 
-    def _activate(
-        self,
-        parts: State,
-        reads: Reads,
-        actor: Actor,
-        process: str,
-        trigger: Trigger,
-        action: Action,
-        what: Hashable,
-    ) -> Activation:
-        key = (actor, what)
-        outcomes = self._layout.memo.recall(key, parts, reads, self._outcomes, parts, actor, action, False)
+    def _activate(self, parts: State, reads: Reads, opening: Opening) -> Activation:
+        actor, process, trigger = opening[:3]
+        outcomes = self._recall(parts, reads, opening, departing=False)
         changes = [outcome.changes for outcome in outcomes]
         enabled, fair = any(changes), all(changes)
         is_timer = enabled and trigger.cause is Cause.TIMER
         holds_back = first_tier_held_back(trigger) if fair else NO_TIER
         after_fault = NO_TIER if any(outcome.struck for outcome in outcomes) else holds_back
-        return Activation(
-            actor, process, trigger, outcomes, enabled, fair, is_timer, holds_back, after_fault, action, key
-        )
+        return Activation(actor, process, trigger, outcomes, enabled, fair, is_timer, holds_back, after_fault, opening)
 
     def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
         """The outcomes of a step that take at least one departure. An `early` timer takes one by firing at all."""
-
-        def act(draft: Draft) -> Iterator[Draft]:
-            for each in self._allowance.depart(draft, Departed(EARLY_TIMERS)) if early else (draft,):
-                yield from activation.action(each)
-
-        compute = partial(self._outcomes, parts, activation.actor, act, True)
-        return self._layout.memo.recall((activation.key, early), parts, {}, compute)
+        return self._recall(parts, {}, activation.opening, departing=True, early=early)
 
     def restarts(self, parts: State) -> Iterator[tuple[str, Outcome]]:
-        for actor, process, _, action, _ in self.restarting():
-            outcomes = self._layout.memo.recall((actor, process), parts, {}, self._outcomes, parts, actor, action, True)
-            yield from ((process, each) for each in outcomes)
+        for opening in self.restarting():
+            yield from ((opening.process, each) for each in self._recall(parts, {}, opening, departing=True))
+
+    def _recall(
+        self, parts: State, reads: Reads, opening: Opening, *, departing: bool, early: bool = False
+    ) -> tuple[Outcome, ...]:
+        actor, recall = opening.actor, self._layout.memo.recall
+
+        def outcomes_of(what: Hashable, action: Action) -> tuple[Outcome, ...]:
+            key = (actor, what, departing, early)
+            return recall(key, parts, reads, self._outcomes, parts, actor, action, departing, early)
+
+        if len(opening.plans) < 2:
+            return outcomes_of(opening.what or opening.plans, opening.action)
+        distinct: dict[Outcome, Outcome] = {}
+        for plan in opening.plans:
+            for outcome in outcomes_of((plan,), partial(self._start, process=opening.process, plans=(plan,))):
+                distinct.setdefault(outcome._replace(log=None) if self._logs else outcome, outcome)
+        return tuple(distinct.values())
 
     def _restart(self, draft: Draft, process: str) -> Iterator[Draft]:
         for each in self._allowance.strike(draft, RESTART, {}):
             yield from self.store.restart(each, process)
 
     def _outcomes(
-        self, parts: State, actor: Actor, action: Action, departing: bool, reads: Reads
+        self, parts: State, actor: Actor, action: Action, departing: bool, early: bool, reads: Reads
     ) -> tuple[Outcome, ...]:
         start = Draft(self._layout, parts, reads, actor, may_depart=departing, logs=self._logs)
         drafts: dict[Hashable, Draft] = {}
-        for draft in action(start):
+        starts = self._allowance.depart(start, Departed(EARLY_TIMERS)) if early else (start,)
+        for draft in (end for each in starts for end in action(each)):
             if draft.departures or not departing:
                 drafts.setdefault(draft.identity, draft)
         slots = sorted({slot for slot, _ in reads if slot < len(self._layout.kinds)})

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.layout import NAMES
 from dovetail.explorer.runtime.memo import Place
-from dovetail.explorer.runtime.names import blurred, mentions, substitute
+from dovetail.explorer.runtime.names import blurred, mentions
 from dovetail.explorer.runtime.tables import Projection, Where
 
 B = TypeVar("B", bound=Hashable)
@@ -56,44 +56,41 @@ def dependent(draft: Draft, branches: Sequence[B], finish: Callable[[Draft, B], 
 
 
 def unlike(draft: Draft, branches: Sequence[B], rest: Hashable) -> list[B]:
-    """One of each set of branches that differ only in a generated name. `rest` is all that is left of the plan.
+    """One of each set of branches that differ only in a generated name. `rest` is the rest of the plan.
 
-    If swapping two names changes neither the draft nor the plan, but turns one branch into the other, then whatever
-    follows from the second is what follows from the first, renamed. Unlimited departures could lie on a cycle, where
-    names matter to fairness, so this must not be used with them.
+    If swapping two names turns one branch into the other, and changes neither the draft nor the rest of the plan, then
+    whatever follows from the second is what follows from the first, renamed. Unlimited departures could lie on a cycle,
+    where names matter to fairness, so this must not be used with them.
     """
     alike: dict[Hashable, list[B]] = {}
     for branch in dict.fromkeys(branches):
         alike.setdefault(blurred(branch), []).append(branch)
+    uses = Counter(name for each in (*branches, rest, draft.actor, draft.resets) for name in mentions(each))
     kept: list[B] = []
     for group in alike.values():
-        distinct: list[B] = []
+        distinct: dict[B, str | None] = {}
         for branch in group:
-            if not any(_mirror(draft, each, branch, rest, len(group)) for each in distinct):
-                distinct.append(branch)
+            name = _own_name(branch, uses)
+            if not any(name and other and _swappable(draft, name, other, len(group)) for other in distinct.values()):
+                distinct[branch] = name
         kept += distinct
     return kept
 
 
-def _mirror(draft: Draft, first: Hashable, second: Hashable, rest: Hashable, alike: int) -> bool:
-    names = mentions(first) ^ mentions(second)
-    if len(names) != 2 or draft.resets or draft.actor[1] in names or not all(isinstance(each, str) for each in names):
-        return False
-    one, other = names
-    swap = {one: other, other: one}
-    if substitute(first, swap) != second or substitute(rest, swap) != rest:
-        return False
+def _own_name(branch: Hashable, uses: Counter[Hashable]) -> str | None:
+    """The only name that a branch mentions, if no other part of the plan does."""
+    name, *more = mentions(branch) or [None]
+    return name if isinstance(name, str) and not more and uses[name] == 1 else None
+
+
+def _swappable(draft: Draft, one: str, other: str, alike: int) -> bool:
+    """Whether swapping two names leaves the draft as it is."""
     layout = draft.layout
-    slot = layout.slots[NAMES]
-    draft.reads.update({(slot, name): None for name in sorted(names, key=str)})
+    slot, stored = layout.slots[NAMES], len(layout.kinds)
+    draft.reads.update({(slot, one): None, (slot, other): None})
     # Names that this step gave out occur only in what it wrote, whatever the state that the memo applies it to.
-    if not names.isdisjoint(draft.start[slot].rows):
+    if one in draft.start[slot].rows or other in draft.start[slot].rows:
         if alike < _WORTH_THE_WHOLE_STATE:
             return False
-        draft.reads.update({(each, None): None for each in range(len(layout.kinds))})
-    return all(
-        table.lookup[key] is not None and table.lookup[key].row == row
-        for table in draft.parts[: len(layout.kinds)]
-        if not names.isdisjoint(table.names)
-        for key, row in (substitute((cell.key, cell.row), swap) for cell in table.cells if cell.names & names)
-    )
+        draft.reads.update({(each, None): None for each in range(stored)})
+    return all(layout.tables.symmetric[table, one, other] for table in draft.parts[:stored] if table.names)

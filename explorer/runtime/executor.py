@@ -207,7 +207,7 @@ class Executor:
         if draft.may_depart:
             advance = self._advance
             if width >= self._branching.like_branches_from:
-                next_up = unlike(draft, next_up, thread)
+                next_up = unlike(draft, next_up, (fork.results, thread.effects[1:], thread.then))
         else:
             # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
             advance = self._finish

@@ -1,7 +1,7 @@
 """The order among machines that a bound on reorderings counts steps against.
 
-The machine with the quickest work comes first. Machines that tie are ordered by a hash of their objects, never by their
-generated names, so the order is the same however a state is renumbered. Those that still tie are all first.
+The machine with the quickest work comes first. Ties go by the order of the controllers, and then by a hash of each
+machine's objects, never by its generated name, so the order is the same however a state is renumbered. Those that still tie are all first.
 
 Only a controller that runs for one object of a machine has a place in the order. Controllers that see the whole
 cluster, watches that catch up, reconciles that resume and steps that change nothing are free.
@@ -31,6 +31,7 @@ class MachineOrder:
             for each in model.controllers
             if each.kind and each.kind in model.machine_of
         }
+        self._positions = {each.name: position for position, each in enumerate(model.controllers)}
         self._objects = [layout.slots[kind] for kind in model.machine_of if kind.home is not Home.MEMORY]
         self._cell_hashes: Cache[Cell, int] = Cache(lambda cell: crc32(spell(blurred(cell.row)).encode()))
         self._hashes: Cache[Table, Counter[str]] = Cache(self._hash_by_name)
@@ -48,9 +49,9 @@ class MachineOrder:
             return set()
         hashes = [self._hashes[state[slot]] for slot in self._objects]
 
-        def rank(machine: str) -> tuple[int, str, int]:
-            tier = min([each.trigger.tier for each in work[machine]])
-            return tier, "" if GENERATED.fullmatch(machine) else machine, sum([each[machine] for each in hashes])
+        def rank(machine: str) -> tuple[tuple[int, int], str, int]:
+            quickest = min([(each.trigger.tier, self._positions[each.actor[0]]) for each in work[machine]])
+            return quickest, "" if GENERATED.fullmatch(machine) else machine, sum([each[machine] for each in hashes])
 
         ranks = {machine: rank(machine) for machine in work}
         first = min(ranks.values())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from dovetail.explorer.runtime.names import mentions
+from dovetail.explorer.runtime.names import mentions, substitute
 from dovetail.explorer.runtime.values import Cache
 
 _KEY = attrgetter("key")
@@ -117,6 +117,12 @@ class _LooseTable(Table):
 State = tuple[Table, ...]
 
 
+def _is_symmetric(table: Table, one: str, other: str) -> bool:
+    swap = {one: other, other: one}
+    swapped = (substitute((cell.key, cell.row), swap) for cell in table.cells if not cell.names.isdisjoint(swap))
+    return all(table.rows.get(key) == row for key, row in swapped)
+
+
 class Tables:
     """Makes every cell and table of one search."""
 
@@ -127,6 +133,8 @@ class Tables:
         self.editors: Cache[tuple[Cell, ...], Cache[Table, Table]] = Cache(self._editor)
         """For some edits, what they make of each table."""
         self.projections: Cache[Callable[[Any], Hashable], Projection] = Cache(lambda each: Projection(each, self))
+        self.symmetric: Cache[tuple[Table, str, str], bool] = Cache(lambda asked: _is_symmetric(*asked))
+        """Whether a table is the same with two names swapped."""
         self.empty = self.holding(())
 
     def cell(self, key: Any, row: Any) -> Cell:

@@ -43,6 +43,8 @@ class Cache(dict[K, V]):
 
     __slots__ = ("_compute",)
     _MOST = 500_000
+    # What it holds so far says nothing of which function it stands for.
+    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__  # type: ignore[assignment]
 
     def __init__(self, compute: Callable[[K], V]) -> None:
         self._compute = compute

@@ -18,7 +18,7 @@ from dovetail.explorer.search.simulators import CyclicError
 from dovetail.explorer.search.system import Coverage, S, System
 
 # Deepening starts once the search of every order has had this many turns, so a small search pays nothing for it.
-_DEEPEN_FROM = 4096
+_DEEPEN_FROM = 8192
 # Nearly every violation needs no reordering, so that round has every other turn. Later ones have one in this many.
 _LATER_ROUNDS_EVERY = 12
 # If deepening has shown every property violated, simpler counterexamples are sought among this many states.
