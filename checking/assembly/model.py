@@ -22,6 +22,7 @@ from dovetail.controllers.objects.possibilities import (
     NODE_NAMES,
     POD_READINESS,
     STATIC_POOLS,
+    UNLISTED_SPECS,
     ZONE_CHOICE,
     named_nodes,
 )
@@ -75,6 +76,7 @@ def assemble(
             tracks_readiness=keeps(POD_READINESS) or any(each.reads_readiness for each in properties),
             tracks_zones=keeps(ZONE_CHOICE) or any(each.reads_zones for each in properties),
             counts_every_pool=sliced.is_enabled(STATIC_POOLS),
+            open_pools=frozenset() if keeps(UNLISTED_SPECS) else _open_pools(scenario),
             tracks_nominations=keeps(LATER_DISRUPTION),
         ),
         rows=rows,
@@ -89,6 +91,11 @@ def assemble(
         horizon={MACHINE: most_machines(scenario, grows=sliced.allows(MORE_MACHINES))},
     )
     return Assembled(model, start.labels)
+
+
+def _open_pools(scenario: Scenario) -> frozenset[str]:
+    guarded = {pool.name for pool in scenario.every_pool if pool.limits or pool.replicas is not None}
+    return frozenset(() if scenario.removes_objects else {pool.name for pool in scenario.every_pool} - guarded)
 
 
 def _with_watches(process: Process, parts: Sequence[Part], replayed: Sequence[Part]) -> Process:

@@ -77,6 +77,8 @@ class Setup:
     """Whether any node could ever be drifted or consolidatable."""
     counts_every_pool: bool = False
     """Whether a controller could make a static pool. If not, only the scenario's own are counted as static."""
+    open_pools: frozenset[str] = frozenset()
+    """The pools that never have limits or replicas, and are never deleted. They admit every claim."""
     samples: bool = False
     """Whether runs are random. A few of a decision's alternatives then do, where all would be too many to list."""
 

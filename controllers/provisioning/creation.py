@@ -22,7 +22,7 @@ from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.plans import Plan, Stage, Together, do
 from dovetail.explorer.runtime.values import Bag, Fixed
-from dovetail.explorer.runtime.writes import Assign, Result, Status, create
+from dovetail.explorer.runtime.writes import Assign, Create, Result, Status, create
 
 LIMIT_COMPARISON = behavior(
     "limitComparison",
@@ -51,6 +51,10 @@ CLAIM_CREATION: Behavior[str] = behavior(
     matters=_changes_creation,
 )
 
+# Where the check of a pool cannot fail, pausing before it is the same as pausing after it, and each further create
+# multiplies those states. So from this many creates on it is left out. A small trace still shows it.
+_MANY = 3
+
 
 @frozen(cache_hash=True)
 class ClaimRequest(Fixed):
@@ -65,7 +69,15 @@ def create_claims(view: View, orders: Sequence[ClaimRequest], then: Stage | None
     """`then` gets a result with a part for each order: the new claim's name, or the failure."""
     if len(orders) > 1 and CLAIM_CREATION(view) == "serial":
         return do(then=_OneByOne(Bag(orders), frozenset(), then))
+    if len(orders) >= _MANY and all(
+        each.pool in view.config.open_pools and not each.request.refusal for each in orders
+    ):
+        return do(Together(do(_create(order), then=_Enter(order.pool, False)) for order in orders), then=then)
     return do(Together(do(then=_Admit(order)) for order in orders), then=then) if orders else do(then=then)
+
+
+def _create(order: ClaimRequest) -> Create:
+    return create(CLAIMS, NodeClaim("", order.pool, order.template, order.request), family=MACHINE)
 
 
 @frozen(cache_hash=True)
@@ -105,7 +117,7 @@ class _Admit(Stage):
             return
         reserves = _reserves(view, pool)
         yield Plan(
-            (create(CLAIMS, NodeClaim("", order.pool, order.template, order.request), family=MACHINE),),
+            (_create(order),),
             at_once=reserve(view, pool, 1) if reserves else (),
             then=_Enter(pool.name, reserves or held),
             facts=(Because(_headroom(view, pool)),),

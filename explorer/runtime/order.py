@@ -1,6 +1,6 @@
 """The order among machines that a bound on reorderings counts steps against.
 
-The machine with the quickest work comes first. Ties go by the order of the controllers, and then by a hash of each
+The machine with the quickest work comes first. Ties go to the later controller, and then by a hash of each
 machine's objects, never by its generated name, so the order is the same however a state is renumbered. Those that still tie are all first.
 
 Only a controller that runs for one object of a machine has a place in the order. Controllers that see the whole
@@ -31,7 +31,8 @@ class MachineOrder:
             for each in model.controllers
             if each.kind and each.kind in model.machine_of
         }
-        self._positions = {each.name: position for position, each in enumerate(model.controllers)}
+        # Those that remove a machine come after those that bring one up. Taken last, leaving machines would pile up.
+        self._positions = {each.name: -position for position, each in enumerate(model.controllers)}
         self._objects = [layout.slots[kind] for kind in model.machine_of if kind.home is not Home.MEMORY]
         self._cell_hashes: Cache[Cell, int] = Cache(lambda cell: crc32(spell(blurred(cell.row)).encode()))
         self._hashes: Cache[Table, Counter[str]] = Cache(self._hash_by_name)

@@ -119,12 +119,12 @@ def test_pods_of_two_absent_replica_sets_are_one_deployment(audit, owner):
     assert audit(pool(), *owner, *pods).report["audit"]["workloads"] == ["Deployment/web"]
 
 
-def test_only_what_could_add_a_finding_is_searched_with_departures(audit):
+def test_only_what_could_add_a_finding_is_searched_with_two_departures(audit):
     runs = audit(pool(limits={"cpu": 8}), deployment(), departures=None).report["runs"]
     assert {each["scenario"]: each["bounds"]["total"] for each in runs} == {
-        "scale-up-default-web": 0,
+        "scale-up-default-web": 1,
         "at-limit-default-web": 2,
-        "drift-default-web": 0,
+        "drift-default-web": 1,
     }
 
 

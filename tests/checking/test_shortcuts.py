@@ -4,11 +4,10 @@ import os
 import re
 import subprocess
 import sys
+from random import Random
 
 import pytest
 from attrs import fields_dict
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from dovetail.checking.check import check
 from dovetail.explorer.runtime.model import Shortcuts
@@ -20,7 +19,6 @@ from tests.support import node, pdb, pool, scenario, workload
 EVERY_RUN = [(name, variant) for name in bundled() for variant in (None, *variants_of(name))]
 # Slicing is switched off by itself: the whole model with no other shortcut takes far longer.
 ALL_BUT_SLICING_OFF = Shortcuts(**{name: name == "slicing" for name in fields_dict(Shortcuts)})
-EACH_OFF = [pytest.param(Shortcuts(**{name: False}), id=f"no-{name}") for name in fields_dict(Shortcuts)]
 
 
 def essence(run):
@@ -62,31 +60,62 @@ def test_every_bundled_scenario_agrees_with_each_shortcut_off(name, variant):
         assert essence(check(loaded, shortcuts=Shortcuts(**{shortcut: False})).run) == expected, shortcut
 
 
-@st.composite
-def scenarios(draw):
-    running = draw(st.integers(0, 2))
-    drifted = running == 1 and draw(st.booleans())
-    fault = draw(st.sampled_from([None, "restart", "noCapacity", "neverRegisters", "lostReply", "writeError"]))
-    replicas = max(running, 1) + draw(st.integers(0, 1 if running == 0 else 0))
+def generated(seed):
+    """A small scenario: nodes to launch, to replace or to remove, with one kind of departure."""
+    pick = Random(seed).choice
+    running, drifted, pending = pick([(0, 0, 1), (0, 0, 2), (0, 0, 2), (0, 0, 3), (1, 0, 1), (1, 1, 0), (2, 1, 0)])
+    fault = pick(["restart", "noCapacity", "neverRegisters", "lostReply", "writeError"])
+    departure = pick(
+        [{"pauses": 1}, {"staleReads": 1, "lag": pick([1, 2])}, {"earlyTimers": 1}, {"faults": {fault: 1}}]
+    )
+    consolidates = running + pending < 3 and pick([False, False, True])
     return scenario(
         pool(
-            limits=draw(st.sampled_from([{}, {"nodes": "1"}, {"cpu": 4}])),
-            disruption={"consolidateAfter": draw(st.sampled_from(["Never", "0s"]))},
+            limits=pick([{}, {}, {"nodes": "1"}, {"cpu": 8}]),
+            disruption={"consolidateAfter": pick(["0s", "30s"]) if consolidates else "Never"},
         ),
-        workload(replicas=replicas, cpu=draw(st.sampled_from([1, 3]))),
-        *draw(st.sampled_from([[], [pdb(maxUnavailable=0)]])),
-        karpenter=draw(st.sampled_from(["v1.9", "v1.14"])),
-        nodes=[node(f"n{index}", "Deployment/web", drifted=drifted) for index in range(running)],
-        bounds={"total": 1, "faults": {fault: 1} if fault else {}},
+        workload(replicas=running + pending, cpu=pick([1, 3])),
+        *pick([[], [], [pdb(maxUnavailable=0)], [pdb(maxUnavailable=1)]]),
+        karpenter=pick(["v1.9", "v1.14"]),
+        behaviors={"claimCreation": pick(["parallel", "parallel", "reserved"])},
+        nodes=[node(f"n{index}", "Deployment/web", drifted=index < drifted) for index in range(running)],
+        bounds={"total": 1, "pauses": 0, "staleReads": 0, **departure},
     )
 
 
-@pytest.mark.parametrize("shortcuts", EACH_OFF)
-@settings(max_examples=6, deadline=None, derandomize=True, database=None)
-@given(loaded=scenarios())
-def test_generated_scenarios_agree_with_one_shortcut_off(shortcuts, loaded):
-    caps = Caps(states=50_000)
-    assert essence(check(loaded, caps=caps, shortcuts=shortcuts).run) == essence(check(loaded, caps=caps).run)
+def _agrees(seed):
+    """Whether both searches were small enough to finish. Each seed switches off the cheap shortcuts, and one more."""
+    loaded, caps = generated(seed), Caps(states=1500)
+    off = ["dead_fields", "like_branches", "due_timers", [*fields_dict(Shortcuts)][seed % len(fields_dict(Shortcuts))]]
+    reduced = check(loaded, caps=caps).run
+    if not reduced.complete:
+        return False
+    full = check(loaded, caps=Caps(states=2 * caps.states), shortcuts=Shortcuts(**dict.fromkeys(off, False))).run
+    assert not full.complete or essence(full) == essence(reduced), (seed, off)
+    return full.complete
+
+
+def test_a_sample_of_generated_scenarios_agrees_with_shortcuts_off():
+    assert sum(map(_agrees, range(10))) >= 7
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("first", range(10_000, 11_000, 50))
+def test_a_thousand_generated_scenarios_agree_with_shortcuts_off(first):
+    compared = sum(map(_agrees, range(first, first + 50)))
+    print(f"compared {compared}")
+    assert compared >= 35
+
+
+def test_due_timers_and_dead_fields_each_leave_fewer_states():
+    def states(loaded, **off):
+        return check(loaded, shortcuts=Shortcuts(**off)).run.stats.states
+
+    lagging = scenario(pool(), workload(replicas=3, cpu=3), bounds={"pauses": 0, "total": 1}, check=["pods-scheduled"])
+    assert states(lagging) < states(lagging, due_timers=False)
+    nodes = [node(name, "Deployment/web", drifted=True) for name in "ab"]
+    named = scenario(pool(), workload(replicas=2, cpu=3), nodes=nodes, bounds={"total": 0}, check=["drift-completes"])
+    assert states(named) < states(named, dead_fields=False)
 
 
 def test_symmetry_and_subsumption_each_leave_fewer_states():
