@@ -8,11 +8,11 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import commands, install_peers, ladder, loading
+from benchmarks import commands, install_peers, ladder, loading, targets
 from benchmarks.cases import Bench, failures
 from benchmarks.two_phase.compare import compare
 
-_PARTS = ("ladder", "targets", "two-phase", "gate", "simulate", "loading")
+_PARTS = ("ladder", "baseline", "units", "two-phase", "gate", "simulate", "loading")
 
 
 def main() -> int:
@@ -20,9 +20,12 @@ def main() -> int:
     parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
     option = parser.add_argument
     option("parts", nargs="*", metavar="PART", help=f"any of {', '.join(_PARTS)} (default: all)")
-    option("--cap", type=float, default=300, metavar="SECONDS", help="for one case (default: %(default)s)")
+    option("--cap", type=float, default=900, metavar="SECONDS", help="for one case (default: %(default)s)")
     option("--ladder-cap", type=float, default=15, metavar="SECONDS", help="for one rung (default: %(default)s)")
-    option("--target-cap", type=float, default=30, metavar="SECONDS", help="for one target (default: %(default)s)")
+    option("--baseline", default=targets.BASELINE, metavar="COMMIT", help="to compare with (default: %(default)s)")
+    option("--quick", action="store_true", help="compare with it at sizes that take two minutes, and not fifteen")
+    option("--many", type=int, default=20, metavar="N", help="nodes, with one reordering (default: %(default)s)")
+    option("--audit", nargs="+", default=[], metavar="PATH", help="manifests to audit, each by itself")
     option(
         "--managers", type=int, choices=range(1, 11), default=8, metavar="N", help="in two-phase commit (default: 8)"
     )
@@ -39,7 +42,10 @@ def main() -> int:
     bench = Bench(options.cap, options.processor_time)
     parts = {
         "ladder": lambda: ladder.climb(bench._replace(cap=options.ladder_cap), options.largest),
-        "targets": lambda: ladder.targets(bench, options.managers, options.target_cap, options.largest),
+        "baseline": lambda: targets.against_baseline(
+            bench, options.baseline, options.largest, options.gate, quick=options.quick
+        ),
+        "units": lambda: targets.in_units(bench, options.many, options.audit),
         "two-phase": lambda: compare(bench, options.managers, str(options.peers_python.absolute())),
         "gate": lambda: commands.gate(bench, options.gate),
         "simulate": lambda: commands.simulate(bench, options.nodes),

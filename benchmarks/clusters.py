@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,46 @@ def pipelined(size: int) -> list[Keys]:
     return _drifted(size, 2, behaviors={"pipelinedBudgets": True})
 
 
+def pipelined_by_name(size: int) -> list[Keys]:
+    """Nodes that are listed one by one have drifted in that order, so they are not interchangeable."""
+    (keys,) = pipelined(size)
+    (old,) = keys["nodes"]
+    del old["count"]
+    return [keys | {"nodes": [deepcopy(old) | {"name": f"old-{number}"} for number in range(size)]}]
+
+
+def pool_change_with_departures(size: int) -> list[Keys]:
+    """A pool that consolidates moves to another instance type, under a PDB, with every default property."""
+
+    def requiring(instance_type: str) -> Keys:
+        requirement = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": [instance_type]}
+        return {"template": {"spec": {"requirements": [requirement]}}}
+
+    keys = _scenario(
+        size,
+        pool=requiring("m6i.xlarge") | {"disruption": {"consolidateAfter": "1m", "budgets": [{"nodes": "20%"}]}},
+        nodes=[
+            {"name": "old", "count": size, "pool": "default", "instanceType": "m6i.xlarge", "pods": ["Deployment/web"]}
+        ],
+        events=[{"patch": {"NodePool/default": {"spec": requiring("m7i.xlarge")}}, "when": "settled"}],
+        zones=["us-east-1a", "us-east-1b"],
+        bounds={},
+    )
+    del keys["instanceTypes"]
+    budget = {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": "web"},
+        "spec": {"maxUnavailable": 1, "selector": {"matchLabels": {"app": "web"}}},
+    }
+    return [keys, budget]
+
+
+def pool_change(size: int) -> list[Keys]:
+    keys, budget = pool_change_with_departures(size)
+    return [keys | {"bounds": {"total": 0}}, budget]
+
+
 def gang(size: int) -> list[Keys]:
     """Each member needs a new node, and none may start until all can."""
     group = {
@@ -77,9 +118,21 @@ def over_limit(size: int) -> list[Keys]:
     return [_scenario(10 * size, pool={"limits": {"nodes": str(size - 1)}}, pod=pod, **keys)]
 
 
+_FAMILIES = (
+    new_nodes,
+    drifted,
+    pipelined,
+    pipelined_by_name,
+    pool_change,
+    pool_change_with_departures,
+    gang,
+    over_limit,
+)
+
+
 def write(family: str, size: int, folder: str) -> Result:
     clock = Clock()
-    build = {each.__name__: each for each in (new_nodes, drifted, pipelined, gang, over_limit)}[family]
+    build = {each.__name__: each for each in _FAMILIES}[family]
     Path(folder, f"{family}-{size}.yaml").write_text(yaml.safe_dump_all(build(size), sort_keys=False))
     return clock.result(0, "")
 

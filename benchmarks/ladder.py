@@ -6,7 +6,6 @@ from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
 from benchmarks.cases import Bench, Measured, heading, show
-from benchmarks.two_phase.compare import plain_searches
 
 _TITLES = {
     "new_nodes": "new nodes",
@@ -15,7 +14,6 @@ _TITLES = {
     "gang": "gang",
 }
 _SIZES = {"new_nodes": range(1, 9), "drifted": range(1, 7), "pipelined": range(1, 4), "gang": range(2, 7)}
-_TARGETS = {"new_nodes": 8, "pipelined": 3, "drifted": 6}
 
 
 def _search(bench: Bench, family: str, size: int, *, reduced: bool) -> Measured:
@@ -45,18 +43,3 @@ def climb(bench: Bench, largest: int) -> None:
         print(f"{name}: {ratio:.1f}x as fast by default")
     if ratios:
         print(f"Geometric mean of the {len(ratios)} sizes that both finish: {geometric_mean(ratios.values()):.1f}x")
-
-
-def targets(bench: Bench, managers: int, cap: float, largest: int) -> None:
-    heading(f"The largest scenarios, beside a plain search of two-phase commit with {managers} managers")
-    yardsticks = {name: show(name, measured) for name, measured in plain_searches(bench, managers).items()}
-    searches = {}
-    for family, target in _TARGETS.items():
-        size = min(target, largest)
-        name = f"{_TITLES[family]}: {size}"
-        searches[name] = show(name, _search(bench._replace(cap=cap), family, size, reduced=True))
-    for name, search in searches.items():
-        for kind, yardstick in yardsticks.items():
-            if yardstick.finished and not search.verdict.startswith("failed"):
-                bound = "" if search.finished else "more than "
-                print(f"{name}: {bound}{search.seconds / yardstick.seconds:.2f}x the time of {kind}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,15 +14,6 @@ from benchmarks.two_phase.rules import state_count
 from benchmarks.two_phase.spin import with_spin
 
 _OURS = "benchmarks.two_phase.ours:search"
-
-
-@cache
-def plain_searches(bench: Bench, managers: int) -> dict[str, Measured]:
-    """The yardsticks, which are measured once for all parts."""
-    return {
-        "plain Python, tuples": bench.call(peers.plain, managers),
-        "plain Python, packed": bench.call(peers.plain_packed, managers),
-    }
 
 
 def compare(bench: Bench, managers: int, peers_python: str) -> None:
@@ -36,7 +26,8 @@ def compare(bench: Bench, managers: int, peers_python: str) -> None:
         return show(name, measured)
 
     ours = shown("dovetail", bench.call(_OURS, managers))
-    others = {name: shown(name, measured) for name, measured in plain_searches(bench, managers).items()}
+    plain = {"plain Python, tuples": peers.plain, "plain Python, packed": peers.plain_packed}
+    others = {name: shown(name, bench.call(search, managers)) for name, search in plain.items()}
     for name, search in (("minicheck", peers.with_minicheck), ("musil", peers.with_musil)):
         for python in (sys.executable, peers_python):
             if version := _version_with(python, name):

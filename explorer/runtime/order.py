@@ -1,7 +1,8 @@
 """The order among machines that a bound on reorderings counts steps against.
 
-The machine with the quickest work comes first. Ties go to the later controller, and then by a hash of each
-machine's objects, never by its generated name, so the order is the same however a state is renumbered. Those that still tie are all first.
+The machine with the quickest work comes first. Ties go to the later controller, and then by a hash of each machine's
+objects, never by its generated name, so the order is the same however a state is renumbered. Those that still tie are
+all first.
 
 Only a controller that runs for one object of a machine has a place in the order. Controllers that see the whole
 cluster, watches that catch up, reconciles that resume and steps that change nothing are free.

@@ -30,15 +30,20 @@ def test_every_checker_finds_the_published_count_and_a_missing_peer_is_skipped(t
     assert re.search(r"^musil(: skipped|, on Python)", out, re.MULTILINE)
 
 
-def test_the_ladder_the_targets_simulate_and_loading_give_their_ratios():
-    out = bench(
-        "ladder", "targets", "simulate", "loading", "--largest=1", "--managers=2", "--dump=0.01", "--nodes", 2, 3
-    )
+def test_the_ladder_simulate_and_loading_give_their_ratios():
+    out = bench("ladder", "simulate", "loading", "--largest=1", "--managers=2", "--dump=0.01", "--nodes", 2, 3)
     assert "Geometric mean of the 3 sizes that both finish" in out
-    assert out.count("x the time of plain Python, tuples") == 3
     assert re.search(r"^3 nodes, 30 pods .* violated$", out, re.MULTILINE)
     assert "1.5x the nodes" in out
     assert "10x the input" in out
+
+
+@pytest.mark.thorough
+def test_commands_are_measured_beside_a_commit_and_in_units():
+    gate = ROOT / "scenarios/bundled/limits/launch-loop.yaml"
+    out = bench("baseline", "units", "--baseline=HEAD", "--largest=2", "--many=1", "--gate", gate)
+    assert "Geometric mean of the 4 that both finish" in out
+    assert len(re.findall(r"^  [\d.]+ units$", out, re.MULTILINE)) == 4
 
 
 @pytest.mark.thorough
