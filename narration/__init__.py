@@ -2,6 +2,7 @@
 
 `story` builds a whole trace: its `moves`, and then the lines that a `teller` makes of its `steps`. A line has the
 `phrases` for its writes, the `fields` written, any wrong `beliefs`, the `gauges`, a `picture` of its `moment` and its
-`causes`, all in the names that `naming` gives. `folding` and `charts` then work on the whole trace. `inaction` collects
-the controllers' reasons for doing nothing at a dead end, and `outcomes` sums up where runs come to rest.
+`causes`, all in the names that `naming` gives. `catching_up` tells what a stale process learns. `folding` and `charts`
+then work on the whole trace, and the property's own chart has its `figures` or its `readings`. `inaction` collects the
+controllers' reasons for doing nothing at a dead end, and `outcomes` sums up where runs come to rest.
 """

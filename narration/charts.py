@@ -1,12 +1,13 @@
-"""Figures along a trace: each pool against its limits and its budget, both as it is and as Karpenter counts it."""
+"""The charts of a trace: the property's own, and each pool against its limits, its budget and its replicas."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as
 from dovetail.controllers.cluster.state import STATE_NODES, usage
 from dovetail.controllers.disruption.budgets import consumers
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, POOLS, View
@@ -14,8 +15,9 @@ from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
-from dovetail.properties.base import workload_pods
+from dovetail.narration.figures import Figure
 from dovetail.properties.budgets import budget_of, census
+from dovetail.properties.limits import stays
 from dovetail.reports.result import Chart, Series
 
 _GIB = 2**30
@@ -24,22 +26,31 @@ _GIB = 2**30
 _Line = tuple[str, str, Callable[[View], float | None]]
 
 
-def charts_of(moments: Sequence[View], reasons: Mapping[str, Reason], count: str) -> tuple[Chart, ...]:
-    """The charts in which a figure changes, and at least one. Those that end over their bound come first.
+def pool_charts(moments: Sequence[View], reasons: Mapping[str, Reason], count: str, at_fault: str = "") -> list[Chart]:
+    """The charts in which a figure changes, or else one of the pool `at_fault`. Those past their bound come first.
 
     `reasons` has each pool that a command disrupts, with the reason whose budget is to be drawn. `count` is
     the option that says which claims count against a limit.
     """
-    limited = {(pool.name, name) for each in moments for pool in each[POOLS].values() for name in pool.limits}
+    pools = [pool for each in moments for pool in each[POOLS].values()]
+    limited = {(pool.name, name) for pool in pools for name in pool.limits}
+    static = {pool.name for pool in pools if pool.replicas is not None}
     charts = [
         *(_limit_chart(moments, pool, name, count) for pool, name in sorted(limited)),
+        *(_replicas_chart(moments, pool) for pool in sorted(static)),
         *(_budget_chart(moments, pool, reason) for pool, reason in sorted(reasons.items())),
     ]
-    moving = [chart for chart in charts if _moves(chart)] or charts[:1]
-    overview = _overview(moments)
-    if not moving or (not any(map(_overshoots, moving)) and len(set(overview.series[0].values)) > 1):
-        moving.append(overview)
-    return tuple(sorted(moving, key=lambda chart: not _overshoots(chart)))
+    moving = [chart for chart in charts if _moves(chart)] or [chart for chart in charts if chart.pool == at_fault][:1]
+    return sorted(moving, key=lambda chart: (not _overshoots(chart), not _falls_short(chart), chart.pool != at_fault))
+
+
+def own_chart(title: str, lines: Iterable[Sequence[Figure]]) -> Chart:
+    """Each line has one figure for each moment. The first line is the main one."""
+    series = (
+        Series(name=line[-1].name, role=line[-1].role if index else "true", values=tuple(each.value for each in line))
+        for index, line in enumerate(lines)
+    )
+    return Chart(title=title, pool=None, series=tuple(series))
 
 
 def rises_towards_bound(chart: Chart) -> list[int]:
@@ -108,7 +119,7 @@ def _budget_chart(moments: Sequence[View], pool: str, reason: Reason) -> Chart:
         moments,
         ("deleting or NotReady", "true", lambda truth: len(census(truth, pool).down)),
         ("as Karpenter counts", "seen", lambda truth: len(consumers(truth, pool).terminating)),
-        ("pending replacement", "other", lambda truth: len(consumers(truth, pool).pending)),
+        ("marked, not yet deleting", "other", lambda truth: len(consumers(truth, pool).pending)),
         ("budget", "bound", budget),
     )
     return Chart(
@@ -116,13 +127,14 @@ def _budget_chart(moments: Sequence[View], pool: str, reason: Reason) -> Chart:
     )
 
 
-def _overview(moments: Sequence[View]) -> Chart:
-    series = _series(
+def _replicas_chart(moments: Sequence[View], pool: str) -> Chart:
+    kept, counted, replicas = _series(
         moments,
-        ("NodeClaims", "true", lambda truth: len(truth[CLAIMS])),
-        ("pending pods", "other", lambda truth: len(workload_pods(truth, None))),
+        ("neither deleting nor being disrupted", "true", lambda truth: sum(map(stays, _claims(truth, pool)))),
+        ("counted as active", "seen", lambda truth: len(counted_as(truth, pool, ClaimState.ACTIVE))),
+        ("replicas", "floor", lambda truth: truth[POOLS][pool].replicas if pool in truth[POOLS] else None),
     )
-    return Chart(title="NodeClaims and pending pods", pool=None, series=tuple(series))
+    return Chart(title="NodeClaims against replicas", pool=pool, series=(kept, *_unless_same(kept, counted), replicas))
 
 
 def _series(moments: Sequence[View], *lines: _Line) -> Iterator[Series]:
@@ -140,6 +152,11 @@ def _unless_same(main: Series, *others: Series) -> list[Series]:
 
 def _moves(chart: Chart) -> bool:
     return any(len(set(each.values)) > 1 for each in chart.series)
+
+
+def _falls_short(chart: Chart) -> bool:
+    first, last = chart.series[0], chart.series[-1]
+    return last.role == "floor" and (first.values[-1] or 0) < (last.values[-1] or 0)
 
 
 def _overshoots(chart: Chart) -> bool:

@@ -42,7 +42,7 @@ def _spelled(value: object) -> str:
         case Mapping():
             return listed_or_none(f"{key}={_spelled(each)}" for key, each in value.items())
         case tuple() | frozenset():
-            return listed_or_none(map(_spelled, value))
+            return ", ".join(sorted(map(_spelled, value))) or NONE
     return NONE if value is None else str(value)
 
 

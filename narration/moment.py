@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
+from dovetail.controllers.cluster.pool_state import COUNTED
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, View
 from dovetail.explorer.runtime.kinds import Kind, T
@@ -21,13 +22,23 @@ class Moment(View):
         self._start = start
         self._end = end
         self._changes = changes
+        self._tables: dict[Kind[Any], Mapping[str, Any]] = {}
 
     def after(self, change: Change) -> Moment:
         return Moment(self._start, self._end, (*self._changes, change))
 
     def __getitem__(self, kind: Kind[T]) -> Mapping[str, T]:
+        if kind not in self._tables:
+            self._tables[kind] = self._table(kind)
+        return self._tables[kind]
+
+    def _table(self, kind: Kind[Any]) -> Mapping[str, Any]:
         written = {**self._start[kind], **{each.name: each.after for each in self._changes if each.kind is kind}}
         rows: dict[str, Any] = {name: row for name, row in written.items() if row is not None}
+        if kind is COUNTED:
+            # An informer counts a new claim as soon as it is created.
+            new = self._end[kind].keys() - self._start[kind].keys()
+            return {name: self._end[kind][name] for name in new if name in self[CLAIMS]} | rows
         return rows | self._copied(rows) if kind is STATE_NODES else rows
 
     def _copied(self, states: Mapping[str, StateNode]) -> dict[str, Any]:

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
-from itertools import takewhile
 from typing import Any
 
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
+from dovetail.controllers.objects.remarks import NAME_LIST
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.explorer.runtime.monitors import Change
 from dovetail.explorer.runtime.names import GENERATED
 
 _MOST_LISTED = 12
 _FEW = 3
-_NAME = re.compile(rf"{GENERATED.pattern}|[^\s,;:()<]+")
-_LIST = re.compile(rf"{GENERATED.pattern}(?:, (?:{_NAME.pattern}))+")
+_PLACEHOLDER = re.compile(f"{NAME_LIST.pattern}|{GENERATED.pattern}")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -71,31 +70,22 @@ class ReaderNames:
                 return
 
     def __call__(self, text: str) -> str:
-        return GENERATED.sub(lambda match: self._labels.get(match[0], match[0]), self._sorted_lists(text))
+        return "".join(piece for piece, _ in self.pieces(text))
 
-    def locate(self, text: str) -> Iterator[tuple[str, int]]:
-        """Each node and pod that a text names, with its offset in `self(text)`."""
-        shift = 0
-        for word in _NAME.finditer(self._sorted_lists(text)):
-            label = self._labels.get(word[0], word[0])
-            # A node that keeps the scenario's name `a` cannot be told from the article.
-            if word[0] in self._labels or (word[0] in self._literal and word[0] != "a"):
-                yield label, word.start() + shift
-            shift += len(label) - len(word[0])
+    def pieces(self, text: str) -> Iterator[tuple[str, bool]]:
+        """The text with its placeholders filled in, in pieces. Each comes with whether it is an object's name."""
+        position = 0
+        for match in _PLACEHOLDER.finditer(text):
+            yield text[position : match.start()], False
+            yield from self._listed((match[1] or match[0]).split(", "))
+            position = match.end()
+        yield text[position:], False
 
-    def listed(self, names: Iterable[str]) -> str:
-        """The model's names, in the order of the reader's. Of a great many, only the first few."""
-        ordered = sorted(names, key=lambda name: natural_order(self._labels.get(name, name)))
-        if len(ordered) <= _MOST_LISTED:
-            return ", ".join(ordered)
-        return f"{', '.join(ordered[:_FEW])} and {len(ordered) - _FEW:,} more"
-
-    def _sorted_lists(self, text: str) -> str:
-        """`remarks.listed` sorts by the model's names, which mean nothing to a reader. Generated ones come first."""
-
-        def resort(match: re.Match[str]) -> str:
-            items = match[0].split(", ")
-            members = list(takewhile(lambda item: item in self._labels or item in self._literal, items))
-            return ", ".join(filter(None, [self.listed(members), *items[len(members) :]]))
-
-        return _LIST.sub(resort, text)
+    def _listed(self, names: list[str]) -> Iterator[tuple[str, bool]]:
+        """Of a great many, only the first few."""
+        labels = sorted((self._labels.get(name, name) for name in names), key=natural_order)
+        shown = labels if len(labels) <= _MOST_LISTED else labels[:_FEW]
+        for index, label in enumerate(shown):
+            yield from ((", " if index else "", False), (label, True))
+        if more := len(labels) - len(shown):
+            yield f" and {more:,} more", False

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dovetail.controllers.objects.kinds import KARPENTER, NODES, PODS, Setup, View
-from dovetail.controllers.objects.remarks import Stalls
+from dovetail.controllers.objects.remarks import NAME_LIST, Stalls
 from dovetail.controllers.provisioning.account import why_no_launch
 from dovetail.explorer.runtime.names import GENERATED
 from dovetail.explorer.runtime.system import Runtime
@@ -74,7 +74,7 @@ def _reasons(runtime: Runtime[Setup], dead_end: State) -> list[Stalls]:
 def _why_pending(truth: View, workload: str, reasons: Sequence[Stalls], locate: Locate) -> tuple[Blocker, ...]:
     def anonymous(text: str) -> str:
         """The search has renumbered machines and replicas, so their names would mean nothing."""
-        pods = truth[PODS]
+        pods, text = truth[PODS], NAME_LIST.sub(r"\1", text)
         return GENERATED.sub(lambda name: pods[name[0]].spec.workload if name[0] in pods else "a node", text)
 
     pods = (pod.name for pod in workload_pods(truth, None) if pod.spec.workload == workload)

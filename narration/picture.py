@@ -1,36 +1,45 @@
-"""The cluster as a reader would draw it: pools that hold nodes that hold pods, and the commands in the queue."""
+"""The cluster as a reader would draw it: pools that hold nodes that hold pods, commands, and other objects."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import itemgetter
+from typing import Any
 
 from attrs import evolve
 
+from dovetail.controllers.cluster.pool_state import COUNTED
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Command, nodes_of
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PDBS, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.remarks import listed
+from dovetail.controllers.objects.remarks import NONE, listed
 from dovetail.controllers.objects.resources import CPU, spell
 from dovetail.controllers.objects.schedulers import scheduler_of
-from dovetail.controllers.objects.workloads import Pod, Unplaced
+from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, Unplaced
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.narration.fields import attributes_of, is_described
 from dovetail.narration.naming import ReaderNames, natural_order
 from dovetail.reports.result import ClusterObject
 
 Picture = dict[tuple[str, str], ClusterObject]
 """By kind and name."""
+_DRAWN = (POOLS, CLAIMS, NODES, PODS, PDBS)
 
 
-def picture_of(truth: View, names: ReaderNames) -> Picture:
+def picture_of(truth: View, names: ReaderNames, kinds: Iterable[Kind[Any]]) -> Picture:
+    """Beside what every picture has, it has the objects of those `kinds` that are in the API server."""
+    others = {kind for kind in (WORKLOADS, *kinds) if kind.home is Home.API and kind not in _DRAWN}
     shapes = [
         *(_pool(pool, budgets=truth.config.disrupts) for pool in truth[POOLS].values()),
         *_machines(truth),
         *(_pod(pod, scheduler_of(truth, pod).gang_size(truth, pod)) for pod in truth[PODS].values()),
         *map(_command, truth[COMMANDS].values()),
+        *map(_disruption_budget, truth[PDBS].values()),
+        *(_other(kind, row) for kind in others for row in truth[kind].values()),
     ]
     for shape in shapes:
         if shape not in names.cache:
@@ -51,7 +60,8 @@ def _chosen(*tags: tuple[str, object]) -> tuple[str, ...]:
 
 
 def _pool(pool: NodePool, *, budgets: bool) -> ClusterObject:
-    tags = [f"limits.{name}: {spell(amount)}" for name, amount in sorted(pool.limits.items())]
+    tags = [] if pool.replicas is None else [f"replicas: {pool.replicas}"]
+    tags += [f"limits.{name}: {spell(amount)}" for name, amount in sorted(pool.limits.items())]
     tags += [f"budget: {budget!s}" for budget in pool.budgets if budgets]
     tags += [f"weight: {pool.weight}"] if pool.weight else []
     phase = "deleting" if pool.deleting else "ready" if pool.ready else "not ready"
@@ -61,14 +71,17 @@ def _pool(pool: NodePool, *, budgets: bool) -> ClusterObject:
 def _machines(truth: View) -> Iterator[ClusterObject]:
     """A claim, its instance and its Node are one shape."""
     claims = {claim.provider_id or claim.name: claim for claim in truth[CLAIMS].values()}
+    counts = truth[COUNTED]
     for name in sorted({*claims, *truth[INSTANCES], *truth[NODES]}):
         claim, instance, node = claims.get(name), truth[INSTANCES].get(name), truth[NODES].get(name)
         machine = next((each.machine for each in (instance, node, claim) if each), None)
         pool = machine.pool if machine else claim.pool if claim else None
-        state = truth[STATE_NODES].get(name)
+        state, count = truth[STATE_NODES].get(name), counts.get(claim.name if claim else "")
         tags = _chosen(
             ("drifted", claim and claim.has(Condition.DRIFTED)),
             ("tainted", node and DISRUPTED in node.taints),
+            ("DisruptionReason", claim and claim.has(Condition.DISRUPTION_REASON)),
+            (f"counted as {count and count.state}", count),
             ("marked for deletion", state and state.marked),
             ("nominated", state and state.nominated),
             ("do-not-disrupt", node and node.do_not_disrupt),
@@ -121,6 +134,19 @@ def _pod(pod: Pod, gang_size: int) -> ClusterObject:
     return ClusterObject(
         kind="Pod", name=pod.name, phase=phase, parent=pod.node, note=f"{spell(cpu)} cpu" if cpu else None, tags=tags
     )
+
+
+def _disruption_budget(budget: PodDisruptionBudget) -> ClusterObject:
+    bounds = {"minAvailable": budget.min_available, "maxUnavailable": budget.max_unavailable}
+    tags = tuple(f"{field}: {share}" for field, share in bounds.items() if share is not None)
+    return ClusterObject(kind=PDBS.name, name=budget.name, phase="present", tags=tags)
+
+
+def _other(kind: Kind[Any], row: Any) -> ClusterObject:
+    fields = row.trace_fields() if is_described(row) else attributes_of(row)
+    shown = (each for each in fields.items() if each[0] not in ("deleting", "finalizer") and each[1] != NONE)
+    tags = tuple(f"{field}: {value}" for field, value in shown)
+    return ClusterObject(kind=kind.name, name=row.name, phase="deleting" if row.deleting else "present", tags=tags)
 
 
 def _command(command: Command) -> ClusterObject:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from attrs import define, evolve, field
 
 from dovetail.controllers.objects.kinds import CLAIMS, View
-from dovetail.controllers.objects.remarks import Because, Decides, Detail, Phrase, Says, Stalls, TimesOut
+from dovetail.controllers.objects.remarks import Because, Decides, Detail, Phrase, Says, Stalls, TimesOut, name_list
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE
 from dovetail.controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
 from dovetail.controllers.world import script
@@ -41,7 +41,7 @@ class TraceLine:
         """Set the step's summary and detail from the phrase."""
         summary, detail, _, subjects = self.phrase
         if subjects:
-            summary = summary.replace("{}", names.listed(subjects))
+            summary = summary.replace("{}", name_list(subjects))
         if isinstance(detail, tuple):
             ordered = sorted(detail, key=lambda each: (not each.object, natural_order(names(each.object))))
             detail = "; ".join(each.message for each in ordered)
@@ -55,7 +55,10 @@ class TraceLine:
 
     def _mention(self, names: ReaderNames, part: str, text: str) -> None:
         others = (each for each in self.step.mentions if each.part != part)
-        found = (Mention(name=name, part=part, start=start) for name, start in names.locate(text))
+        found, start = [], 0
+        for piece, is_name in names.pieces(text):
+            found += [Mention(name=piece, part=part, start=start)] if is_name else []
+            start += len(piece)
         self.step = evolve(self.step, mentions=(*others, *found))
 
 

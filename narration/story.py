@@ -4,25 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 from attrs import evolve
 
-from dovetail.controllers.objects.kinds import Setup
-from dovetail.explorer.runtime.monitors import Breach
+from dovetail.controllers.objects.kinds import ApiKind, Setup, View
+from dovetail.controllers.objects.registry import built_in
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.monitors import Attempt, Breach
+from dovetail.explorer.runtime.names import GENERATED
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search import replay
 from dovetail.explorer.search.replay import Ending
 from dovetail.explorer.search.system import Step
-from dovetail.narration.charts import charts_of
+from dovetail.narration.charts import own_chart, pool_charts
+from dovetail.narration.figures import figures
 from dovetail.narration.folding import unfold_what_matters
 from dovetail.narration.inaction import Locate, blockers_of, idle_steps
 from dovetail.narration.moves import Labels, moves_of
-from dovetail.narration.picture import picture_of, redrawn
+from dovetail.narration.picture import Picture, redrawn
+from dovetail.narration.readings import Query, figures_read, queries_of
 from dovetail.narration.teller import Teller
 from dovetail.properties.base import Liveness, Property
 from dovetail.reports.moves import Move
-from dovetail.reports.result import Trace, TraceStep
+from dovetail.reports.result import Chart, Trace, TraceStep
 
 
 def tell(
@@ -34,12 +40,15 @@ def tell(
 ) -> tuple[Breach, Trace]:
     """What a run breaks, in the reader's names, and its trace."""
     initial = runtime.truth(run.initial)
-    teller = Teller(runtime, run.initial, starting_nodes)
-    start = picture_of(initial, teller.names)
+    found = _breach(runtime, run, judge)
+    # A pool's own charts show the property of one of its fields.
+    has_figures = any(figures(judge, initial, "")) or (found.field and not found.owner)
+    queries = [] if has_figures else queries_of(judge, runtime, run)
+    teller = Teller(runtime, run.initial, starting_nodes, _kinds_involved(initial, run, queries))
+    start = teller.picture(initial)
     lead = teller.tell(run.steps[: run.loop])
     # The verdict speaks of the state in which a cycle starts, so it takes the names of that moment.
-    breach = _breach(runtime, run, judge)
-    breach = evolve(breach, object=teller.names(breach.object), message=teller.names(breach.message))
+    breach = evolve(found, object=teller.names(found.object), message=teller.names(found.message))
     turn = teller.tell(_one_turn(runtime, run.steps[run.loop :])) if run.loop is not None else []
     indexes = list(teller.indexes)
     if run.ending is Ending.DEADLOCK:
@@ -47,14 +56,15 @@ def tell(
         for line in turn:
             line.step = evolve(line.step, blockers=blockers_of(line.phrase.detail, teller.names, locate))
     lines = teller.lines
-    pictures = pairwise([start, *(line.picture for line in lines)])
+    moments = [(initial, start), *((line.truth, line.picture) for line in lines)]
+    pictures = pairwise(picture for _, picture in moments)
     moves = moves_of(run, Labels.at_start(initial, starting_nodes))
     trace = Trace(
         steps=tuple(evolve(line.step, changed=tuple(redrawn(*next(pictures)))) for line in lines),
         loop=len(lead) if turn else None,
         dead_end=run.ending is Ending.DEADLOCK,
         start=tuple(start.values()),
-        charts=charts_of([initial, *(line.truth for line in lines)], teller.disrupted, judge.check.count),
+        charts=tuple(_charts(judge, found.object, breach.object, queries, moments, teller)),
         moves=tuple(_pointing_at_lines(moves, indexes, run.loop or 0)),
     )
     breaking = indexes[-1] if indexes and run.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP) else []
@@ -68,6 +78,38 @@ def tell_last(
     teller = Teller(runtime, initial, starting_nodes)
     teller.tell(steps[:-1])
     return tuple(evolve(line.step, causes=()) for line in teller.tell(steps[-1:]))
+
+
+def _kinds_involved(initial: View, run: replay.Counterexample[State], queries: Sequence[Query]) -> set[Kind[Any]]:
+    """Those that the run writes, that the property reads, or that a plug-in declares."""
+    written = {each.write.kind for step in run.steps for each in step.label.entries if isinstance(each, Attempt)}
+    declared = set(initial.config.scenario.registry.all(ApiKind)) - set(built_in().all(ApiKind))
+    return {*written, *declared, *(each.kind for each in queries)}
+
+
+def _charts(
+    judge: Property,
+    at_fault: str,
+    label: str,
+    queries: Sequence[Query],
+    moments: Sequence[tuple[View, Picture]],
+    teller: Teller,
+) -> Iterator[Chart]:
+    """The property's own chart, and then the pools'. `label` is the reader's name for the object `at_fault`."""
+    kind, _, name = at_fault.partition("/")
+    truths = [truth for truth, _ in moments]
+
+    def subject(picture: Picture) -> str:
+        if kind not in ("Node", "NodeClaim"):
+            return at_fault
+        # Earlier or later in the run, the model may give the name to another node.
+        return name if not GENERATED.fullmatch(name) or ("Node", label.partition("/")[2]) in picture else ""
+
+    by_moment = (figures(judge, truth, subject(picture)) for truth, picture in moments)
+    if lines := [*zip(*by_moment, strict=True), *figures_read(queries, at_fault, truths)]:
+        chart = own_chart(f"What {judge.check.id} is about", lines)
+        yield evolve(chart, series=tuple(evolve(each, name=teller.names(each.name)) for each in chart.series))
+    yield from pool_charts(truths, teller.disrupted, judge.check.count, name if kind == "NodePool" else "")
 
 
 def _pointing_at_lines(moves: Iterator[Move], indexes: Sequence[Sequence[int]], loop: int) -> Iterator[Move]:

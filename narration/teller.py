@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 from attrs import evolve
 
@@ -15,18 +16,19 @@ from dovetail.controllers.provisioning.provisioner import PROVISIONER
 from dovetail.controllers.world import owners
 from dovetail.explorer.runtime.activations import INFORMER_ACTOR, WATCH
 from dovetail.explorer.runtime.bounds import PAUSES, RESTART
-from dovetail.explorer.runtime.controllers import Actor
-from dovetail.explorer.runtime.monitors import Attempt, Departed, Record
+from dovetail.explorer.runtime.controllers import Actor, Process
+from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Record
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.system import Step
-from dovetail.narration import beliefs
+from dovetail.narration import beliefs, catching_up
 from dovetail.narration.beliefs import Reading
 from dovetail.narration.causes import Causes
 from dovetail.narration.gauges import Gauges
 from dovetail.narration.moment import Moment
 from dovetail.narration.naming import ReaderNames
-from dovetail.narration.picture import picture_of
+from dovetail.narration.picture import Picture, picture_of
 from dovetail.narration.steps import StepTeller, TraceLine
 from dovetail.reports.result import Belief
 
@@ -42,7 +44,15 @@ def speaker(controller: str) -> str:
 class Teller:
     """Makes the `lines` of one run, a stretch at a time."""
 
-    def __init__(self, runtime: Runtime[Setup], initial: State, starting_nodes: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime[Setup],
+        initial: State,
+        starting_nodes: Mapping[str, str],
+        kinds: Collection[Kind[Any]] = (),
+    ) -> None:
+        """Its pictures also have the objects of `kinds`."""
+        self._kinds = kinds
         self._runtime = runtime
         self._state = initial
         self._gauges = Gauges(runtime.truth(initial))
@@ -78,21 +88,33 @@ class Teller:
             self._state = step.target
         return self.lines[first:]
 
+    def picture(self, truth: View) -> Picture:
+        return picture_of(truth, self.names, self._kinds)
+
     def _lines_of(self, record: Record, before: View, after: View, *, idle: bool) -> list[TraceLine]:
         teller = StepTeller(record, Moment(before, after), self._actor(record), self.names, self._reasons[record.actor])
         lines = teller.lines
         if lines:
             lines[-1].truth = after
             lines[-1].step = evolve(lines[-1].step, metrics=self._gauges.changes(after))
+            if any(isinstance(entry, CaughtUp) for entry in record.entries):
+                self._tell_what_is_learned(lines[-1], self._processes[record.process], before, after)
         mistaken = self._mistaken(record, before, lines)
         for line in lines:
             missed = (each for at, stale in teller.missed if at is line for each in self._missed(stale, after))
             # What a reconcile does on waking from a pause is the point of the pause.
             folded = line.step.folded and not idle and record.actor not in self._paused
             line.step = evolve(line.step, beliefs=_distinct(line.step.beliefs, mistaken, missed), folded=folded)
-            line.picture = picture_of(line.truth, self.names)
+            line.picture = self.picture(line.truth)
         self._follow_pause(record, after, lines)
         return lines
+
+    def _tell_what_is_learned(self, line: TraceLine, process: Process, before: View, after: View) -> None:
+        changes = catching_up.in_memory(before, after, self._runtime.model.rows)
+        copies = catching_up.corrections(before, after, process, self.names)
+        line.step = evolve(line.step, writes=(*line.step.writes, *copies, *catching_up.as_writes(changes, self.names)))
+        line.phrase = line.phrase._replace(detail=line.phrase.detail or catching_up.consequence(changes))
+        line.put_in_words(self.names)
 
     def _add(self, line: TraceLine, causes: set[int], merge_from: int) -> int:
         """Append a line, or merge it into a like one at `merge_from` or later. Returns its index."""

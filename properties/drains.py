@@ -133,10 +133,14 @@ class MinAvailable(Property):
             if pod.ready and self.covers_pod(pod.spec) and self.covers_pool(node.machine.pool if node else None):
                 yield from self._judge(truth, pod)
 
-    def _judge(self, truth: View, lost: Pod) -> Iterator[Judgement]:
+    def availability(self, truth: View, lost: Pod) -> Iterator[tuple[PodDisruptionBudget | None, int, int]]:
+        """Each PDB that covers a pod, or None for `atLeast`, with the Ready pods that it has and that it asks for."""
         running = {name for name, instance in truth[INSTANCES].items() if instance.phase is not Phase.STOPPING}
         for budget, peers, floor in self._floors(truth, lost):
-            ready = sum(pod.ready and pod.active and pod.node in running for pod in peers)
+            yield budget, sum(pod.ready and pod.active and pod.node in running for pod in peers), floor
+
+    def _judge(self, truth: View, lost: Pod) -> Iterator[Judgement]:
+        for budget, ready, floor in self.availability(truth, lost):
             source = f"PDB {budget.name}" if budget else "atLeast"
             field, owner = (budget.bound_field, f"PodDisruptionBudget/{budget.name}") if budget else ("", "")
             message = f"{lost.spec.workload} is down to {counted(ready, 'Ready pod')}; {source} asks for {floor}"

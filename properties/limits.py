@@ -148,9 +148,9 @@ class ReplicasKept(Property):
     def on_change(self, truth: View, actor: Actor, change: Change) -> Iterator[Judgement]:
         claim = change.before
         pool = truth.seen_by(KARPENTER)[POOLS].get(actor[1]) if actor[0] == SCALE_DOWN.name else None
-        if pool is None or pool.replicas is None or not self.covers_pool(pool.name) or not _stays(claim):
+        if pool is None or pool.replicas is None or not self.covers_pool(pool.name) or not stays(claim):
             return
-        left = sum(each.pool == pool.name and _stays(each) for each in truth[CLAIMS].values())
+        left = sum(each.pool == pool.name and stays(each) for each in truth[CLAIMS].values())
         message = (
             f"NodePool {pool.name} deletes {claim.name} as one too many, "
             f"and is left with {counted(left, 'node')} to keep; replicas is {pool.replicas}"
@@ -158,5 +158,5 @@ class ReplicasKept(Property):
         yield self.breach(f"NodePool/{pool.name}", message) if left < pool.replicas else self.exercised
 
 
-def _stays(claim: NodeClaim) -> bool:
+def stays(claim: NodeClaim) -> bool:
     return not claim.deleting and not claim.has(Condition.DISRUPTION_REASON)

@@ -114,7 +114,7 @@ class ClusterObject:
     """Something in the picture of a cluster. All but `kind`, `name` and `parent` are words for a reader."""
 
     kind: str
-    """`NodePool`, `Pod`, `Command`, or `Node`, which stands for a claim, its instance and its Node together."""
+    """An API kind, or `Command`. `Node` stands for a claim, its instance and its Node together."""
     name: str
     phase: str
     """`gone` once it no longer exists."""
@@ -128,7 +128,7 @@ class ClusterObject:
 class Series:
     name: str
     role: str
-    """The `true` figure, the same as `seen` by Karpenter, the `bound` on it, or some `other` figure."""
+    """The `true` figure, the same as `seen` by Karpenter, its upper `bound` or its `floor`, or some `other`."""
     values: tuple[float | None, ...]
     """At the start, and then after each step. None where there is no bound."""
 

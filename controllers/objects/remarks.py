@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from attrs import field, frozen
 
+from dovetail.explorer.runtime.names import GENERATED
 from dovetail.explorer.runtime.plans import Fact
+
+NAME_LIST = re.compile("⟦([^⟦⟧]*)⟧")
+"""The placeholder that `name_list` makes."""
 
 
 @frozen(cache_hash=True, order=True)
@@ -71,7 +76,14 @@ def in_workload(workload: str, path: str, message: str) -> Obstacle:
 
 
 def listed(names: Iterable[str]) -> str:
-    return ", ".join(sorted(names))
+    """In order. Generated names have no order until a trace has named them, so a list with one is a placeholder."""
+    ordered = sorted(names)
+    return name_list(ordered) if any(map(GENERATED.fullmatch, ordered)) else ", ".join(ordered)
+
+
+def name_list(names: Iterable[str]) -> str:
+    """A placeholder for the names of some objects, which a trace fills in with the reader's names, in their order."""
+    return f"⟦{', '.join(names)}⟧"
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,10 +7,11 @@ import pytest
 from attrs import evolve
 
 from dovetail.checking.assembly.model import assemble
+from dovetail.controllers.objects.remarks import NAME_LIST
 from dovetail.explorer.runtime.bounds import Bounds, Fault
 from dovetail.explorer.runtime.names import GENERATED
 from dovetail.explorer.runtime.system import Runtime
-from dovetail.narration.charts import charts_of
+from dovetail.narration.charts import pool_charts
 from dovetail.narration.teller import Teller
 from dovetail.properties.catalog import properties_for
 from dovetail.scenarios.finding import bundled
@@ -42,12 +43,14 @@ def test_any_run_is_told_in_the_readers_names(name, seed):
     lines = teller.tell(random_run(runtime, start, random.Random(seed)))
 
     assert lines
-    assert charts_of([runtime.truth(start), *(each.truth for each in lines)], teller.disrupted, "kept")
+    moments = [runtime.truth(start), *(each.truth for each in lines)]
+    charts = pool_charts(moments, teller.disrupted, "kept")
+    assert all(len(series.values) == len(moments) for chart in charts for series in chart.series)
     for each in lines:
         told = (each.step, each.picture)
         words = {"summary": each.step.summary, "detail": each.step.detail}
         assert all(words[at.part].startswith(at.name, at.start) for at in each.step.mentions if at.part in words)
-        assert not re.search(GENERATED, repr(told))
+        assert not re.search(f"{GENERATED.pattern}|{NAME_LIST.pattern}", repr(told))
         assert all(belief.saw != belief.true for belief in each.step.beliefs)
     for each in lines:
         if each.step.departure:

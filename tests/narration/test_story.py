@@ -6,6 +6,7 @@ import pytest
 from attrs import astuple
 
 from dovetail.controllers.objects.kinds import NODES, PODS
+from dovetail.controllers.objects.remarks import listed
 from dovetail.narration.fields import differences
 from dovetail.narration.naming import ReaderNames
 from dovetail.scenarios.finding import bundled
@@ -83,7 +84,7 @@ def test_a_paused_reconcile_is_shown_what_changed_behind_its_back():
 
 
 def test_with_no_stale_read_karpenter_counts_disruption_rightly_at_every_sentence():
-    assert "as Karpenter counts" not in figures(trace_of("empty-node-race").charts[0])
+    assert "as Karpenter counts" not in figures(trace_of("empty-node-race").charts[-1])
 
 
 def test_a_fault_that_always_strikes_is_named_and_never_folded_but_is_no_departure():
@@ -126,10 +127,10 @@ def test_a_run_says_which_controllers_acted_and_which_faults_struck():
 @pytest.mark.parametrize(
     ("text", "told"),
     [
-        ("removes <machine 0>, <machine 1>, and waits", "removes n2, n10, and waits"),
-        ("<machine 0>, <machine 1>, db wait", "db, n2, n10 wait"),
-        ("counts <machine 0>, already deleted", "counts n10, already deleted"),
-        ("it needs 1; a gate allows 0", "it needs 1; a gate allows 0"),
+        (f"removes {listed(['<machine 0>', '<machine 1>'])}, and waits", "removes n2, n10, and waits"),
+        (f"{listed(['<machine 0>', '<machine 1>', 'db'])} wait", "db, n2, n10 wait"),
+        ("moves a pod from <machine 0>, <machine 1> being full", "moves a pod from n10, n2 being full"),
+        (listed(["<machine 0>", *(f"p{each}" for each in range(20))]), "n10, p0, p1 and 18 more"),
     ],
 )
 def test_a_list_is_sorted_by_the_names_that_the_reader_sees(text, told):
