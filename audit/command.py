@@ -11,6 +11,7 @@ from attrs import asdict, frozen
 
 from dovetail.audit import undecided
 from dovetail.audit.baseline import BaselineEntry, against_baseline, read_baseline
+from dovetail.audit.differences import differences
 from dovetail.audit.merging import merged, well_founded
 from dovetail.audit.planner import Included
 from dovetail.audit.repository import AuditedCluster, Repository, read_repository
@@ -116,6 +117,14 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
     # If something went unjudged, an entry may be for that.
     if not doubts:
         findings += unused_acceptances(given.settings, ((settings[each], evidence[each]) for each in clusters))
+    cited = {each.scenario for each in findings}
+    # Where clusters share a scenario, it is the first one's.
+    reduced = {
+        plan.name: Reduction(pool=plan.pool.name, changes=tuple(differences(plan, each.inventory)), scenario=plan.name)
+        for each, found in reversed(surveys.items())
+        for plan in plans.runs_of(found.plans, searches)
+        if plan.name in cited
+    }
     inventories, skipped = [each.inventory for each in clusters], Counter[str]()
     for inventory in inventories:
         skipped |= inventory.skipped
@@ -126,6 +135,7 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
         doubts=tuple(dict.fromkeys(doubts)),
         runs=tuple(searches.runs.values()),
         reductions=tuple(each for cluster, found in surveys.items() for each in _reductions(cluster, found)),
+        scenario_reductions=tuple(reduced.values()),
         departures=searches.departures,
         complete=not searches.unfinished,
         seconds=time.time() - started,

@@ -57,6 +57,8 @@ class Reduction:
     """`NodePool/name`, and "in CLUSTER" where clusters have names."""
     changes: tuple[str, ...]
     """Phrases such as "Deployment/web: 3 of 50 replicas"."""
+    scenario: str | None = None
+    """The run that these changes made. None for those to the whole pool."""
 
 
 @frozen(kw_only=True)
@@ -82,6 +84,8 @@ class Audit:
     runs: tuple[Run, ...] = ()
     """The generated scenarios. A violation in one is a problem only if a finding says so."""
     reductions: tuple[Reduction, ...] = ()
+    scenario_reductions: tuple[Reduction, ...] = ()
+    """The same for each run that a finding cites."""
     departures: int | None = None
     """Every run of every scenario with at most this many departures was searched. None: not even the plain runs."""
     complete: bool = True

@@ -14,7 +14,7 @@ from dovetail.reports.result import ClusterObject, Trace
 
 GONE = "gone"
 _TONES = {
-    "good": ("ready", "running"),
+    "good": ("ready", "running", "present"),
     "coming": ("not launched", "booting", "joined", "registered", "pending", "waiting", "queued"),
     "going": ("deleting", "terminating", "held at the gate"),
     "bad": ("not ready", "no Node"),
@@ -43,6 +43,7 @@ class Drawing:
     pools: dict[str | None, Box] = field(factory=dict)
     unbound: list[Look] = field(factory=list)
     commands: list[Look] = field(factory=list)
+    others: list[Look] = field(factory=list)
 
 
 def draw(trace: Trace) -> Drawing:
@@ -66,6 +67,8 @@ def draw(trace: Trace) -> Drawing:
                 (drawing.unbound if node is None else node_box(node).pods).append(look)
             case ClusterObject(kind="Command"):
                 drawing.commands.append(look)
+            case _:
+                drawing.others.append(look)
     return drawing
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from attrs import astuple
+
 from dovetail.reports.html.sequence import Row, SequenceChart
 from dovetail.reports.result import Trace, TraceStep
 
@@ -14,18 +16,22 @@ if TYPE_CHECKING:
 
 _SHORT = 8
 """A trace with fewer open steps is its own summary."""
-_ENOUGH = 4
+_ENOUGH = 5
+_MOST_REASONS = 3
+_MOST_DIRECT = 2
 
 
 def turning_points(trace: Trace, chart: SequenceChart) -> list[Row]:
-    """The departures, the last mistaken step and the ending, and then those of their ancestors that fit."""
+    """The departures, the last mistaken step, the ending and what it went by, and then the ancestors that fit."""
     rows = [row for row in chart.rows if not row.step.folded]
     if len(rows) < _SHORT:
         return []
     import networkx as nx
 
     graph = trace.graph()
-    chosen = {row.number for row in (*_departures(rows), *_ending(rows, chart.loop))} | set(_mistake(rows, graph))
+    ending = _ending(rows, chart.loop, dead_end=trace.dead_end)
+    chosen = {row.number for row in (*_departures(rows), *ending, *_grounds(rows, ending, dead_end=trace.dead_end))}
+    chosen.update(_mistake(rows, graph))
     # A report may have been saved without causes. Any earlier step could then be one.
     recorded = any(step.causes for step in trace.steps)
     ancestors = {each for at in chosen for each in (nx.ancestors(graph, at - 1) if recorded else range(at - 1))}
@@ -46,6 +52,9 @@ def _departures(rows: Sequence[Row]) -> Iterator[Row]:
     yield from _those(rows, lambda step: step.fault)[:1]
     # A pause means nothing without what came just before it.
     yield from (before for before, row in pairwise(rows) if row.pauses and before.lane == row.lane)
+    # A write that fails matters most where the one beside it succeeds.
+    failed = (row for before, row in pairwise(rows) if before.step.departure and before.lane == row.lane)
+    yield from _those([*failed], _makes_or_removes)
 
 
 def _mistake(rows: Sequence[Row], graph: DiGraph[int]) -> Iterator[int]:
@@ -57,14 +66,29 @@ def _mistake(rows: Sequence[Row], graph: DiGraph[int]) -> Iterator[int]:
             yield from sorted(writer + 1 for writer, _, missed in edges if missed)[-1:]
 
 
-def _ending(rows: Sequence[Row], loop: int) -> Sequence[Row]:
+def _ending(rows: Sequence[Row], loop: int, *, dead_end: bool) -> Sequence[Row]:
     turn = [row for row in rows if row.number > loop]
+    if turn and dead_end:
+        # The likeliest reasons come last.
+        return turn[-_MOST_REASONS:]
     if turn:
         return _those(turn, _makes_or_removes)[:2] or _those(turn, _is_weighty)[-1:] or turn[-1:]
     last = (_those(rows, _is_weighty) or rows)[-1]
-    # A reconcile may break the property with a delete, and only then say how it ends.
+    # A reconcile may break the property with a delete, and only then say how it ends. Or it first says why.
     same_reconcile = [row for row in rows if row.lane == last.lane and row.number == last.number - 1]
-    return [*_those(same_reconcile, _makes_or_removes), last]
+    return [*_those(same_reconcile, lambda step: _makes_or_removes(step) or _gives_a_reason(step)), last]
+
+
+def _grounds(rows: Sequence[Row], ending: Sequence[Row], *, dead_end: bool) -> Iterator[Row]:
+    """The latest writes that the last reason went by, what those undid, and at a dead end its actor's last refusal."""
+    for reason in _those(ending, _gives_a_reason)[-1:]:
+        earlier = [row for row in rows if row.number < ending[0].number]
+        read = [row for row in earlier if row.number - 1 in reason.step.causes and row.step.writes]
+        for cause in read[-_MOST_DIRECT:]:
+            yield cause
+            yield from [row for row in earlier if row.number < cause.number and _undoes(cause.step, row.step)][-1:]
+        if dead_end:
+            yield from _those([row for row in earlier if row.lane == reason.lane], _gives_a_reason)[-1:]
 
 
 def _causes(rows: Sequence[Row]) -> Iterator[Row]:
@@ -77,6 +101,16 @@ def _causes(rows: Sequence[Row]) -> Iterator[Row]:
 
 def _those(rows: Sequence[Row], test: Callable[[TraceStep], object]) -> list[Row]:
     return [row for row in rows if test(row.step)]
+
+
+def _undoes(later: TraceStep, earlier: TraceStep) -> bool:
+    made = {(write.kind, write.name, *astuple(each)) for write in earlier.writes for each in write.fields}
+    changes = ((write, each) for write in later.writes for each in write.fields)
+    return any((write.kind, write.name, each.field, each.after, each.before) in made for write, each in changes)
+
+
+def _gives_a_reason(step: TraceStep) -> bool:
+    return step.detail is not None and not step.writes and not step.departure
 
 
 def _makes_or_removes(step: TraceStep) -> bool:

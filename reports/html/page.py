@@ -16,7 +16,7 @@ from dovetail.reports import wording
 from dovetail.reports.cases import reach
 from dovetail.reports.console.text import words
 from dovetail.reports.html import cluster, gist, phrases, plots, sequence
-from dovetail.reports.html.sections import is_plain, link_to_evidence, sections_of
+from dovetail.reports.html.sections import findings_of, is_plain, link_to_evidence, reductions_in, sections_of
 from dovetail.reports.report import Report
 
 _STYLES = ("page.css", "sequence.css", "inspector.css")
@@ -60,6 +60,8 @@ def _environment() -> Environment:
         cluster=cluster,
         plots=plots,
         link_to_evidence=link_to_evidence,
+        findings_of=findings_of,
+        reductions_in=reductions_in,
         reach=reach,
         ends_its_reconcile=gist.ends_its_reconcile,
         turning_points=gist.turning_points,

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.reports.comparison import Axis, Impact
+from dovetail.reports.comparison import Axis, ComparisonTable, Impact
 from dovetail.reports.console.gate import tally
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, worst_standing
 from dovetail.reports.findings import Audit, Severity
 from dovetail.reports.html.sections import Section
 from dovetail.reports.report import Report
-from dovetail.reports.result import Belief, ClusterObject, Trace, TraceStep, Verdict
+from dovetail.reports.result import Belief, ClusterObject, Run, Trace, TraceStep, Verdict
 from dovetail.reports.wording import counted, holding_phrase, listed
 
 _SOURCES = {
@@ -65,11 +65,19 @@ def opening(start: Sequence[ClusterObject]) -> list[str]:
     for pool in (*pools, None):
         nodes = _few([described(each) for each in start if each.kind == "Node" and each.parent == pool])
         if pool is not None:
-            tags = f" ({', '.join(pools[pool])})" if pools[pool] else ""
-            lines.append(f"NodePool {pool}{tags}: {nodes or 'no nodes'}")
+            lines.append(f"NodePool {pool}{_bracketed(pools[pool])}: {nodes or 'no nodes'}")
         elif nodes:
             lines.append(f"In no NodePool: {nodes}")
-    return [*lines, f"Pending: {_few(pending)}"] if (pending := pods_on(None)) else lines
+    if pending := pods_on(None):
+        lines.append(f"Pending: {_few(pending)}")
+    others = [each for each in start if each.kind not in ("NodePool", "Node", "Pod", "Command")]
+    if others:
+        lines.append(_few([f"{each.kind} {each.name}{_bracketed(each.tags)}" for each in others]))
+    return lines
+
+
+def _bracketed(tags: Sequence[str]) -> str:
+    return f" ({', '.join(tags)})" if tags else ""
 
 
 def _few(items: Sequence[str]) -> str:
@@ -84,6 +92,24 @@ def renewal(trace: Trace) -> str:
     writes = (each for step in turn for each in step.writes if each.status == "ok")
     renewed = any((each.verb, each.kind) == ("create", "NodeClaim") for each in writes)
     return ", with new NodeClaims in the place of the old" if renewed else ""
+
+
+def conclusion(table: ComparisonTable, runs: Sequence[Run]) -> list[tuple[str, str]]:
+    """A table's columns by their worst verdict, those that hold first. Each sentence comes with that verdict."""
+    groups: dict[tuple[Verdict, tuple[str, ...]], list[str]] = {}
+    for column in table.columns:
+        results = runs[column.run].properties
+        broken = tuple(each.name for each in results if each.verdict is Verdict.VIOLATED)
+        undecided = not results or any(each.verdict is Verdict.INCONCLUSIVE for each in results)
+        verdict = Verdict.VIOLATED if broken else Verdict.INCONCLUSIVE if undecided else Verdict.HOLDS
+        groups.setdefault((verdict, broken), []).append(column.label)
+    sentences = []
+    for (verdict, broken), labels in sorted(groups.items(), key=lambda each: each[0][0] is not Verdict.HOLDS):
+        outcome = "Nothing is violated" if verdict is Verdict.HOLDS else "Inconclusive"
+        if broken:
+            outcome = f"{listed(broken)} {'is' if len(broken) == 1 else 'are'} violated"
+        sentences.append((str(verdict), f"{outcome}: {', '.join(labels)}"))
+    return sentences
 
 
 def by_cause(beliefs: Sequence[Belief]) -> dict[str, list[Belief]]:
@@ -135,6 +161,8 @@ def _run_headline(section: Section) -> tuple[str, str]:
         return "violated", violated[0].result.message or f"{violated[0].result.name} is violated"
     if not section.judged:
         return "inconclusive", "No property was checked"
+    if section.withheld:
+        return "inconclusive", "No verdict: the scenario has something that dovetail does not model"
     if section.having(Verdict.INCONCLUSIVE):
         return "inconclusive", "No violation was found, but there may be one"
     first, *others = section.judged

@@ -12,7 +12,7 @@ from dovetail.reports.cases import evidence_for
 from dovetail.reports.comparison import Axis, Comparison, Impact, having
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
-from dovetail.reports.findings import Audit, Finding
+from dovetail.reports.findings import Audit, Finding, Reduction
 from dovetail.reports.report import Report
 from dovetail.reports.result import PropertyResult, Run, Verdict
 from dovetail.reports.wording import bare_verdict, run_title, settings, verdict_phrase
@@ -68,6 +68,10 @@ class Section:
         reasons = [each.result.message for each in self.having(Verdict.INCONCLUSIVE)]
         return reasons[0] if len(reasons) > 1 and len(set(reasons)) == 1 else None
 
+    @property
+    def withheld(self) -> bool:
+        return any(each.withholds for each in self.run.ignored)
+
     def having(self, verdict: str) -> list[Judged]:
         return [each for each in self.judged if each.result.verdict == verdict]
 
@@ -112,6 +116,19 @@ def sections_of(report: Report) -> list[Section]:
 
 def link_to_evidence(finding: Finding, audit: Audit, sections: list[Section]) -> str | None:
     return next((sections[index].link_to(name) for index, name in _evidence(finding, audit)), None)
+
+
+def findings_of(judged: Judged, audit: Audit) -> list[Finding]:
+    """Those that this counterexample is the evidence for."""
+    return [each for each in audit.findings if (found := evidence_for(each, audit)) and found[1] is judged.result]
+
+
+def reductions_in(section: Section, audit: Audit) -> list[Reduction]:
+    """How this run's cluster was reduced. A report that does not say has only the changes to each whole pool."""
+    own = [each for each in audit.scenario_reductions if each.scenario == section.run.scenario]
+    starts = (each.result.trace.start for each in section.told if each.result.trace)
+    pools = {f"{each.kind}/{each.name}" for start in starts for each in start}
+    return own or [each for each in audit.reductions if each.pool in pools]
 
 
 def _evidence(finding: Finding, audit: Audit) -> Iterator[tuple[int, str]]:

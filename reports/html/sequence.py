@@ -13,6 +13,7 @@ from dovetail.reports.result import Belief, Trace, TracedWrite, TraceStep
 _KARPENTER = "Karpenter"
 _STORES = {"memory": "memory", "api": "API server", "cloud": "cloud"}
 _STORE_ACTORS = {"cluster state": "memory", "cloud": "cloud"}
+_MOST_UPRIGHT, _LONGEST_UPRIGHT, _LONGEST_NAME = 4, 11, 36
 
 
 @frozen
@@ -52,6 +53,16 @@ class SequenceChart:
     """This many lanes, from the left, are parts of Karpenter."""
     rows: tuple[Row, ...]
     loop: int
+
+    @property
+    def longest_name(self) -> int:
+        return min(max(len(lane.name) for lane in self.lanes), _LONGEST_NAME)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the lanes' names must be set aslant, as they would not fit side by side with no word broken."""
+        words = (word for lane in self.lanes for word in lane.name.replace("-", " ").split())
+        return len(self.lanes) > _MOST_UPRIGHT or any(len(word) > _LONGEST_UPRIGHT for word in words)
 
     @property
     def lead(self) -> list[list[Row]]:

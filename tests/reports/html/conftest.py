@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib.util import find_spec
 
 import pytest
 
@@ -26,6 +27,31 @@ def browser():
         launched = playwright.chromium.launch(executable_path=program, args=_QUIET)
         yield launched
         launched.close()
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    program = shutil.which("firefox-esr") or shutil.which("firefox") or _missing("Firefox")
+    if not find_spec("marionette_driver"):
+        _missing("Marionette")
+    from tests.reports.html.firefox import FirefoxPage, running
+
+    with running(program, tmp_path_factory.mktemp("firefox")) as driver:
+        yield lambda url, viewport: FirefoxPage(driver, url, viewport)
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def visit_in_each(request, tmp_path):
+    """As `visit`, in each browser. A test may use only what a `FirefoxPage` has."""
+    if request.param == "chromium":
+        return request.getfixturevalue("visit")
+    open_url, path = request.getfixturevalue("firefox"), tmp_path / "report.html"
+
+    def open_page(report, fragment="", *, viewport):
+        path.write_text(render_html(report), encoding="utf-8")
+        return open_url(path.as_uri() + fragment, viewport)
+
+    return open_page
 
 
 @pytest.fixture

@@ -4,11 +4,13 @@ from functools import cache
 
 import attrs
 
+from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable
 from dovetail.reports.findings import Audit, Finding, Reduction, Severity, Undecided
 from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load
+from tests.reports.samples import holding, report_of, run_of, violated
 from tests.support import run
 
 HOSTILE = "\"'><img src=x onerror=alert(1)></script></title><!--{{7*7}}\x1b[31m\x00\u202e\udcff"
@@ -54,6 +56,14 @@ def audit_report():
         ignored=(Ignored(file="web.yaml", line=9, object="Deployment/web", field="volumes", message="not modelled"),),
     )
     return Report.of_audit(audit)
+
+
+def comparison_by_variant():
+    """Too wide for a phone, and only its last column holds."""
+    labels = ("as-written", "another-variant", "a-third-variant", "the-last-variant")
+    columns = tuple(ComparedRun(label=label, run=int(label == labels[-1])) for label in labels)
+    comparison = Comparison(by=Axis.VARIANT, tables=(ComparisonTable(title="batch", columns=columns),))
+    return report_of(run_of(violated()), run_of(holding("nodes-within-limit")), comparison=comparison)
 
 
 def poisoned(value):

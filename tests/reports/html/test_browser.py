@@ -1,11 +1,35 @@
-"""The page in real Chromium. `visit` also fails a test in which the page logs or requests anything."""
+"""The page in real Chromium, and its scrolling and focus in Firefox too.
+
+`visit` also fails a test in which the page logs or requests anything.
+"""
 
 import pytest
+from attrs import evolve
 
 from dovetail.reports.report import Report
-from tests.reports.html.examples import AS_SHOWN, audit_report, poisoned, report_on, searched
+from tests.reports.html.examples import AS_SHOWN, audit_report, comparison_by_variant, poisoned, report_on, searched
+
+# One worker runs them all, so that each browser starts once.
+pytestmark = pytest.mark.xdist_group("browser")
 
 PHONE = {"width": 360, "height": 740}
+LAPTOP = {"width": 1280, "height": 800}
+
+# Whether an element is what the reader sees at each of its corners: in the window, and under no bar.
+IN_VIEW = """selector => {
+  const element = document.querySelector(selector);
+  const { left, right, top, bottom } = [...element.getClientRects()][0];
+  const corners = [left + 5, right - 5].flatMap((x) => [[x, top + 5], [x, bottom - 5]]);
+  return corners.every(([x, y]) => element.contains(document.elementFromPoint(x, y)));
+}"""
+
+
+def in_view(page, selector):
+    return page.evaluate(IN_VIEW, selector)
+
+
+def of_element(page, selector, expression):
+    return page.evaluate(f"selector => document.querySelector(selector).{expression}", selector)
 
 
 def selected(page):
@@ -139,8 +163,8 @@ def test_on_a_phone_the_cluster_opens_as_a_sheet(visit):
     assert shown(page, ".cluster .node > b") == ["a", "b", "x"]
     for _ in range(8):
         page.get_by_label("Next step").click()
-    row, sheet = page.locator(".current").bounding_box(), page.locator(".inspector").bounding_box()
-    assert 0 < row["y"] < sheet["y"] < PHONE["height"]
+    assert in_view(page, ".step.current")
+    assert in_view(page, ".selected")
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -153,7 +177,7 @@ def test_nothing_overflows_a_phone(visit, scripts):
 def test_a_finding_leads_to_its_trace(visit):
     page = visit(audit_report())
     page.get_by_role("link", name="See how it happens").click()
-    page.wait_for_function("() => scrollY > 0")
+    assert in_view(page, ".run[open] .reduced")
     assert press(page, "ArrowRight", 2) == [1, 2]
 
 
@@ -169,9 +193,92 @@ def test_hostile_text_is_shown_as_text(visit):
 def test_a_long_trace_opens_on_the_step_that_breaks_the_property_and_its_start_is_told(visit):
     page = visit(report_on("pipelined-overrun"))
     assert shown(page, ".selected .sentence") == ["disruption queue deletes NodeClaim b"]
-    (start,) = shown(page, ".step.start small")
+    start = shown(page, ".step.start small")[0]
     assert start.startswith("NodePool default (budget: 2): a (ready, drifted, runs web-1)")
     assert start.endswith("x (not ready)")
     assert {"a pause, stale read or fault", "has a wrong view"} <= set(shown(page, ".key span"))
     top = page.locator(".heads").bounding_box()["y"]
     assert all(each.bounding_box()["y"] >= top for each in page.locator(".names i").all())
+
+
+def test_the_panel_shows_how_a_static_pool_is_miscounted(visit):
+    page = visit(report_on("static-drift-stall"), "#replicas-kept.7")
+    assert "counted as: pending disruption → counted as: active" in shown(page, ".selected .changes")[0]
+    assert {"replicas: 1", "counted as active", "DisruptionReason"} <= set(shown(page, ".cluster .tag"))
+    assert shown(page, ".legend li") == ["neither deleting nor being disrupted 1", "counted as active 2", "replicas 1"]
+
+
+def test_each_click_in_one_place_is_one_step_and_shows_the_step_with_its_panel(visit_in_each):
+    steps = searched("pipelined-partial-delete").properties[0].trace.steps
+    numbers = [number for number, step in enumerate(steps, 1) if not step.folded]
+    page = visit_in_each(report_on("pipelined-partial-delete"), viewport=LAPTOP)
+    for button, expected in (("next", numbers), ("previous", numbers[-2:-5:-1])):
+        box = of_element(page, f"[data-go={button}]", "getBoundingClientRect().toJSON()")
+        for number in expected:
+            page.mouse.click(box["x"] + 9, box["y"] + 9)
+            assert in_view(page, f".step.current[data-step='{number}']")
+            assert in_view(page, ".inspector")
+
+
+def test_a_link_shows_its_step_with_the_panel_or_says_that_there_is_none(visit_in_each):
+    report = report_on("pipelined-partial-delete")
+    last = len(report.runs[0].properties[0].trace.steps)
+    page = visit_in_each(report, f"#no-stuck-command.{last}", viewport=LAPTOP)
+    assert in_view(page, f".step.current[data-step='{last}']")
+    assert in_view(page, ".inspector")
+    go = "id => new Promise((done) => { addEventListener('hashchange', () => done()); location.hash = id })"
+    for fragment, words in (("other", "nothing at #other"), ("no-stuck-command.99", "There is no step 99")):
+        page.evaluate(go, fragment)
+        assert words in of_element(page, ".missing", "textContent")
+        assert in_view(page, ".missing")
+    page.keyboard.press("ArrowLeft")
+    assert of_element(page, ".missing", "hidden")
+
+
+def test_focus_follows_links_and_stays_in_view_with_the_name_of_the_run(visit_in_each):
+    page = visit_in_each(report_on("node-limit-batch", "pipelined-partial-delete"), viewport=LAPTOP)
+    run, link = "#pipelined-partial-delete", "#_index a[href$='--no-stuck-command']"
+    of_element(page, link, "focus()")
+    page.keyboard.press("Enter")
+    assert in_view(page, f"{run} .counterexample:focus h3")
+    of_element(page, f"{run} .cycle .number", "focus()")
+    for _ in range(14):
+        page.keyboard.press("Shift+Tab")
+        assert in_view(page, ":focus")
+    assert in_view(page, f"{run} > summary h2")
+    assert in_view(page, f"{run} .back")
+    of_element(page, f"{run} .back", "focus()")
+    page.keyboard.press("Enter")
+    assert in_view(page, f"{link}:focus")
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE])
+def test_no_word_of_a_lane_or_a_gauge_is_broken_or_cut_off(visit, viewport):
+    broken = """elements => elements.flatMap(({ firstChild: text }) => [...text.data.matchAll(/\\w+/g)].filter(word => {
+      const range = new Range();
+      range.setStart(text, word.index);
+      range.setEnd(text, word.index + word[0].length);
+      return range.getClientRects().length > 1;
+    }).flat())"""
+    run = searched("static-drift-stall")
+    trace = run.properties[0].trace
+    gauges = tuple(each for step in searched("empty-node-race").properties[0].trace.steps for each in step.metrics)
+    trace = evolve(trace, steps=(*trace.steps[:-1], evolve(trace.steps[-1], metrics=gauges)))
+    page = visit(
+        Report(runs=(evolve(run, properties=(evolve(run.properties[0], trace=trace),)),)),
+        "#replicas-kept.9",
+        viewport=viewport,
+    )
+    if viewport is PHONE:
+        page.click(".sheet")
+    assert shown(page, ".selected .gauge code")
+    assert page.eval_on_selector_all(".names i, .selected .gauge code", broken) == []
+    top = page.locator(".heads").bounding_box()["y"]
+    assert all(each.bounding_box()["y"] >= top for each in page.locator(".names i").all())
+
+
+def test_a_comparison_on_a_phone_has_its_conclusion_first_and_every_column_on_screen(visit):
+    page = visit(comparison_by_variant(), viewport=PHONE)
+    assert shown(page, ".conclusion li")[0] == "✓ Nothing is violated: the-last-variant"
+    assert in_view(page, ".conclusion li")
+    assert in_view(page, ".matrix td[data-column='the-last-variant']")

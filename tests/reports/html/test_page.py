@@ -2,18 +2,21 @@
 
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pytest
 from attrs import evolve
 
 from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable, Impact, VerdictChange
+from dovetail.reports.confirmation import Confirmation, Confirmed, Control, Divergence, LogLine
+from dovetail.reports.findings import Reduction
 from dovetail.reports.fixes import Fix, FixSearch
 from dovetail.reports.html import cluster, gist, phrases, plots, render_html, sequence
 from dovetail.reports.json_reader import read_report
 from dovetail.reports.json_report import render_json
 from dovetail.reports.report import Report
-from dovetail.reports.result import Chart, FaultBound, Replay, Replayed, Series, Trace, TraceStep, Verdict
-from tests.reports.html.examples import AS_SHOWN, audit_report, poisoned, report_on, searched
+from dovetail.reports.result import Chart, FaultBound, Ignored, Replay, Replayed, Series, Trace, TraceStep, Verdict
+from tests.reports.html.examples import AS_SHOWN, audit_report, finding, poisoned, report_on, searched
 from tests.reports.samples import BOUNDS, STEPS, holding, inconclusive, report_of, run_of, violated
 
 
@@ -60,7 +63,33 @@ def replay_report():
     return report_of(run_of(inconclusive(replay=replay), complete=False))
 
 
+def confirmed_report():
+    confirmation = Confirmation(
+        result=Confirmed.DIVERGED,
+        karpenter="Karpenter v1.9.0",
+        reason="they write different things",
+        divergence=Divergence(step=1, actor="provisioner", model=("creates a NodeClaim",), real=("patches a Pod",)),
+        control=Control(description="one pod at a time", holds=True),
+        logs=(LogLine(step=0, time="00:01", controller="provisioner", message="found provisionable pod(s)"),),
+    )
+    return report_of(run_of(violated(confirmation=confirmation)))
+
+
+def withheld_report():
+    field = Ignored(file="web.yaml", line=9, object="Pod/web", field="spec.x", message="it is new", withholds=True)
+    return report_of(run_of(inconclusive(), ignored=(field,)))
+
+
+def clusters_report():
+    reduced = Reduction(pool="NodePool/default", changes=("1 here, in place of 2",), scenario="node-limit-batch")
+    changes = {"findings": (finding(clusters=("prod",)),), "doubts": (), "scenario_reductions": (reduced,)}
+    return Report.of_audit(evolve(audit_report().audit, clusters=("dev", "prod"), **changes))
+
+
 EVERY_KIND = {
+    "confirmed": confirmed_report,
+    "withheld": withheld_report,
+    "clusters": clusters_report,
     "run": lambda: report_on("empty-node-race"),
     "holds": lambda: report_of(searched("node-limit-batch", "reserved")),
     "gate": lambda: report_on("node-limit-batch", "launch-loop", "node-limit-batch"),
@@ -105,6 +134,7 @@ def test_only_a_web_address_becomes_a_link(source):
         (report_of(run_of(holding(), violated())), "✕NodePool default has 2 nodes; its limit is 1"),
         (report_of(run_of(holding(), holding("other"))), "✓All 2 properties hold within these bounds"),
         (report_of(run_of(holding(), inconclusive())), "?No violation was found, but there may be one"),
+        (withheld_report(), "?No verdict: the scenario has something that dovetail does not model"),
         (report_of(run_of()), "?No property was checked"),
         (report_of(), "Nothing was checked"),
         (report_of(run_of(holding()), run_of(violated())), "✕2 runs of 1 scenario: 1 not as expected, 1 as expected"),
@@ -121,7 +151,9 @@ def test_a_property_that_holds_shows_what_was_explored():
     faults = (FaultBound(name="restart", times=1), FaultBound(name="noCapacity", times=1))
     run = searched("node-limit-batch", "reserved")
     text = Page(report_of(evolve(run, bounds=evolve(BOUNDS, faults=faults), faults_struck=("restart",)))).text
-    assert re.search("Controllers that acted .*kube-scheduler .*provisioner .*Faults that struck restart", text)
+    assert re.search(
+        "Controllers that changed something .*kube-scheduler .*provisioner .*Faults that struck restart", text
+    )
     assert "never struck: noCapacity." in text
     assert "1 node, 1 pod pending default medium, zone a Deployment/web" in text
 
@@ -178,6 +210,7 @@ def test_a_long_trace_with_no_departure_is_summed_up_by_its_causes():
     chart = sequence.lay_out(trace := searched("pipelined-self-block").properties[0].trace)
     assert [row.step.summary for row in gist.turning_points(trace, chart)] == [
         "decides to remove x",
+        "queues the command for x",
         "runs out for the command for x",
         "holds the command for x at the termination gate",
     ]
@@ -200,7 +233,7 @@ def test_a_plot_shades_only_what_is_over_the_bound_and_breaks_where_there_is_non
         Series(name="most", role="bound", values=(1, None, 1, 1)),
     )
     plot = plots.plot(Chart(title="", pool=None, series=series), 3)
-    assert plot.excess == "M215.0 8.0H307.5V50.0H215.0z"
+    assert plot.excess == "M215.0 8.0H307.5V41.0H215.0z"
     assert plot.lines[1].path.count("M") == 2
 
 
@@ -215,3 +248,48 @@ def test_names_stand_out_and_articles_do_not():
 def test_an_audit_that_ran_out_after_the_plain_runs_is_not_inconclusive():
     audit = evolve(audit_report().audit, doubts=(), complete=False, departures=0)
     assert "the audit is inconclusive" not in Page(Report.of_audit(audit)).text
+
+
+@pytest.mark.parametrize(
+    ("name", "causes"),
+    [
+        ("static-drift-stall", ["counts old as pending disruption", "catches up on NodeClaim old", "1 node too many"]),
+        ("gang-one-node-short", ["finds no place", "marks worker-1 Schedulable", "patches", "launches nothing"]),
+        ("pipelined-partial-delete", ["fails to delete NodeClaim a", "deletes NodeClaim b", "holds the command"]),
+    ],
+)
+def test_the_summary_has_the_cause(name, causes):
+    chart = sequence.lay_out(trace := searched(name).properties[0].trace)
+    assert re.search(".*".join(causes), " ".join(row.step.summary for row in gist.turning_points(trace, chart)))
+
+
+def test_only_the_last_dip_below_a_floor_is_shaded():
+    series = (Series(name="n", role="true", values=(0, 1, 0)), Series(name="least", role="floor", values=(1, 1, 1)))
+    assert plots.plot(Chart(title="", pool=None, series=series), 2).excess == "M276.7 74.0H400.0V8.0H276.7z"
+
+
+def test_what_real_karpenter_did_stands_above_the_trace_and_at_its_step():
+    text = Page(confirmed_report()).text
+    assert re.search("Diverged at step 2 on Karpenter v1.9.0.*The control holds.*The cluster at the start", text)
+    assert re.search(r"Real Karpenter logged found provisionable pod\(s\) 2 .*differs it patches a Pod .*3 ", text)
+
+
+def test_a_withheld_verdict_names_the_field():
+    assert "could change a verdict: spec.x of Pod/web: it is new web.yaml:9" in Page(withheld_report()).text
+
+
+def test_an_audit_of_several_clusters_gives_each_its_findings():
+    assert "dev none prod error nodes-within-limit, NodePool/default" in Page(clusters_report()).text
+
+
+def test_the_trace_of_a_finding_says_how_its_cluster_was_reduced():
+    lead = "The finding: .*overrun the limit.*on a reduced cluster.*"
+    assert re.search(f"{lead}1 here, in place of 2", Page(clusters_report()).text)
+    assert re.search(f"{lead}2 of 50 replicas", Page(audit_report()).text)
+
+
+def test_a_report_of_format_1_is_drawn_with_every_trace():
+    report = read_report((Path(__file__).parents[2] / "checking" / "saved" / "format-1.json").read_text())
+    traces = [each.trace for run in report.runs for each in run.properties if each.trace]
+    assert traces
+    assert set(Page(report).values("data-steps")) == {str(len(each.steps)) for each in traces}

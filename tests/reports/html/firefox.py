@@ -1,0 +1,50 @@
+"""A page in Firefox, with the few of Playwright's methods that the tests for both browsers use.
+
+Playwright drives only its own build of Firefox. Marionette, Mozilla's driver, takes any.
+"""
+
+import socket
+from contextlib import contextmanager
+
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
+
+_KEYS = {"Shift": Keys.SHIFT, "Tab": Keys.TAB, "Enter": Keys.RETURN, "ArrowLeft": Keys.ARROW_LEFT}
+
+
+@contextmanager
+def running(program, folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = str(folder / "firefox.log")
+    driver = Marionette(bin=program, port=port, headless=True, gecko_log=log, workspace=str(folder))
+    try:
+        driver.start_session()
+        yield driver
+    finally:
+        driver.quit(in_app=False, clean=True)
+
+
+class FirefoxPage:
+    def __init__(self, driver, url, viewport):
+        self._driver = driver
+        self.keyboard = self.mouse = self
+        driver.navigate("about:blank")
+        wider, taller = self.evaluate("() => [outerWidth - innerWidth, outerHeight - innerHeight]")
+        driver.set_window_rect(width=viewport["width"] + wider, height=viewport["height"] + taller)
+        driver.navigate(url)
+
+    def evaluate(self, function, argument=None):
+        return self._driver.execute_script(f"return ({function})(arguments[0])", [argument], sandbox=None)
+
+    def click(self, x, y):
+        mouse = self._driver.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+        mouse.pointer_move(int(x), int(y)).click().perform()
+
+    def press(self, chord):
+        keys, keyboard = [_KEYS[name] for name in chord.split("+")], self._driver.actions.sequence("key", "keyboard")
+        for key in keys:
+            keyboard.key_down(key)
+        for key in reversed(keys):
+            keyboard.key_up(key)
+        keyboard.perform()
