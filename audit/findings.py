@@ -25,12 +25,12 @@ ACCEPT_IS_USED = "accept-is-used"
 SURPLUS = "no-surplus-launch"
 
 AUDIT_PROPERTIES = {
-    FITS_WITHIN_LIMITS: "The limits of pools and Volcano's queues leave room for each workload at its largest.",
+    FITS_WITHIN_LIMITS: "Pools' limits, quotas and Volcano's queues leave room for each workload at its largest.",
     BUDGET_OPENS: "For each reason, a pool's budgets allow a disruption at some time.",
     BUDGET_APPLIES: "Some budget limits drift and consolidation at all times, and no budget is always overruled.",
     LIMIT_IS_COUNTED: "Each key of a pool's limits is a resource that one of its instance types has.",
     NODE_CLASS_READY: "Each pool names a node class that exists and is Ready.",
-    API_ACCEPTS: "The CRDs of the audited release accept each NodePool and EC2NodeClass.",
+    API_ACCEPTS: "The API server accepts each NodePool, EC2NodeClass and workload, and admits its pods.",
     POOL_LAUNCHES: "Each pool's node class offers the system, a zone and a capacity type that the pool allows.",
     SPOT_CONSOLIDATES: "A spot pool that consolidates has enough instance types to replace a node with a smaller one.",
     KEEPS_A_REPLICA: "Disruption never takes every replica of a workload at once.",

@@ -29,8 +29,10 @@ from dovetail.controllers.objects.labels import (
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell, total
+from dovetail.controllers.objects.volumes import Volume
 from dovetail.controllers.objects.workloads import Owner, PodSpec
 from dovetail.controllers.scheduling.min_values import meets_min_values
+from dovetail.controllers.scheduling.templates import LIFECYCLE_LABELS
 from dovetail.properties.feasibility import machines_for, why_not
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
@@ -222,7 +224,7 @@ class PoolOfferings:
         return [each for each in types if self._chooses or each.price <= most]
 
     def _daemons_at(self, sites: Sequence[Labels]) -> tuple[PodSpec, ...]:
-        return tuple(each for each in self._daemons if all(suits(each, labels) for labels in sites))
+        return tuple(each for each in self._daemons if all(suits(each, at | LIFECYCLE_LABELS) for at in sites))
 
 
 def suits(pod: PodSpec, labels: Mapping[str, str]) -> bool:
@@ -235,6 +237,7 @@ def _placement(pod: PodSpec) -> PodSpec:
         ANY_POD,
         node_selector=pod.node_selector,
         required_nodes=pod.required_nodes,
+        volumes=tuple(Volume("", topology=each.topology) for each in pod.volumes if each.topology),
         anti_affinity=tuple(evolve(each, selector=None, namespaces=None, weight=None) for each in pod.anti_affinity),
         spreads=tuple(evolve(each, selector=None) for each in pod.spreads),
     )

@@ -50,8 +50,12 @@ def check_placement(inventory: Inventory, behaviors: Behaviors) -> Iterator[Diag
                 yield from _refused_by_karpenter(app)
             yield from _too_few_zones(inventory, app)
             yield from _unmet_spread(inventory, app, behaviors)
-        elif _why_elsewhere(inventory, app) is None:
+        elif why_elsewhere(inventory, app) is None and not fits_but_for_volumes(inventory, app):
             yield _no_pool_fits(inventory, app)
+
+
+def fits_but_for_volumes(inventory: Inventory, app: App) -> bool:
+    return bool(app.pod.volumes) and any(pool.offers(evolve(app.pod, volumes=())) for pool in inventory.known_pools)
 
 
 def passed_over(inventory: Inventory) -> Iterator[Unmodelled]:
@@ -60,7 +64,7 @@ def passed_over(inventory: Inventory) -> Iterator[Unmodelled]:
         # Karpenter's own Deployment is one that says outright that it keeps off Karpenter's nodes.
         if any(map(_avoids_karpenter, app.pod.node_expressions)):
             continue
-        if inventory.known_pools and not inventory.pools_for(app) and (reason := _why_elsewhere(inventory, app)):
+        if inventory.known_pools and not inventory.pools_for(app) and (reason := why_elsewhere(inventory, app)):
             by_affinity = any(_names_other_nodes(each, inventory) for term in app.pod.required_nodes for each in term)
             location = app.locate(*_selector_path(evolve(app.pod, node_selector=()) if by_affinity else app.pod))
             yield location.unmodelled(reason, withholds=not runs_outside_karpenter(inventory, app))
@@ -82,7 +86,7 @@ def domains(pools: Sequence[PoolOfferings], pod: PodSpec, key: str) -> set[str]:
     return {site[key] for group in groups for site in group.sites if key in site}
 
 
-def _why_elsewhere(inventory: Inventory, app: App) -> str | None:
+def why_elsewhere(inventory: Inventory, app: App) -> str | None:
     required = evolve(app.pod, preferred_nodes=()).node_expressions
     if any(_names_other_nodes(each, inventory) for each in required):
         return "it asks for nodes that no pool here describes, so the workload is not audited"
@@ -133,7 +137,10 @@ def _selector_path(pod: PodSpec) -> Path:
 
 def _no_pool_fits(inventory: Inventory, app: App) -> Diagnostic:
     """The pool that comes nearest decides which field to change."""
-    obstacles = sorted(((*pool.obstacle(app.pod), pool) for pool in inventory.known_pools), key=lambda each: each[0])
+    obstacles = sorted(
+        ((*pool.obstacle(evolve(app.pod, volumes=())), pool) for pool in inventory.known_pools),
+        key=lambda each: each[0],
+    )
     reasons = [f"{pool.name}: {reason}" for _, reason, pool in obstacles[:_MOST_REASONS]]
     if len(obstacles) > _MOST_REASONS:
         reasons.append(f"and {counted(len(obstacles) - _MOST_REASONS, 'more pool')}")

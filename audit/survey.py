@@ -6,9 +6,11 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
+from dovetail.audit.admission import check_admission
 from dovetail.audit.budgets import check_budgets
 from dovetail.audit.capacity import check_capacity
 from dovetail.audit.crds import check_crds
+from dovetail.audit.daemons import check_daemons
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, every_property
@@ -19,6 +21,7 @@ from dovetail.audit.placement import check_placement
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
 from dovetail.audit.plans import Plan, Plans
 from dovetail.audit.queues import check_queues
+from dovetail.audit.volumes import check_volumes
 from dovetail.audit.workloads import check_workloads
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.registry import Registry, built_in
@@ -69,7 +72,8 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
         refuse_too_new(pool.document, (pool.pool,), behaviors, report)
     report.raise_problems()
     diagnostics = [diagnostic for pool in inventory.pools for diagnostic in check_budgets(pool)]
-    unplaced = [*check_placement(inventory, behaviors)]
+    unplaced = [*check_placement(inventory, behaviors), *check_daemons(inventory, behaviors)]
+    diagnostics += (*check_admission(inventory), *check_volumes(inventory))
     cramped = [*check_capacity(inventory)]
     diagnostics += (*unplaced, *cramped, *check_queues(inventory), *check_node_classes(inventory))
     diagnostics += (*check_crds(inventory, behaviors.release), *check_launches(inventory))

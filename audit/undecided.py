@@ -19,9 +19,9 @@ from dovetail.reports.findings import Undecided
 from dovetail.reports.result import Run, Verdict
 from dovetail.reports.wording import counted
 from dovetail.scenarios.loaded import Unmodelled
-from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.placement import REQUIRED
+from dovetail.scenarios.manifests.storage import VOLUME_CLAIM
 from dovetail.scenarios.reading.fields import without_indices
 
 _PROVIDER_LABELS = ("karpenter.k8s.aws/instance-", "topology.k8s.aws/", "eks.amazonaws.com/instance-")
@@ -45,8 +45,9 @@ def _bears_on_nothing(document: Document | None, inventory: Inventory) -> bool:
         return False
     if document.kind.is_node_class:
         return all(pool.pool.template.node_class != document.name for pool in inventory.pools)
-    if document.kind in (kinds.LIMIT_RANGE, kinds.RESOURCE_QUOTA):
-        return all(app.pod.namespace != document.namespace for app in (*inventory.apps, *inventory.daemons))
+    if document.kind is VOLUME_CLAIM:
+        used = (each for app in (*inventory.apps, *inventory.daemons) for each in app.pod.volumes)
+        return not any(document.name == each.claim or document.name.startswith(f"{each.claim}-") for each in used)
     apps = [app for app in inventory.apps if app.document is document]
     return bool(apps) and all(runs_outside_karpenter(inventory, app) for app in apps)
 

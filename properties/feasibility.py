@@ -29,6 +29,7 @@ from dovetail.controllers.objects.labels import (
 from dovetail.controllers.objects.machines import InstanceType, Machine, Node
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import Resources, spell, total
+from dovetail.controllers.objects.volumes import AccessMode, Volume, VolumeScope, over_limit
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 
 Placed = Sequence[tuple[Pod, Node]]
@@ -52,6 +53,7 @@ def broken_constraint(pod: PodSpec, node: Node, nodes: Sequence[Node], pods: Seq
         _bad_taint(pod, node.taints)
         or _bad_labels(pod, node.labels)
         or _no_room(pod, neighbours, node.machine.type.actual_allocatable)
+        or _bad_volumes(pod, node, placed)
         or _bad_affinity(pod, node, placed)
         or _bad_anti_affinity(pod, node, placed)
         or _bad_spread(pod, node, nodes, placed)
@@ -66,13 +68,31 @@ def _bad_taint(pod: PodSpec, taints: Iterable[Taint]) -> str | None:
 def _bad_labels(pod: PodSpec, labels: Labels) -> str | None:
     for expression in pod.node_selector:
         if not expression.matches(labels):
-            return f"unmet node selector {_in_words([expression])}"
+            return f"unmet node selector {in_words([expression])}"
     if pod.required_nodes and not any(selects(term, labels) for term in pod.required_nodes):
-        return f"unmet node affinity {' or '.join(map(_in_words, pod.required_nodes))}"
+        return f"unmet node affinity {' or '.join(map(in_words, pod.required_nodes))}"
+    for volume in pod.volumes:
+        if not volume.reaches(labels):
+            return _out_of_reach(volume)
     return None
 
 
-def _in_words(term: Sequence[Expression]) -> str:
+def _out_of_reach(volume: Volume) -> str:
+    return f"the volume of {volume.claim} needs {' or '.join(map(in_words, volume.topology))}"
+
+
+def _bad_volumes(pod: PodSpec, node: Node, placed: Placed) -> str | None:
+    if not pod.volumes:
+        return None
+    in_use = {each.claim for other, _ in placed for each in other.spec.volumes if each.scope is not VolumeScope.POD}
+    for volume in pod.volumes:
+        if volume.blocker or (volume.access is AccessMode.ONE_POD and volume.claim in in_use):
+            return volume.blocker or f"another pod uses its claim {volume.claim}"
+    present = (each for other, host in placed if host.name == node.name for each in other.spec.volumes)
+    return over_limit(node.machine.type, pod.volumes, present)
+
+
+def in_words(term: Sequence[Expression]) -> str:
     words = [f"{each.key} {each.operator} [{', '.join(each.values)}]".removesuffix(" []") for each in term]
     return " and ".join(words)
 
@@ -279,10 +299,14 @@ def _allows(requirements: Sequence[Expression], key: str, value: str | None) -> 
 def _mismatch(pod: PodSpec, candidates: Sequence[Labels]) -> str:
     """Name one expression that no machine meets if there is one, and otherwise all that they cannot meet together."""
     terms = [pod.node_selector + term for term in pod.required_nodes or ((),)]
+    for volume in pod.volumes:
+        if not any(map(volume.reaches, candidates)):
+            return f"{_out_of_reach(volume)}, which none of its nodes would match"
+        terms = [term + more for term in terms for more in volume.topology or ((),)]
     culprits = []
     for term in terms:
         unmet = [each for each in term if not any(map(each.matches, candidates))]
-        culprits.append(_in_words(unmet[:1] or term))
+        culprits.append(in_words(unmet[:1] or term))
     return f"none of its nodes would match {' or '.join(dict.fromkeys(culprits))}"
 
 

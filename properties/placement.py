@@ -17,6 +17,8 @@ from dovetail.controllers.objects.possibilities import (
     UNLISTED_SPECS,
 )
 from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.storage import with_current_volumes
+from dovetail.controllers.objects.volumes import VolumeBinding
 from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
@@ -31,7 +33,7 @@ class PodsScheduled(Liveness):
 
     A pod is excused if it has a scheduling gate, or if no node has room for it and no pool could serve it within its
     limits and despite the faults that always strike. A member of a gang is excused unless the whole gang could be
-    served, and a pod of Volcano's unless its queue's capability has room.
+    served, and a pod of Volcano's unless its queue's capability has room. Lack of room does not excuse a daemon.
 
     To find pods that fit no pool at all, check pods-schedulable.
     """
@@ -43,7 +45,8 @@ class PodsScheduled(Liveness):
         return possible(scenario, SOME_PODS)
 
     def _unbound(self, truth: View) -> list[Pod]:
-        return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec) and not pod.gated]
+        unbound = truth.where(PODS, "node", None).values()
+        return [pod for pod in unbound if pod.active and self.covers_pod(pod.spec) and not pod.gated]
 
     def occurs(self, truth: View) -> bool:
         return bool(self._unbound(truth))
@@ -69,8 +72,8 @@ def _why_never(scenario: Scenario, pod: PodSpec, pool: NodePool, daemons: Sequen
 class PodsSchedulable(Property):
     """Some pool or node could hold each pod at all.
 
-    It looks at taints, selectors, affinity to nodes and size beside the DaemonSets, and gives the reason for each pool.
-    It ignores limits and other pods, so no ordering matters to it.
+    It looks at taints, selectors, affinity to nodes, the zones of volumes and size beside the DaemonSets, and gives the
+    reason for each pool. It ignores limits and other pods. A workload whose pods admission refuses also violates it.
     """
 
     name = "pods-schedulable"
@@ -84,6 +87,8 @@ class PodsSchedulable(Property):
         if possible(scenario, UNLISTED_SPECS):
             return True
         templates = dict.fromkeys(each.template for each in scenario.every_workload)
+        if any(each.volumes or each.refusal for each in templates):
+            return True
         daemons = [each for each in templates if each.is_daemon]
         pools = [each for each in scenario.every_pool if self.covers_pool(each.name)]
         return any(
@@ -93,7 +98,11 @@ class PodsSchedulable(Property):
         )
 
     def inspect(self, truth: View) -> Iterator[Breach | Mark]:
-        for spec in dict.fromkeys(pod.spec for pod in workload_pods(truth, None) if self.covers_pod(pod.spec)):
+        for spec in (each.template for each in truth[WORKLOADS].values() if each.replicas):
+            if spec.refusal and self.covers_pod(spec):
+                yield self.breach(spec.workload, f"The API server refuses the pods of {spec.workload}: {spec.refusal}")
+        pending = (with_current_volumes(truth, pod).spec for pod in workload_pods(truth, None))
+        for spec in dict.fromkeys(filter(self.covers_pod, pending)):
             reasons = truth.derived(self._reasons, spec)
             message = f"No pool or node can hold {spec.workload} ({'; '.join(reasons or ()) or 'there is no pool'})"
             yield self.exercised if reasons is None else self.breach(spec.workload, message)
@@ -109,6 +118,8 @@ class PodsSchedulable(Property):
                 if reasons[pool.name] is None:
                     return None
         alone = evolve(pod, affinity=(), anti_affinity=(), spreads=())
+        if any(each.binding is VolumeBinding.IMMEDIATE for each in pod.volumes):
+            return None  # It is judged once its volume exists.
         resident = [each for each in truth[PODS].values() if each.spec.is_daemon]
         for node in truth[NODES].values():
             lasting = evolve(node, taints=node.taints - {NOT_READY, DISRUPTED, CORDONED})
@@ -140,7 +151,8 @@ class PlacementValid(Property):
             others = [
                 evolve(each, node=promised.get(name, each.node)) for name, each in seen[PODS].items() if each != pod
             ]
-            broken = broken_constraint(pod.spec, node, list(seen[NODES].values()), others)
+            others = [with_current_volumes(seen, each) for each in others]
+            broken = broken_constraint(with_current_volumes(seen, pod).spec, node, list(seen[NODES].values()), others)
             message = f"Pod {pod.name} is placed on {node.name}: {broken}"
             yield self.breach(pod.spec.workload, message) if broken else self.exercised
 

@@ -14,14 +14,21 @@ from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE, total
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
 from dovetail.controllers.objects.schedulers import scheduler_of
+from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.workloads import Pod
+from dovetail.controllers.world.daemons import wants_daemon
 from dovetail.explorer.runtime.layout import ALWAYS
 from dovetail.properties.feasibility import broken_constraint, machines_for
 
 
 def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:
     """Where the pod could run, with the rest of its gang, in words. None if there is no such place."""
-    pods = [each for each in truth[PODS].values() if not each.finished]
+    if pod.pinned:
+        node = truth[NODES].get(pod.pinned)
+        counts = node and node.ready and not node.deleting and only_pool in (None, node.machine.pool)
+        return f"{pod.spec.workload} should run on {pod.pinned}" if counts else None
+    pod = with_current_volumes(truth, pod)
+    pods = [with_current_volumes(truth, each) for each in truth[PODS].values() if not each.finished]
     group = pod.spec.group
     members = [each for each in truth[PODS].values() if group and each.spec.group == group and not each.deleting]
     fellows = [each for each in members if each.node is None and each != pod]
@@ -64,11 +71,14 @@ class _ServingSearch:
         name = f"new node {len(nodes)}"
         for pool in self._truth[POOLS].values():
             for machine in self._launchable(pod, pool, nodes):
-                node = Node(name, machine, frozenset(pool.template.taints), ready=True, initialized=True)
+                node = Node(
+                    name, machine, frozenset(pool.template.taints), ready=True, registered=True, initialized=True
+                )
                 # The simulation goes by what it expects of a type, so a pod that only fits on paper is not excused.
                 weightless = evolve(pod.spec, requests=total(()))
-                if broken_constraint(weightless, node, [*nodes, node], others) is None:
-                    placed = [*others, evolve(pod, node=name)]
+                daemons = [Pod("", each, node=name) for each in self._daemons if wants_daemon(node, each)]
+                if broken_constraint(weightless, node, [*nodes, node], [*others, *daemons]) is None:
+                    placed = [*others, *daemons, evolve(pod, node=name)]
                     yield f"NodePool {pool.name} could launch a node for it", [*nodes, node], placed
 
     def _launchable(self, pod: Pod, pool: NodePool, nodes: list[Node]) -> Iterator[Machine]:

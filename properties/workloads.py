@@ -17,7 +17,7 @@ from dovetail.properties.base import Liveness, Property
 
 
 class RolloutCompletes(Liveness):
-    """After a change to its pod template, a Deployment or StatefulSet ends with every replica updated and Ready.
+    """After a change to its pod template, a workload ends with every replica, or every daemon, updated and Ready.
 
     A rollout stops if a new pod has nowhere to go, or is never Ready, while no old pod may make way. One that is
     paused, or that leaves pods alone through `OnDelete` or a partition, is asked for no more than that.
@@ -35,16 +35,19 @@ class RolloutCompletes(Liveness):
             if workload is None or not self.covers_pod(workload.template) or _is_held(workload):
                 continue
             pods = [pod for pod in pods_of(truth, workload) if pod.active]
-            if not len(pods) == sum(_is_done(workload, pod) for pod in pods) == workload.replicas:
+            if not len(pods) == sum(_is_done(workload, pod) for pod in pods) == _wanted(truth, workload):
                 yield name
 
     def blame(self, truth: View, subject: str) -> Breach:
         workload = truth[WORKLOADS][subject]
         done = sum(pod.active and _is_done(workload, pod) for pod in pods_of(truth, workload))
-        message = (
-            f"The rollout of {subject} stops with {done} of {counted(workload.replicas, 'replica')} updated and Ready"
-        )
+        wanted = counted(_wanted(truth, workload), "replica")
+        message = f"The rollout of {subject} stops with {done} of {wanted} updated and Ready"
         return self.breach(subject, message, field="spec.template")
+
+
+def _wanted(truth: View, workload: Workload) -> int:
+    return len(pods_of(truth, workload)) if workload.template.is_daemon else workload.replicas
 
 
 def _is_held(workload: Workload) -> bool:

@@ -47,7 +47,9 @@ def node_class(name="default", status=(), **spec):
 
 
 def pod_template(name, cpu="500m", annotations=(), requests=(), **spec):
-    container = {"name": "app", "image": "app", "resources": {"requests": {"cpu": cpu} | dict(requests)}}
+    limits = {key: amount for key, amount in dict(requests).items() if "/" in key or key.startswith("hugepages-")}
+    resources = {"requests": {"cpu": cpu} | dict(requests)} | ({"limits": limits} if limits else {})
+    container = {"name": "app", "image": "app", "resources": resources}
     metadata = {"labels": {"app": name}, "annotations": dict(annotations)}
     return {"metadata": metadata, "spec": {"containers": [container]} | spec}
 

@@ -30,7 +30,7 @@ from dovetail.controllers.objects.scenario import DumpedNode, Scenario, Starting
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.pool_status import counted_usage
-from dovetail.controllers.world.owners import runs_daemon
+from dovetail.controllers.world.daemons import has_room, wants_daemon
 from dovetail.controllers.world.script import as_stored, pod_name
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.names import generated
@@ -123,9 +123,9 @@ class Start:
             name, machine, name if pool else None, Phase.RUNNING, drifted=start.drifted
         )
         specs = [next(self._specs[workload]) for workload in start.pods]
-        for workload in self._workloads.values():
-            if workload.template.is_daemon and runs_daemon(node, workload.template, specs):
-                specs.append(workload.template)
+        for daemon in (each.template for each in self._workloads.values() if each.template.is_daemon):
+            if wants_daemon(node, daemon) and has_room(node, daemon, specs) and not daemon.refusal:
+                specs.append(daemon)
         for spec in specs:
             self._add_pod(spec, node=name, ready=start.ready)
 
@@ -157,8 +157,9 @@ class Start:
     def _add_pending_pods(self) -> None:
         running = Counter(pod.spec.workload for pod in self.rows[PODS].values())
         for name, workload in self._workloads.items():
-            # An ordered StatefulSet's own controller adds its pods, each when the last is Ready.
-            if workload.template.owner not in (Owner.POD, Owner.DAEMON_SET) and not workload.ordered:
+            # An ordered StatefulSet adds each pod when the last is Ready, and admission may refuse some.
+            left_to_owner = workload.ordered or workload.template.charges or workload.template.refusal
+            if workload.template.owner not in (Owner.POD, Owner.DAEMON_SET) and not left_to_owner:
                 for _ in range(workload.replicas - running[name]):
                     self._add_pod(next(self._specs[name]))
 

@@ -3,7 +3,7 @@
 This shares no decisions with Karpenter's simulation, because many real bugs are the two disagreeing.
 
 Upstream: the filter plugins of Kubernetes 1.34 in pkg/scheduler/framework/plugins, in their default order. Left out:
-volumes, DRA, and scoring, so any feasible node may be chosen.
+storage capacity, DRA, and scoring, so any feasible node may be chosen.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from attrs import frozen
 from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Labels, Taint, selects, untolerated
 from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.resources import PODS, spell, total
+from dovetail.controllers.objects.volumes import AccessMode, VolumeBinding, VolumeScope, over_limit
 from dovetail.controllers.objects.workloads import Pod, PodSpec, Spread
 
 Domain = tuple[str, str]
@@ -38,6 +39,7 @@ class SchedulingCycle:
 
     def __init__(self, pod: Pod, nodes: Sequence[Node], pods: Sequence[Pod], *, resources: bool = True) -> None:
         self._spec = pod.spec
+        self._pinned = pod.pinned
         self._resources = resources
         self._residents: dict[str, list[Pod]] = {}
         self._nominees: dict[str, list[Pod]] = {}
@@ -82,6 +84,8 @@ class SchedulingCycle:
 
     def _filter(self, node: Node, added: Sequence[Pod], removed: Sequence[Pod]) -> Refusal | None:
         labels = node.labels
+        if self._pinned not in (None, node.name):
+            return Refusal("the pod is for another node", final=True)
         if taints := _barring_taints(self._spec, node):
             return Refusal(f"untolerated taint {taints[0].key}", final=True)
         if not _suits(self._spec, labels):
@@ -91,6 +95,7 @@ class SchedulingCycle:
         return (
             self._ports(present)
             or self._room(node, present)
+            or self._volumes(node, present, gone)
             or self._spread(node, labels, added, removed)
             or self._inter_pod(labels, added, removed)
         )
@@ -117,6 +122,26 @@ class SchedulingCycle:
         return Refusal(
             f"not enough {name}: {spell(asked[name])} wanted, {spell(max(free.get(name, 0), 0))} free", final
         )
+
+    def _volumes(self, node: Node, present: Sequence[PodSpec], gone: set[str]) -> Refusal | None:
+        """Upstream: VolumeRestrictions, NodeVolumeLimits, VolumeBinding and VolumeZone."""
+        volumes = self._spec.volumes
+        if not volumes:
+            return None
+        if blocker := next(filter(None, (each.blocker for each in volumes)), None):
+            return Refusal(blocker, final=True)
+        bound = (other.spec for pods in self._residents.values() for other in pods if other.name not in gone)
+        in_use = {each.claim for spec in bound for each in spec.volumes if each.scope is not VolumeScope.POD}
+        for each in volumes:
+            if each.access is AccessMode.ONE_POD and each.claim in in_use:
+                return Refusal(f"another pod uses the ReadWriteOncePod claim {each.claim}")
+        if full := over_limit(node.machine.type, volumes, (each for other in present for each in other.volumes)):
+            return Refusal(full)
+        for each in volumes:
+            if not each.reaches(node.labels):
+                verb = "is not available" if each.binding is VolumeBinding.BOUND else "cannot be created"
+                return Refusal(f"the volume of {each.claim} {verb} there", final=True)
+        return None
 
     def _spread(self, node: Node, labels: Labels, added: Sequence[Pod], removed: Sequence[Pod]) -> Refusal | None:
         """Only domains that have a node exist. Upstream: PodTopologySpread."""

@@ -13,10 +13,11 @@ from attrs import evolve, frozen
 from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.nomination.placing import Forget, Placed
 from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
-from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, VOLUME_CLAIMS, WORKLOADS, View
 from dovetail.controllers.objects.parts import Part, Possibility
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, scheduled_pods
+from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
 from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, in_workload, listed
+from dovetail.controllers.objects.storage import BINDS_CLAIMS, bind_waiting_claims, with_current_volumes
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
 from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, Pod, Unplaced
 from dovetail.explorer.runtime.access import DELETE
@@ -50,12 +51,13 @@ def schedule(view: View, pod: Pod) -> Iterator[Plan]:
         gates = in_workload(pod.workload, "spec.schedulingGates", "it has a scheduling gate")
         yield do(facts=[Stalls("passes over {}", (gates,), subjects=[pod.name])])
         return
+    pod = with_current_volumes(view, pod)
     nominated = _as_believed(pod, {}, view[NOMINATIONS]).nominated
     # Only a nominee's own name matters to the filters, so other replicas share one answer.
-    survey = view.derived(_survey, pod if nominated else Pod("", pod.spec))
+    survey = view.derived(_survey, pod if nominated else Pod("", pod.spec, pinned=pod.pinned))
     for node in [node for node in survey.feasible if node == nominated] or survey.feasible:
         yield Plan(
-            (Bind(PODS, pod.name, node),),
+            (*bind_waiting_claims(view, pod, node), Bind(PODS, pod.name, node)),
             at_once=(Assign(ASSUMED, pod.name, node),),
             then=Forget(ASSUMED, pod.name),
             facts=(Placed(KUBE_SCHEDULER, pod.name, node, frozenset(view[ASSUMED].items())),),
@@ -75,7 +77,7 @@ class _Survey:
 def _survey(view: View, pod: Pod) -> _Survey:
     nodes, pods = list(view[NODES].values()), view.derived(_believed_pods)
     cycle = SchedulingCycle(pod, nodes, pods)
-    refusals = {node.name: cycle.refusal(node) for node in nodes}
+    refusals = {node.name: cycle.refusal(node) for node in nodes if pod.pinned in (None, node.name)}
     reasons = [Obstacle(f"{name}: {refusal.reason}", f"Node/{name}") for name, refusal in refusals.items() if refusal]
     more = [Obstacle(f"{len(reasons) - _REASONS_SHOWN} more")] if len(reasons) > _REASONS_SHOWN else []
     return _Survey(
@@ -88,7 +90,7 @@ def _survey(view: View, pod: Pod) -> _Survey:
 
 def _believed_pods(view: View) -> list[Pod]:
     assumed, nominations = dict(view[ASSUMED].items()), dict(view[NOMINATIONS].items())
-    return [_as_believed(pod, assumed, nominations) for pod in view[PODS].values()]
+    return [_as_believed(with_current_volumes(view, pod), assumed, nominations) for pod in view[PODS].values()]
 
 
 def _as_believed(pod: Pod, assumed: Mapping[str, str], nominations: Mapping[str, Nomination]) -> Pod:
@@ -156,15 +158,16 @@ SCHEDULING = Part(
             KUBE_SCHEDULER,
             PODS,
             schedule,
-            watches=[NODES, PDBS, WORKLOADS],
-            writes={PODS: [DELETE, "node", "unplaced", "nominated", "preempted"]},
+            watches=[NODES, PDBS, WORKLOADS, VOLUME_CLAIMS],
+            writes={PODS: [DELETE, "node", "unplaced", "nominated", "preempted"], **BINDS_CLAIMS},
         ),
     ),
     process=Process(KUBE_SCHEDULER),
     informers=(Informer(PODS, confirm, queued=False),),
     tables=(ASSUMED, NOMINATIONS),
     needs=Possibility(
-        lambda scenario: any(each.scheduler == DEFAULT_SCHEDULER for each in scheduled_pods(scenario)), POD_SPEC_WRITES
+        lambda scenario: any(each.template.scheduler == DEFAULT_SCHEDULER for each in scenario.every_workload),
+        POD_SPEC_WRITES,
     ),
     enables=(),
     rank=20,

@@ -12,8 +12,10 @@ from attrs import frozen
 from dovetail.controllers.objects.machines import Instance, Node, NodeClaim
 from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.quotas import ResourceQuota
 from dovetail.controllers.objects.registry import Declaration, Registry
 from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.volumes import VolumeAttachment, VolumeClaim
 from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, Workload
 from dovetail.explorer.runtime import view
 from dovetail.explorer.runtime.kinds import Home, Kind, Resource
@@ -48,12 +50,15 @@ POOLS = ApiKind("NodePool", NodePool, status=("ready", "usage"))
 NODE_CLASSES = ApiKind("NodeClass", NodeClass)
 WORKLOADS = ApiKind("workload", Workload)
 PDBS = ApiKind("PodDisruptionBudget", PodDisruptionBudget)
+VOLUME_CLAIMS = ApiKind("PersistentVolumeClaim", VolumeClaim, status=("volume",))
+ATTACHMENTS = ApiKind("VolumeAttachment", VolumeAttachment)
+QUOTAS = ApiKind("ResourceQuota", ResourceQuota)
 
 INSTANCES: Kind[Instance] = Kind("instance", Home.WORLD)
 CLOCK: Kind[datetime] = Kind("clock", Home.WORLD)
 """One row, under the empty name. Only a scenario's events move it."""
 
-SCHEDULING_INPUTS: tuple[Kind[Any], ...] = (CLAIMS, NODES, PODS, POOLS, NODE_CLASSES, WORKLOADS, PDBS)
+SCHEDULING_INPUTS: tuple[Kind[Any], ...] = (CLAIMS, NODES, PODS, POOLS, NODE_CLASSES, WORKLOADS, PDBS, VOLUME_CLAIMS)
 """What a controller must watch to run Karpenter's scheduling simulation."""
 
 

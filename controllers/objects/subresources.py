@@ -29,7 +29,9 @@ class Bind(Write):
         if row.node is not None or row.deleting or row.gated:
             raise RejectedError(Status.CONFLICT)
         # A real nomination can outlive the binding, but nothing reads it on a bound pod.
-        return evolve(row, node=self.node, unplaced=None, nominated=None, ready=not truth.config.tracks_readiness)
+        return evolve(
+            row, node=self.node, unplaced=None, nominated=None, pinned=None, ready=not truth.config.tracks_readiness
+        )
 
 
 @frozen(cache_hash=True)

@@ -12,7 +12,7 @@ from enum import StrEnum
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.jobs import JobPolicy
-from dovetail.controllers.objects.labels import Labels, Selector, Toleration, selects
+from dovetail.controllers.objects.labels import ZONE, Labels, Selector, Toleration, selects
 from dovetail.controllers.objects.remarks import (
     NONE,
     Fields,
@@ -21,8 +21,9 @@ from dovetail.controllers.objects.remarks import (
     yes_or_no,
 )
 from dovetail.controllers.objects.resources import Resources
+from dovetail.controllers.objects.volumes import Volume
 from dovetail.explorer.runtime.kinds import Resource
-from dovetail.explorer.runtime.values import Fixed
+from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
 DEFAULT_SCHEDULER = "default-scheduler"
 
@@ -130,6 +131,14 @@ class PodSpec(Fixed):
     """How long it takes to be Ready once it is bound. With None it never is."""
     gated: bool = False
     """It is created with `schedulingGates`."""
+    volumes: tuple[Volume, ...] = ()
+    """Those that have a claim."""
+    charges: FrozenMap[str, Resources] = FrozenMap()
+    """What it takes of each quota that covers it."""
+    refusal: str | None = None
+    """Why admission refuses it, whatever other pods there are."""
+    declared_requests: Resources | None = None
+    """What a DaemonSet's template asks for, if admission adds to that."""
 
     @property
     def is_daemon(self) -> bool:
@@ -137,8 +146,9 @@ class PodSpec(Fixed):
 
     @property
     def node_expressions(self) -> Selector:
-        """Every condition that it puts on a node's labels, required or preferred."""
-        terms = (self.node_selector, *self.required_nodes, *(each.selector for each in self.preferred_nodes))
+        """Every condition that it puts on a node's labels, required or preferred, and those of its volumes."""
+        terms = [self.node_selector, *self.required_nodes, *(each.selector for each in self.preferred_nodes)]
+        terms += [term for each in self.volumes for term in each.topology]
         return tuple(expression for term in terms for expression in term)
 
     @property
@@ -148,7 +158,8 @@ class PodSpec(Fixed):
             *(each.topology_key for each in self.affinity + self.anti_affinity),
             *(each.topology_key for each in self.spreads),
         )
-        return {*topology, *(each.key for each in self.node_expressions)}
+        of_disks = (ZONE for each in self.volumes if each.is_disk)
+        return {*topology, *of_disks, *(each.key for each in self.node_expressions)}
 
 
 @frozen(cache_hash=True)
@@ -246,6 +257,8 @@ class Pod(Resource):
     """The condition `DisruptionTarget`, as a scheduler writes it on a victim."""
     ungated: bool = False
     """The scheduling gates that it was created with have been lifted."""
+    pinned: str | None = None
+    """The node that a pending daemon was created for."""
     overdue: bool = False
     """It is still terminating a minute after its grace period ended."""
 
@@ -280,7 +293,12 @@ class Pod(Resource):
     @staticmethod
     def trace_lines(name: str, before: Pod | None, after: Pod | None) -> Iterator[Phrase]:
         if before is None:
-            yield routine(f"starts {name} on {after.node}") if after and after.node else Phrase(f"creates pod {name}")
+            meant = f" for {after.pinned}" if after and after.pinned else ""
+            yield (
+                routine(f"starts {name} on {after.node}")
+                if after and after.node
+                else Phrase(f"creates pod {name}{meant}")
+            )
         elif after is None and before.deleting:
             yield routine(f"finishes shutting down {name}")
         elif after is None or after.deleting > before.deleting:

@@ -14,6 +14,7 @@ from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import OTHER_SCHEDULERS
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload
 from dovetail.controllers.objects.schedulers import PodScheduler, scheduler_of
+from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.controllers.provisioning.validation import rejection
 from dovetail.explorer.runtime.controllers import Informer, per_object, timer
@@ -48,6 +49,9 @@ def why_overlooked(view: View, pod: Pod) -> Obstacle | None:
         by_selector = rejection(evolve(pod.spec, required_nodes=(), preferred_nodes=()))
         path = "spec.nodeSelector" if by_selector else "spec.affinity.nodeAffinity"
         return in_workload(pod.spec.workload, path, invalid)
+    for volume in with_current_volumes(view, pod).spec.volumes:
+        if volume.blocker:
+            return in_workload(pod.spec.workload, "spec.volumes", volume.blocker)
     held = hidden_by_reason(view, pod) or (held_by_nomination(view, pod) if pod.nominated else None)
     return Obstacle(held, pod.spec.workload) if held else None
 

@@ -11,15 +11,18 @@ from functools import lru_cache
 
 from attrs import evolve
 
+from dovetail.controllers.cluster.daemons import expected_daemons
 from dovetail.controllers.cluster.pods import needs_new_home
 from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
 from dovetail.controllers.cluster.taints import lasting_taints
 from dovetail.controllers.objects.behaviors import VersionDifference
-from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, View
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE, Resources, total
+from dovetail.controllers.objects.storage import with_current_volumes
+from dovetail.controllers.objects.volumes import Volume, attachment_limit, volumes_by_driver
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.credit import give_credit
@@ -83,6 +86,7 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
     staying = [state for state in states.values() if not state.leaving and state.name not in without]
     moving = [pod for pod in view[PODS].values() if (pod.node in leaving or pod.node in without)]
     pods = (*pending_pods(view), *(pod for pod in moving if needs_new_home(view, pod)))
+    pods = tuple(with_current_volumes(view, pod) for pod in pods)
     placing = {pod.name for pod in pods}
     pools = list(filter(_launches_for_pods, view[POOLS].values()))
     nodes = view[NODES]
@@ -97,13 +101,14 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
     charged = defaultdict(list)
     for binding in view[BINDINGS].values():
         charged[binding.node].append(binding.spec)
+    wanted = [each for pod in pods for each in pod.spec.volumes]
     return SchedulingProblem(
         pods=pods,
         displaced=frozenset(pod.name for pod in pods if pod.node in leaving),
-        targets=tuple(_target(view, state, charged[state.name], consolidating) for state in staying),
+        targets=tuple(_target(view, state, charged[state.name], wanted, consolidating) for state in staying),
         pools=tuple(pools),
         remaining=FrozenMap({pool.name: _remaining(view, pool, staying) for pool in limited}),
-        daemons=tuple(each.template for each in view[WORKLOADS].values() if each.template.is_daemon),
+        daemons=expected_daemons(view),
         bound=tuple((pod.spec, nodes[pod.node]) for pod in others if counts_pods and pod.node and pod.node in nodes),
         repelling=tuple((spec, node) for spec, node in repelling if node is not None),
         instance_types=scenario.instance_types,
@@ -130,8 +135,11 @@ def in_blind_window(view: View, state: StateNode) -> bool:
     return not NODE_LIMIT_IN_SCHEDULER(view) and not state.initialized and state.stamp is None
 
 
-def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bool) -> Target:
+def _target(view: View, state: StateNode, pods: list[PodSpec], wanted: list[Volume], consolidating: bool) -> Target:
+    """`wanted` are the volumes of all the pods to be placed."""
     kind, node = state.machine.type, state.node
+    most = volumes_by_driver([*wanted, *(each for pod in pods for each in pod.volumes)]) if wanted and node else {}
+    limits = ((driver, attachment_limit(kind, driver)) for driver in most)
     return Target(
         name=state.name,
         labels=state.machine.labels_as(
@@ -143,6 +151,7 @@ def _target(view: View, state: StateNode, pods: list[PodSpec], consolidating: bo
         initialized=state.initialized,
         has_node=state.node is not None,
         settling=consolidating and _is_settling(view, state),
+        volume_limits=FrozenMap({driver: n for driver, n in limits if n is not None and n < most[driver]}),
     )
 
 

@@ -1,6 +1,6 @@
 """The pending pods that Karpenter drops before it simulates anything.
 
-Upstream: `Provisioner.Validate` and `ValidateRequirement`. Left out: volumes. A label that a provider
+Upstream: `Provisioner.Validate` and `ValidateRequirement`. demand.py checks its volumes. A label that a provider
 restricts is refused later here, with the claim.
 """
 

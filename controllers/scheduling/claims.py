@@ -1,6 +1,6 @@
 """Adding a pod to a claim that the pass has planned, and what that claim finally asks the provider for.
 
-Upstream: scheduling/nodeclaim.go. Left out: volume topology and DRA.
+Upstream: scheduling/nodeclaim.go. Left out: DRA. Like upstream, it knows no limit on the volumes of a new node.
 """
 
 from __future__ import annotations
@@ -77,10 +77,16 @@ class Claim:
             return Fit(refusal="a host port is taken")
         roomy = self.types & _with_room(self.template, self.requests, shape)
         narrowed = narrow(self.requirements, attempt.requirements)
-        return Fit.of(
-            each if isinstance(each, str) else self._filter_types(each, roomy)
-            for each in topology.constrain(shape, attempt, narrowed, self.host_counts, open_keys)
-        )
+
+        def with_volumes(wanted: Requirements) -> Fit[Narrowed]:
+            if reason := conflict(narrowed, wanted, open_keys):
+                return Fit(refusal=f"for the pod's volumes, {reason}")
+            return Fit.of(
+                each if isinstance(each, str) else self._filter_types(each, roomy)
+                for each in topology.constrain(shape, attempt, narrow(narrowed, wanted), self.host_counts, open_keys)
+            )
+
+        return Fit.first_of(map(with_volumes, attempt.volumes))
 
     def _filter_types(self, requirements: Requirements, roomy: TypeSet) -> Narrowed | str:
         """Upstream: filterInstanceTypesByRequirements."""

@@ -32,6 +32,8 @@ class Target:
     """Whether its Node has been seen. Until then it adds no topology domain."""
     settling: bool = False
     """Within its `consolidateAfter`, so it takes only the pods in `SchedulingProblem.displaced` and unbound ones."""
+    volume_limits: FrozenMap[str, int] = FrozenMap()
+    """By driver, from its CSINode. A limit that the cluster's volumes could not reach is left out."""
 
 
 @frozen(cache_hash=True, kw_only=True)

@@ -91,6 +91,7 @@ class Scheduler:
 
         attempts = [attempt for shape in self.shapes for attempt in shape.attempts]
         selected_keys = {key for attempt in attempts for key in attempt.requirements}
+        selected_keys.update(key for attempt in attempts for wanted in attempt.volumes for key in wanted)
         topology_keys = {group.key for attempt in attempts for group in attempt.groups}
         topology_keys.update(group.key for shape in self.shapes for group in shape.selected_by)
         keys = frozenset({HOSTNAME, *selected_keys, *topology_keys})
@@ -113,7 +114,7 @@ class Scheduler:
             labels = frozenset(item for item in node.requirements.items() if by_name or item[0] != HOSTNAME)
             neighbours = tuple(each.get(node.name, 0) for each in counts)
             looks = (labels, neighbours, node.room, node.taints, node.ports, node.initialized, node.settling)
-            twins.setdefault(looks, []).append(index)
+            twins.setdefault((looks, node.volume_limits, node.volumes), []).append(index)
         return list(twins.values())
 
     def starts(self) -> Iterator[Pass]:

@@ -1,6 +1,6 @@
 """Groups the pods of a pass into those that the simulation cannot tell apart.
 
-Upstream: PodData in scheduling/scheduler.go, and the order of queue.go. Left out: volumes and DRA claims.
+Upstream: PodData in scheduling/scheduler.go, and the order of queue.go. Left out: DRA claims.
 """
 
 from __future__ import annotations
@@ -10,13 +10,16 @@ from functools import lru_cache
 
 from attrs import field, frozen
 
+from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
 from dovetail.controllers.objects.resources import CPU, MEMORY, Resources
+from dovetail.controllers.objects.volumes import Volume
 from dovetail.controllers.objects.workloads import HostPort, PodSpec
 from dovetail.controllers.scheduling.groups import Rule, TopologyGroup, groups_of, inverse_groups_of
 from dovetail.controllers.scheduling.preferences import preferred_requirements, relaxations, strict_requirements
 from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.requirements import Requirements
+from dovetail.controllers.scheduling.volumes import counted_volumes, with_volume_requirements
 from dovetail.explorer.runtime.values import Bag
 
 Replicas = tuple[str, ...]
@@ -31,6 +34,8 @@ class Relaxation:
     strict: Requirements
     tolerations: tuple[Toleration, ...]
     groups: tuple[TopologyGroup, ...]
+    volumes: tuple[Requirements, ...]
+    """Its node must also meet one of these. They are tried in order."""
 
 
 @frozen(cache_hash=True)
@@ -46,6 +51,8 @@ class PodShape:
     """Its own inverse groups."""
     must_move: bool
     """Unbound, or on a node that was already going away."""
+    volumes: tuple[Volume, ...]
+    """Those that count against a node's limit."""
     size: tuple[int, int] = field(init=False)
 
     @size.default
@@ -67,8 +74,9 @@ def shapes_of(problem: SchedulingProblem) -> dict[PodShape, list[Replicas]]:
     for pod in problem.pods:
         names.setdefault((pod.spec, pod.node is None, pod.name in problem.displaced), []).append(pod.name)
 
+    behaviors = problem.behaviors
     tolerate = any(taint.effect == PREFER_NO_SCHEDULE for pool in problem.pools for taint in pool.template.taints)
-    groups = {group for spec, _, _ in names for each in _attempts(spec, tolerate) for group in each.groups}
+    groups = {group for spec, _, _ in names for each in _attempts(spec, tolerate, behaviors) for group in each.groups}
     groups.update(group for spec, _, _ in names for group in inverse_groups_of(spec))
     groups.update(group for spec, _ in problem.repelling for group in inverse_groups_of(spec))
 
@@ -77,18 +85,20 @@ def shapes_of(problem: SchedulingProblem) -> dict[PodShape, list[Replicas]]:
         shape = PodShape(
             requests=spec.requests,
             ports=spec.host_ports,
-            attempts=_attempts(spec, tolerate),
+            attempts=_attempts(spec, tolerate, behaviors),
             selected_by=frozenset(group.identity for group in groups if group.selects(spec)),
             repels=inverse_groups_of(spec),
             must_move=unbound or displaced,
+            volumes=counted_volumes(spec),
         )
         shapes.setdefault(shape, []).append(tuple(sorted(names[spec, unbound, displaced])))
     return {shape: shapes[shape] for shape in sorted(shapes, key=lambda shape: shape.size, reverse=True)}
 
 
 @lru_cache(maxsize=1024)
-def _attempts(pod: PodSpec, tolerate_preferences: bool) -> tuple[Relaxation, ...]:
+def _attempts(pod: PodSpec, tolerate_preferences: bool, behaviors: Behaviors) -> tuple[Relaxation, ...]:
+    pod, volumes = with_volume_requirements(pod, behaviors)
     return tuple(
-        Relaxation(preferred_requirements(each), strict_requirements(each), each.tolerations, groups_of(each))
+        Relaxation(preferred_requirements(each), strict_requirements(each), each.tolerations, groups_of(each), volumes)
         for each in relaxations(pod, tolerate_preferences=tolerate_preferences)
     )

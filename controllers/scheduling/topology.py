@@ -34,6 +34,17 @@ class Fit(Generic[T]):
         ways = tuple(each for each in distinct if not isinstance(each, str))
         return Fit(ways, next((each for each in distinct if isinstance(each, str)), None))
 
+    @staticmethod
+    def first_of(alternatives: Iterable[Fit[T]]) -> Fit[T]:
+        """Try each in turn, until one is sure to fit."""
+        ways: list[T] = []
+        refusal = None
+        for each in alternatives:
+            ways += each.ways
+            if (refusal := each.refusal) is None:
+                break
+        return Fit(tuple(dict.fromkeys(ways)), refusal)
+
 
 class Topology(FrozenMap[TopologyGroup, Tally]):
     """Tallies by the identity of their group."""

@@ -1,6 +1,6 @@
 """Finalizing a Node. Each pass starts from the top, and goes as far as it can.
 
-Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: volumes.
+Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator.
 """
 
 from __future__ import annotations
@@ -11,14 +11,15 @@ from attrs import evolve, frozen
 
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
 from dovetail.controllers.objects.behaviors import VersionDifference
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODES, PODS, View, claim_of
+from dovetail.controllers.objects.kinds import ATTACHMENTS, CLAIMS, INSTANCES, KARPENTER, NODES, PODS, View, claim_of
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, terminate
 from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
 from dovetail.controllers.objects.parts import Part
-from dovetail.controllers.objects.remarks import Because, Says, listed
+from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
+from dovetail.controllers.objects.storage import attached_claims
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
-from dovetail.controllers.termination.evictions import EVICTIONS, Eviction, force_out, must_go
+from dovetail.controllers.termination.evictions import EVICTIONS, OUT_OF_GRACE, Eviction, force_out, must_go
 from dovetail.explorer.runtime.access import ANYTHING, DELETE
 from dovetail.explorer.runtime.controllers import per_object, poll, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -84,10 +85,22 @@ class _Drain(Stage):
         waiting = [pod for pod in pods_on(view, self.node) if not pod.finished and is_drainable(pod)]
         if waiting or self._too_soon(view):
             yield self._drain(view, waiting)
+        elif attached := self._awaited_volumes(view):
+            waits = Stalls(f"waits for the volume of {{}} to detach from {self.node}", subjects=attached)
+            drained = self._replace_conditions(claim, set()) if claim and claim.has(Condition.DRAINING) else ()
+            yield do(*drained, facts=[waits])
         elif claim is None:
             yield do(patch(NODES, self.node, finalizer=False))
         else:
             yield do(terminate(self.node), then=_AfterTerminate(self))
+
+    def _awaited_volumes(self, view: View) -> list[str]:
+        """Not those of undrained pods, nor any once the deadline has come. Upstream: awaitVolumeDetachment."""
+        attached = view.where(ATTACHMENTS, "node", self.node)
+        if not attached or (self.claim and self.claim.name in view[OUT_OF_GRACE]):
+            return []
+        staying = (pod for pod in pods_on(view, self.node) if not is_drainable(pod))
+        return sorted(attached.keys() - {name for pod in staying for name in attached_claims(pod.spec)})
 
     def _too_soon(self, view: View) -> bool:
         claim = self.claim
@@ -118,6 +131,9 @@ class _Drain(Stage):
         claim = self.claim
         if claim is None or claim.has(Condition.INSTANCE_TERMINATING) or conditions <= claim.conditions:
             return ()
+        return self._replace_conditions(claim, conditions)
+
+    def _replace_conditions(self, claim: NodeClaim, conditions: set[Condition]) -> tuple[Effect, ...]:
         return (
             patch(CLAIMS, claim.name, lock=self.lock, conditions=claim.conditions - {Condition.DRAINING} | conditions),
         )
@@ -160,7 +176,7 @@ TERMINATION = Part(
             NODES,
             finalize,
             poll(Tier.A_SECOND),
-            watches=[CLAIMS, PODS],
+            watches=[CLAIMS, PODS, ATTACHMENTS],
             writes={
                 CLAIMS: [DELETE, "conditions"],
                 NODES: ["finalizer", "taints"],

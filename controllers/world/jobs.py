@@ -13,7 +13,7 @@ from enum import StrEnum
 from attrs import evolve, field, frozen
 
 from dovetail.controllers.objects.jobs import FailureAction, JobPolicy
-from dovetail.controllers.objects.kinds import PODS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import PODS, QUOTAS, WORKLOADS, View
 from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.remarks import Because, Says, TimesOut, counted
 from dovetail.controllers.objects.scenario import CustomAction, Scenario
@@ -208,7 +208,7 @@ def _start(_: Scenario, cluster: Tables) -> Tables:
 _STATUS = {JOB_STATUSES: ANYTHING}
 BATCH_JOBS = Part(
     controllers=(
-        per_object("Job", WORLD, WORKLOADS, sync, watches=[PODS], writes={PODS: [CREATE, DELETE], **_STATUS}),
+        per_object("Job", WORLD, WORKLOADS, sync, watches=[PODS, QUOTAS], writes={PODS: [CREATE, DELETE], **_STATUS}),
         per_object("Job back-off", WORLD, WORKLOADS, end_back_off, timer(Tier.SECONDS), writes=_STATUS),
         per_object("Job deadline", WORLD, WORKLOADS, miss_deadline, _deadline_pace, writes=_STATUS),
         per_object("TTL controller", WORLD, WORKLOADS, clean_up, _ttl_pace, watches=[PODS], writes={PODS: [DELETE]}),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
+from dovetail.controllers.objects.kinds import ATTACHMENTS, CLAIMS, INSTANCES, NODES, PODS, POOLS, View
 from dovetail.controllers.objects.labels import NOT_READY, UNREGISTERED, Taint
 from dovetail.controllers.objects.machines import Instance, Node, NodeClaim, Phase
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import NODE_REMOVAL, NODE_TEMPLATE_WRITES
 from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, Scenario
+from dovetail.controllers.objects.storage import has_its_volumes
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.explorer.runtime.access import CREATE, DELETE
@@ -90,7 +91,7 @@ def is_silent(view: View, node: Node) -> bool:
 
 
 def run_pod(view: View, pod: Pod) -> Iterator[Plan]:
-    """A healthy pod is Ready when its node is. A pod goes once it has shut down or its node has gone."""
+    """A healthy pod is Ready with its node and its volumes. A pod goes once it has shut down or its node has gone."""
     if pod.node is None:
         return
     node = view[NODES].get(pod.node)
@@ -99,8 +100,12 @@ def run_pod(view: View, pod: Pod) -> Iterator[Plan]:
     elif pod.deleting:
         if not is_silent(view, node):
             yield do(Delete(PODS, pod.name, at_once=True))
-    elif pod.active and pod.ready != (node.ready and pod.spec.ready_seconds is not None):
+    elif pod.active and pod.ready != _is_healthy(view, pod, node):
         yield do(patch(PODS, pod.name, ready=not pod.ready))
+
+
+def _is_healthy(view: View, pod: Pod, node: Node) -> bool:
+    return node.ready and pod.spec.ready_seconds is not None and (pod.ready or has_its_volumes(view, pod))
 
 
 def _pod_pace(view: View, pod: Pod) -> Trigger:
@@ -142,7 +147,13 @@ MACHINES = Part(
             writes={INSTANCES: ["phase"], NODES: [CREATE, *_READINESS]},
         ),
         per_object(
-            "kubelet's pods", WORLD, PODS, run_pod, _pod_pace, watches=[NODES], writes={PODS: [DELETE, "ready"]}
+            "kubelet's pods",
+            WORLD,
+            PODS,
+            run_pod,
+            _pod_pace,
+            watches=[NODES, ATTACHMENTS],
+            writes={PODS: [DELETE, "ready"]},
         ),
         per_object(
             "cloud",

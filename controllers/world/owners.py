@@ -7,15 +7,13 @@ that would break a tie, any of them may go.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, REPLICA, WORKLOADS, View
-from dovetail.controllers.objects.labels import CORDONED, NOT_READY, PREFER_NO_SCHEDULE, Taint, selects, untolerated
-from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.kinds import PODS, QUOTAS, WORKLOADS, View
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.remarks import Because
-from dovetail.controllers.objects.resources import total
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Workload
+from dovetail.controllers.world.admission import admit
 from dovetail.controllers.world.availability import pods_of
 from dovetail.controllers.world.deployments import REPLICA_SETS, has_replica_sets
 from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
@@ -24,7 +22,7 @@ from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Plan, do, remember
 from dovetail.explorer.runtime.values import Bag
 from dovetail.explorer.runtime.view import WORLD
-from dovetail.explorer.runtime.writes import Assign, Delete, create
+from dovetail.explorer.runtime.writes import Assign, Delete
 
 SCALING_DOWN: Kind[Bag[str]] = Kind("scale-down", Home.WORLD, follows=WORKLOADS)
 """The nodes of the pods that a scale-down has deleted so far. Upstream ranks the pods once, before it deletes any."""
@@ -32,7 +30,7 @@ SCALING_DOWN: Kind[Bag[str]] = Kind("scale-down", Home.WORLD, follows=WORKLOADS)
 
 def start_pod(view: View, spec: PodSpec, *bookkeeping: Assign) -> Iterator[Plan]:
     """How every owner creates a pod. `bookkeeping` is written with it."""
-    yield Plan((create(PODS, Pod("", spec), family=REPLICA),), at_once=bookkeeping)
+    yield admit(view, Pod("", spec), bookkeeping)
 
 
 def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:
@@ -42,7 +40,6 @@ def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:
         return
     own = pods_of(view, workload)
     if template.is_daemon:
-        yield from _cover_nodes(view, template, own)
         return
     active = [pod for pod in own if pod.active]
     shrinking = False
@@ -86,35 +83,6 @@ def _scale_down(view: View, workload: Workload, pods: list[Pod], related: list[P
         yield Plan((Delete(PODS, pod.name),), at_once=noted)
 
 
-def _cover_nodes(view: View, template: PodSpec, own: list[Pod]) -> Iterator[Plan]:
-    """A daemon starts as soon as its node is registered, so it never loses its room to a pod that came with it."""
-    covered = {pod.node for pod in own}
-    for node in view[NODES].values():
-        if node.name in covered or node.deleting or not (node.registered or node.machine.pool is None):
-            continue
-        others = [pod.spec for pod in view.where(PODS, "node", node.name).values() if not pod.finished]
-        if runs_daemon(node, template, others, _passing_taints(view, node)):
-            pod = Pod("", template, node=node.name, ready=node.ready and not view.config.tracks_readiness)
-            yield do(create(PODS, pod, family=REPLICA))
-
-
-def _passing_taints(view: View, node: Node) -> set[Taint]:
-    claim = view[CLAIMS].get(node.name)
-    startup = claim.template.startup_taints if claim else ()
-    return {*startup, *view.config.scenario.boot_taints.get(node.machine.pool or "", ())}
-
-
-def runs_daemon(node: Node, daemon: PodSpec, others: Iterable[PodSpec], passing: Iterable[Taint] = ()) -> bool:
-    taints = (taint for taint in node.taints - {NOT_READY, CORDONED, *passing} if taint.effect != PREFER_NO_SCHEDULE)
-    labels = node.labels
-    return (
-        not untolerated(taints, daemon.tolerations)
-        and selects(daemon.node_selector, labels)
-        and any(selects(term, labels) for term in daemon.required_nodes or ((),))
-        and total(pod.requests for pod in (daemon, *others)).fits(node.machine.type.actual_allocatable)
-    )
-
-
 def collect_orphan(view: View, pod: Pod) -> Iterator[Plan]:
     if pod.spec.owner is not Owner.POD and not pod.deleting and pod.spec.workload not in view[WORKLOADS]:
         yield do(Delete(PODS, pod.name), facts=[Because(f"{pod.spec.workload} is gone")])
@@ -127,7 +95,7 @@ OWNERS = Part(
             WORLD,
             WORKLOADS,
             keep_replicas,
-            watches=[PODS, NODES, CLAIMS],
+            watches=[PODS, QUOTAS],
             writes={PODS: [CREATE, DELETE], SCALING_DOWN: ANYTHING},
         ),
     ),

@@ -10,7 +10,7 @@ from itertools import islice
 
 from attrs import evolve
 
-from dovetail.controllers.objects.kinds import PODS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import PODS, QUOTAS, WORKLOADS, View
 from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls
 from dovetail.controllers.objects.scenario import Scenario
@@ -90,7 +90,7 @@ STATEFUL_SETS = Part(
             WORLD,
             WORKLOADS,
             sync,
-            watches=[PODS],
+            watches=[PODS, QUOTAS],
             writes={PODS: [CREATE, DELETE], CURRENT_REVISIONS: ANYTHING},
         ),
     ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from attrs import frozen
 
@@ -10,7 +10,11 @@ from dovetail.controllers.objects.labels import Labels, Selector, selects
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document
+from dovetail.scenarios.manifests.limit_ranges import LimitRangeItem, read_limit_range
+from dovetail.scenarios.manifests.quotas import QuotaRule, read_quota
+from dovetail.scenarios.manifests.runtime_classes import RUNTIME_CLASS, RuntimeClass, read_runtime_class
 from dovetail.scenarios.manifests.selectors import read_labels
+from dovetail.scenarios.manifests.storage import Storage
 from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 
@@ -33,6 +37,11 @@ class Admission:
     default_priority: PriorityClass
     namespaces: dict[str, Labels]
     names: dict[kinds.ManifestKind, set[str]]
+    runtime_classes: dict[str, RuntimeClass]
+    limit_ranges: dict[str, list[LimitRangeItem]]
+    quotas: dict[str, list[QuotaRule]]
+    """This and `limit_ranges` are by namespace."""
+    storage: Storage
 
     def priority_class(self, field: Field) -> PriorityClass:
         """The class that a `priorityClassName` stands for."""
@@ -48,11 +57,14 @@ class Admission:
         return [name for name, labels in self.namespaces.items() if selects(selector, labels)]
 
 
-def read_admission(documents: Iterable[Document], report: Diagnostics) -> Admission:
+def read_admission(documents: Collection[Document], report: Diagnostics) -> Admission:
     classes = {name: PriorityClass(name, value) for name, value in CRITICAL_PRIORITIES.items()}
     defaults: list[PriorityClass] = []
     namespaces = {DEFAULT_NAMESPACE: Labels()}
     names: dict[kinds.ManifestKind, set[str]] = {}
+    runtime_classes: dict[str, RuntimeClass] = {}
+    limit_ranges: dict[str, list[LimitRangeItem]] = {}
+    quotas: dict[str, list[QuotaRule]] = {}
     for document in documents:
         top = document.open(report)
         names.setdefault(document.kind, set()).add(document.name)
@@ -65,11 +77,21 @@ def read_admission(documents: Iterable[Document], report: Diagnostics) -> Admiss
                 defaults.append(classes[document.name])
         elif document.kind is kinds.NAMESPACE:
             namespaces[document.name] = read_labels(top["metadata"]["labels"], warn=False)
+        elif document.kind is RUNTIME_CLASS:
+            runtime_classes[document.name] = read_runtime_class(top)
+        elif document.kind is kinds.LIMIT_RANGE:
+            limit_ranges.setdefault(document.namespace, []).extend(read_limit_range(top))
+        elif document.kind is kinds.RESOURCE_QUOTA:
+            quotas.setdefault(document.namespace, []).append(read_quota(document.name, top))
     return Admission(
         priority_classes=classes,
         default_priority=defaults[0] if defaults else PriorityClass(),
         namespaces={name: Labels({**own, "kubernetes.io/metadata.name": name}) for name, own in namespaces.items()},
         names=names,
+        runtime_classes=runtime_classes,
+        limit_ranges=limit_ranges,
+        quotas=quotas,
+        storage=Storage(documents, report),
     )
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+
+from attrs import frozen
 
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
@@ -27,32 +29,65 @@ _UNKNOWN_DISK = (
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
+@frozen
+class Amounts:
+    requests: Resources = Resources()
+    limits: Resources = Resources()
+
+    @property
+    def reserved(self) -> Resources:
+        """What a scheduler sets aside for a pod with these amounts."""
+        return Resources({name: amount for name, amount in sorted((self.requests + {PODS: ONE}).items()) if amount})
+
+    def with_defaults(self, defaults: Amounts) -> Amounts:
+        return Amounts(Resources(defaults.requests | self.requests), Resources(defaults.limits | self.limits))
+
+
 def read_requests(spec: Field) -> Resources:
-    """What the scheduler sets aside for the pod: enough for its busiest moment, from the first init container on."""
-    containers = spec["containers"].required().items()
-    if spec["containers"].given and not containers:
+    """What the pod asks for before admission adds anything."""
+    return pod_amounts(spec, Amounts(), Resources()).reserved
+
+
+def pod_amounts(spec: Field, defaults: Amounts, overhead: Resources) -> Amounts:
+    """`defaults` are for each container, and `overhead` is that of the pod's RuntimeClass."""
+    if not spec["containers"].required().items() and spec["containers"].given:
         spec["containers"].reject("must hold at least one container")
+    requests = _peak(spec, lambda each: container_amounts(each, defaults).requests)
+    limits = _peak(spec, lambda each: container_amounts(each, defaults).limits)
+    pod_requests, pod_limits = _read_resources(spec["resources"])
+    overhead = spec["overhead"].resources() or overhead
+    limited = limits | pod_limits
+    return Amounts(
+        total((pod_limits | requests | pod_requests, overhead)),
+        Resources({name: amount + overhead.get(name, 0) for name, amount in limited.items()}),
+    )
+
+
+def _peak(spec: Field, amounts_of: Callable[[Field], Resources]) -> dict[str, int]:
+    """Enough for the pod's busiest moment, from the first init container on."""
     sidecars = Resources()
     moments = []
     for container in spec["initContainers"].items():
-        moments.append(sidecars + _container_requests(container))
+        moments.append(sidecars + amounts_of(container))
         if _is_sidecar(container):
             sidecars = moments[-1]
-    moments.append(sidecars + total(map(_container_requests, containers)))
-    peak = {name: max(moment.get(name, 0) for moment in moments) for each in moments for name in each}
-    pod_requests, pod_limits = _read_resources(spec["resources"])
-    needed = total(({**pod_limits, **peak, **pod_requests}, spec["overhead"].resources(), {PODS: ONE}))
-    return Resources({name: amount for name, amount in sorted(needed.items()) if amount})
+    moments.append(sidecars + total(map(amounts_of, spec["containers"].items())))
+    return {name: max(moment.get(name, 0) for moment in moments) for each in moments for name in each}
+
+
+def every_container(spec: Field) -> list[Field]:
+    return [*spec["initContainers"].items(), *spec["containers"].items()]
 
 
 def _is_sidecar(init_container: Field) -> bool:
     return init_container["restartPolicy"].text() == "Always"
 
 
-def _container_requests(container: Field) -> Resources:
+def container_amounts(container: Field, defaults: Amounts) -> Amounts:
+    """A limit of its own stands in for a missing request before any default does."""
     container.only(_CONTAINER_FIELDS)["name"].required().text()
     requests, limits = _read_resources(container["resources"])
-    return Resources({**limits, **requests})
+    return Amounts(Resources(limits | requests), limits).with_defaults(defaults)
 
 
 def _read_resources(field: Field) -> tuple[Resources, Resources]:

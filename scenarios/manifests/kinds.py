@@ -79,20 +79,8 @@ NODE = ManifestKind("Node", "", ("v1",), ("no",), namespaced=False, unmodelled=_
 NAMESPACE = ManifestKind("Namespace", "", ("v1",), ("ns",), namespaced=False)
 POD = ManifestKind("Pod", "", ("v1",), ("po",))
 REPLICATION_CONTROLLER = ManifestKind("ReplicationController", "", ("v1",), ("rc",), replicas="spec.replicas")
-LIMIT_RANGE = ManifestKind(
-    "LimitRange",
-    "",
-    ("v1",),
-    ("limits",),
-    unmodelled="its defaults and bounds are not applied to the pods of its namespace",
-)
-RESOURCE_QUOTA = ManifestKind(
-    "ResourceQuota",
-    "",
-    ("v1",),
-    ("quota",),
-    unmodelled="quotas are not enforced, so every replica in its namespace is created",
-)
+LIMIT_RANGE = ManifestKind("LimitRange", "", ("v1",), ("limits",))
+RESOURCE_QUOTA = ManifestKind("ResourceQuota", "", ("v1",), ("quota",))
 DEPLOYMENT = ManifestKind("Deployment", "apps", ("v1",), ("deploy",), replicas="spec.replicas")
 REPLICA_SET = ManifestKind("ReplicaSet", "apps", ("v1",), ("rs",), replicas="spec.replicas")
 STATEFUL_SET = ManifestKind("StatefulSet", "apps", ("v1",), ("sts",), replicas="spec.replicas")

@@ -8,10 +8,13 @@ from attrs import evolve
 
 from dovetail.controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, Labels, Toleration
 from dovetail.controllers.objects.schedulers import PodScheduler
+from dovetail.controllers.objects.volumes import VolumeScope
 from dovetail.controllers.objects.workloads import DEFAULT_SCHEDULER, Owner, PodSpec
 from dovetail.scenarios.manifests.admission import PREEMPTION_POLICIES, Admission
+from dovetail.scenarios.manifests.admitted import PodAdmission
 from dovetail.scenarios.manifests.containers import read_host_ports, read_requests
 from dovetail.scenarios.manifests.documents import METADATA_FIELDS
+from dovetail.scenarios.manifests.limit_ranges import CLAIM, of_type
 from dovetail.scenarios.manifests.placement import with_placement
 from dovetail.scenarios.manifests.readiness import read_ready_seconds
 from dovetail.scenarios.manifests.selectors import read_labels, read_toleration
@@ -33,12 +36,10 @@ _SPEC_FIELDS = words(
 )
 _UNMODELLED = {
     "resourceClaims": "DRA claims are not modelled, so the pod is taken to need no device",
-    "runtimeClassName": "the overhead, node selector and tolerations of a RuntimeClass are not added",
     "schedulingGroup": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
     "workloadRef": "kube-scheduler's gangs are not modelled, so each pod is scheduled by itself",
 }
-_ATTACHED_VOLUMES = ("persistentVolumeClaim", "ephemeral", "awsElasticBlockStore", "azureDisk", "gcePersistentDisk")
-VOLUMES_UNMODELLED = "volumes are not modelled: neither their zones nor a node's limit on attachments"
+VOLUMES_UNMODELLED = "volumes are modelled only for the pods of kube-scheduler"
 
 _DAEMON_TOLERATIONS = (
     *(Toleration(f"node.kubernetes.io/{taint}", NO_EXECUTE) for taint in ("not-ready", "unreachable")),
@@ -89,17 +90,31 @@ def read_pod(
         pod = evolve(pod, gated=False)
     pod = _with_priority(pod, spec, inherited("priorityClassName"), admission)
     pod = _with_protection(pod, metadata["annotations"][DO_NOT_DISRUPT])
-    return with_placement(pod, spec, admission)
+    pod = _with_volumes(with_placement(pod, spec, admission), template, admission)
+    return PodAdmission(pod, spec, admission).admitted(exists=template["status"].given)
+
+
+def _with_volumes(pod: PodSpec, template: Field, admission: Admission) -> PodSpec:
+    spec = template["spec"]
+    claims = template.parent["volumeClaimTemplates"] if template.parent and pod.owner is Owner.STATEFUL_SET else None
+    owner = pod.workload.rpartition("/")[2] if claims else None
+    volumes = tuple(admission.storage.volumes_of(spec, claims.items() if claims else (), pod.namespace, owner))
+    field = claims if claims and claims.filled else spec["volumes"]
+    if volumes and pod.scheduler != DEFAULT_SCHEDULER:
+        field.unmodelled(VOLUMES_UNMODELLED)
+        return pod
+    bounded = of_type(admission.limit_ranges.get(pod.namespace, ()), CLAIM) or any(
+        each.limits_storage for each in admission.quotas.get(pod.namespace, ())
+    )
+    if bounded and any(each.scope is not VolumeScope.SHARED for each in volumes):
+        field.unmodelled("its namespace limits storage, and every claim is taken to be within those limits")
+    return evolve(pod, volumes=volumes)
 
 
 def _note_unmodelled(spec: Field) -> None:
     for key, message in _UNMODELLED.items():
         if spec[key].filled:
             spec[key].unmodelled(message)
-    for volume in spec["volumes"].items():
-        for key in _ATTACHED_VOLUMES:
-            if volume[key].given:
-                volume[key].unmodelled(VOLUMES_UNMODELLED)
 
 
 def _read_tolerations(spec: Field, owner: Owner) -> tuple[Toleration, ...]:

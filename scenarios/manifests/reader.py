@@ -36,6 +36,7 @@ class Manifests:
     unmodelled: tuple[Unmodelled, ...]
     skipped: Counter[str]
     """How many documents there were of each unrelated kind."""
+    admission: Admission
 
     def origin(self, manifest: Manifest) -> Document | None:
         """The document that an object came from, which can `locate` its fields. None for an implied object."""
@@ -54,7 +55,8 @@ def read_documents(written: Sequence[Document], report: Diagnostics) -> Manifest
     with collector_off():
         documents = by_identity(written, report)
         documents |= absent_owners(documents) | referenced_templates(documents)
-        objects = read_all(documents, read_admission(documents.values(), report), report)
+        admission = read_admission(documents.values(), report)
+        objects = read_all(documents, admission, report)
     report.raise_problems()
     stated = tuple(each for given in objects.values() for each in given)
     return Manifests(
@@ -63,6 +65,7 @@ def read_documents(written: Sequence[Document], report: Diagnostics) -> Manifest
         origins={(type(each), each.name): documents[identity] for identity in objects for each in objects[identity]},
         unmodelled=report.unmodelled,
         skipped=Counter(document.kind.name for document in written if not kinds.is_relevant(document.kind)),
+        admission=admission,
     )
 
 

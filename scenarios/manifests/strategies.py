@@ -1,4 +1,4 @@
-"""How a Deployment, an Argo Rollout or a StatefulSet takes up a new pod template."""
+"""How a Deployment, an Argo Rollout, a StatefulSet or a DaemonSet takes up a new pod template."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
-from dovetail.controllers.objects.workloads import UpdateStrategy, UpdateType
+from dovetail.controllers.objects.workloads import Share, UpdateStrategy, UpdateType
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.shares import read_share, write_share
@@ -24,6 +24,10 @@ def read_strategy(kind: kinds.ManifestKind, spec: Field) -> UpdateStrategy | Non
             type=_read_type(field["type"], UpdateType.ON_DELETE),
             partition=field["rollingUpdate"]["partition"].integer(0),
         )
+    if kind is kinds.DAEMON_SET:
+        field = spec["updateStrategy"]
+        unavailable = read_share(field["rollingUpdate"]["maxUnavailable"]) or Share(1)
+        return UpdateStrategy(type=_read_type(field["type"], UpdateType.ON_DELETE), max_unavailable=unavailable)
     if kind not in (kinds.DEPLOYMENT, kinds.ARGO_ROLLOUT):
         return None
     rolling = spec["strategy"]["canary" if kind is kinds.ARGO_ROLLOUT else "rollingUpdate"]
@@ -40,8 +44,11 @@ def _read_type(field: Field, other: UpdateType) -> UpdateType:
 
 
 def write_strategy(kind: kinds.ManifestKind, strategy: UpdateStrategy | None) -> dict[str, Any]:
-    if strategy is None or strategy == _DEFAULT:
+    if strategy is None or (strategy == _DEFAULT and kind is not kinds.DAEMON_SET):
         return {}
+    if kind is kinds.DAEMON_SET:
+        rolling = {"maxUnavailable": write_share(strategy.max_unavailable)}
+        return {"updateStrategy": {"type": str(strategy.type), "rollingUpdate": rolling}}
     stateful = kind is kinds.STATEFUL_SET
     shares = {"maxSurge": write_share(strategy.max_surge), "maxUnavailable": write_share(strategy.max_unavailable)}
     written: dict[str, Any] = {"type": str(strategy.type)}
@@ -58,8 +65,10 @@ def note_unmodelled_rollout(document: Document, spec: Field, documents: Mapping[
         field = spec["updateStrategy"]["rollingUpdate"]["maxUnavailable"]
         if field.given and field.spelling != "1":
             field.unmodelled("pods are updated one at a time, as when the gate MaxUnavailableStatefulSet is off")
-    elif document.kind is kinds.DAEMON_SET and spec["updateStrategy"]["type"].spelling != "OnDelete":
-        spec["template"].unmodelled("a DaemonSet's new template starts no rollout here: only new pods get it")
+    elif document.kind is kinds.DAEMON_SET:
+        field = spec["updateStrategy"]["rollingUpdate"]["maxSurge"]
+        if field.given and field.spelling not in ("0", "0%"):
+            field.unmodelled("each old daemon is taken to go before its new one is created")
     elif document.kind is kinds.ARGO_ROLLOUT:
         strategy = spec["strategy"]
         for field in (strategy["blueGreen"], *(strategy["canary"][key] for key in ("steps", "trafficRouting"))):

@@ -15,7 +15,7 @@ from dovetail.scenarios.manifests.admission import Admission
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.jobs import read_job_policy
 from dovetail.scenarios.manifests.owners import has_finished
-from dovetail.scenarios.manifests.pods import VOLUMES_UNMODELLED, read_pod
+from dovetail.scenarios.manifests.pods import read_pod
 from dovetail.scenarios.manifests.readers import OpenManifest, Reader
 from dovetail.scenarios.manifests.selectors import equal_to, read_label_selector, read_labels
 from dovetail.scenarios.manifests.shares import read_share
@@ -98,8 +98,6 @@ def read_workload(document: Document, top: Field, admission: Admission) -> Workl
     )
     if spec.sound and selector is not None and not selects(selector, pod.labels):
         spec["selector"].reject("does not match the template's labels", "give both the same labels")
-    if spec["volumeClaimTemplates"].filled:
-        spec["volumeClaimTemplates"].unmodelled(VOLUMES_UNMODELLED)
     parallel = spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), None) == "Parallel"
     replicas = spec["replicas"].integer(1, most=MOST_REPLICAS)
     return Workload(

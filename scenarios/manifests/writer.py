@@ -53,7 +53,7 @@ def _document(kind: kinds.ManifestKind, qualified_name: str, **body: Any) -> Dat
     } | body
 
 
-def _expressions(selector: Selector) -> list[Data]:
+def write_expressions(selector: Selector) -> list[Data]:
     return [_expression(each) for each in selector]
 
 
@@ -62,7 +62,7 @@ def _expression(each: Expression) -> Data:
 
 
 def _label_selector(selector: Selector | None) -> Data | None:
-    return None if selector is None else {"matchExpressions": _expressions(selector)}
+    return None if selector is None else {"matchExpressions": write_expressions(selector)}
 
 
 def _wait(seconds: int | None) -> str:
@@ -80,7 +80,7 @@ def write_pool(pool: NodePool) -> Data:
     template = pool.template
     node = {
         "nodeClassRef": {"group": template.class_group, "kind": template.class_kind, "name": template.node_class},
-        "requirements": _expressions(template.requirements),
+        "requirements": write_expressions(template.requirements),
     } | filled(
         taints=[*map(write_taint, template.taints)],
         startupTaints=[*map(write_taint, template.startup_taints)],
@@ -168,14 +168,15 @@ def _annotations(pod: PodSpec) -> Data:
 
 def _pod_spec(pod: PodSpec, priority_class: str) -> Data:
     requests = amounts({name: amount for name, amount in pod.requests.items() if name != PODS})
+    limits = {name: amount for name, amount in requests.items() if "/" in name or name.startswith("hugepages-")}
     ports = [
         filled(containerPort=each.port, hostPort=each.port, protocol=each.protocol, hostIP=each.address)
         for each in pod.host_ports
     ]
     # A term with no expressions matches every node here, and would match none if it were written out.
-    terms = [{"matchExpressions": _expressions(term)} for term in pod.required_nodes if all(pod.required_nodes)]
+    terms = [{"matchExpressions": write_expressions(term)} for term in pod.required_nodes if all(pod.required_nodes)]
     preferences = [
-        {"weight": each.weight, "preference": {"matchExpressions": _expressions(each.selector)}}
+        {"weight": each.weight, "preference": {"matchExpressions": write_expressions(each.selector)}}
         for each in pod.preferred_nodes
     ]
     return filled(
@@ -192,7 +193,9 @@ def _pod_spec(pod: PodSpec, priority_class: str) -> Data:
             podAntiAffinity=_affinity(pod.anti_affinity),
         ),
         topologySpreadConstraints=[*map(_spread, pod.spreads)],
-        containers=[filled(name="main", image="pause", resources=filled(requests=requests), ports=ports)],
+        containers=[
+            filled(name="main", image="pause", resources=filled(requests=requests, limits=limits), ports=ports)
+        ],
     )
 
 

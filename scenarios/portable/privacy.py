@@ -8,12 +8,18 @@ from collections.abc import Collection
 
 from dovetail.scenarios.manifests.kinds import JOB, POD, ManifestKind
 from dovetail.scenarios.manifests.readiness import PROBES
+from dovetail.scenarios.manifests.storage import PERSISTENT_VOLUME
 from dovetail.scenarios.portable.node_classes import censored_body
 from dovetail.scenarios.reading.fields import words
 from dovetail.scenarios.reading.tree import Node
 
-_KEPT_AT_THE_TOP = words("apiVersion kind metadata spec value globalDefault preemptionPolicy")
+_KEPT_AT_THE_TOP = words(
+    """apiVersion kind metadata spec value globalDefault preemptionPolicy overhead scheduling provisioner
+    volumeBindingMode allowedTopologies"""
+)
 _HEADER = words("apiVersion kind metadata")
+_DISKS = words("awsElasticBlockStore azureDisk gcePersistentDisk")
+_CLAIMING = _DISKS | words("persistentVolumeClaim ephemeral")
 _KEPT_IN = {
     "metadata": words("name generateName namespace labels annotations $patch"),
     "status": words("phase conditions containerStatuses initContainerStatuses"),
@@ -24,10 +30,14 @@ _KEPT_IN = {
     "waiting": words("reason"),
     "canary": words("maxSurge maxUnavailable"),
     **dict.fromkeys(PROBES, words("initialDelaySeconds")),
+    "csi": words("driver"),
+    "claimRef": words("name namespace"),
+    **dict.fromkeys(_DISKS, words("fsType")),
 }
+_KEPT_IN_A_SPEC = {PERSISTENT_VOLUME: _DISKS | words("csi claimRef storageClassName nodeAffinity")}
 _KEPT_IN_A_CONTAINER = words("name resources ports restartPolicy $patch")
 _DROPPED = words(
-    """volumes volumeClaimTemplates imagePullSecrets hostAliases dnsConfig hostname hostnameOverride subdomain
+    """imagePullSecrets hostAliases dnsConfig hostname hostnameOverride subdomain
     securityContext serviceAccount serviceAccountName ephemeralContainers provider plugins extendClusters
     blueGreen analysis"""
 )
@@ -35,6 +45,7 @@ _DROPPED = words(
 _FREE_MAPS = words("labels matchLabels nodeSelector")
 _SCHEDULING_ANNOTATION = re.compile(
     r"karpenter\.sh/do-not-disrupt$|(dovetail|(scheduling\.)?volcano\.sh|scheduling\.k8s\.io|controller\.kubernetes\.io)/"
+    r"|storageclass\.kubernetes\.io/is-default-class$"
 )
 
 
@@ -54,6 +65,8 @@ class Censor:
         if kind.is_node_class and isinstance(censored.content, dict):
             return censored.holding(censored.content | censored_body(root, self._hide))
         spec = root.get("spec")
+        if kind in _KEPT_IN_A_SPEC and spec and isinstance(censored.content, dict):
+            return censored.holding(censored.content | {"spec": self._map(spec, _KEPT_IN_A_SPEC[kind])})
         if kind.kept and spec and isinstance(spec.content, dict) and isinstance(censored.content, dict):
             kept = {key: value for key, value in spec.content.items() if key in kind.kept}
             return censored.holding(censored.content | {"spec": spec.holding(kept)})
@@ -61,7 +74,8 @@ class Censor:
 
     def _value(self, key: str, node: Node) -> Node:
         if isinstance(node.content, list):
-            return node.holding([self._value(key, item) for item in node.content])
+            items = (item for item in node.content if key != "volumes" or any(map(item.get, _CLAIMING)))
+            return node.holding([self._value(key, item) for item in items])
         if isinstance(node.content, str) or key in _FREE_MAPS:
             return node
         if key == "annotations":

@@ -16,6 +16,8 @@ from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.runtime_classes import RUNTIME_CLASS
+from dovetail.scenarios.manifests.storage import PERSISTENT_VOLUME, STORAGE_CLASS
 from dovetail.scenarios.portable.dumps import has_state, with_state
 from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.fields import Field, words
@@ -24,7 +26,14 @@ from dovetail.scenarios.sections.cluster import Cluster, matching
 
 _Dumper = getattr(yaml, "CDumper", yaml.Dumper)
 _WORKED_IN = words("manifests patches replicas variants")
-_READ_AT_ADMISSION = (kinds.NAMESPACE, kinds.PRIORITY_CLASS)
+_READ_AT_ADMISSION = (
+    kinds.NAMESPACE,
+    kinds.PRIORITY_CLASS,
+    kinds.LIMIT_RANGE,
+    RUNTIME_CLASS,
+    STORAGE_CLASS,
+    PERSISTENT_VOLUME,
+)
 
 
 def portable_text(

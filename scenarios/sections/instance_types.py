@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 
 from dovetail.controllers.objects.labels import (
@@ -25,6 +26,7 @@ from dovetail.controllers.objects.node_classes import RESERVATION_KINDS, NodeCla
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
 from dovetail.controllers.objects.scenario import Manifest
+from dovetail.controllers.objects.volumes import VolumeClaim
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.scenarios.catalog.descriptions import read_description, read_facts
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes, built_in_provider
@@ -183,6 +185,6 @@ def _node_conditions(objects: tuple[Manifest, ...]) -> Iterator[Expression]:
         elif isinstance(each, NodeClass):
             yield Expression(ZONE, Operator.IN, each.settings.named_zones)
         elif isinstance(each, Workload):
-            pod = each.template
-            for selector in (pod.node_selector, *pod.required_nodes, *(term.selector for term in pod.preferred_nodes)):
-                yield from selector
+            yield from each.template.node_expressions
+        elif isinstance(each, VolumeClaim):
+            yield from chain(*each.volume.topology)

@@ -42,7 +42,7 @@ def undecided(result):
         ),
         ([node_class(kubelet={"maxPods": "${PODS}"})], "EC2NodeClass/default"),
         ([node_class(userData="bootstrap.sh --kubelet-extra-args --max-pods=8")], "EC2NodeClass/default"),
-        ([deployment(), document("v1", "LimitRange", "defaults")], "LimitRange/defaults"),
+        ([deployment(resourceClaims=[{"name": "gpu"}])], "Deployment/web"),
         ([document("rollouts.kruise.io/v1beta1", "Rollout", "web")], "Rollout/web"),
         ([document("postgresql.cnpg.io/v1", "Cluster", "db", spec={"instances": 3})], "Cluster/db"),
         ([document("ray.io/v1", "RayJob", "ml", spec={"groups": [{"template": pod_template("ml")}]})], "RayJob/ml"),
@@ -67,7 +67,7 @@ def test_what_bears_on_nothing_withholds_nothing(audit):
         node_class("unused", kubelet={"podsPerCore": 1}),
         deployment(requests={"ephemeral-storage": "50Mi"}, priorityClassName="defined-elsewhere"),
         deployment("managed", nodeSelector={"eks.amazonaws.com/nodegroup": "system"}, **CLAIM),
-        document("v1", "LimitRange", "far", metadata={"name": "far", "namespace": "far"}),
+        document("v1", "PersistentVolumeClaim", "unused", spec={"storageClassName": "elsewhere"}),
         owned_pod("done", "Workflow", "done", "argoproj.io/v1alpha1", phase="Succeeded"),
         document("cert-manager.io/v1", "Certificate", "web", spec={"dnsNames": ["example.com"]}),
     )
