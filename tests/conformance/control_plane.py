@@ -19,12 +19,13 @@ _ATTACHED = "attached"
 
 
 @contextmanager
-def control_plane(folder):
+def control_plane(folder, admission=()):
+    """`admission` names the plugins to keep, of those that are otherwise off."""
     for attempt in range(1, _ATTEMPTS + 1):
         with ExitStack() as stack:
             plane = ControlPlane(folder / f"attempt-{attempt}", stack)
             try:
-                plane.start()
+                plane.start(admission)
             except programs.ExitedError as error:
                 # Another process can take a port between our finding it free and the program's binding it.
                 if attempt < _ATTEMPTS and "address already in use" in str(error):
@@ -48,7 +49,7 @@ class ControlPlane:
         self._stack = stack
         self._token, self._attached_token = secrets.token_hex(16), secrets.token_hex(16)
 
-    def start(self):
+    def start(self, admission):
         client_port, peer_port, port = _free_ports(3)
         clients, peers = f"http://{LOOPBACK}:{client_port}", f"http://{LOOPBACK}:{peer_port}"
         self._write_credentials(port)
@@ -80,7 +81,7 @@ class ControlPlane:
             "--service-cluster-ip-range=10.0.0.0/24",
             "--endpoint-reconciler-type=none",
             "--enable-priority-and-fairness=false",
-            f"--disable-admission-plugins={','.join(_NEEDLESS_ADMISSION)}",
+            f"--disable-admission-plugins={','.join(each for each in _NEEDLESS_ADMISSION if each not in admission)}",
         )
         self.wait_for("the API server's port", lambda: "Serving securely" in server.log.read_text())
         self.api = self._stack.enter_context(closing(Api(port, self._token, self.folder / "certs/apiserver.crt")))

@@ -35,11 +35,11 @@ def cluster_of(placement):
             return pod(each.pod, nominated=each.node)
         return pod(each.pod, node=each.node, deleting=each.state == "terminating", finished=each.state == "finished")
 
-    nodes = tuple(map(_node, placement.nodes))
+    nodes = tuple(map(model_node, placement.nodes))
     return Cluster(nodes, tuple(map(occupant, placement.occupants)), tuple(map(pod, placement.probes)))
 
 
-def _node(document):
+def model_node(document):
     """The reader takes no Node manifests: a scenario's nodes come from its instance types."""
     name = document["metadata"]["name"]
     labels = Labels({key: value for key, value in document["metadata"]["labels"].items() if key != HOSTNAME})
