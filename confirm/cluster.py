@@ -74,6 +74,7 @@ class RealCluster:
         self.logs: list[Json] = []
         self._host = host
         self._objects: dict[tuple[str, str], Json] = {}
+        self._companions: dict[tuple[str, str], Json] = {}
         self._holds: Json = {}
         self._offered: object = None
         for name, label in starting_nodes.items():
@@ -190,8 +191,11 @@ class RealCluster:
             return False
         name, version, sent = change.name, (after or before)["apiVersion"], len(self._host.transcript)
         if not before:
-            key = translation.key(self, change.after)
-            self.names.bind(translation.family, name, key)
+            self.names.bind(translation.family, name, translation.key(self, change.after))
+        for real in translation.companions(self, change.after) if after else ():
+            self._keep_companion(real)
+        if not before:
+            key = self.names.real(translation.family, name)
             identity = {"namespace": key.rpartition("/")[0]} | (
                 {"uid": self.names.uid()} if change.kind is PODS else {}
             )
@@ -206,6 +210,17 @@ class RealCluster:
         elif patch := merge_patch(before, after):
             self._write(actor, translation, name, version, "patch", change.after, body=patch)
         return any("changes" in each["reply"] for each in self._host.transcript[sent:])
+
+    def _keep_companion(self, real: Json) -> None:
+        kind, metadata = real["kind"], real["metadata"]
+        key = f"{metadata.get('namespace', '')}/{metadata['name']}".lstrip("/")
+        known, self._companions[kind, key] = self._companions.get((kind, key)), real
+        if known != real:
+            verb = "patch" if known else "create"
+            self._host.send(
+                write={"verb": verb, "apiVersion": real["apiVersion"], "kind": kind, "key": key, "body": real}
+            )
+            self._host.send(deliver={"kind": kind, "count": 1})
 
     def _write(
         self, actor: Actor, translation: Translation, name: str, version: str, verb: str, row: Any = None, **rest: Any

@@ -70,6 +70,7 @@ A reconcile that pauses anywhere else is held after its last write, or before it
 """
 
 UNSEEN_WAITS = {
+    "daemon pod cache": 60,
     "first sync": 1,
     "cluster state": 60,
     "cluster state's count": 60,

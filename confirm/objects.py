@@ -5,16 +5,18 @@ To give Karpenter a new kind, add a `Translation` to `TRANSLATIONS`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from attrs import evolve, frozen
 
+from dovetail.confirm import volumes
 from dovetail.confirm.names import RealNames
 from dovetail.confirm.protocol import Json
 from dovetail.controllers.objects import labels
 from dovetail.controllers.objects.kinds import (
+    ATTACHMENTS,
     CLAIMS,
     MACHINE,
     NODE_CLASSES,
@@ -23,6 +25,7 @@ from dovetail.controllers.objects.kinds import (
     PODS,
     POOLS,
     REPLICA,
+    VOLUME_CLAIMS,
     WORKLOADS,
     View,
 )
@@ -30,7 +33,9 @@ from dovetail.controllers.objects.labels import Expression, Operator, Taint
 from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
 from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
+from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.subresources import disruptions_allowed
+from dovetail.controllers.objects.volumes import VolumeScope
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Workload
 from dovetail.controllers.scheduling.claims import template_request
 from dovetail.explorer.runtime.kinds import Kind
@@ -85,6 +90,8 @@ class Translation:
     status: Callable[[View, Any], Json] | None = None
     """A status that a controller outside the model keeps level with the truth."""
     shared_names: str | None = None
+    companions: Callable[[Context, Any], Iterable[Json]] = lambda *_: ()
+    """Whole objects that Karpenter reads beside this one, and that the model has no rows for. It sees them at once."""
 
     @property
     def family(self) -> str:
@@ -151,7 +158,8 @@ def _write_budget(_: Context, budget: PodDisruptionBudget) -> Json:
 def _write_daemon_set(_: Context, workload: Workload) -> Json | None:
     if not workload.template.is_daemon:
         return None
-    *_priority_class, real = writer.write_workload(workload)
+    declared = evolve(workload.template, requests=workload.template.declared_requests or workload.template.requests)
+    *_priority_class, real = writer.write_workload(evolve(workload, template=declared))
     real["metadata"]["uid"] = workload.name
     return real
 
@@ -170,6 +178,7 @@ def _write_pod(context: Context, pod: Pod) -> Json:
         owner = {"kind": str(spec.owner), "name": spec.workload.rpartition("/")[2], "uid": spec.workload}
         real["metadata"]["ownerReferences"] = [owner | {"apiVersion": group, "controller": True}]
     real["spec"] |= filled(nodeName=pod.node and names.real(MACHINE, pod.node), priority=spec.priority)
+    real["spec"] |= filled(volumes=[*volumes.pod_volumes(spec)])
     conditions = [_condition("Ready", pod.ready, context.now)] if pod.node else []
     if pod.node or pod.unplaced:
         conditions.append(_condition("PodScheduled", pod.node is not None, context.now, pod.unplaced))
@@ -182,6 +191,16 @@ def _write_pod(context: Context, pod: Pod) -> Json:
         conditions=conditions,
     )
     return real
+
+
+def _ephemeral_claims(context: Context, pod: Pod) -> Iterator[Json]:
+    for each in with_current_volumes(context.truth, pod).spec.volumes:
+        if each.scope is VolumeScope.POD:
+            own = evolve(each, claim=f"{context.names.real(REPLICA, pod.name)}-{each.claim}")
+            namespace, _, name = own.claim.rpartition("/")
+            claim = volumes.write_claim(own)
+            claim["metadata"] |= {"namespace": namespace, "name": name}
+            yield from (*volumes.behind_claim(own), claim | {"kind": "PersistentVolumeClaim"})
 
 
 def _read_pod(_: Context, real: Json, known: Pod) -> Pod:
@@ -211,6 +230,13 @@ def _write_node(context: Context, node: Node) -> Json:
             "conditions": [_condition("Ready", node.ready, context.now)],
         },
     }
+
+
+def _csi_node(context: Context, node: Node) -> Iterator[Json]:
+    drivers = {
+        volume.driver for each in context.truth.config.scenario.every_workload for volume in each.template.volumes
+    }
+    return volumes.csi_node(_machine_name(context, node), node.machine.type, drivers)
 
 
 def _read_node(_: Context, real: Json, known: Node) -> Node:
@@ -310,8 +336,21 @@ TRANSLATIONS = (
         key=lambda _, row: _namespaced(row.name),
         status=lambda truth, row: {"disruptionsAllowed": disruptions_allowed(row, truth)},
     ),
-    Translation(NODES, "Node", _write_node, _read_node, _machine_name, shared_names=MACHINE),
-    Translation(PODS, "Pod", _write_pod, _read_pod, _pod_key, shared_names=REPLICA),
+    Translation(
+        VOLUME_CLAIMS,
+        "PersistentVolumeClaim",
+        lambda _, row: volumes.write_claim(row.volume),
+        key=lambda _, row: _namespaced(row.name),
+        companions=lambda _, row: volumes.behind_claim(row.volume),
+    ),
+    Translation(NODES, "Node", _write_node, _read_node, _machine_name, shared_names=MACHINE, companions=_csi_node),
+    Translation(
+        ATTACHMENTS,
+        "VolumeAttachment",
+        lambda context, row: volumes.write_attachment(row.name, context.names.real(MACHINE, row.node)),
+        key=lambda _, row: volumes.cluster_name(row.name),
+    ),
+    Translation(PODS, "Pod", _write_pod, _read_pod, _pod_key, shared_names=REPLICA, companions=_ephemeral_claims),
     Translation(CLAIMS, "NodeClaim", _write_claim, read_claim, _machine_name, shared_names=MACHINE),
 )
 """In the order in which a starting cluster is written. Claims come last, or each pod would count as a pod event."""

@@ -39,6 +39,9 @@ func (c *apiClient) Get(ctx context.Context, name client.ObjectKey, into client.
 	if err != nil {
 		return err
 	}
+	if kind.Kind == "PersistentVolume" {
+		name.Namespace = "" // Karpenter asks in the pod's namespace, which a real cache ignores for such a kind.
+	}
 	key := keyOf(name.Namespace, name.Name)
 	c.gates.read(ctx, "get", kind.Kind, key)
 	found := c.cache.objects[kind.Kind][key]
