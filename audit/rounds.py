@@ -73,7 +73,7 @@ def search_in_rounds(
         # If time runs out, the likeliest findings have been looked for.
         plans.sort(key=lambda plan: not plan.suspects)
         batch = session.run(
-            [_SearchUntil(_search(session.bounded(scenarios[plan]), level), deadline) for plan in plans]
+            [_SearchUntil(_search(scenarios[plan], level), deadline) for plan in plans]
         )
         for plan, run in zip(plans, batch.results, strict=True):
             if run and (plan not in runs or run.complete or _violations(run) > _violations(runs[plan])):

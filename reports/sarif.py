@@ -18,7 +18,7 @@ from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import numbered
 from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored, Place, Trace
-from dovetail.reports.wording import conditions, departure_name, ending, likelihood, run_title
+from dovetail.reports.wording import bounds_phrase, conditions, departure_name, ending, likelihood, run_title
 
 Json = dict[str, object]
 
@@ -43,7 +43,13 @@ def render_sarif(report: Report) -> str:
         for run in report.runs
         if not report.audit and (sentences := ending(run))
     )
-    notifications = [*unplaced, *map(_ignored, report.ignored), *endings]
+    # What holds has no result, and a reader would take that to cover every order.
+    bounded = (
+        {"level": "note", "message": _message(f"{run_title(run)} was searched with {bounds_phrase(run.bounds)}.")}
+        for run in report.runs
+        if run.bounds.reorderings is not None
+    )
+    notifications = [*unplaced, *map(_ignored, report.ignored), *endings, *bounded]
     identities: Counter[str] = Counter()
     run = {
         "tool": {"driver": {"name": "dovetail", "version": report.version, "rules": list(_rules(rules, report))}},

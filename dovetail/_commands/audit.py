@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dovetail._options import check_options, reorderings_option
+from dovetail._options import check_options
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
@@ -29,7 +29,6 @@ from dovetail.checking.options import CheckOptions
 @click.option("--update-baseline", is_flag=True, help="If the audit passes, replace the baseline with its report.")
 @click.option("--allow-downloads", is_flag=True, help="Let kustomize and helm fetch remote bases and charts.")
 @click.option("--allow-plugins", is_flag=True, help="Let kustomize and helm run plug-ins, which can do anything.")
-@reorderings_option
 @check_options
 def command(
     paths: tuple[str, ...],
