@@ -161,8 +161,15 @@ class _Explorer(Generic[S]):
         for turn, _ in enumerate(self._searching()):
             if turn >= _DEEPEN_FROM:
                 next(deepening, None)
-            if turn >= _MOST_FOR_SIMPLER and self._spare and len(self._witnesses) == len(self._properties):
+            if turn >= _MOST_FOR_SIMPLER and self._decided_elsewhere:
                 raise StoppedError(Stop.ALL_VIOLATED)
+
+    @property
+    def _decided_elsewhere(self) -> bool:
+        """Whether every property is violated, and some only by another search than the main one."""
+        if not self._spare or self._search.evidence.all_violated:
+            return False
+        return len(self._witnesses) == len(self._properties)
 
     def _searching(self) -> Iterator[None]:
         try:
@@ -174,7 +181,7 @@ class _Explorer(Generic[S]):
 
     def _deepen(self) -> Iterator[None]:
         for most in count():
-            search = BoundedSearch(*self._arguments, most)
+            search = BoundedSearch(self._system, self._properties, None, self._tick, most)
             witnesses = search.evidence.witnesses
             for _ in search.run():
                 self._keep(witnesses)
