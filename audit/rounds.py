@@ -72,9 +72,7 @@ def search_in_rounds(
         plans = [plan for plan in due(level) if _depth(runs.get(plan)) == level - 1]
         # If time runs out, the likeliest findings have been looked for.
         plans.sort(key=lambda plan: not plan.suspects)
-        batch = session.run(
-            [_SearchUntil(_search(scenarios[plan], level), deadline) for plan in plans]
-        )
+        batch = session.run([_SearchUntil(_search(scenarios[plan], level), deadline) for plan in plans])
         for plan, run in zip(plans, batch.results, strict=True):
             if run and (plan not in runs or run.complete or _violations(run) > _violations(runs[plan])):
                 runs[plan] = run
