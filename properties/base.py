@@ -111,4 +111,5 @@ class Liveness(Property):
 
 
 def workload_pods(truth: View, node: str | None) -> list[Pod]:
-    return [pod for pod in truth.where(PODS, "node", node).values() if pod.active and not pod.spec.is_daemon]
+    """The active pods on a node, less its daemons. With None, every pending pod."""
+    return [pod for pod in truth.where(PODS, "node", node).values() if pod.active and not (node and pod.spec.is_daemon)]

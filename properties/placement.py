@@ -45,8 +45,7 @@ class PodsScheduled(Liveness):
         return possible(scenario, SOME_PODS)
 
     def _unbound(self, truth: View) -> list[Pod]:
-        unbound = truth.where(PODS, "node", None).values()
-        return [pod for pod in unbound if pod.active and self.covers_pod(pod.spec) and not pod.gated]
+        return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec) and not pod.gated]
 
     def occurs(self, truth: View) -> bool:
         return bool(self._unbound(truth))
@@ -101,7 +100,7 @@ class PodsSchedulable(Property):
         for spec in (each.template for each in truth[WORKLOADS].values() if each.replicas):
             if spec.refusal and self.covers_pod(spec):
                 yield self.breach(spec.workload, f"The API server refuses the pods of {spec.workload}: {spec.refusal}")
-        pending = (with_current_volumes(truth, pod).spec for pod in workload_pods(truth, None))
+        pending = (with_current_volumes(truth, pod).spec for pod in workload_pods(truth, None) if not pod.pinned)
         for spec in dict.fromkeys(filter(self.covers_pod, pending)):
             reasons = truth.derived(self._reasons, spec)
             message = f"No pool or node can hold {spec.workload} ({'; '.join(reasons or ()) or 'there is no pool'})"

@@ -26,7 +26,7 @@ def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:
     if pod.pinned:
         node = truth[NODES].get(pod.pinned)
         counts = node and node.ready and not node.deleting and only_pool in (None, node.machine.pool)
-        return f"{pod.spec.workload} should run on {pod.pinned}" if counts else None
+        return f"{pod.spec.workload} should run on the node {pod.pinned}" if counts else None
     pod = with_current_volumes(truth, pod)
     pods = [with_current_volumes(truth, each) for each in truth[PODS].values() if not each.finished]
     group = pod.spec.group

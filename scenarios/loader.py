@@ -22,6 +22,7 @@ from dovetail.scenarios.dumps.pods import read_dumped_pods
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate, without_install_path
 from dovetail.scenarios.loaded import Loaded, Unmodelled
+from dovetail.scenarios.manifests.claims_and_quotas import without_unused_claims
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import refuse_other_clouds, still_unmodelled
 from dovetail.scenarios.manifests.reader import implied_by
@@ -232,4 +233,5 @@ def _still_unmodelled(top: Field, scenario: Scenario) -> tuple[Unmodelled, ...]:
     offered = (each for pool in scenario.every_pool for each in scenario.every_offerings(pool.template))
     types = [*(kind for each in offered for kind in each.types), *(node.type for node in scenario.nodes)]
     stated = top["capacityReservations"].filled
-    return still_unmodelled(top.report.unmodelled, types, on_aws=bool(scenario.provider), knows_reservations=stated)
+    entries = without_unused_claims(top.report.unmodelled, scenario.every_workload)
+    return still_unmodelled(entries, types, on_aws=bool(scenario.provider), knows_reservations=stated)

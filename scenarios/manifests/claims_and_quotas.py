@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+
 from dovetail.controllers.objects.quotas import ResourceQuota
-from dovetail.controllers.objects.volumes import VolumeClaim
+from dovetail.controllers.objects.volumes import VolumeClaim, VolumeScope
+from dovetail.controllers.objects.workloads import Workload
+from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.quotas import read_quota
 from dovetail.scenarios.manifests.readers import OpenManifest, Reader
@@ -12,6 +16,17 @@ from dovetail.scenarios.manifests.storage import VOLUME_CLAIM
 
 def _read_claim(manifest: OpenManifest) -> list[VolumeClaim]:
     return [VolumeClaim(manifest.name, manifest.admission.storage.read_claim(manifest.name, manifest.top))]
+
+
+def without_unused_claims(entries: Iterable[Unmodelled], workloads: Iterable[Workload]) -> Iterator[Unmodelled]:
+    """What is not known about a claim matters only if some pod uses it."""
+    volumes = [volume for each in workloads for volume in each.template.volumes]
+    for entry in entries:
+        kind, _, name = entry.object.partition("/")
+        stem = name.rpartition("-")[0]
+        used = (each.claim == (stem if each.scope is VolumeScope.REPLICA else name) for each in volumes)
+        if kind != VOLUME_CLAIM.name or any(used):
+            yield entry
 
 
 def _read_quota(manifest: OpenManifest) -> list[ResourceQuota]:

@@ -25,8 +25,9 @@ def settles_at(nodes, pending):
 
 def test_a_daemon_that_does_not_fit_stays_pending_and_gets_no_node():
     (result,) = run(added_to_a_full_node(agent(), check=["pods-scheduled"])).properties
-    assert "DaemonSet/agent should run on a" in result.message
+    assert "DaemonSet/agent should run on the node a" in result.message
     assert not any("NodeClaim" in line for line in story(result))
+    assert verdicts(added_to_a_full_node(agent(), check=settles_at(1, 1))) == {"settles-at": "holds"}
 
 
 def test_a_daemon_whose_host_port_is_taken_stays_pending():

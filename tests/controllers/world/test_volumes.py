@@ -135,3 +135,7 @@ def test_storage_that_the_input_does_not_describe_withholds_the_verdict(document
     (entry,) = scenario(pool(), workload(**mounts("data")), *documents).unmodelled
     assert entry.field.endswith(field)
     assert entry.withholds
+
+
+def test_a_claim_that_no_pod_uses_withholds_nothing():
+    assert not scenario(pool(), workload(), claim()).unmodelled
