@@ -92,6 +92,7 @@ TABLES = {
         Bug("A failed eviction strands Volcano's preemptor", "volcano-preemption", "eviction-fails"),
         Bug("A node that never registers is launched for ever", "launch-loop"),
         Bug("A PDB blocks a drain for ever", "blocked-drain"),
+        Bug("A rollout and a consolidation take every replica", "rollout-meets-consolidation"),
         Bug("A zone spread launches a node that is never used", "zone-spread"),
         Bug("A pod selects a tainted pool that it does not tolerate", "selector-and-taint", "selector-only"),
     ),
