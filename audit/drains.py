@@ -95,9 +95,11 @@ def _no_evictions(inventory: Inventory, app: App, guard: Guard) -> DrainBlocker:
     elif guard.unready:
         reason += f" of {app.name} with {counted(guard.unready, 'pod')} not Ready"
         remedy = "mend those pods, and set unhealthyPodEvictionPolicy: AlwaysAllow"
-    elif guard.unselected and not guard.blocks_at_any_size:
+    elif guard.unselected:
         others = counted(guard.unselected, "other replica")
-        reason += f" of {app.name}, because it counts the {others} that it does not select as unavailable"
+        reason += f" of {app.name}" + f", because it counts its {others} as unavailable" * (
+            not guard.blocks_at_any_size
+        )
         remedy = "select all the replicas, with maxUnavailable: 1"
     elif guard.blocks_at_any_size or guard.budget.min_available is None:
         reason += f" of {app.name}"

@@ -69,13 +69,13 @@ class Guards:
         everything = (*self._inventory.apps, *self._inventory.daemons)
         apps = [each for each in everything if each.long_running and _covered(budget, each, max(each.most, 1))]
         daemons = [each.name for each in apps if each.pod.is_daemon]
-        if daemons and not needs_scale(budget):
+        if daemons and not budget.needs_scale:
             return None
         least = sum(_covered(budget, each, max(each.least, 1)) for each in apps)
         document = self._inventory.manifests.origin(budget)
         if document and any(is_placeholder(document.root.spelling("spec", key)) for key in _PDB_SIZES):
             return Guard(budget, least, 1, 1)
-        if needs_scale(budget):
+        if budget.needs_scale:
             # A bare pod adds to the healthy ones and not to the total, but only until its node is replaced.
             bare, apps = apps, [each for each in apps if each.pod.owner is not Owner.POD]
             jobs = [job.name for job, lingers in jobs_under(self._inventory, budget) if lingers]
@@ -89,7 +89,7 @@ class Guards:
         def smallest(app: App) -> int:
             return max(app.least, 1)
 
-        unselected = sum(smallest(each) - _covered(budget, each, smallest(each)) for each in apps) * needs_scale(budget)
+        unselected = sum(smallest(each) - _covered(budget, each, smallest(each)) for each in apps) * budget.needs_scale
         guard = Guard(budget, least, slack(smallest), slack(lambda each: each.most), unselected=unselected)
         if not any(each.most for each in apps) and not guard.blocks_at_any_size:
             return Guard(budget, UNKNOWN_SIZE, 1, 1)
@@ -97,11 +97,6 @@ class Guards:
         if guard.slack and not budget.always_evicts_unready and not slack(lambda each: each.most, unready):
             return evolve(guard, slack=0, slack_at_largest=0, unready=unready) if unready else guard
         return guard
-
-
-def needs_scale(budget: PodDisruptionBudget) -> bool:
-    """Whether it works from the replica counts of its pods' owners."""
-    return budget.min_available is None or budget.min_available.percent
 
 
 def jobs_under(inventory: Inventory, budget: PodDisruptionBudget) -> Iterator[tuple[Workload, bool]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dovetail.audit.apps import App
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
-from dovetail.audit.guards import jobs_under, needs_scale
+from dovetail.audit.guards import jobs_under
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import most_pods
@@ -73,7 +73,7 @@ def _evicted_by_own_pool(inventory: Inventory, app: App) -> Iterator[Diagnostic]
 
 def _budgets_held_by_jobs(inventory: Inventory) -> Iterator[Diagnostic]:
     """A Job whose pods stay when they have finished blocks for good, which a search reports."""
-    for budget in filter(needs_scale, inventory.disruption_budgets):
+    for budget in (each for each in inventory.disruption_budgets if each.needs_scale):
         jobs = list(jobs_under(inventory, budget))
         held = [app.name for app in inventory.apps if jobs and app.long_running and budget.covers(app.pod)]
         if held and not any(lingers for _, lingers in jobs):

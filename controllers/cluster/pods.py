@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.objects.behaviors import VersionDifference
-from dovetail.controllers.objects.kinds import PDBS, PODS, View
+from dovetail.controllers.objects.kinds import PDBS, PODS, WORKLOADS, View
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload, listed
-from dovetail.controllers.objects.subresources import disruptions_allowed
+from dovetail.controllers.objects.subresources import disruptions_allowed, owner_without_scale
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, Share
 from dovetail.explorer.runtime.access import ANYTHING
@@ -70,6 +70,8 @@ def eviction_blocker(view: View, pod: Pod) -> Obstacle | None:
         return Obstacle(message, f"PodDisruptionBudget/{max(each.name for each in budgets)}", "spec.selector")
     if budgets and disruptions_allowed(budget := budgets[0], view) == 0:
         message = f"PDB {budget.name} allows no eviction of {workload}"
+        if owner := owner_without_scale(budget, view[PODS].values(), view[WORKLOADS]):
+            message += f", as it selects a pod of {owner}, which has no replica count"
         return Obstacle(message, f"PodDisruptionBudget/{budget.name}", budget.bound_field)
     return None
 

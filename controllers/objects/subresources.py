@@ -76,18 +76,27 @@ def budget_status(
     """
     covered = [pod for pod in pods if budget.covers(pod.spec)]
     healthy = sum(pod.ready and pod.active for pod in covered)
-    if budget.min_available is not None and not budget.min_available.percent:
+    if budget.min_available is not None and not budget.needs_scale:
         return healthy, budget.min_available.number
     # The other forms need a total, which is the scale of the owners. Bare pods add nothing to it.
-    owners = {pod.spec.workload: pod.spec.owner for pod in covered if pod.spec.owner is not Owner.POD}
-    if any(name not in workloads or owner in (Owner.JOB, Owner.DAEMON_SET) for name, owner in owners.items()):
+    if owner_without_scale(budget, covered, workloads):
         return healthy, None
+    owners = {pod.workload for pod in covered if pod.spec.owner is not Owner.POD}
     expected = sum(workloads[name].replicas for name in owners)
     if expected and budget.max_unavailable is not None:
         return healthy, max(expected - budget.max_unavailable.of(expected), 0)
     if expected and budget.min_available is not None:
         return healthy, budget.min_available.of(expected)
     return healthy, None
+
+
+def owner_without_scale(
+    budget: PodDisruptionBudget, pods: Iterable[Pod], workloads: Mapping[str, Workload]
+) -> str | None:
+    """An owner that keeps the budget from being worked out (`getExpectedScale`). Its finished pods count too."""
+    owned = (pod.spec for pod in pods if pod.spec.owner is not Owner.POD and budget.needs_scale)
+    lacking = (each for each in owned if each.workload not in workloads or each.owner in (Owner.JOB, Owner.DAEMON_SET))
+    return min((each.workload for each in lacking if budget.covers(each)), default=None)
 
 
 def disruptions_allowed(budget: PodDisruptionBudget, view: View) -> int:

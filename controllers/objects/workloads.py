@@ -332,5 +332,10 @@ class PodDisruptionBudget(Resource):
         """The path in its manifest of the field that limits evictions."""
         return "spec.maxUnavailable" if self.min_available is None else "spec.minAvailable"
 
+    @property
+    def needs_scale(self) -> bool:
+        """Whether it works from the replica counts of its pods' owners."""
+        return self.min_available is None or self.min_available.percent
+
     def covers(self, pod: PodSpec) -> bool:
         return pod.namespace == self.namespace and selects(self.selector, pod.labels)

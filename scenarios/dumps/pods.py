@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 
 from attrs import evolve
@@ -12,13 +12,13 @@ from attrs import evolve
 from dovetail.controllers.objects.labels import Labels
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.scenario import Manifest
-from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, Unplaced, Workload
+from dovetail.controllers.objects.workloads import Owner, Pod, PodDisruptionBudget, PodSpec, Unplaced, Workload
 from dovetail.scenarios.dumps.documents import Documents, conditions_in, dumped, has_condition
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.admission import Admission
 from dovetail.scenarios.manifests.containers import read_requests
 from dovetail.scenarios.manifests.documents import Document, Identity
-from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
+from dovetail.scenarios.manifests.owners import has_finished, needs_no_node, owners_of
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT, read_pod
 from dovetail.scenarios.manifests.readiness import is_failing
 from dovetail.scenarios.reading.fields import Field, words
@@ -47,7 +47,7 @@ def static_requests(documents: Documents, report: Diagnostics) -> dict[str, Reso
 
 
 def as_running(documents: Documents, objects: Objects) -> dict[Identity, tuple[Manifest, ...]]:
-    """The objects, less what has finished. A Job wants the pods that it has, as the dump does not tell of more."""
+    """The objects, less finished pods. A Job wants the pods that it has, as the dump does not tell of more."""
     live = Counter(owner.name for pod in _live_pods(documents) if (owner := _workload_of(pod, documents, objects)))
 
     def running(each: Manifest, document: Document) -> Manifest:
@@ -55,7 +55,9 @@ def as_running(documents: Documents, objects: Objects) -> dict[Identity, tuple[M
         return evolve(each, replicas=live[each.name]) if is_job else each  # type: ignore[call-arg]
 
     return {
-        identity: () if needs_no_node(documents[identity]) else tuple(running(e, documents[identity]) for e in given)
+        identity: tuple(running(each, documents[identity]) for each in given)
+        if identity.kind is kinds.JOB or not needs_no_node(documents[identity])
+        else ()
         for identity, given in objects.items()
     }
 
@@ -71,7 +73,7 @@ def read_dumped_pods(
 ) -> tuple[Pod, ...]:
     specs: dict[tuple[str, str], PodSpec] = {}
     pods = []
-    for document in _live_pods(documents):
+    for document in (*_live_pods(documents), *_finished_pods_that_hold_a_budget(documents, objects)):
         top, workload = document.open(report), _workload_of(document, documents, objects)
         node = top["spec"]["nodeName"].word() or None
         # A pod whose node has just gone is about to be collected.
@@ -90,6 +92,16 @@ def read_dumped_pods(
 
 def _live_pods(documents: Documents) -> list[Document]:
     return [each for each in dumped(documents, kinds.POD) if not needs_no_node(each)]
+
+
+def _finished_pods_that_hold_a_budget(documents: Documents, objects: Objects) -> Iterator[Document]:
+    """Those of a Job, under a PDB that needs a replica count. No other finished pod plays any part."""
+    given = (each for of_one in objects.values() for each in of_one)
+    budgets = [each for each in given if isinstance(each, PodDisruptionBudget) and each.needs_scale]
+    for pod in filter(has_finished, dumped(documents, kinds.POD)):
+        job = _workload_of(pod, documents, objects)
+        if job and job.template.owner is Owner.JOB and any(each.covers(job.template) for each in budgets):
+            yield pod
 
 
 def _workload_of(pod: Document, documents: Documents, objects: Objects) -> Workload | None:
@@ -186,5 +198,6 @@ def _pod(name: str, top: Field, spec: PodSpec, node: str | None) -> Pod:
         unplaced=next((each for each in Unplaced if each == reason), None),
         nominated=None if node else top["status"]["nominatedNodeName"].word() or None,
         ready=has_condition(conditions, "Ready"),
+        finished=top["status"]["phase"].word() in ("Succeeded", "Failed"),
         deleting=top["metadata"]["deletionTimestamp"].given,
     )

@@ -102,7 +102,8 @@ def test_every_property_has_a_test_here_in_which_it_fails():
         "pods-schedulable",
         "settles-at",
     }
-    assert {*CASES, *below} == set(properties_in(built_in()))
+    with_the_workloads = {"rollout-completes", "jobs-survive"}
+    assert {*CASES, *below, *with_the_workloads} == set(properties_in(built_in()))
 
 
 def fails_only_when_broken(name, documents, keys, sabotage):

@@ -5,7 +5,7 @@ import pytest
 from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.loader import load_text
 from tests.controllers.clusters import DRIFTED, EAGER, RUNNING, SIZES, WEB, broken, ends, judged, settled, told
-from tests.support import node, pdb, pod, pool, scenario, workload
+from tests.support import node, pdb, pod, pool, scenario, story, workload
 
 DB, TRAIN = "StatefulSet/db", "Job/train"
 ONE_NODE = {"cpu": 4}
@@ -229,7 +229,9 @@ def test_a_finished_pod_of_a_job_holds_a_pdb_that_needs_a_scale(spec, blocked):
     migration = job(cpu=0, **spec) | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
     guard = pdb(maxUnavailable=1, selector={})
     nodes = [node("a", WEB, TRAIN, drifted=True)]
-    assert (judged("drift-completes", pool(), workload(), migration, guard, nodes=nodes).verdict != "holds") is blocked
+    result = judged("drift-completes", pool(), workload(), migration, guard, nodes=nodes)
+    assert (result.verdict != "holds") is blocked
+    assert not blocked or "a pod of Job/train" in story(result)[-1]
 
 
 @pytest.mark.parametrize("verb", ["finish", "fail", "ungate"])
