@@ -95,6 +95,7 @@ TABLES = {
         Bug("A rollout and a consolidation take every replica", "rollout-meets-consolidation"),
         Bug("A zone spread launches a node that is never used", "zone-spread"),
         Bug("A pod selects a tainted pool that it does not tolerate", "selector-and-taint", "selector-only"),
+        Bug("A pool drops the zone of a volume, and strands its pod", "zonal-volume"),
     ),
     "changes": (
         Bug("A burst of pods overshoots a soft limit", "soft-limit-overshoot"),
