@@ -68,8 +68,8 @@ class Start:
         for pod in scenario.pods:
             name = pod.name if named is None or pod.spec.owner is Owner.POD else self._next_replica()
             self.labels |= {name: pod.name} if name != pod.name else {}
-            node_name, nominated = names.get(pod.node or ""), names.get(pod.nominated or "")
-            self.rows[PODS][name] = evolve(pod, name=name, node=node_name, nominated=nominated)
+            host, nominated, pinned = (names.get(each or "") for each in (pod.node, pod.nominated, pod.pinned))
+            self.rows[PODS][name] = evolve(pod, name=name, node=host, nominated=nominated, pinned=pinned)
         self._add_pending_pods()
         self._settle_pools()
 

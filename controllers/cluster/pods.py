@@ -68,12 +68,17 @@ def eviction_blocker(view: View, pod: Pod) -> Obstacle | None:
     if len(budgets) > 1:
         message = f"{workload} is under {len(budgets)} PDBs: {listed(each.name for each in budgets)}"
         return Obstacle(message, f"PodDisruptionBudget/{max(each.name for each in budgets)}", "spec.selector")
-    if budgets and disruptions_allowed(budget := budgets[0], view) == 0:
+    if budgets and view.derived(_allows_none, budgets[0]):
+        (budget,) = budgets
         message = f"PDB {budget.name} allows no eviction of {workload}"
         if owner := owner_without_scale(budget, view[PODS].values(), view[WORKLOADS]):
             message += f", as it selects a pod of {owner}, which has no replica count"
         return Obstacle(message, f"PodDisruptionBudget/{budget.name}", budget.bound_field)
     return None
+
+
+def _allows_none(view: View, budget: PodDisruptionBudget) -> bool:
+    return disruptions_allowed(budget, view) == 0
 
 
 def needs_new_home(view: View, pod: Pod) -> bool:

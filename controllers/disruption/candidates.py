@@ -60,14 +60,16 @@ def blocker(view: View, state: StateNode) -> Obstacle | None:
     if state.nominated:
         return Obstacle("it is nominated for a pod")
     if state.node.do_not_disrupt:
-        return in_pool(state.claim.pool, "spec.template.metadata.annotations", "it has do-not-disrupt")
+        if state.claim.template.do_not_disrupt:
+            return in_pool(state.claim.pool, "spec.template.metadata.annotations", "it has do-not-disrupt")
+        return Obstacle("it has do-not-disrupt", f"Node/{state.name}", "metadata.annotations")
     return None if state.pool in view[POOLS] else Obstacle("its pool is gone")
 
 
 def candidates(view: View) -> tuple[Candidate, ...]:
     states = view.select(STATE_NODES, _if_settled).values()
     return tuple(
-        view.derived(_candidate, each, each.claim) for each in states if each.claim and not blocker(view, each)
+        view.derived(candidate_of, each, each.claim) for each in states if each.claim and not blocker(view, each)
     )
 
 
@@ -76,7 +78,7 @@ def _if_settled(state: StateNode) -> StateNode | None:
     return state if state.initialized and not state.leaving and not state.nominated else None
 
 
-def _candidate(view: View, state: StateNode, claim: NodeClaim) -> Candidate:
+def candidate_of(view: View, state: StateNode, claim: NodeClaim) -> Candidate:
     pods = pods_on(view, state.name)
     moving = [pod.spec for pod in pods if is_reschedulable(pod)]
     cost = moving_cost(moving)

@@ -33,7 +33,7 @@ def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:
     if claim.deleting or pool is None:
         return
     conditions = set(claim.conditions - {Condition.DRIFTED, Condition.CONSOLIDATABLE})
-    drift = _drift(view, claim, pool)
+    drift = why_drifted(view, claim, pool)
     if drift:
         conditions.add(Condition.DRIFTED)
     if is_consolidatable(claim, pool):
@@ -43,7 +43,7 @@ def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield do(write, facts=[Because(drift)] if drift and not claim.has(Condition.DRIFTED) else [])
 
 
-def _drift(view: View, claim: NodeClaim, pool: NodePool) -> str | None:
+def why_drifted(view: View, claim: NodeClaim, pool: NodePool) -> str | None:
     if claim.machine is None or not claim.has(Condition.LAUNCHED):
         return None
     if _hashed(claim.template) != _hashed(pool.template):

@@ -39,8 +39,10 @@ class Method:
     """Which pools it is for. No method is for both."""
 
     def candidates(self, view: View) -> list[Candidate]:
-        own = (each for each in view.derived(candidates) if (each.pool.replicas is not None) == self.static)
-        return list(filter(self.wants, own))
+        return self.among(view.derived(candidates))
+
+    def among(self, offered: Iterable[Candidate]) -> list[Candidate]:
+        return [each for each in offered if (each.pool.replicas is not None) == self.static and self.wants(each)]
 
 
 def why_not_consolidatable(candidate: Candidate) -> Obstacle | None:

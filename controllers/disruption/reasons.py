@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from attrs import evolve
 
-from dovetail.controllers.cluster.state import STATE_NODES, synced
+from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced
 from dovetail.controllers.disruption import static_drift
 from dovetail.controllers.disruption.budgets import PIPELINED_BUDGETS, bad_schedule, consumers, figures, start_gate
-from dovetail.controllers.disruption.candidates import Candidate, blocker, candidates
+from dovetail.controllers.disruption.candidates import Candidate, blocker, candidate_of
 from dovetail.controllers.disruption.methods import drift_blocker, why_not_consolidatable
 from dovetail.controllers.disruption.simulation import appraise, simulate_scheduling
 from dovetail.controllers.objects.kinds import PODS, View
@@ -20,9 +20,9 @@ from dovetail.controllers.objects.remarks import Obstacle, Stalls, in_pool, in_w
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.account import not_synced
 from dovetail.controllers.provisioning.simulation import can_simulate, pose, simulate, why_no_simulation
+from dovetail.controllers.scheduling.narrowing import one_solution
 from dovetail.controllers.scheduling.preferences import relaxations
 from dovetail.controllers.scheduling.problem import SchedulingProblem
-from dovetail.controllers.scheduling.solve import solutions
 
 # Each rule by which a pod can be kept off a node: its attribute, its name, and its path in a Pod.
 _PLACEMENT_RULES = (
@@ -38,27 +38,36 @@ _PLACEMENT_RULES = (
 
 def why_not_consolidated(view: View) -> Iterator[Stalls]:
     """A reason for each of Karpenter's nodes that is not drifted, and that no command would remove."""
-    return _reasons(view, "does not consolidate {}", _against_consolidation, drifted=False)
+    return _reasons(view, "does not consolidate {}", drifted=False)
 
 
 def why_not_replaced(view: View) -> Iterator[Stalls]:
     """A reason for each drifted node that no command would replace."""
-    return _reasons(view, "passes over {}", _against_drift, drifted=True)
+    return _reasons(view, "passes over {}", drifted=True)
 
 
-def _reasons(
-    view: View, summary: str, against: Callable[[View, Candidate], Iterator[Obstacle]], *, drifted: bool
-) -> Iterator[Stalls]:
-    eligible = {each.member.node: each for each in view.derived(candidates)}
+def _reasons(view: View, summary: str, *, drifted: bool) -> Iterator[Stalls]:
     for name, state in view[STATE_NODES].items():
         if state.claim is None or state.leaving or state.claim.has(Condition.DRIFTED) != drifted:
             continue
         if not synced(view):
             yield evolve(not_synced(view), subjects=[name])
-        elif barred := blocker(view, state):
-            yield Stalls(summary, (barred,), subjects=[name])
-        elif obstacles := tuple(dict.fromkeys(against(view, eligible[name]))):
+        elif obstacles := why_kept(view, state):
             yield Stalls(summary, obstacles, subjects=[name])
+
+
+def why_kept(view: View, state: StateNode) -> tuple[Obstacle, ...]:
+    """What keeps drift from a drifted node, or consolidation from any other."""
+    if barred := blocker(view, state):
+        return (barred,)
+    assert state.claim is not None
+    against = _against_drift if state.claim.has(Condition.DRIFTED) else _against_consolidation
+    return tuple(dict.fromkeys(against(view, view.derived(candidate_of, state, state.claim))))
+
+
+def is_placement_rule(obstacle: Obstacle) -> bool:
+    """Whether it is a rule without which the node's pods would fit on the others."""
+    return obstacle.field.endswith(tuple(path for _, _, path in _PLACEMENT_RULES))
 
 
 def _against_drift(view: View, candidate: Candidate) -> Iterator[Obstacle]:
@@ -116,7 +125,9 @@ def _nowhere_to_move(view: View, candidate: Candidate, *, consolidating: bool) -
 
 def _placement_rules(problem: SchedulingProblem) -> Iterator[Obstacle]:
     """The rules without any one of which the pods would fit on the other nodes, as simulating without it shows."""
-    if _fits_in_place(problem):
+    no_rules: dict[str, Any] = {attribute: () for attribute, _, _ in _PLACEMENT_RULES}
+    unruled = tuple(evolve(pod, spec=evolve(pod.spec, **no_rules)) if pod.node else pod for pod in problem.pods)
+    if not _fits_in_place(evolve(problem, pods=unruled, repelling=())) or _fits_in_place(problem):
         return
     for spec in dict.fromkeys(pod.spec for pod in problem.pods if pod.node):
         *_, required = relaxations(spec, tolerate_preferences=False)
@@ -138,5 +149,5 @@ def _fits_with(problem: SchedulingProblem, spec: PodSpec, attribute: str, rule: 
 
 
 def _fits_in_place(problem: SchedulingProblem) -> bool:
-    placed = next(solutions(problem)).placed
+    placed = one_solution(problem).placed
     return all(pod.name in placed for pod in problem.pods if pod.node)

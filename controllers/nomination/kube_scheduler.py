@@ -74,14 +74,21 @@ class _Survey:
     outranks_some: bool
 
 
+def refusals(view: View, pod: Pod) -> dict[str, str | None]:
+    """Why each node fails the filters for this pod. None if it passes."""
+    nodes = list(view[NODES].values())
+    cycle = SchedulingCycle(pod, nodes, view.derived(_believed_pods))
+    tried = (node for node in nodes if pod.pinned in (None, node.name))
+    return {node.name: refusal.reason if (refusal := cycle.refusal(node)) else None for node in tried}
+
+
 def _survey(view: View, pod: Pod) -> _Survey:
     nodes, pods = list(view[NODES].values()), view.derived(_believed_pods)
-    cycle = SchedulingCycle(pod, nodes, pods)
-    refusals = {node.name: cycle.refusal(node) for node in nodes if pod.pinned in (None, node.name)}
-    reasons = [Obstacle(f"{name}: {refusal.reason}", f"Node/{name}") for name, refusal in refusals.items() if refusal]
+    refused = refusals(view, pod)
+    reasons = [Obstacle(f"{name}: {reason}", f"Node/{name}") for name, reason in refused.items() if reason]
     more = [Obstacle(f"{len(reasons) - _REASONS_SHOWN} more")] if len(reasons) > _REASONS_SHOWN else []
     return _Survey(
-        feasible=tuple(name for name, refusal in refusals.items() if refusal is None),
+        feasible=tuple(name for name, reason in refused.items() if reason is None),
         refusals=(*reasons[:_REASONS_SHOWN], *more),
         may_preempt=may_preempt(pod, nodes, pods),
         outranks_some=any(each.node and each.spec.priority < pod.spec.priority for each in pods),

@@ -6,14 +6,13 @@ Upstream takes nodes first, so a pod that binds in between is counted nowhere; t
 
 from __future__ import annotations
 
-from collections import defaultdict
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from attrs import evolve
 
 from dovetail.controllers.cluster.daemons import expected_daemons
 from dovetail.controllers.cluster.pods import needs_new_home
-from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, StateNode
+from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, Binding, StateNode
 from dovetail.controllers.cluster.taints import lasting_taints
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, View
@@ -23,14 +22,14 @@ from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE, Resources, total
 from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.volumes import Volume, attachment_limit, volumes_by_driver
-from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.credit import give_credit
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.provider import offerings_for, reserved_instances, shortages
 from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
+from dovetail.controllers.scheduling.narrowing import one_solution
 from dovetail.controllers.scheduling.problem import SchedulingProblem, Solution, Target
-from dovetail.controllers.scheduling.solve import solutions, solve
+from dovetail.controllers.scheduling.solve import solve
 from dovetail.explorer.runtime.values import FrozenMap
 
 SPARES_SETTLING_NODES = VersionDifference(
@@ -47,9 +46,9 @@ _solve = lru_cache(maxsize=1 << 14)(solve)
 _LARGE = 24
 
 
-@lru_cache(maxsize=1 << 8)
+@lru_cache(maxsize=1 << 4)
 def _sample(problem: SchedulingProblem) -> tuple[Solution, ...]:
-    return (next(solutions(problem)),) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
+    return (one_solution(problem),) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
 
 
 def can_simulate(view: View) -> bool:
@@ -90,26 +89,26 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
     placing = {pod.name for pod in pods}
     pools = list(filter(_launches_for_pods, view[POOLS].values()))
     nodes = view[NODES]
-    others = (pod for pod in view[PODS].values() if pod.name not in placing and pod.active)
     repelling = (
         (binding.spec, states[binding.node].node)
-        for name, binding in view[BINDINGS].items()
-        if name not in placing and any(term.weight is None for term in binding.spec.anti_affinity)
+        for name, binding in view.select(BINDINGS, _if_repelling).items()
+        if name not in placing
     )
     limited = () if scenario.behaviors[SOFT_LIMITS] else (pool for pool in pools if pool.limits)
     counts_pods = any(pod.spec.affinity or pod.spec.anti_affinity or pod.spec.spreads for pod in pods)
-    charged = defaultdict(list)
-    for binding in view[BINDINGS].values():
-        charged[binding.node].append(binding.spec)
-    wanted = [each for pod in pods for each in pod.spec.volumes]
+    others = [pod for pod in view[PODS].values() if counts_pods and pod.name not in placing and pod.active]
+    hosts = {name: nodes.get(name) for name in dict.fromkeys([pod.node for pod in others]) if name}
+    wanted = tuple(each for pod in pods for each in pod.spec.volumes)
+    # On a large cluster, most nodes are as they were in the last simulation.
+    target = partial(view.derived, _target) if len(staying) > _LARGE and not wanted else partial(_target, view)
     return SchedulingProblem(
         pods=pods,
         displaced=frozenset(pod.name for pod in pods if pod.node in leaving),
-        targets=tuple(_target(view, state, charged[state.name], wanted, consolidating) for state in staying),
+        targets=tuple(target(state, wanted, consolidating) for state in staying),
         pools=tuple(pools),
         remaining=FrozenMap({pool.name: _remaining(view, pool, staying) for pool in limited}),
         daemons=expected_daemons(view),
-        bound=tuple((pod.spec, nodes[pod.node]) for pod in others if counts_pods and pod.node and pod.node in nodes),
+        bound=tuple([(pod.spec, host) for pod in others if (host := hosts.get(pod.node or ""))]),
         repelling=tuple((spec, node) for spec, node in repelling if node is not None),
         instance_types=scenario.instance_types,
         zones=scenario.zones,
@@ -118,6 +117,10 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
         offerings=FrozenMap({pool.name: offerings_for(view, pool.template) for pool in pools if scenario.provider}),
         reserved=reserved_instances(view),
     )
+
+
+def _if_repelling(binding: Binding) -> Binding | None:
+    return binding if any(term.weight is None for term in binding.spec.anti_affinity) else None
 
 
 def _launches_for_pods(pool: NodePool) -> bool:
@@ -135,9 +138,10 @@ def in_blind_window(view: View, state: StateNode) -> bool:
     return not NODE_LIMIT_IN_SCHEDULER(view) and not state.initialized and state.stamp is None
 
 
-def _target(view: View, state: StateNode, pods: list[PodSpec], wanted: list[Volume], consolidating: bool) -> Target:
+def _target(view: View, state: StateNode, wanted: tuple[Volume, ...], consolidating: bool) -> Target:
     """`wanted` are the volumes of all the pods to be placed."""
     kind, node = state.machine.type, state.node
+    pods = [each.spec for each in view.where(BINDINGS, "node", state.name).values()]
     most = volumes_by_driver([*wanted, *(each for pod in pods for each in pod.volumes)]) if wanted and node else {}
     limits = ((driver, attachment_limit(kind, driver)) for driver in most)
     return Target(

@@ -6,8 +6,9 @@ departures and no monitors, and wherever a controller has several plans it takes
 
 from __future__ import annotations
 
+import sys
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
 
@@ -19,7 +20,7 @@ from dovetail.explorer.runtime.layout import C
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Change
 from dovetail.explorer.runtime.names import Version, generated
-from dovetail.explorer.runtime.plans import Atomically, Effect, Fact, Plan, Reset, Tier, Together
+from dovetail.explorer.runtime.plans import Atomically, Effect, Plan, Reset, Tier, Together
 from dovetail.explorer.runtime.view import View
 from dovetail.explorer.runtime.writes import Create, RejectedError, Result, Status, Write
 
@@ -37,6 +38,7 @@ class _Table:
     def __init__(self, rows: Mapping[str, Any]) -> None:
         self.rows = dict(rows)
         self._by_field: dict[str, defaultdict[Hashable, dict[str, Any]]] = {}
+        self.values_seen: defaultdict[str, list[Any]] = defaultdict(list)
         self._selections: dict[Callable[[Any], Any], dict[str, Any]] = {}
 
     def by_field(self, field: str) -> Mapping[Hashable, dict[str, Any]]:
@@ -44,6 +46,7 @@ class _Table:
             index = self._by_field[field] = defaultdict(dict)
             for name, row in self.rows.items():
                 index[getattr(row, field)][name] = row
+            self.values_seen[field] += index
         return self._by_field[field]
 
     def selection(self, function: Callable[[Any], Any]) -> dict[str, Any]:
@@ -57,6 +60,9 @@ class _Table:
         _assign(self.rows, name, row)
         changed: list[Hashable] = [name, None]
         for field, index in self._by_field.items():
+            if row is not None and getattr(row, field) not in index:
+                self.values_seen[field].append(getattr(row, field))
+                changed.append((field,))
             for each, kept in ((before, None), (row, row)):
                 if each is not None:
                     _assign(index[getattr(each, field)], name, kept)
@@ -126,6 +132,13 @@ class LiveView(View[C]):
         self.reads.add((kind, (field, value)))
         return self._run.tables[kind].by_field(field).get(value, {})
 
+    def values_seen(self, kind: Kind[Any], field: str) -> Sequence[Any]:
+        """Every value that this field has had in some row. The list only grows."""
+        table = self._run.tables[kind]
+        table.by_field(field)
+        self.reads.add((kind, (field,)))
+        return table.values_seen[field]
+
     def select(self, kind: Kind[T], function: Callable[[T], R | Literal[False] | None]) -> Mapping[str, R]:
         if kind in self._listed:
             return {name: value for name, row in self._listed[kind].items() if (value := function(row))}
@@ -142,6 +155,10 @@ class LiveView(View[C]):
         return answer
 
 
+Scope = Callable[[LiveView[C], Any], LiveView[C]]
+"""Narrows a controller's view to what matters to its reconcile of one row."""
+
+
 class _Answer:
     """A remembered result of `derived`. It is itself a place, so a change reaches its readers through it."""
 
@@ -152,16 +169,15 @@ class _Answer:
 
 
 class InPlaceRun(Generic[C]):
-    """`on_change` and `on_fact` hear of all that happens. An actor is asked again only once what it read changes."""
+    """`on_change` hears of every write. An actor is asked again only once what it read changes."""
 
-    def __init__(self, model: Model[C], controllers: Iterable[Controller]) -> None:
+    def __init__(self, model: Model[C], controllers: Mapping[Controller, Scope[C] | None]) -> None:
         self.model = model
         self.tables = {kind: _Table(rows) for kind, rows in model.rows.items()}
         self.steps = 0
         self.on_change: Callable[[Change], None] = lambda _: None
-        self.on_fact: Callable[[Fact], None] = lambda _: None
         self._informers = [each for process in model.processes for each in process.informers]
-        self._controllers = list(controllers)
+        self._controllers = controllers
         self._readers: defaultdict[Hashable, dict[_Actor | _Answer, None]] = defaultdict(dict)
         self._answers: dict[Hashable, _Answer] = {}
         self._waiting: list[OrderedDict[_Actor, None]] = [OrderedDict() for _ in Tier]
@@ -188,7 +204,7 @@ class InPlaceRun(Generic[C]):
         reads.add(answer)
         return answer.value
 
-    def settle(self, most_steps: int) -> bool:
+    def settle(self, most_steps: int = sys.maxsize) -> bool:
         """Run the quickest work first, until there is none. False if the run has taken `most_steps` in all."""
         while any(self._waiting):
             if self.steps >= most_steps:
@@ -203,6 +219,8 @@ class InPlaceRun(Generic[C]):
         row = view[controller.kind].get(key) if controller.kind else None
         if controller.kind and row is None:
             return
+        if scope := self._controllers[controller]:
+            view = scope(view, row)
         plan = next(iter(controller.reconcile(view, row)), None)
         if plan is not None:
             trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
@@ -220,8 +238,6 @@ class InPlaceRun(Generic[C]):
         return self._changes > before
 
     def _carry_out(self, plan: Plan, view: LiveView[C]) -> Result:
-        for fact in plan.facts:
-            self.on_fact(fact)
         self._remember(plan.at_once)
         result = plan.result
         for effect in plan.effects:
@@ -247,15 +263,14 @@ class InPlaceRun(Generic[C]):
                 self._write(update, self.view)
 
     def _write(self, write: Write, truth: LiveView[C]) -> Result:
-        """What the store reads to refuse a write counts as read by the writer, which tries again when it changes."""
+        """What the store reads to answer a write counts as read by the writer, which tries again when it changes."""
         kind, rows = write.kind, self.tables[write.kind].rows
         if isinstance(write, Create) and write.family and (not write.name or write.name in rows):
             write = evolve(write, name=self._fresh_name(write.family, rows))
-        before = rows.get(write.name)
+        before = truth[kind].get(write.name)
         try:
             after = write.applied_to(before, truth)
         except RejectedError as rejection:
-            truth.reads.add((kind, write.name))
             return Result(rejection.status, write.name)
         if after != before:
             self._commit(Change(kind, write.name, before, after))

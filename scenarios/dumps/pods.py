@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from attrs import evolve
 
@@ -28,9 +28,11 @@ from dovetail.scenarios.reading.units import parse_time
 
 Objects = Mapping[Identity, tuple[Manifest, ...]]
 
+REVISION = "deployment.kubernetes.io/revision"
+
 _ADDED_LABELS = words(
-    """pod-template-hash controller-revision-hash pod-template-generation statefulset.kubernetes.io/pod-name
-    apps.kubernetes.io/pod-index batch.kubernetes.io/job-completion-index"""
+    """pod-template-hash rollouts-pod-template-hash controller-revision-hash pod-template-generation
+    statefulset.kubernetes.io/pod-name apps.kubernetes.io/pod-index batch.kubernetes.io/job-completion-index"""
 )
 _DEFAULT_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _READ_IN_A_CONTAINER = words("name resources ports restartPolicy")
@@ -71,8 +73,8 @@ def read_dumped_pods(
     clock: datetime,
     report: Diagnostics,
 ) -> tuple[Pod, ...]:
-    specs: dict[tuple[str, str], PodSpec] = {}
-    pods = []
+    specs: dict[tuple[str, bool, str], PodSpec] = {}
+    pods, outdated = [], _outdated_revisions(documents)
     for document in (*_live_pods(documents), *_finished_pods_that_hold_a_budget(documents, objects)):
         top, workload = document.open(report), _workload_of(document, documents, objects)
         node = top["spec"]["nodeName"].word() or None
@@ -82,11 +84,12 @@ def read_dumped_pods(
         spec = workload.template
         if spec.owner is not Owner.POD:
             shared = _shared_by_replicas(document.root, spec)
-            key = (workload.name, repr(shared.as_data()))
+            is_old = _is_outdated(document, documents, outdated)
+            key = (workload.name, is_old, repr(shared.as_data()))
             if key not in specs:
-                specs[key] = _own_spec(evolve(top, node=shared), spec, admission)
+                specs[key] = evolve(_own_spec(evolve(top, node=shared), spec, admission), revision=-is_old)
             spec = _as_replica(specs[key], workload, top)
-        pods.append(_pod(document.name, top, _at(clock, spec, top), node))
+        pods.append(_pod(document.name, top, _at(clock, spec, top), node, clock))
     return tuple(pods)
 
 
@@ -102,6 +105,26 @@ def _finished_pods_that_hold_a_budget(documents: Documents, objects: Objects) ->
         job = _workload_of(pod, documents, objects)
         if job and job.template.owner is Owner.JOB and any(each.covers(job.template) for each in budgets):
             yield pod
+
+
+def _outdated_revisions(documents: Documents) -> set[Identity]:
+    """The ReplicaSets that have a newer one under the same Deployment."""
+    numbered: defaultdict[Identity, dict[Identity, int]] = defaultdict(dict)
+    for each in dumped(documents, kinds.REPLICA_SET):
+        number = each.root.spelling("metadata", "annotations", REVISION)
+        for owner in owners_of(each) if number.isdecimal() else ():
+            numbered[owner][each.identity] = int(number)
+    return {name for own in numbered.values() for name, number in own.items() if number < max(own.values())}
+
+
+def _is_outdated(pod: Document, documents: Documents, outdated: set[Identity]) -> bool:
+    """Whether a rollout that is under way will replace it."""
+    owners = owners_of(pod)
+    stateful_sets = (documents[each].root for each in owners if each.kind is kinds.STATEFUL_SET and each in documents)
+    own = pod.root.spelling("metadata", "labels", "controller-revision-hash")
+    return not outdated.isdisjoint(owners) or any(
+        own and each.spelling("status", "updateRevision") not in ("", own) for each in stateful_sets
+    )
 
 
 def _workload_of(pod: Document, documents: Documents, objects: Objects) -> Workload | None:
@@ -187,17 +210,26 @@ def _at(clock: datetime, spec: PodSpec, top: Field) -> PodSpec:
     return evolve(spec, protected_seconds=None) if outlived else spec
 
 
-def _pod(name: str, top: Field, spec: PodSpec, node: str | None) -> Pod:
+def _pinned_to(daemon: Field) -> str | None:
+    """The node for which a DaemonSet made this pod."""
+    required = daemon["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    fields = (each for term in required["nodeSelectorTerms"].items() for each in term["matchFields"].items())
+    return next((name.word() for each in fields for name in each["values"].items()), None)
+
+
+def _pod(name: str, top: Field, spec: PodSpec, node: str | None, clock: datetime) -> Pod:
     conditions = conditions_in(top)
     refused = node is None and has_condition(conditions, "PodScheduled", "False")
     reason = conditions["PodScheduled"]["reason"].word() if refused else ""
+    deadline = top["metadata"]["deletionTimestamp"].parsed(parse_time, None)
     return Pod(
         name,
         spec,
         node=node,
         unplaced=next((each for each in Unplaced if each == reason), None),
         nominated=None if node else top["status"]["nominatedNodeName"].word() or None,
+        pinned=_pinned_to(top) if spec.is_daemon and node is None else None,
         ready=has_condition(conditions, "Ready"),
-        finished=top["status"]["phase"].word() in ("Succeeded", "Failed"),
-        deleting=top["metadata"]["deletionTimestamp"].given,
+        deleting=deadline is not None,
+        overdue=deadline is not None and clock > deadline + timedelta(minutes=1),
     )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dovetail.scenarios.dumps.nodes import DEADLINE
+from dovetail.scenarios.dumps.pods import REVISION
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
@@ -22,7 +23,7 @@ def _whole(keys: str) -> Outline:
 
 _METADATA = {
     **_whole("name namespace uid labels finalizers creationTimestamp deletionTimestamp"),
-    "annotations": dict.fromkeys((DO_NOT_DISRUPT, DELETION_COST, DEADLINE)),
+    "annotations": dict.fromkeys((DO_NOT_DISRUPT, DELETION_COST, DEADLINE, REVISION)),
     "ownerReferences": _whole("apiVersion kind name"),
 }
 _STATUS = {
@@ -31,11 +32,13 @@ _STATUS = {
 }
 _WAITING = {key: {"state": {"waiting": _whole("reason")}} for key in ("containerStatuses", "initContainerStatuses")}
 _OF_A_POD = {"metadata": _METADATA, "status": _STATUS | _WAITING}
-_OF_AN_OWNER = {"metadata": _METADATA, "status": {"conditions": _whole("type status")}}
+_OF_AN_OWNER = {"metadata": _METADATA, "status": {"replicas": None, "conditions": _whole("type status")}}
 _OUTLINES: Mapping[kinds.ManifestKind, Outline] = {
     kinds.NODE: {**_OF_A_POD, "spec": _whole("providerID taints unschedulable")},
     kinds.NODE_CLAIM: {**_OF_A_POD, "spec": _whole("requirements resources taints expireAfter terminationGracePeriod")},
     kinds.POD: _OF_A_POD,
+    kinds.REPLICA_SET: _OF_AN_OWNER,
+    kinds.STATEFUL_SET: {"metadata": _METADATA, "status": _whole("updateRevision")},
     kinds.JOB: _OF_AN_OWNER,
     kinds.CRON_JOB: _OF_AN_OWNER,
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -48,13 +49,11 @@ def portable_text(
     """A scenario file that gives the same model as `top`. `instance_types` are those that came from another file."""
     censor = Censor()
     head = {entry.name: entry.node for entry in top.entries() if entry.node and entry.name not in _WORKED_IN}
-    head |= {"karpenter": _node(karpenter), "behaviors": _node(dict(switches))}
+    head |= {"karpenter": node_of(karpenter), "behaviors": node_of(dict(switches))}
     if cluster.is_dump:
-        head["clock"] = _node(clock.isoformat())
-    if isinstance(instance_types, AwsProvider):
-        head["instanceTypes"] = _node({"ec2": [_condensed(each) for each in instance_types.described]})
-    elif instance_types is not None:
-        head["instanceTypes"] = _node([_described(each) for each in instance_types])
+        head["clock"] = node_of(clock.isoformat())
+    if instance_types is not None:
+        head["instanceTypes"] = written_types(instance_types)
     if "events" in head and isinstance(events := head["events"].content, list):
         head["events"] = head["events"].holding([_censored_event(event, cluster, censor) for event in events])
     manifests = (
@@ -65,13 +64,20 @@ def portable_text(
     return _as_yaml([Node(head, *top.place), *manifests])
 
 
+def written_types(types: InstanceTypes) -> Node:
+    """The value of a scenario's `instanceTypes`."""
+    if isinstance(types, AwsProvider):
+        return node_of({"ec2": [_condensed(each) for each in types.described]})
+    return node_of([_described(each) for each in types])
+
+
 def _with_header(document: Document) -> Node:
     """An item of a typed list has none of its own, and an owner that was rebuilt from its pods has no metadata."""
     assert isinstance(document.root.content, dict)
     header = {"apiVersion": f"{document.kind.group}/{document.version}".lstrip("/"), "kind": document.kind.name}
     body = {key: node for key, node in document.root.content.items() if key not in header}
-    body.setdefault("metadata", _node({"name": document.identity.name, "namespace": document.namespace}))
-    return document.root.holding({key: _node(text) for key, text in header.items()} | body)
+    body.setdefault("metadata", node_of({"name": document.identity.name, "namespace": document.namespace}))
+    return document.root.holding({key: node_of(text) for key, text in header.items()} | body)
 
 
 def _censored_event(event: Node, cluster: Cluster, censor: Censor) -> Node:
@@ -117,13 +123,16 @@ def _decimal(amount: int, unit: int) -> str:
     return f"{Decimal(amount) / unit:f}"
 
 
-def _node(value: Any) -> Node:
+def node_of(value: Any) -> Node:
+    """Plain data as if it had been read from a file. It may hold nodes that were."""
+    if isinstance(value, Node):
+        return value
     if isinstance(value, dict):
-        return Node({key: _node(item) for key, item in value.items()}, "", 0)
+        return Node({key: node_of(item) for key, item in value.items()}, "", 0)
     if isinstance(value, list):
-        return Node([_node(item) for item in value], "", 0)
-    if isinstance(value, bool | int):
-        return Node(str(value).lower(), "", 0, plain=True)
+        return Node([node_of(item) for item in value], "", 0)
+    if value is None or isinstance(value, int):
+        return Node(json.dumps(value), "", 0, plain=True)
     bare = Node(value, "", 0, plain=True)
     return bare if bare.value == value else Node(value, "", 0)
 
