@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: "`gate` for scenarios, `audit` for plain manifests, or `explore`, `compare` or `fix`."
+    description: "`gate` for scenarios, `audit` for plain manifests, `plan` for a change to them, or `explore`, `compare` or `fix`."
     default: gate
   paths:
     description: Files or folders, one on each line.
@@ -14,6 +14,12 @@ inputs:
   options:
     description: More options, such as `--max-time 120 --baseline 'known issues.json'`. Quote a value that has a space.
     default: ""
+  current:
+    description: For `plan`, the dumps to apply the paths to, one on each line. By default, the same paths at `base`.
+    default: ""
+  base:
+    description: For `plan`, the commit that the change starts from.
+    default: ${{ github.event.pull_request.base.sha || github.event.before }}
   reports:
     description: The folder for dovetail.json, dovetail.html, dovetail.xml, dovetail.sarif and dovetail.md.
     default: dovetail-reports
@@ -51,6 +57,8 @@ runs:
         COMMAND: ${{ inputs.command }}
         PATHS: ${{ inputs.paths }}
         OPTIONS: ${{ inputs.options }}
+        CURRENT: ${{ inputs.current }}
+        BASE: ${{ inputs.base }}
         REPORTS: ${{ inputs.reports }}
       run: |
         refuse() {
@@ -69,6 +77,24 @@ runs:
         for report in json=json html=html junit=xml sarif=sarif markdown=md; do
           arguments+=(-o "${report%=*}=$REPORTS/dovetail.${report#*=}")
         done
+        if [[ $COMMAND == plan ]]; then
+          if [[ $CURRENT != *[![:space:]]* ]]; then
+            [[ -n $BASE ]] || refuse "plan needs the input base or the input current"
+            git cat-file -e "$BASE^{commit}" 2>/dev/null || git fetch --quiet --depth=1 -- origin "$BASE" ||
+              refuse "cannot fetch the base commit"
+            before=$(mktemp -d "$RUNNER_TEMP/base.XXXXXX")
+            git archive "$BASE" | tar -x -C "$before"
+            while read -r path; do
+              if [[ -n $path && -e $before/$path ]]; then CURRENT+=$before/$path$'\n'; fi
+            done <<<"$PATHS"
+            [[ -n $CURRENT ]] || refuse "none of the paths exists at the base commit"
+            arguments+=(--prune)
+          fi
+          while read -r path; do
+            if [[ -n $path ]]; then arguments+=("--apply=$path"); fi
+          done <<<"$PATHS"
+          PATHS=$CURRENT
+        fi
         arguments+=(--)
         while read -r path; do
           if [[ -n $path ]]; then arguments+=("$path"); fi

@@ -8,11 +8,11 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import commands, install_peers, ladder, loading, targets
+from benchmarks import commands, forecasts, install_peers, ladder, loading, targets
 from benchmarks.cases import Bench, failures
 from benchmarks.two_phase.compare import compare
 
-_PARTS = ("ladder", "baseline", "units", "two-phase", "gate", "simulate", "loading")
+_PARTS = ("ladder", "baseline", "units", "two-phase", "gate", "simulate", "loading", "dumps")
 
 
 def main() -> int:
@@ -34,6 +34,7 @@ def main() -> int:
     option("--gate", nargs="+", default=[], metavar="PATH", help="scenarios for the gate (default: the bundled ones)")
     option("--nodes", nargs="+", type=int, default=[10, 30, 100], metavar="N", help="to simulate (default: 10 30 100)")
     option("--dump", type=float, default=2, metavar="MB", help="the smaller one to load (default: %(default)s)")
+    option("--dumped", nargs="+", type=int, default=[12, 50, 500], metavar="N", help="nodes (default: 12 50 500)")
     option("--processor-time", action="store_true", help="report it instead of wall time, as on a busy machine")
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in _PARTS]:
@@ -50,6 +51,7 @@ def main() -> int:
         "gate": lambda: commands.gate(bench, options.gate),
         "simulate": lambda: commands.simulate(bench, options.nodes),
         "loading": lambda: loading.compare(bench, options.dump),
+        "dumps": lambda: forecasts.compare(bench, options.dumped),
     }
     clock = "processor" if bench.processor_time else "wall"
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, {clock} time")

@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from dovetail.forecast.inputs import ClusterRequest
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -131,3 +135,32 @@ def options_but_version(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def rendering_options(command: Command) -> Command:
+    downloads = click.option(
+        "--allow-downloads", is_flag=True, help="Let kustomize and helm fetch remote bases and charts."
+    )
+    plugins = click.option(
+        "--allow-plugins", is_flag=True, help="Let kustomize and helm run plug-ins, which can do anything."
+    )
+    return downloads(plugins(command))
+
+
+def cluster_options(command: Command) -> Command:
+    """Those of `why` and `plan`. `cluster_request` takes the ones that are not fields of `CheckOptions`."""
+    at = click.option("--at", metavar="TIME", help="Judge budgets and expiry at this time. Default: that of the dump.")
+    accept = click.option(
+        "--accept", multiple=True, metavar="FIELD", help="Take this unmodelled field to change nothing. Can repeat."
+    )
+    return at(accept(rendering_options(check_options(command))))
+
+
+def cluster_request(paths: tuple[str, ...], options: dict[str, Any]) -> ClusterRequest:
+    from dovetail.forecast.inputs import ClusterRequest
+    from dovetail.scenarios.rendering.stage import Permissions
+
+    allowed = Permissions(downloads=options.pop("allow_downloads"), plugins=options.pop("allow_plugins"))
+    return ClusterRequest(
+        paths=[*map(Path, paths)], at=options.pop("at"), accept=options.pop("accept"), allowed=allowed
+    )

@@ -15,6 +15,8 @@ from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.expectations import Standing, standing_of
 from dovetail.reports.findings import Audit, Finding, Severity
 from dovetail.reports.fixes import FixSearch
+from dovetail.reports.forecast import Explanation, Preview
+from dovetail.reports.outline import outline_of
 from dovetail.reports.report import Report
 from dovetail.reports.result import Place, PropertyResult, Run, Verdict
 from dovetail.reports.wording import counted, run_title, settings, verdict_phrase
@@ -64,6 +66,8 @@ _CONFIRMATIONS = {Confirmed.CONFIRMED: CaseStatus.NOTED, Confirmed.UNSUPPORTED: 
 def suites_of(report: Report) -> list[Suite]:
     if report.audit:
         return [Suite("audit", tuple(_of_audit(report.audit)))]
+    if report.forecast:
+        return [Suite("plan" if report.plan else "why", tuple(_of_forecast(report, report.forecast)))]
     if report.fix:
         return [Suite(f"fix {run_title(report.runs[0])}", tuple(_of_fix(report, report.fix)))]
     if report.comparison:
@@ -152,6 +156,28 @@ def _of_fix(report: Report, found: FixSearch) -> Iterator[Case]:
         status=CaseStatus.PASSED if found.complete else CaseStatus.UNDECIDED,
         message=" ".join([f"{found.headline}.", *(f"{each}." for each in remedies), *found.remarks]),
         place=Place(given.file),
+    )
+
+
+def _of_forecast(report: Report, forecast: Explanation | Preview) -> Iterator[Case]:
+    for stuck in report.plan.stuck if report.plan else ():
+        yield Case(
+            name=f"{stuck.property}: {stuck.object}",
+            property=stuck.property,
+            status=CaseStatus.FAILED if stuck.new else CaseStatus.NOTED,
+            message="; ".join([f"{stuck.object}: {stuck.message}", *(each.message for each in stuck.blockers)]),
+            place=next((each.place for each in stuck.blockers if each.place), None),
+            object=stuck.object,
+        )
+    for search in report.plan.searches if report.plan else ():
+        broken = (each for each in report.runs[search.after].properties if each.name in search.breaks)
+        yield from (_of_result(report, search.after, each, CaseStatus.FAILED) for each in broken)
+    yield Case(
+        name="answer",
+        property=INCONCLUSIVE,
+        status=CaseStatus.UNDECIDED if forecast.undecided else CaseStatus.PASSED,
+        message="; ".join([outline_of(forecast, report.runs).headline, *forecast.doubts]),
+        place=None,
     )
 
 

@@ -15,7 +15,7 @@ def added_keys(report: Report) -> dict[str, object]:
         return _of_audit(report.audit)
     if report.fix:
         return {"fix": attrs.asdict(report.fix, recurse=False) | {"complete": report.fix.complete}}
-    return {"comparison": report.comparison} if report.comparison else {}
+    return {key: value for key in ("comparison", "why", "plan") if (value := getattr(report, key))}
 
 
 def _of_audit(audit: Audit) -> dict[str, object]:

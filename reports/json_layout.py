@@ -11,6 +11,7 @@ import attrs
 from dovetail.reports.comparison import Comparison
 from dovetail.reports.findings import Audit, Finding
 from dovetail.reports.fixes import FixSearch
+from dovetail.reports.forecast import Explanation, Preview
 from dovetail.reports.result import UNSAVED, TraceStep
 
 ADDITIONS: dict[str, Any] = {
@@ -18,6 +19,8 @@ ADDITIONS: dict[str, Any] = {
     "audit": Audit,
     "comparison": Comparison,
     "fix": FixSearch,
+    "why": Explanation,
+    "plan": Preview,
 }
 """What some commands put beside `format` and `runs`."""
 

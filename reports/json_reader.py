@@ -151,6 +151,7 @@ def _check_references(report: Report) -> None:
     tables = report.comparison.tables if report.comparison else ()
     references = {
         "comparison": [column.run for table in tables for column in table.columns],
+        "plan": [i for each in report.plan.searches for i in (each.before, each.after)] if report.plan else [],
         "fix": [0, *(each.run for each in report.fix.fixes)] if report.fix else [],
     }
     for key, indexes in references.items():

@@ -7,17 +7,20 @@ from attrs import frozen
 from dovetail.reports.comparison import Comparison
 from dovetail.reports.findings import Audit
 from dovetail.reports.fixes import FixSearch
+from dovetail.reports.forecast import Explanation, Preview
 from dovetail.reports.result import Ignored, Place, Run
 
 
 @frozen(kw_only=True)
 class Report:
-    """With an `audit`, a `comparison` or a `fix`, that is the verdict, and `runs` are only its evidence."""
+    """With an `audit`, a `comparison`, a `fix` or a `plan`, that is the verdict, and `runs` are only its evidence."""
 
     runs: tuple[Run, ...]
     audit: Audit | None = None
     comparison: Comparison | None = None
     fix: FixSearch | None = None
+    why: Explanation | None = None
+    plan: Preview | None = None
     version: str = ""
     """Of dovetail."""
 
@@ -26,10 +29,15 @@ class Report:
         return cls(runs=audit.runs, audit=audit)
 
     @property
+    def forecast(self) -> Explanation | Preview | None:
+        return self.why or self.plan
+
+    @property
     def ignored(self) -> tuple[Ignored, ...]:
         """Each field once, however many runs share it."""
         of_runs = (each for run in self.runs for each in run.ignored)
-        return tuple(dict.fromkeys((*(self.audit.ignored if self.audit else ()), *of_runs)))
+        whole = self.audit or self.forecast
+        return tuple(dict.fromkeys((*(whole.ignored if whole else ()), *of_runs)))
 
     def place_of(self, run: int, name: str) -> Place:
         place = next((each.place for each in self.runs[run].properties if each.name == name), None)

@@ -164,7 +164,7 @@ def ending(run: Run) -> list[str]:
     if settled is None or not any(each.verdict is Verdict.HOLDS for each in run.properties):
         return []
     nodes = _between(f"{settled.fewest_nodes:,}", f"{settled.most_nodes:,}") + " node" + "s" * (settled.most_nodes != 1)
-    cost = f" at {_between(_money(settled.least_cost), _money(settled.most_cost))} an hour" if settled.most_cost else ""
+    cost = f" at {_between(money(settled.least_cost), money(settled.most_cost))} an hour" if settled.most_cost else ""
     subject = "The cluster settles" if settled.complete else "In the runs that were searched, the cluster settles"
     first = f"{subject} with {nodes}{cost}{'' if settled.pending else ', and no pod pending'}."
     return [first, *pending_phrases(settled)]
@@ -196,5 +196,5 @@ def _between(least: str, most: str) -> str:
     return most if least == most else f"{least} to {most}"
 
 
-def _money(dollars: float) -> str:
+def money(dollars: float) -> str:
     return f"${dollars:,.2f}" if dollars >= 1 else f"${dollars:.3f}"

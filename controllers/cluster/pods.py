@@ -68,8 +68,7 @@ def eviction_blocker(view: View, pod: Pod) -> Obstacle | None:
     if len(budgets) > 1:
         message = f"{workload} is under {len(budgets)} PDBs: {listed(each.name for each in budgets)}"
         return Obstacle(message, f"PodDisruptionBudget/{max(each.name for each in budgets)}", "spec.selector")
-    if budgets and view.derived(_allows_none, budgets[0]):
-        (budget,) = budgets
+    for budget in (each for each in budgets if view.derived(_allows_none, each)):
         message = f"PDB {budget.name} allows no eviction of {workload}"
         if owner := owner_without_scale(budget, view[PODS].values(), view[WORKLOADS]):
             message += f", as it selects a pod of {owner}, which has no replica count"

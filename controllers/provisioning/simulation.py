@@ -6,7 +6,7 @@ Upstream takes nodes first, so a pod that binds in between is counted nowhere; t
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from attrs import evolve
 
@@ -99,12 +99,15 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
     others = [pod for pod in view[PODS].values() if counts_pods and pod.name not in placing and pod.active]
     hosts = {name: nodes.get(name) for name in dict.fromkeys([pod.node for pod in others]) if name}
     wanted = tuple(each for pod in pods for each in pod.spec.volumes)
-    # On a large cluster, most nodes are as they were in the last simulation.
-    target = partial(view.derived, _target) if len(staying) > _LARGE and not wanted else partial(_target, view)
+    if len(staying) > _LARGE and not wanted:
+        # Most nodes of a large cluster are as they were in the last simulation.
+        targets = tuple(view.derived(_target, state, wanted, consolidating) for state in staying)
+    else:
+        targets = tuple(_target(view, state, wanted, consolidating) for state in staying)
     return SchedulingProblem(
         pods=pods,
         displaced=frozenset(pod.name for pod in pods if pod.node in leaving),
-        targets=tuple(target(state, wanted, consolidating) for state in staying),
+        targets=targets,
         pools=tuple(pools),
         remaining=FrozenMap({pool.name: _remaining(view, pool, staying) for pool in limited}),
         daemons=expected_daemons(view),

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dovetail._options import check_options
+from dovetail._options import check_options, rendering_options
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 
@@ -27,8 +27,7 @@ from dovetail.checking.options import CheckOptions
 )
 @click.option("--baseline", metavar="REPORT.json", help="Fail only on findings that this earlier report lacks.")
 @click.option("--update-baseline", is_flag=True, help="If the audit passes, replace the baseline with its report.")
-@click.option("--allow-downloads", is_flag=True, help="Let kustomize and helm fetch remote bases and charts.")
-@click.option("--allow-plugins", is_flag=True, help="Let kustomize and helm run plug-ins, which can do anything.")
+@rendering_options
 @check_options
 def command(
     paths: tuple[str, ...],

@@ -15,11 +15,12 @@ from markupsafe import Markup
 from dovetail.reports import wording
 from dovetail.reports.cases import reach
 from dovetail.reports.console.text import words
-from dovetail.reports.html import cluster, gist, phrases, plots, sequence
+from dovetail.reports.html import cluster, gist, phrases, plots, sequence, timeline
 from dovetail.reports.html.sections import findings_of, is_plain, link_to_evidence, reductions_in, sections_of
+from dovetail.reports.outline import outline_of
 from dovetail.reports.report import Report
 
-_STYLES = ("page.css", "sequence.css", "inspector.css")
+_STYLES = ("page.css", "sequence.css", "inspector.css", "forecast.css")
 
 
 def render_html(report: Report) -> str:
@@ -30,6 +31,7 @@ def render_html(report: Report) -> str:
         .render(
             report=report,
             plain=is_plain(report),
+            outline=report.forecast and outline_of(report.forecast, report.runs),
             sections=sections_of(report),
             style=Markup("\n".join(map(_static, _STYLES))),
             script=Markup(script),
@@ -59,6 +61,7 @@ def _environment() -> Environment:
         sequence=sequence,
         cluster=cluster,
         plots=plots,
+        timeline=timeline,
         link_to_evidence=link_to_evidence,
         findings_of=findings_of,
         reductions_in=reductions_in,
@@ -68,6 +71,7 @@ def _environment() -> Environment:
     )
     # The folders above a scenario are its author's own business, and the page is made to be passed on.
     environment.filters["file_name"] = lambda path: PurePath(path).name
+    environment.filters["without_folders"] = lambda place: re.sub(r"^[^:]*/", "", place)
     environment.tests["web_address"] = lambda text: re.fullmatch(r"https?://[!-~]+", text) is not None
     return environment
 

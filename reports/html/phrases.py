@@ -13,6 +13,7 @@ from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, worst_standing
 from dovetail.reports.findings import Audit, Severity
 from dovetail.reports.html.sections import Section
+from dovetail.reports.outline import outline_of
 from dovetail.reports.report import Report
 from dovetail.reports.result import Belief, ClusterObject, Run, Trace, TraceStep, Verdict
 from dovetail.reports.wording import counted, holding_phrase, listed
@@ -132,6 +133,9 @@ def headline(report: Report, sections: Sequence[Section]) -> tuple[str, str]:
     """The style of the whole page, and its headline."""
     if report.audit:
         return _audit_headline(report.audit)
+    if forecast := report.forecast:
+        look = _look(failed=bool(forecast.breaks), undecided=forecast.undecided)
+        return look if report.plan or forecast.undecided else "", outline_of(forecast, report.runs).headline
     if report.fix:
         return _look(failed=report.fix.hopeless, undecided=not report.fix.complete), report.fix.headline
     if report.comparison:

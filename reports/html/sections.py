@@ -91,7 +91,7 @@ class _Part:
 
 def is_plain(report: Report) -> bool:
     """Whether its runs are the verdict, and not evidence for one."""
-    return not (report.audit or report.comparison or report.fix)
+    return not (report.audit or report.comparison or report.fix or report.forecast)
 
 
 def sections_of(report: Report) -> list[Section]:
@@ -148,6 +148,9 @@ def _parts(report: Report) -> list[_Part]:
         parts[0].starts_open = True
         for fix in report.fix.fixes:
             parts[fix.run] = _Part(f"With {settings(fix.behaviors)}", set(fix.breaks), bool(fix.breaks))
+    elif report.plan:
+        for search in report.plan.searches:
+            parts[search.after] = _Part(parts[search.after].title, set(search.breaks), bool(search.breaks))
     elif report.comparison:
         _compare(report, report.comparison, parts)
     else:

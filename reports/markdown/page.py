@@ -11,8 +11,10 @@ from dovetail.reports.console.trace import trace_text
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
 from dovetail.reports.findings import Audit, Finding, Severity
 from dovetail.reports.fixes import FixSearch
+from dovetail.reports.forecast import Explanation, Preview
 from dovetail.reports.markdown.mermaid import chart_lines
 from dovetail.reports.markdown.text import bullets, collapsed, escaped, fenced, table
+from dovetail.reports.outline import PLAIN, Entry, outline_of
 from dovetail.reports.report import Report
 from dovetail.reports.result import Place, PropertyResult, Run, Verdict
 from dovetail.reports.wording import (
@@ -29,6 +31,7 @@ from dovetail.reports.wording import (
 
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST = 65_000
+_MOST_OPEN_ROWS, _MOST_ROWS = 12, 150
 _CUT = "The rest is left out, to fit a comment. The HTML and JSON reports have it all."
 
 
@@ -37,6 +40,8 @@ def render_markdown(report: Report) -> str:
         blocks = _audit(report.audit)
     elif report.fix:
         blocks = _fix(report, report.fix)
+    elif report.forecast:
+        blocks = _forecast(report, report.forecast)
     elif report.comparison:
         blocks = _comparison(report, report.comparison)
     else:
@@ -166,6 +171,31 @@ def _fix(report: Report, found: FixSearch) -> Iterator[str]:
     yield from _stories(report, 0, found.violations)
     for each in found.fixes:
         yield from _stories(report, each.run, each.breaks)
+
+
+def _forecast(report: Report, forecast: Explanation | Preview) -> Iterator[str]:
+    outline = outline_of(forecast, report.runs)
+    yield _headline(outline.headline, failed=bool(forecast.breaks), undecided=forecast.undecided)
+    yield escaped(" · ".join(outline.facts))
+    for topic in outline.topics:
+        head, *rows = topic.table or ((),)
+        if len(rows) > _MOST_OPEN_ROWS:
+            shown = rows[:_MOST_ROWS]
+            summary = f"{topic.title}: {len(shown):,}" + (f" of {len(rows):,}" if rows != shown else "")
+            yield collapsed(summary, table(head, shown))
+        else:
+            yield f"### {topic.title}"
+            yield table(head, rows) if rows else "\n".join(map(_entry, topic.entries))
+    for search in report.plan.searches if report.plan else ():
+        yield from _stories(report, search.after, search.breaks)
+
+
+def _entry(entry: Entry) -> str:
+    subject = f"**{escaped(entry.subject)}:** " if entry.subject else ""
+    details = (escaped(each.text + (f" ({each.place})" if each.place else "")) for each in entry.details)
+    return "\n  - ".join(
+        [f"- {'' if entry.mark == PLAIN else escaped(entry.mark) + ' '}{subject}{escaped(entry.text)}", *details]
+    )
 
 
 def _audit(audit: Audit) -> Iterator[str]:

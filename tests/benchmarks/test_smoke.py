@@ -38,6 +38,12 @@ def test_the_ladder_simulate_and_loading_give_their_ratios():
     assert "10x the input" in out
 
 
+def test_why_and_plan_are_timed_on_dumps_of_each_size():
+    out = bench("dumps", "--dumped", 1, 2)
+    assert out.count("2.0x the nodes") == 2
+    assert re.search(r"^2 nodes, 40 pods .* go in \d+ waves$", out, re.MULTILINE)
+
+
 @pytest.mark.thorough
 def test_commands_are_measured_beside_a_commit_and_in_units():
     gate = ROOT / "scenarios/bundled/limits/launch-loop.yaml"

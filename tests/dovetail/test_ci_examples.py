@@ -12,6 +12,8 @@ import pytest
 import yaml
 from pre_commit.clientlib import load_config, load_manifest
 
+from benchmarks.dumps import node_pool, workload
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -111,3 +113,20 @@ def test_the_action_reports_and_then_fails(action, scenario, tmp_path):
 
     for mistake in ({"paths": "nowhere"}, {"paths": "\n"}, {"options": "--karpenter 'v1.12"}):
         assert action(**mistake) == (2, ["exit-code=2"], "")
+
+
+def test_the_action_plans_against_the_base_commit(action, tmp_path):
+    def write(**labels):
+        deployment, *_ = workload("web", [None])
+        for each in (objects := [node_pool(labels=labels), deployment]):
+            each.pop("status", None), each["metadata"].pop("uid")
+        (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(objects))
+
+    write()
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com")
+    for words in (("init",), ("add", "cluster.yaml"), ("commit", "-m", "Add a pool")):
+        assert run(*git, *words, cwd=tmp_path).returncode == 0
+    write(generation="2")
+    code, _, summary = action(command="plan", paths="cluster.yaml", base="HEAD", options="--no-search")
+    assert (code, "1 to drift, 1 to launch, 1 to remove, in 1 wave" in summary) == (0, True)
+    assert action(command="plan", paths="cluster.yaml", base="")[0] == 2

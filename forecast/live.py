@@ -1,0 +1,55 @@
+"""Starting the model on a whole cluster, and putting what it says into a report's terms."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from attrs import evolve
+
+from dovetail.checking.assembly.model import assemble
+from dovetail.controllers.objects.kinds import MACHINE, Setup, View
+from dovetail.controllers.objects.launching import offers
+from dovetail.controllers.objects.machines import LaunchRequest, Machine
+from dovetail.controllers.objects.remarks import NAME_LIST, Detail
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.provisioning.provider import shortages
+from dovetail.explorer.runtime.model import Model
+from dovetail.explorer.runtime.names import GENERATED
+from dovetail.narration.inaction import Locate, blockers_of
+from dovetail.reports.result import Blocker
+
+Explain = Callable[[Detail], tuple[Blocker, ...]]
+
+_MILLIONTHS = 10**6
+
+
+def model_of(scenario: Scenario) -> Model[Setup]:
+    """With every object under its own name, and a few of each decision's alternatives in place of all."""
+    model = assemble(scenario, (), keep_names=True).model.sliced()
+    return evolve(model, config=evolve(model.config, samples=True, tracks_readiness=True))
+
+
+def readable(text: str) -> str:
+    """With a name for each node and pod that the run has made."""
+    text = NAME_LIST.sub(r"\1", text)
+    return GENERATED.sub(lambda name: f"new-{'node' if name[1] == MACHINE else 'pod'}-{int(name[2]) + 1}", text)
+
+
+def explainer(locate: Locate) -> Explain:
+    return lambda detail: tuple(dict.fromkeys(blockers_of(detail, readable, locate)))
+
+
+def dollars(price: int) -> float:
+    return price / _MILLIONTHS
+
+
+def launched_as(view: View, pool: str, request: LaunchRequest) -> Machine | None:
+    """The cheapest machine that a claim could become."""
+    return next(offers(view.config, pool, request, shortages(view)), None)
+
+
+def described(machines: Iterable[Machine]) -> str:
+    """Such as "2 m6i.large (spot) in general"."""
+    counts = Counter(f"{each.type.name} ({each.capacity_type}) in {each.pool}" for each in machines)
+    return ", ".join(f"{number if number > 1 else 'a new'} {name}" for name, number in counts.items())

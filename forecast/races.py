@@ -1,0 +1,216 @@
+"""The small clusters on which a change is searched: one pool, two of its nodes and one workload on them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from dovetail.checking.side_effects import checking_everything
+from dovetail.controllers.objects.kinds import CLOCK
+from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell, total
+from dovetail.controllers.objects.scenario import Manifest, Scenario
+from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, Workload
+from dovetail.forecast.changes import Edit, documents_for, events_for
+from dovetail.forecast.inputs import ClusterInput
+from dovetail.forecast.live import readable
+from dovetail.forecast.projection import Projection
+from dovetail.reports.wording import counted, listed
+from dovetail.scenarios.catalog.provider import AwsProvider
+from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.documents import Document
+from dovetail.scenarios.manifests.owners import absent_owners
+from dovetail.scenarios.manifests.patches import patched
+from dovetail.scenarios.manifests.workloads import OWNERS
+from dovetail.scenarios.portable.text import node_of, written_types
+from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Diagnostics
+
+_MOST_NODES = _MOST_NEW_PODS = 2
+_BOUNDS = {"pauses": 1, "staleReads": 1, "total": 1}
+_ALONE = {"affinity": {"podAffinity": None, "podAntiAffinity": None}, "topologySpreadConstraints": None}
+_SCALED = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.REPLICA_SET)
+_CHOSEN = (kinds.NODE, kinds.NODE_CLAIM, kinds.NODE_POOL, kinds.DISRUPTION_BUDGET, *OWNERS)
+"""Of these kinds, a small cluster has only the objects that are picked for it."""
+
+
+@frozen
+class SmallCluster:
+    pool: str
+    description: str
+    before: Loaded
+    after: Loaded
+
+
+@frozen
+class Reducing:
+    """`projection` has followed the change on the whole cluster, which `scenario` describes."""
+
+    given: ClusterInput
+    edits: Sequence[Edit]
+    scenario: Scenario
+    projection: Projection
+    upgrade: str | None
+
+    def clusters(self) -> Iterator[SmallCluster]:
+        """One for each pool whose nodes or pods the change touches."""
+        lives, pools = self.projection.nodes, {each.name: each for each in self.scenario.every_pool}
+        hosts = {pod.node for pod in self.projection.pods_at_first if pod.spec.workload in self._edited_workloads}
+        touched = {life.machine.pool for name, life in lives.items() if name in hosts and life.added is None}
+        classes = {each.identity.name for each in self.edits if each.identity.kind.is_node_class}
+        named = {each.identity.name for each in self.edits if each.identity.kind is kinds.NODE_POOL}
+        for name, pool in pools.items():
+            changed = self.upgrade or name in touched or name in named or pool.template.node_class in classes
+            nodes = [node for node, life in lives.items() if life.machine.pool == name and life.added is None]
+            if changed and nodes:
+                yield self._cluster(name, nodes)
+
+    @property
+    def _edited_workloads(self) -> set[str]:
+        """Those that change, or whose PDB does."""
+        names = {str(each.identity) for each in self.edits}
+        budgets = [each for each in self._budgets if f"PodDisruptionBudget/{each.name}" in names]
+        workloads = self.scenario.every_workload
+        return {each.name for each in workloads if each.name in names or any(b.covers(each.template) for b in budgets)}
+
+    @property
+    def _budgets(self) -> list[PodDisruptionBudget]:
+        return [each for each in self.scenario.every_object if isinstance(each, PodDisruptionBudget)]
+
+    def _workload_on(self, nodes: Sequence[str], scaled: set[str]) -> Workload | None:
+        """One that changes, or else one under a PDB, on the most nodes."""
+        on = set(nodes)
+        spread = Counter(
+            w for w, _ in {(p.spec.workload, p.node) for p in self.projection.pods_at_first if p.node in on}
+        )
+        edited, budgets = self._edited_workloads, self._budgets
+        options = [e for e in self.scenario.objects if isinstance(e, Workload) and e.name in scaled and spread[e.name]]
+        return max(
+            options,
+            key=lambda each: (
+                each.name in edited,
+                any(budget.covers(each.template) for budget in budgets),
+                spread[each.name],
+                each.template.owner is Owner.REPLICA_SET,
+            ),
+            default=None,
+        )
+
+    def _cluster(self, pool: str, nodes: list[str]) -> SmallCluster:
+        lives = self.projection.nodes
+        documents = {**self.given.documents, **absent_owners(self.given.documents)}
+        # A node that the whole cluster cannot replace is told as stuck. The races are in replacing the others.
+        nodes = [node for node in nodes if lives[node].removed is not None] or nodes
+        workload = self._workload_on(nodes, {str(each) for each in documents if each.kind in _SCALED})
+        hosts = {pod.node for pod in self.projection.pods_at_first if workload and pod.spec.workload == workload.name}
+        kept = ([node for node in nodes if node in hosts] or nodes)[:_MOST_NODES]
+        new = [life.machine for life in lives.values() if life.added is not None]
+        new = [life.machine for life in lives.values() if set(life.replaces) & set(kept)] or new[:1]
+        budgets = [each for each in self._budgets if workload and each.covers(workload.template)]
+        names = {f"NodePool/{name}" for name in (pool, *(each.pool for each in new))}
+        names |= {f"PodDisruptionBudget/{each.name}" for each in budgets} | ({workload.name} if workload else set())
+
+        def belongs(document: Document) -> bool:
+            return (
+                str(document.identity) in names
+                or (document.kind not in _CHOSEN and document.kind.built_in)
+                or document.kind.is_node_class
+            )
+
+        def cut(document: Document | None, objects: Sequence[Manifest]) -> Document | None:
+            return document and self._cut_down(document, objects, workload, kept)
+
+        first, last = self.scenario.objects, self.scenario.every_object[::-1]
+        current = [each for document in documents.values() if belongs(document) and (each := cut(document, first))]
+        edits = [Edit(cut(e.before, first), cut(e.after, last)) for e in self.edits if belongs(e.after or e.before)]  # type: ignore[arg-type]
+        keys = self._keys(kept, workload, {each.type.name for each in new})
+        drifts = any(lives[node].drift for node in kept)
+        # An upgrade alone sets nothing off, so both versions are given a node to replace.
+        probe = [{"drift": f"Node/{readable(kept[0])}"}] if self.upgrade and not drifts else []
+        given = evolve(self.given, overrides=evolve(self.given.overrides, instance_types=None))
+        before = given.load(current, portable=True, name=f"{pool}-before", events=probe, **keys)
+        given = evolve(given, overrides=evolve(given.overrides, karpenter=self.upgrade or given.overrides.karpenter))
+        events = events_for(edits) + probe
+        after = given.load(documents_for(current, edits), portable=True, name=f"{pool}-after", events=events, **keys)
+        load = f", with a pod of {workload.name}{' on each' * (len(kept) > 1)}" if workload else " with no pods"
+        under = f" under {listed(sorted({f'PDB {each.name}' for each in budgets}))}" if budgets else ""
+        drifting = ", one of which drifts" if probe else ""
+        description = f"{counted(len(kept), 'node')} of {pool}{drifting}{load}{under}"
+        return SmallCluster(pool, description, *checking_everything([before, after]))
+
+    def _keys(self, kept: Sequence[str], workload: Workload | None, launched: set[str]) -> dict[str, Any]:
+        scenario, machines = self.scenario, {node: self.projection.nodes[node].machine for node in kept}
+        names = launched | {each.type.name for each in machines.values()}
+        if any(each.min_values for pool in scenario.every_pool for each in pool.template.requirements):
+            names = {each.name for each in scenario.instance_types}
+        provider = scenario.provider
+        types = (
+            AwsProvider(described=tuple(each for each in provider.described if each.name in names))
+            if isinstance(provider, AwsProvider)
+            else tuple(each for each in scenario.instance_types if each.name in names)
+        )
+        nodes = [
+            {
+                "name": readable(node),
+                "pool": machine.pool,
+                "instanceType": machine.type.name,
+                "zone": machine.zone,
+                "capacityType": machine.capacity_type,
+                "pods": [workload.name] if workload else [],
+                "drifted": node in self.projection.drifted_at_first,
+            }
+            for node, machine in machines.items()
+        ]
+        clock = self.projection.view[CLOCK][""].isoformat()
+        return {
+            "nodes": nodes,
+            "instanceTypes": written_types(types),
+            "zones": [*scenario.zones],
+            "bounds": _BOUNDS,
+            "clock": clock,
+        }
+
+    def _cut_down(
+        self, document: Document, objects: Sequence[Manifest], workload: Workload | None, kept: Sequence[str]
+    ) -> Document:
+        """Scaled to the nodes that are kept, with as much to spare under each limit and PDB as the real one has."""
+        spec: Mapping[str, Any] = {}
+        for each in objects:
+            if each.name != document.name or spec:
+                continue
+            if isinstance(each, NodePool) and document.kind is kinds.NODE_POOL:
+                spec = self._pool_patch(each, kept)
+            elif isinstance(each, PodDisruptionBudget) and document.kind is kinds.DISRUPTION_BUDGET and workload:
+                spec = {"maxUnavailable": None, "minAvailable": max(len(kept) - _spare(each, workload.replicas), 0)}
+        if document.kind in _SCALED and workload:
+            wanted = next(
+                each.replicas for each in objects if isinstance(each, Workload) and each.name == workload.name
+            )
+            scaling = min(max(wanted - workload.replicas, -1), _MOST_NEW_PODS)
+            spec = {"replicas": len(kept) + scaling, "template": {"spec": _ALONE}}
+        return patched(document, Field(node_of({"spec": spec}), Diagnostics())) if spec else document
+
+    def _pool_patch(self, pool: NodePool, kept: Sequence[str]) -> dict[str, Any]:
+        lives = self.projection.nodes
+        own = [name for name, life in lives.items() if life.machine.pool == pool.name and life.added is None]
+        others = total(lives[name].machine.type.capacity + Resources({NODES: ONE}) for name in own if name not in kept)
+        spec: dict[str, Any] = {"limits": {key: spell(max(left, 0)) for key, left in pool.limits.less(others).items()}}
+        versions = [each for each in self.scenario.every_pool if each.name == pool.name]
+        if len({each.template.startup_taints for each in versions}) == 1:
+            spec["template"] = {"spec": {"startupTaints": None}}
+        if pool.replicas is not None:
+            return spec | {"replicas": max(pool.replicas - others.get(NODES, 0) // ONE, 0)}
+        # With one pod on each, these nodes would only be merged.
+        same_policy = len({(each.policy, each.consolidate_after) for each in versions}) == 1
+        return spec | {"disruption": {"consolidateAfter": "Never"}} if same_policy else spec
+
+
+def _spare(budget: PodDisruptionBudget, replicas: int) -> int:
+    """How many pods may be down at once."""
+    if budget.max_unavailable is not None:
+        return budget.max_unavailable.of(replicas)
+    return max(replicas - budget.min_available.of(replicas), 0) if budget.min_available else 0
