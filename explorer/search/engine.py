@@ -19,8 +19,9 @@ from dovetail.explorer.search.system import Coverage, S, System
 
 # Deepening starts once the search of every order has had this many turns, so a small search pays nothing for it.
 _DEEPEN_FROM = 8192
-# Nearly every violation needs no reordering, so that round has every other turn. Later ones have one in this many.
-_LATER_ROUNDS_EVERY = 12
+# It has every other turn for this long, which is enough for most violations, and then one turn in so many.
+_EAGER_TURNS = 1024
+_LATER_EVERY = 16
 # If deepening has shown every property violated, simpler counterexamples are sought among this many states.
 _MOST_FOR_SIMPLER = 64_000
 
@@ -159,7 +160,7 @@ class _Explorer(Generic[S]):
         deepens = self._system.has_order and self._properties and not self._bounded
         deepening = self._deepen() if deepens else iter(())
         for turn, _ in enumerate(self._searching()):
-            if turn >= _DEEPEN_FROM:
+            if turn >= _DEEPEN_FROM and (turn < _DEEPEN_FROM + _EAGER_TURNS or turn % _LATER_EVERY == 0):
                 next(deepening, None)
             if turn >= _MOST_FOR_SIMPLER and self._decided_elsewhere:
                 raise StoppedError(Stop.ALL_VIOLATED)
@@ -185,7 +186,7 @@ class _Explorer(Generic[S]):
             witnesses = search.evidence.witnesses
             for _ in search.run():
                 self._keep(witnesses)
-                yield from [None] * (_LATER_ROUNDS_EVERY if most else 1)
+                yield
             self._keep(witnesses)
             if search.constrained or search.evidence.all_violated or search.evidence.stopped_clock is not None:
                 return

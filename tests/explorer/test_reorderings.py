@@ -53,6 +53,7 @@ def test_a_machine_that_loops_hides_neither_a_bad_state_nor_a_fair_cycle():
 
 def test_a_search_that_is_cut_short_shows_what_deepening_found_and_how_far_it_got(monkeypatch):
     monkeypatch.setattr(engine, "_DEEPEN_FROM", 1)
+    monkeypatch.setattr(engine, "_EAGER_TURNS", 64)
     found = explore(Counters(8, 4, bad=lambda state: state == (4,) * 8), ["p", "q"], caps=Caps(states=500))
     assert (found.stopped, found.reorderings) == (Stop.STATES, 0)
     assert len(found.findings["p"].trace.steps) == 32
