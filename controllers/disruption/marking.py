@@ -1,7 +1,8 @@
 """Putting the disruption taint and the DisruptionReason condition on a node, and taking them off.
 
 Upstream: `RequireNoScheduleTaint` and `ClearNodeClaimsCondition` in state/statenode.go, and `markDisrupted` in
-disruption/queue.go. Each reads the cache and retries inline. A fault here is one that outlasts those retries.
+disruption/queue.go. Each reads the cache and retries inline. A failed write here is one that outlasts those
+retries. A lost reply does not: the retry reads the write, and has nothing left to do.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from attrs import evolve, frozen
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
+from dovetail.explorer.runtime.bounds import LOST_REPLY
 from dovetail.explorer.runtime.plans import Plan, Stage, do
 from dovetail.explorer.runtime.writes import Result, Status, patch
 
@@ -67,5 +69,5 @@ class _AfterPatch(Stage):
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if result.ok_or_gone:
             yield do(then=self.then)
-        elif result.status is Status.CONFLICT and self.again is not None:
+        elif (result.status is Status.CONFLICT or result.fault == LOST_REPLY) and self.again is not None:
             yield do(then=self.again)

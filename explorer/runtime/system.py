@@ -187,7 +187,7 @@ class Runtime(System[State], Generic[C]):
         """A stored state has the timers that were due one step earlier. Bringing them up to date means running every
         controller, which is left until the state is known to be new.
         """
-        if self._surveyed is not None and self._surveyed.state is state and not every_timer:
+        if self._surveyed is not None and self._surveyed.state is state and not (every_timer and self._lazy_timers):
             return self._surveyed
         parts = self._layout.expand(state)
         activations = self._activations.in_state(parts, every_timer=every_timer or not self._lazy_timers)
