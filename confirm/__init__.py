@@ -7,6 +7,7 @@ Karpenter, `watches` knows what it has seen, `memory` reads what it remembers, a
 `lockstep` steps the model and that cluster together, `forcing` one reconcile at a time, as `counterparts` pairs the
 controllers and `staleness` holds back the watches. `comparing` says what must agree. `free_run` opens every gate.
 
-`trial` follows one run to a verdict, `controls` finds a run that must keep the property, `job` confirms the
-counterexamples of a search, and `command` is `dovetail confirm`.
+`trial` follows one run to a verdict, `controls` finds a run that must keep the property, and `job` confirms the
+counterexamples of a search. `walks` takes random runs instead, and `walk_report` sums them up. `obstacles` says what
+cannot be run, `logs` picks Karpenter's lines for a report, and `command` is `dovetail confirm`.
 """

@@ -17,7 +17,18 @@ from dovetail.confirm.protocol import Gate, Host, Json, Reconcile
 from dovetail.confirm.watches import Watches
 from dovetail.controllers.disruption.commands import LOOP
 from dovetail.controllers.objects.behaviors import FeatureGate
-from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, INSTANCES, KARPENTER, MACHINE, PODS, Setup, View
+from dovetail.controllers.objects.kinds import (
+    CLAIMS,
+    CLOCK,
+    INSTANCES,
+    KARPENTER,
+    MACHINE,
+    PODS,
+    REPLICA,
+    Setup,
+    View,
+    claim_of,
+)
 from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.explorer.runtime.bounds import Fault
@@ -96,7 +107,11 @@ class RealCluster:
         counterpart = BY_REAL.get(reconcile.controller)
         if counterpart is None:
             return reconcile.controller, reconcile.key
-        return counterpart.model, self.names.model(counterpart.family or "", reconcile.key)
+        if counterpart.family is None:
+            pod = self.truth[PODS].get(self.names.model(REPLICA, reconcile.key))
+            claim = pod and pod.node and claim_of(self.truth, pod.node)
+            return counterpart.model, claim.name if claim else ""
+        return counterpart.model, self.names.model(counterpart.family, reconcile.key)
 
     def is_held(self, reconcile: Reconcile) -> bool:
         return reconcile in self.held or Reconcile(reconcile.controller) in self.held

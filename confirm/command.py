@@ -1,4 +1,4 @@
-"""`confirm`: search a scenario or open a report, and run each counterexample on real Karpenter."""
+"""`confirm`: run the counterexamples of a scenario or a report, or random walks, on real Karpenter."""
 
 from __future__ import annotations
 
@@ -22,19 +22,28 @@ from dovetail.checking.session import CommandSession
 from dovetail.confirm.build import built
 from dovetail.confirm.job import confirm_run
 from dovetail.confirm.protocol import Json
-from dovetail.confirm.releases import Release, checkout_at, modelled_as
+from dovetail.confirm.releases import Release, checkout_at, modelled_as, release_of
+from dovetail.confirm.walk_report import WalkRequest, walk_scenario
+from dovetail.explorer.search.caps import Caps
 from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.console.confirmation import confirmation_lines
 from dovetail.reports.report import Report
 from dovetail.reports.result import Run, Verdict
-from dovetail.reports.wording import run_title
+from dovetail.reports.wording import run_title, title
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import check_overrides
 from dovetail.scenarios.reading.files import is_own_report, name_of
 
 
-def confirm(path: str, variant: str | None, source: str | None, transcripts: str | None, options: CheckOptions) -> Exit:
+def confirm(
+    path: str,
+    variant: str | None,
+    source: str | None,
+    transcripts: str | None,
+    walks: WalkRequest | None,
+    options: CheckOptions,
+) -> Exit:
     asked = options.karpenter
     session = CommandSession(options._replace(karpenter=asked and modelled_as(asked)))
     checkout = None
@@ -42,16 +51,40 @@ def confirm(path: str, variant: str | None, source: str | None, transcripts: str
         checkout = checkout_at(source) if source else None
     with session.noting_problems():
         _make_folder(transcripts)
-    if path.lower().endswith(".json") or (Path(path).is_file() and is_own_report(Path(path))):
-        pairs = list(_saved(session, path, variant))
+    is_report = path.lower().endswith(".json") or (Path(path).is_file() and is_own_report(Path(path)))
+    if walks and is_report:
+        raise BadInput(Problem("--walks does not apply to a saved report", name_of(path), help="give its scenario"))
+    if walks:
+        scenarios = session.load(path, [variant])
+        session.raise_problems()
+        release = release_of(asked or scenarios[0].karpenter, checkout)
+        runs = [_walked(scenarios[0], release, walks, session.caps, transcripts)]
     else:
-        pairs = [_searched(session, path, variant)]
-    on_real = partial(confirm_run, version=asked, checkout=checkout, build=cache(_built))
-    runs = [on_real(run, loaded, keep=partial(_save, transcripts, run)) if loaded else run for run, loaded in pairs]
+        pairs = list(_saved(session, path, variant)) if is_report else [_searched(session, path, variant)]
+        on_real = partial(confirm_run, version=asked, checkout=checkout, build=cache(_built))
+        runs = [
+            on_real(run, loaded, keep=partial(_save, transcripts, run_title(run))) if loaded else run
+            for run, loaded in pairs
+        ]
     session.deliver(
         Report(runs=tuple(runs)), lambda width: confirmation_lines(runs, width, all_steps=options.all_steps)
     )
     return _exit(runs)
+
+
+def _walked(loaded: Loaded, release: Release | None, walks: WalkRequest, caps: Caps, transcripts: str | None) -> Run:
+    status = Console(file=sys.stderr).status("")
+
+    def show(taken: int) -> None:
+        # It starts only now, as a build has a spinner of its own.
+        status.start()
+        status.update(f"Walk {taken + 1:,} of {walks.count:,}")
+
+    keep = partial(_save, transcripts, title(loaded.name, loaded.variant))
+    try:
+        return walk_scenario(loaded, release, walks, build=_built, caps=caps, keep=keep, progress=show)
+    finally:
+        status.stop()
 
 
 def _violated(run: Run) -> set[str]:
@@ -108,9 +141,9 @@ def _make_folder(folder: str | None) -> None:
         raise _unwritable(folder, error) from None
 
 
-def _save(folder: str | None, run: Run, name: str, transcript: Sequence[Json]) -> None:
+def _save(folder: str | None, scenario: str, name: str, transcript: Sequence[Json]) -> None:
     if folder is not None:
-        stem = re.sub(r"[^\w.]+", "-", f"{run_title(run)} {name}").strip("-.")
+        stem = re.sub(r"[^\w.]+", "-", f"{scenario} {name}").strip("-.")
         try:
             Path(folder, f"{stem}.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in transcript))
         except OSError as error:
@@ -128,4 +161,6 @@ def _exit(runs: Sequence[Run]) -> Exit:
     if results & {Confirmed.NOT_REPRODUCED, Confirmed.DIVERGED}:
         return Exit.SURPRISE
     undecided = not results and any(each.verdict is Verdict.INCONCLUSIVE for each in properties)
-    return Exit.INCONCLUSIVE if undecided or Confirmed.UNSUPPORTED in results else Exit.AS_EXPECTED
+    return (
+        Exit.INCONCLUSIVE if undecided or results & {Confirmed.UNSUPPORTED, Confirmed.UNFINISHED} else Exit.AS_EXPECTED
+    )

@@ -30,7 +30,7 @@ class Counterpart:
     model: str
     real: str
     family: str | None = ""
-    """Of the names that key both. None if the two are keyed by different things."""
+    """Of the names that key both. None if the real one is keyed by a pod, and the model's by its node's claim."""
     patience: int = 65
     """The most seconds that it may take to do what the model does: a little over its longest requeue."""
     batches: bool = False

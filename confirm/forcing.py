@@ -97,7 +97,7 @@ class Forcing:
         self._end = next((at for at, each in enumerate(record.entries) if isinstance(each, Restarted)), None)
         self._followed = 0
         self._failing: set[tuple[str, str, str]] = set()
-        """A failed write fails again on each of Karpenter's own quick retries."""
+        """A failed write fails again on each of Karpenter's own quick retries. So does a delete whose reply is lost."""
         self._kept: set[tuple[str, str, str]] = set()
         """The replies that stay held when the step ends."""
         self._looked = record.resumed and reconcile not in cluster.running
@@ -112,7 +112,7 @@ class Forcing:
             serve(cluster)
             if opening := next(self._openings(), None):
                 opening()
-            elif self._is_over() or (cluster.now >= deadline and not self._retrying):
+            elif self._is_over() or (cluster.now >= deadline and not self._backs_off):
                 break
             elif self._looked and self._reconcile in cluster.running:
                 wait(cluster, 1)
@@ -127,9 +127,10 @@ class Forcing:
         self._follow()
 
     def run_whole(self) -> None:
-        """Run the reconcile that waits at its start, to its end."""
+        """Run the reconcile, which waits at its start or is under way, to its end."""
         cluster, self._strayed, self._looked = self._cluster, True, True
-        let_through(cluster, next(self._gates(START)))
+        for gate in list(self._gates(START)):
+            let_through(cluster, gate)
         deadline = cluster.now + self._counterpart.patience
         while self._reconcile in cluster.running and cluster.now < deadline:
             serve(cluster)
@@ -148,12 +149,17 @@ class Forcing:
     def _pausing(self) -> bool:
         return bool(self._points) and not self._pending and not self._strayed
 
+    @property
+    def _backs_off(self) -> bool:
+        """Whether it is asleep between two tries of a write."""
+        return self._retrying and not any(each.reconcile == self._reconcile for each in self._cluster.gates)
+
     def _gates(self, at: str) -> Iterator[Gate]:
         return (each for each in self._cluster.gates if each.reconcile == self._reconcile and each.at == at)
 
     def _is_over(self) -> bool:
         running = self._reconcile in self._cluster.running
-        if self._pending or not self._looked or (running and self._retrying):
+        if self._pending or not self._looked or (running and self._backs_off):
             return False
         return running or self._strayed or not self._sleeps
 
@@ -196,7 +202,7 @@ class Forcing:
     def _answer(self, call: Call, expected: Expected | None) -> None:
         gate = call.gate
         fault = expected.fault if expected else WRITE_ERROR if gate.request in self._failing else None
-        if fault == WRITE_ERROR and call.verb != "create":
+        if (fault == WRITE_ERROR and call.verb != "create") or (fault and call.verb == "delete"):
             self._failing.add(gate.request)
         replies = {each.request for each in self._gates(REPLY)}
         self._looked, self._retrying = True, not answer(self._cluster, call, fault)

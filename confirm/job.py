@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,43 +13,23 @@ from dovetail.checking.replay.endings import Endings
 from dovetail.checking.replay.following import Follower, PartialRun
 from dovetail.checking.replay.job import ReplayJob
 from dovetail.confirm.build import built
-from dovetail.confirm.cloud import why_not_hosted
 from dovetail.confirm.controls import control_for
-from dovetail.confirm.counterparts import BY_MODEL, is_known
+from dovetail.confirm.counterparts import BY_MODEL
+from dovetail.confirm.logs import log_lines
+from dovetail.confirm.obstacles import why_not_forced, why_not_run
 from dovetail.confirm.protocol import Json
 from dovetail.confirm.releases import Release, release_of
 from dovetail.confirm.trial import MOST_TRIES, TURNS, Course, Trial, try_course
-from dovetail.controllers.objects.behaviors import Behavior, behaviors_of
-from dovetail.controllers.objects.kinds import CLOCK, KARPENTER
-from dovetail.controllers.objects.registry import built_in
-from dovetail.explorer.runtime.monitors import Attempt
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.replay import Counterexample, Ending
 from dovetail.narration.moves import Labels
 from dovetail.narration.teller import speaker
-from dovetail.reports.confirmation import Confirmation, Confirmed, Control, Divergence, LogLine
+from dovetail.reports.confirmation import Confirmation, Confirmed, Control, Divergence
 from dovetail.reports.moves import Move
 from dovetail.reports.result import PropertyResult, Run
-from dovetail.reports.wording import counted, settings
+from dovetail.reports.wording import counted
 from dovetail.scenarios.loaded import Loaded
-
-# We play the cloud provider, so these behaviors need nothing of Karpenter.
-_OF_THE_PROVIDER = ("rememberSoldOut", "collectInstances", "fleetLaunch")
-_LONGEST_LEAP_SECONDS = 24 * 3600
-_MOST_LATER_LOGS = 12
-_CHATTER = ("Starting EventSource", "Starting Controller", "Starting workers")
-_LOGGED_EVERYWHERE = {"logger", "ts", "level", "msg", "controller", "controllerGroup", "controllerKind", "reconcileID"}
-_LOGGED_TWICE = {
-    "namespace",
-    "name",
-    "command-id",
-    "provider-id",
-    "allocatable",
-    "disrupted-nodes",
-    "replacement-nodes",
-}
-
 
 Keep = Callable[[str, Sequence[Json]], None]
 """Takes a property's name, and the transcript of its counterexample."""
@@ -68,28 +47,12 @@ def confirm_run(
     """The run, with a confirmation for each counterexample. `loaded` is its input, and gives the default `version`."""
     release = release_of(version or loaded.karpenter, checkout)
     confirm: Callable[[PropertyResult], Confirmation]
-    if loaded.plugins:
-        confirm = partial(_unsupported, "it needs a plug-in, which only the model can run")
-    elif release is None:
-        confirm = partial(_unsupported, "it needs changes that are in no release; give a checkout with --source")
-    elif checkout is None and (proposed := _proposed(loaded)):
-        reason = f"it needs {settings(proposed)}, which {release} does not have; give a checkout with --source"
+    if reason := why_not_run(loaded, release):
         confirm = partial(_unsupported, reason)
-    elif lacking := why_not_hosted(loaded.scenario):
-        confirm = partial(_unsupported, lacking)
     else:
+        assert release is not None
         confirm = _Confirmer(run, loaded, release, partial(build, release), keep).confirm
     return evolve(run, properties=tuple(evolve(p, confirmation=confirm(p)) if p.trace else p for p in run.properties))
-
-
-def _proposed(loaded: Loaded) -> dict[str, bool | str]:
-    """The behaviors that make the model differ from its release."""
-    released = behaviors_of(loaded.karpenter, {}, {})
-    return {
-        name: value
-        for name, value in loaded.switches.items()
-        if name not in _OF_THE_PROVIDER and value != released[built_in().named(Behavior)[name]]
-    }
 
 
 def _unsupported(reason: str, _: PropertyResult | None = None) -> Confirmation:
@@ -126,7 +89,7 @@ class _Confirmer:
             karpenter=str(self._release),
             reason=reason,
             divergence=_divergence(trial, lines),
-            logs=tuple(_log_lines(trial, last_lines)),
+            logs=tuple(log_lines(trial.logs, last_lines)),
         )
         return self._controlled(confirmation, course, result) if outcome is Confirmed.CONFIRMED else confirmation
 
@@ -146,17 +109,9 @@ class _Confirmer:
 
     def _obstacle(self, trace: Counterexample[State]) -> str | None:
         records = [step.label for step in trace.steps]
-        own = {each.name for each in self._runtime.model.controllers if each.process == KARPENTER}
-        if unknown := sorted({name for name, _ in (r.actor for r in records) if name in own and not is_known(name)}):
-            return f"real Karpenter has nothing that stands for {unknown[0]}"
         if trace.ending is Ending.BROKEN_STEP and not any(each.actor[0] in BY_MODEL for each in records):
             return f"{speaker(records[-1].actor[0])} breaks the property alone, and only Karpenter is real here"
-        changes = (entry.change for each in records for entry in each.entries if isinstance(entry, Attempt))
-        for change in changes:
-            leap = (change.after - change.before).total_seconds() if change and change.kind is CLOCK else 0
-            if leap > _LONGEST_LEAP_SECONDS:
-                return "its clock leaps by more than a day, and a real one must pass through every second"
-        return None
+        return next(filter(None, (why_not_forced(self._runtime.model, each) for each in records)), None)
 
     def _outcome(self, trial: Trial, course: Course) -> tuple[Confirmed, str]:
         span = f"{_minutes(trial.free_seconds)} with every gate open"
@@ -203,23 +158,3 @@ def _divergence(trial: Trial, lines: Sequence[int]) -> Divergence | None:
     index = trial.followed - difference.idle
     step = lines[index] if index >= 0 else 0
     return Divergence(step=step, actor=speaker(difference.actor), model=difference.model, real=difference.real)
-
-
-def _log_lines(trial: Trial, lines: Sequence[int]) -> Iterator[LogLine]:
-    """A long free run says the same things again and again, so only the first few that differ are kept."""
-    later: set[str] = set()
-    for index, entry in trial.logs:
-        fields = (f"{k}={_logged(v)}" for k, v in entry.items() if k not in _LOGGED_EVERYWHERE | _LOGGED_TWICE and v)
-        message = " ".join((entry["msg"], *fields)).strip()
-        if entry["msg"] in _CHATTER or (index is None and (entry["msg"] in later or len(later) >= _MOST_LATER_LOGS)):
-            continue
-        if index is None:
-            later.add(entry["msg"])
-        step = None if index is None else lines[index]
-        yield LogLine(step=step, time=entry["ts"], controller=entry.get("controller", ""), message=message)
-
-
-def _logged(value: object) -> str:
-    if isinstance(value, dict) and "name" in value and value.keys() <= {"name", "namespace"}:
-        return str(value["name"])
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
 from dovetail.confirm import calls
 from dovetail.confirm.cluster import RealCluster
-from dovetail.confirm.comparing import describe, differences, is_visible
-from dovetail.confirm.counterparts import BY_MODEL, BY_REAL, DEADLINES, PROVIDERS_OWN, UNSEEN_WAITS, Counterpart
+from dovetail.confirm.comparing import COMPARED, describe, differences, is_visible
+from dovetail.confirm.counterparts import (
+    BY_MODEL,
+    BY_REAL,
+    COUNTERPARTS,
+    DEADLINES,
+    PROVIDERS_OWN,
+    UNSEEN_WAITS,
+    Counterpart,
+)
 from dovetail.confirm.forcing import Forcing
 from dovetail.confirm.objects import TRANSLATIONS
 from dovetail.confirm.protocol import START, Reconcile
 from dovetail.confirm.staleness import Staleness
 from dovetail.controllers.disruption.commands import COMMANDS
 from dovetail.controllers.objects.kinds import CLOCK, KARPENTER, Setup, View
+from dovetail.explorer.runtime.bounds import WRITE_ERROR
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.layout import ALWAYS, TASKS
-from dovetail.explorer.runtime.monitors import Attempt, Change, Departed, Record, Restarted
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed, Record, Restarted
 from dovetail.explorer.runtime.plans import Fact
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
@@ -30,6 +39,8 @@ _MOST_STATES = 32
 _IDLE_ROUNDS = 3
 # A pass of the provisioner takes seconds of virtual time, so an idle one is run only as often as pods trigger it.
 _SECONDS_BETWEEN_IDLE_PASSES = 10
+
+Path = tuple[Step[State], ...]
 
 
 @frozen
@@ -63,11 +74,15 @@ def _restarts(record: Record) -> bool:
     return Restarted(KARPENTER) in record.entries
 
 
-def _departures(record: Record) -> list[Hashable]:
-    taken = (each for each in record.entries if isinstance(each, Departed) and not each.always)
+def departures_of(record: Record) -> list[Departed]:
+    return [each for each in record.entries if isinstance(each, Departed) and not each.always]
+
+
+def as_forced(departures: Iterable[Departed]) -> list[tuple[object, ...]]:
+    """Equal for departures that are forced alike. A watch falls behind by a kind, and an informer by an object."""
     return [
-        (e.bound, e.process, e.memory, e.change and (e.change.kind, e.change.name), sorted(p.name for p in e.at))
-        for e in taken
+        (e.bound, e.process, e.change and (e.change.kind, e.memory and e.change.name), sorted(p.name for p in e.at))
+        for e in departures
     ]
 
 
@@ -79,7 +94,8 @@ class Lockstep:
     """
 
     def __init__(self, system: Runtime[Setup], cluster: RealCluster) -> None:
-        self.states: list[State] = []
+        self.paths: dict[State, Path] = {}
+        """The steps that lead to each of `states`."""
         self._busy: set[Actor] = set()
         """The actors that have something to do, now or once their timer is due, in any of `states`."""
         self._difference: Difference | None = None
@@ -88,7 +104,15 @@ class Lockstep:
         self._staleness = Staleness(cluster)
         self._steps: dict[tuple[State, bool], list[Step[State]]] = {}
         self._last_pass = cluster.now
-        self._move_to(list(system.initial()))
+        self._move_to(dict.fromkeys(system.initial(), ()))
+
+    @property
+    def states(self) -> list[State]:
+        return list(self.paths)
+
+    @property
+    def is_at_rest(self) -> bool:
+        return not self._busy
 
     def start(self) -> Difference | None:
         """Start Karpenter on the model's first state, in which it should find nothing to change."""
@@ -126,14 +150,30 @@ class Lockstep:
         calls.serve(cluster)
         if self._difference:
             return self._difference
-        fitting = list(dict.fromkeys(self._fitting(step)))
+        fitting = dict[State, Path]()
+        for path in self._fitting(step, self._departures_made(record)):
+            fitting.setdefault(path[-1].target, path)
         if not fitting:
             return Difference(record.actor[0], self._told(_writes(record)), self._told(cluster.changes))
         queued = set(cluster.truth[COMMANDS])
-        self._move_to(
-            ([s for s in fitting if set(self._system.truth(s)[COMMANDS]) == queued] or fitting)[:_MOST_STATES]
-        )
+        likeliest = [each for each in fitting if set(self._system.truth(each)[COMMANDS]) == queued] or list(fitting)
+        self._move_to({each: fitting[each] for each in likeliest[:_MOST_STATES]})
         self._run_idle()
+        return self._difference
+
+    def overdue(self) -> set[Actor]:
+        """The model's armed timers whose real deadline has passed."""
+        cluster = self._cluster
+        return {
+            (name, key)
+            for name, key in self._busy
+            if name in DEADLINES and DEADLINES[name](cluster, key) <= cluster.now
+        }
+
+    def rest(self) -> Difference | None:
+        """With the model at rest, let Karpenter's slowest polls come round. They must find nothing to do."""
+        self._cluster.changes.clear()
+        self._wait_until(self._cluster.now + max(each.patience for each in COUNTERPARTS))
         return self._difference
 
     def _force(self, record: Record, after: View) -> None:
@@ -149,9 +189,7 @@ class Lockstep:
         if counterpart is None:
             self._staleness.follow(record.entries)
         elif counterpart.family is None:
-            self._staleness.follow(record.entries)
-            for each in [each for each in self._waiting() if each.controller == counterpart.real]:
-                self._run_whole(counterpart, each)
+            self._force_each(counterpart, record)
         else:
             reconcile = Reconcile(counterpart.real, cluster.names.real(counterpart.family, key))
             task = after[TASKS].get(record.actor)  # type: ignore[call-overload]
@@ -164,21 +202,54 @@ class Lockstep:
         if _restarts(record):
             cluster.restart()
 
-    def _fitting(self, taken: Step[State]) -> Iterator[State]:
-        """Where the same actor, with the same departures, leaves the model as the real cluster now is."""
+    def _force_each(self, counterpart: Counterpart, record: Record) -> None:
+        """One step of the model stands for several real reconciles, which all make the same write."""
+        cluster = self._cluster
+
+        def next_real() -> Reconcile | None:
+            begun = (*sorted(cluster.running), *self._waiting())
+            return next((each for each in begun if cluster.actor_of(each) == record.actor), None)
+
+        attempts = [each for each in record.entries if isinstance(each, Attempt) and each.write.kind in COMPARED]
+        if any(each.result.fault != WRITE_ERROR for each in attempts):
+            while real := next_real():
+                self._run_whole(counterpart, real)
+        elif not attempts and not _restarts(record) and (real := next_real()):
+            Forcing(cluster, self._staleness, counterpart, real, record).run(self._wait)
+            return
+        self._staleness.follow(record.entries)
+
+    def _departures_made(self, record: Record) -> list[Departed]:
+        """If Karpenter has chosen another object than the one whose change was to be held back, that hold is lifted."""
+        changed = {(each.kind, each.name) for each in self._cluster.changes}
+        passed_over = {(each.kind, each.name) for each in _writes(record) if is_visible(each)} - changed
+        made = []
+        for each in departures_of(record):
+            if each.memory and each.change and (each.change.kind, each.change.name) in passed_over:
+                self._staleness.follow([CaughtUp(KARPENTER, each.change.kind, each.change.name, memory=True)])
+            else:
+                made.append(each)
+        return made
+
+    def _fitting(self, taken: Step[State], departures: list[Departed]) -> Iterator[Path]:
+        """Where the same actor, with these departures, leaves the model as the real cluster now is."""
         record, truth = taken.label, self._cluster.truth
-        others = (
-            step
-            for state in self.states
-            for step in self.steps(state, departing=bool(taken.departures))
-            if step.label.actor == record.actor and _departures(step.label) == _departures(record)
+        alike = (
+            (*path, step)
+            for state, path in self.paths.items()
+            for step in self.steps(state, departing=bool(departures))
+            if step.label.actor == record.actor and as_forced(departures_of(step.label)) == as_forced(departures)
             # What is played leaves no choice to Karpenter.
             if record.actor[0] in BY_MODEL or _writes(step.label) == _writes(record)
         )
-        return (s.target for s in (taken, *others) if not any(differences(self._system.truth(s.target), truth)))
+        for path in sorted(alike, key=lambda path: path[-1] is not taken):
+            if not any(differences(self._system.truth(path[-1].target), truth)):
+                yield path
 
     def _waiting(self) -> list[Reconcile]:
-        return [each.reconcile for each in self._cluster.gates if each.at == START and each.controller in BY_REAL]
+        """The provisioner comes first, so that it renews its nominations before disruption reads them."""
+        waiting = (each.reconcile for each in self._cluster.gates if each.at == START and each.controller in BY_REAL)
+        return sorted(waiting, key=lambda each: not BY_REAL[each.controller].batches)
 
     def _wait(self, most: float) -> None:
         """Let time pass while idle reconciles keep their rhythm. Starved of those, nominations would lapse."""
@@ -187,8 +258,12 @@ class Lockstep:
         self._run_idle()
 
     def _wait_until(self, time: float) -> None:
-        while self._cluster.now <= time and not self._difference:
-            self._wait(time - self._cluster.now + calls.TICK_SECONDS)
+        """Nothing changes during a long wait, so the idle reconciles have their turns only at its start and its end."""
+        cluster, began = self._cluster, self._cluster.now
+        while cluster.now <= time and not self._difference:
+            if cluster.now > began + _SECONDS_BETWEEN_IDLE_PASSES:
+                calls.wait_until(cluster, time - _SECONDS_BETWEEN_IDLE_PASSES / 2)
+            self._wait(time - cluster.now + calls.TICK_SECONDS)
 
     def _run_idle(self) -> None:
         changes = self._cluster.changes
@@ -209,23 +284,25 @@ class Lockstep:
         if counterpart.batches:
             self._last_pass = self._cluster.now
 
-    def _move_to(self, states: list[State]) -> None:
-        self.states, self._busy = states, set()
-        for state in states:
+    def _move_to(self, paths: dict[State, Path]) -> None:
+        self.paths, self._busy = paths, set()
+        for state in paths:
             self._busy |= {step.label.actor for step in self.steps(state) if step.target != state}
             self._busy |= {*self._system.clocks(state), *self._system.truth(state)[TASKS]}  # type: ignore[arg-type]
 
     def _is_idle(self, reconcile: Reconcile) -> bool:
         """Whether the model has no work for a reconcile, and its timers agree with Karpenter's clock on that."""
         cluster, counterpart = self._cluster, BY_REAL[reconcile.controller]
-        names = {name for name, _ in self._busy}
-        if counterpart.model in names and (counterpart.family is None or cluster.actor_of(reconcile) in self._busy):
+        if cluster.actor_of(reconcile) in self._busy:
             return False
-        if not names.isdisjoint(UNSEEN_WAITS):
+        if counterpart.family is None:
+            # It writes the time, so it must not be kept waiting.
+            return True
+        if any(name in UNSEEN_WAITS for name, _ in self._busy):
             return False
         if counterpart.batches:
             return cluster.now >= self._last_pass + _SECONDS_BETWEEN_IDLE_PASSES
-        return all(DEADLINES[name](cluster, key) > cluster.now for name, key in self._busy if name in DEADLINES)
+        return self._staleness.is_level and not self.overdue()
 
     def _told(self, changes: Iterable[Change]) -> tuple[str, ...]:
         return tuple(self._cluster.names.spelled(describe(each)) for each in changes if is_visible(each))

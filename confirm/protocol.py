@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import tempfile
+from math import inf
 from pathlib import Path
 from types import TracebackType
 from typing import Any, NamedTuple, Self
@@ -20,8 +21,9 @@ START, READ, CALL, REPLY = "start", "read", "call", "reply"
 
 # A goroutine that waits for a mutex hangs the host, whose clock then never moves.
 _SECONDS_FOR_A_REPLY = 120
-# One thread makes the order of goroutines more repeatable. Karpenter's options read the environment, so it has no more.
-_ENVIRONMENT = {"GOMAXPROCS": "1", "GOGC": "400"}
+# One thread makes the order of goroutines more repeatable, and most runs end before they need collect any garbage.
+# Karpenter's options read the environment, so it has no more.
+_ENVIRONMENT = {"GOMAXPROCS": "1", "GOGC": "off", "GOMEMLIMIT": "128MiB"}
 
 
 class HostError(Exception):
@@ -62,7 +64,8 @@ class Gate:
 class Host:
     """One process of the host. `transcript` has each command, with its reply under the key `reply`."""
 
-    def __init__(self, program: Path) -> None:
+    def __init__(self, program: Path, most_commands: float = inf) -> None:
+        self._most_commands = most_commands
         self.transcript: list[Json] = []
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -81,6 +84,8 @@ class Host:
         commands, replies = self._process.stdin, self._process.stdout
         assert commands is not None
         assert replies is not None
+        if len(self.transcript) >= self._most_commands:
+            raise HostError(f"it has not come to an end in {self._most_commands:,} commands")
         try:
             commands.write(json.dumps(command).encode() + b"\n")
             commands.flush()

@@ -26,6 +26,11 @@ class Staleness:
         self.late: dict[Reconcile, set[str]] = {}
         """The claims that are held back too, until the reconcile that created each has gone on."""
 
+    @property
+    def is_level(self) -> bool:
+        """False while the model's watch withholds a change that is not visible, which the real one has shown."""
+        return all(map(all, self._backlogs.values()))
+
     def follow(self, entries: Iterable[Entry], reads: Iterable[str] = ()) -> None:
         """`reads` are the functions whose reads wait from now on."""
         for entry in entries:

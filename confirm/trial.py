@@ -11,6 +11,7 @@ from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.free_run import run_freely
 from dovetail.confirm.judge import Judge
 from dovetail.confirm.lockstep import Difference, Lockstep
+from dovetail.confirm.logs import Logs
 from dovetail.confirm.protocol import Host, HostError, Json
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.explorer.runtime.monitors import Breach
@@ -49,8 +50,7 @@ class Trial:
     """Why the host stopped."""
     free_seconds: float = 0
     """For how long a lack of progress lasted, or the property was kept, with every gate open."""
-    logs: Sequence[tuple[int | None, Json]] = ()
-    """Each with the index of its step, or None once the gates are open."""
+    logs: Logs = ()
     transcript: Sequence[Json] = field(default=(), repr=False)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from attrs import evolve
@@ -69,6 +69,25 @@ def tell(
     )
     breaking = indexes[-1] if indexes and run.ending in (Ending.BROKEN_STATE, Ending.BROKEN_STEP) else []
     return breach, unfold_what_matters(trace, breaking, _cut_short(trace.steps, indexes))
+
+
+def tell_run(
+    runtime: Runtime[Setup], steps: Sequence[Step[State]], starting_nodes: Mapping[str, str]
+) -> tuple[Trace, list[int]]:
+    """The trace of a run that no property judges, and for each step the last line that tells of it."""
+    (initial,) = runtime.initial()
+    run, truth = replay.Counterexample(initial, tuple(steps), Ending.BROKEN_STEP), runtime.truth(initial)
+    teller = Teller(runtime, initial, starting_nodes, _kinds_involved(truth, run, ()))
+    start = teller.picture(truth)
+    lines = teller.tell(steps)
+    pictures = pairwise([start, *(line.picture for line in lines)])
+    trace = Trace(
+        steps=tuple(evolve(line.step, changed=tuple(redrawn(*next(pictures))), folded=False) for line in lines),
+        loop=None,
+        dead_end=False,
+        start=tuple(start.values()),
+    )
+    return trace, list(accumulate((max(own, default=0) for own in teller.indexes), max))
 
 
 def tell_last(

@@ -11,7 +11,6 @@ from enum import Enum, auto
 from attrs import evolve, frozen
 
 from dovetail.reports.comparison import Axis, Comparison
-from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.expectations import Standing, standing_of
 from dovetail.reports.findings import Audit, Finding, Severity
 from dovetail.reports.fixes import FixSearch
@@ -60,7 +59,6 @@ _STATUSES = {
     Standing.INCONCLUSIVE: CaseStatus.UNDECIDED,
     Standing.SURPRISE: CaseStatus.FAILED,
 }
-_CONFIRMATIONS = {Confirmed.CONFIRMED: CaseStatus.NOTED, Confirmed.UNSUPPORTED: CaseStatus.UNDECIDED}
 
 
 def suites_of(report: Report) -> list[Suite]:
@@ -87,8 +85,6 @@ def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] |
 
 
 def _as_expected(result: PropertyResult) -> CaseStatus:
-    if result.confirmation:
-        return _CONFIRMATIONS.get(result.confirmation.result, CaseStatus.FAILED)
     status = _STATUSES[standing_of(result)]
     return CaseStatus.NOTED if status is CaseStatus.PASSED and result.verdict is Verdict.VIOLATED else status
 

@@ -12,6 +12,10 @@ class Confirmed(StrEnum):
     NOT_REPRODUCED = "notReproduced"
     DIVERGED = "diverged"
     UNSUPPORTED = "unsupported"
+    AGREED = "agreed"
+    """Of walks: every one was compared to its end, and none differs."""
+    UNFINISHED = "unfinished"
+    """Of walks: some were not compared to their end."""
 
     @property
     def words(self) -> str:
@@ -51,8 +55,27 @@ class Control:
 
 
 @frozen(kw_only=True)
+class WalkCounts:
+    """Random runs in lockstep. Their seeds count up from `seed`."""
+
+    asked: int
+    seed: int
+    compared: int
+    """To their end, or to a difference."""
+    departing: int
+    """Those of them that took a departure."""
+    differing: tuple[int, ...] = ()
+    """The seeds of the walks that have this difference."""
+
+    @property
+    def phrase(self) -> str:
+        walks = f"{self.compared:,} of {self.asked:,} walk{'s' * (self.asked != 1)}"
+        return f"{walks} compared to the end, {self.departing:,} with departures"
+
+
+@frozen(kw_only=True)
 class Confirmation:
-    """A counterexample, forced on Karpenter's real controllers."""
+    """A counterexample, or random walks, forced on Karpenter's real controllers."""
 
     result: Confirmed
     karpenter: str | None = None
@@ -61,6 +84,7 @@ class Confirmation:
     divergence: Divergence | None = None
     control: Control | None = None
     logs: tuple[LogLine, ...] = ()
+    walks: WalkCounts | None = None
 
     @property
     def phrase(self) -> str:
@@ -73,7 +97,11 @@ class Confirmation:
     @property
     def account(self) -> list[str]:
         """All but the logs, in sentences."""
-        return [f"{self.phrase[0].upper()}{self.phrase[1:]}: {self.reason}.", *self.notes]
+        return [f"{self.heading}: {self.reason}.", *self.notes]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.phrase[0].upper()}{self.phrase[1:]}"
 
     @property
     def notes(self) -> list[str]:
@@ -82,6 +110,8 @@ class Confirmation:
         if parted := self.divergence:
             model, real = ("; ".join(each) or "writes nothing" for each in (parted.model, parted.real))
             notes += [f"At step {parted.step + 1}, the model's {parted.actor} {model}.", f"Karpenter's {real}."]
+        if self.walks and self.walks.differing:
+            notes.append(f"This walk is shrunk. To take it again, give --walks 1 --seed {self.walks.differing[0]}.")
         if self.control:
             notes.append(f"The control {'holds' if self.control.holds else 'fails'}: {self.control.description}.")
         return notes

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 
+from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.result import PropertyResult, Run, Verdict
 
 
@@ -16,7 +17,20 @@ class Standing(IntEnum):
     SURPRISE = 2
 
 
+_ON_REAL_KARPENTER = {
+    Confirmed.CONFIRMED: Standing.AS_EXPECTED,
+    Confirmed.AGREED: Standing.AS_EXPECTED,
+    Confirmed.UNSUPPORTED: Standing.INCONCLUSIVE,
+    Confirmed.UNFINISHED: Standing.INCONCLUSIVE,
+    Confirmed.NOT_REPRODUCED: Standing.SURPRISE,
+    Confirmed.DIVERGED: Standing.SURPRISE,
+}
+
+
 def standing_of(result: PropertyResult) -> Standing:
+    """Real Karpenter is expected to do as the model does."""
+    if result.confirmation:
+        return _ON_REAL_KARPENTER[result.confirmation.result]
     if result.verdict is Verdict.INCONCLUSIVE:
         return Standing.INCONCLUSIVE
     return Standing.AS_EXPECTED if result.verdict is result.expected else Standing.SURPRISE

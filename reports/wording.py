@@ -95,8 +95,8 @@ def holding_phrase(results: Sequence[PropertyResult]) -> str:
 
 def verdict_phrase(result: PropertyResult) -> str:
     expected_to_fail = result.expected is Verdict.VIOLATED
-    if result.confirmation:
-        return f"violated in the model, {result.confirmation.phrase}"
+    if found := result.confirmation:
+        return found.phrase if found.walks else f"violated in the model, {found.phrase}"
     if result.verdict is Verdict.VIOLATED:
         return "violated, as expected" if expected_to_fail else "violated"
     if result.verdict is Verdict.INCONCLUSIVE:

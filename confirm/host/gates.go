@@ -27,7 +27,7 @@ type reconcileID struct {
 	Key        string `json:"key"`
 }
 
-// holds says what waits to be let through. Calls and replies always do.
+// holds says what waits to be let through. Calls, and the replies to writes, always do.
 type holds struct {
 	// Reconciles that wait at their start, and at their first read after a sleep. An empty key stands for every key.
 	Reconciles []reconcileID `json:"reconciles"`
@@ -118,11 +118,14 @@ func (g *gates) wait(ctx context.Context, at *gate) answer {
 	return <-at.opened
 }
 
-// call waits at a call's gate, carries the call out, and waits again before it returns.
+// call waits at a call's gate, carries the call out, and waits again before it returns if it was a write.
 func (g *gates) call(ctx context.Context, at gate, perform func(answer) error) error {
 	at.At = atCall
 	given := g.wait(ctx, &at)
 	err := perform(given)
+	if at.Verb == "get" || at.Verb == "list" {
+		return err
+	}
 	g.wait(ctx, &gate{At: atReply, Verb: at.Verb, Kind: at.Kind, Name: cmp.Or(given.Name, at.Name)})
 	return err
 }

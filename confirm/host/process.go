@@ -13,8 +13,6 @@ import (
 
 	"github.com/awslabs/operatorpkg/controller"
 	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/record"
@@ -32,8 +30,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 )
 
-// A reconcile that waits at its start takes up a worker, which must not keep another key from its turn.
-const fewestWorkers = 128
+// A reconcile that waits at its start takes up a worker, which must not keep another key from its turn. Upstream
+// starts a thousand for some controllers, which is slow.
+const workersEach = 128
 
 type startup struct {
 	Time  time.Time `json:"time"`
@@ -109,7 +108,7 @@ func (p *process) Add(runnable manager.Runnable) error {
 	fields := reflect.ValueOf(runnable).Elem()
 	name, do, workers := fields.FieldByName("Name").String(), fields.FieldByName("Do"), fields.FieldByName("MaxConcurrentReconciles")
 	do.Set(reflect.ValueOf(p.gates.around(name, do.Interface().(reconcile.Reconciler))))
-	workers.SetInt(max(workers.Int(), fewestWorkers))
+	workers.SetInt(workersEach)
 	go func() {
 		if err := runnable.Start(p.ctx); err != nil {
 			p.GetLogger().Error(err, "controller stopped", "controller", name)
@@ -139,26 +138,7 @@ func (p *process) GetLogger() logr.Logger {
 		defer p.mu.Unlock()
 		p.logs = append(p.logs, json.RawMessage(line))
 	}
-	return funcr.NewJSON(keep, funcr.Options{
-		Verbosity:        1,
-		LogTimestamp:     true,
-		TimestampFormat:  time.TimeOnly,
-		RenderArgsHook:   spellQuantities,
-		RenderValuesHook: spellQuantities,
-	})
-}
-
-// spellQuantities writes resources as Karpenter's own logger does. This one would see only their exported fields.
-func spellQuantities(keysAndValues []any) []any {
-	for i, each := range keysAndValues {
-		if resources, ok := each.(corev1.ResourceList); ok {
-			var spelled map[string]string
-			if convert(resources, &spelled) == nil {
-				keysAndValues[i] = spelled
-			}
-		}
-	}
-	return keysAndValues
+	return newLogger(keep)
 }
 
 func (p *process) takeLogs() []json.RawMessage {

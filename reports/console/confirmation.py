@@ -18,7 +18,22 @@ _MARKS = {
     Confirmed.NOT_REPRODUCED: ("✓", "green"),
     Confirmed.DIVERGED: ("?", "yellow"),
     Confirmed.UNSUPPORTED: ("?", "yellow"),
+    Confirmed.AGREED: ("✓", "green"),
+    Confirmed.UNFINISHED: ("?", "yellow"),
 }
+
+
+def confirmation_tally(runs: Sequence[Run]) -> str | None:
+    """Such as "3 counterexamples: 2 confirmed, 1 unsupported". None for runs that `confirm` has not judged."""
+    found = [each.confirmation for run in runs for each in run.properties if each.confirmation]
+    if not found:
+        return None
+    if walks := found[0].walks:
+        kinds = sum(each.result is Confirmed.DIVERGED for each in found)
+        return f"{counted(kinds, 'difference') if kinds else found[0].phrase}: {walks.phrase}"
+    counts = Counter(each.result for each in found)
+    figures = ", ".join(f"{counts[each]} {each.words}" for each in Confirmed if counts[each])
+    return f"{counted(len(found), 'counterexample')}: {figures}"
 
 
 def confirmation_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:
@@ -34,8 +49,7 @@ def confirmation_lines(runs: Sequence[Run], width: int, *, all_steps: bool = Fal
                 yield from _account(result, result.confirmation, width, told, all_steps=all_steps)
     yield from [BLANK] if shown and counts.total() != 1 else ()
     if counts.total() > 1:
-        tally = ", ".join(f"{counts[each]} {each.words}" for each in Confirmed if counts[each])
-        yield from hanging("", words(f"{counted(counts.total(), 'counterexample')}: {tally}."), width)
+        yield from hanging("", words(f"{confirmation_tally(runs)}."), width)
     elif not counts:
         doubts = (each.message for run in runs for each in run.properties if each.verdict is Verdict.INCONCLUSIVE)
         yield from hanging("", words(f"There is no counterexample to confirm. {next(doubts, '')}".strip()), width)

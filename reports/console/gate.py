@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from dovetail.reports.console.confirmation import confirmation_tally
 from dovetail.reports.console.run import evidence_lines
 from dovetail.reports.console.text import BLANK, columns, hanging, words
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
@@ -52,6 +53,8 @@ def _mark(standing: Standing) -> Text:
 
 
 def tally(runs: Sequence[Run]) -> str:
+    if on_real_karpenter := confirmation_tally(runs):
+        return on_real_karpenter
     counts = Counter(worst_standing([run]) for run in runs)
     names = {
         Standing.SURPRISE: "not as expected",

@@ -161,6 +161,9 @@ def _look(*, failed: bool, undecided: bool) -> str:
 
 
 def _run_headline(section: Section) -> tuple[str, str]:
+    for result in (each.result for each in section.judged):
+        if result.confirmation:
+            return str(result.verdict), f"{result.confirmation.heading}: {result.message}"
     if violated := section.having(Verdict.VIOLATED):
         return "violated", violated[0].result.message or f"{violated[0].result.name} is violated"
     if not section.judged:

@@ -1,0 +1,185 @@
+"""Random runs of the model in lockstep with real Karpenter, and shrinking those that end in a difference."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from random import Random
+
+from attrs import evolve, field, frozen
+
+from dovetail.confirm.cluster import RealCluster
+from dovetail.confirm.lockstep import Difference, Lockstep, as_forced, departures_of
+from dovetail.confirm.logs import Logs
+from dovetail.confirm.obstacles import why_not_forced
+from dovetail.confirm.protocol import Host, HostError, Json
+from dovetail.controllers.objects.kinds import Setup
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.explorer.runtime.tables import State
+from dovetail.explorer.search.system import Step
+
+_MOST_STEPS = 80
+# A loop shows nothing new after two turns, and Karpenter backs off from one that fails for up to 1,000 seconds.
+_MOST_VISITS = 3
+# Each try at a shorter walk starts a host.
+MOST_SHRINKS = 24
+# A walk takes a few hundred. Karpenter can retry a call for ever with no time passing.
+_MOST_COMMANDS = 8000
+_DEPARTURE_RATES = (0.0, 0.1, 0.3)
+
+Pick = Callable[[Lockstep], Step[State] | None]
+"""Chooses the next step, or None to end the walk."""
+_Omission = Callable[[Step[State]], bool]
+
+
+@frozen(kw_only=True)
+class ComparedWalk:
+    seed: int
+    steps: Sequence[Step[State]]
+    """The last is the one that Karpenter did not take, unless the difference is `idle`."""
+    difference: Difference | None = None
+    obstacle: str | None = None
+    """Why it was not compared to its end."""
+    end: State | None = None
+    """The state in which it came to rest, if it did."""
+    logs: Logs = field(default=(), repr=False)
+    transcript: Sequence[Json] = field(default=(), repr=False)
+
+    @property
+    def departs(self) -> bool:
+        return any(step.departures for step in self.steps)
+
+    @property
+    def symptom(self) -> Hashable:
+        """Equal for differences that are likely to have one cause."""
+        found = self.difference
+        return found and (found.actor, bool(found.model), bool(found.real))
+
+
+class LockstepWalker:
+    """`tick` is called before each step, and may raise to stop the walk."""
+
+    def __init__(
+        self,
+        program: Path,
+        runtime: Runtime[Setup],
+        starting_nodes: Mapping[str, str],
+        tick: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._tick = tick
+        self._program, self._runtime, self._starting_nodes = program, runtime, starting_nodes
+        self._system = runtime.unreduced()
+
+    def walk(self, seed: int) -> ComparedWalk:
+        """The seed fixes the model's choices. Karpenter's own, among ties, can still vary."""
+        return self._follow(seed, partial(_at_random, Random(seed), _DEPARTURE_RATES[seed % len(_DEPARTURE_RATES)]))
+
+    def shrunk(self, walk: ComparedWalk) -> ComparedWalk:
+        """A walk with fewer departures or steps in which the same actor differs, or else this one."""
+        tries = 0
+        steps_from = cache(self._steps_from)
+        for is_left_out in _omissions(walk.steps):
+            if tries < MOST_SHRINKS and (steps := self._without(walk, is_left_out, steps_from)) is not None:
+                tries += 1
+                other = self._follow(walk.seed, partial(_following, iter(steps)))
+                if other.symptom == walk.symptom and _size(other.steps) < _size(walk.steps):
+                    walk = other
+        return walk
+
+    def _follow(self, seed: int, pick: Pick) -> ComparedWalk:
+        with Host(self._program, _MOST_COMMANDS) as host:
+            cluster = RealCluster(host, self._runtime.model, self._starting_nodes, seed)
+            lockstep = Lockstep(self._system, cluster)
+            logs: list[tuple[int | None, Json]] = []
+            walk = ComparedWalk(seed=seed, steps=(), logs=logs, transcript=host.transcript)
+            try:
+                self._tick()
+                difference = lockstep.start()
+                while not difference and not _is_long_enough(walk.steps) and (step := pick(lockstep)):
+                    self._tick()
+                    if obstacle := why_not_forced(self._runtime.model, step.label):
+                        return evolve(walk, obstacle=obstacle)
+                    index, before = len(walk.steps), lockstep.paths[lockstep.states[0]]
+                    host.transcript.append({"note": f"{step.label.actor[0]} takes step {index + 1} of the model"})
+                    difference = lockstep.take(step)
+                    path = lockstep.paths[lockstep.states[0]]
+                    walk = evolve(walk, steps=path if len(path) > index else (*before, step))
+                    logs += ((index, each) for each in cluster.logs)
+                    cluster.logs.clear()
+                if not difference and lockstep.is_at_rest:
+                    difference, walk = lockstep.rest(), evolve(walk, end=lockstep.states[0])
+            except HostError as error:
+                return evolve(walk, obstacle=f"the host has stopped, as {error}")
+            logs += ((None, each) for each in cluster.logs)
+            return evolve(walk, difference=difference)
+
+    def _steps_from(self, state: State, departing: bool) -> list[Step[State]]:
+        offered = self._system.departures(state) if departing else self._system.steps(state)
+        return [step for step in offered if step.target != state]
+
+    def _without(
+        self, walk: ComparedWalk, is_left_out: _Omission, steps_from: Callable[[State, bool], list[Step[State]]]
+    ) -> list[Step[State]] | None:
+        """What the model can still take of a walk. None if that is no shorter, or lacks the step that differs."""
+        forced = walk.steps[-1] if walk.difference and not walk.difference.idle else None
+        (state,), run = self._system.initial(), []
+        for each in (each for each in walk.steps if each is forced or not is_left_out(each)):
+            if step := _most_like(each, steps_from(state, bool(each.departures))):
+                state = step.target
+                run.append(step)
+            elif each is forced:
+                return None
+        return run if _size(run) < _size(walk.steps) else None
+
+
+def _is_long_enough(steps: Sequence[Step[State]]) -> bool:
+    return len(steps) >= _MOST_STEPS or sum(each.target == steps[-1].target for each in steps) >= _MOST_VISITS
+
+
+def _at_random(random: Random, departure_rate: float, lockstep: Lockstep) -> Step[State] | None:
+    """A timer whose real deadline has passed goes first, since Karpenter has only one clock."""
+    state = lockstep.states[0]
+    plain = [step for step in lockstep.steps(state) if step.target != state]
+    overdue = lockstep.overdue()
+    if late := [step for step in plain if step.label.actor in overdue]:
+        return random.choice(late)
+    if random.random() < departure_rate and (departing := lockstep.steps(state, departing=True)):
+        return _evenly(random, departing, lambda step: tuple(each.bound for each in departures_of(step.label)))
+    return _evenly(random, plain, lambda step: step.label.actor) if plain else None
+
+
+def _evenly(random: Random, steps: Sequence[Step[State]], group: Callable[[Step[State]], Hashable]) -> Step[State]:
+    """Each group has the same chance, however many steps it has."""
+    groups = defaultdict(list)
+    for step in steps:
+        groups[group(step)].append(step)
+    return random.choice(random.choice(list(groups.values())))
+
+
+def _following(steps: Iterator[Step[State]], lockstep: Lockstep) -> Step[State] | None:
+    wanted = next(steps, None)
+    return wanted and _most_like(wanted, lockstep.steps(lockstep.states[0], departing=bool(wanted.departures)))
+
+
+def _most_like(wanted: Step[State], offered: Sequence[Step[State]]) -> Step[State] | None:
+    record = wanted.label
+    forced = as_forced(departures_of(record))
+    alike = (s for s in offered if s.label.actor == record.actor and as_forced(departures_of(s.label)) == forced)
+    return max(alike, key=lambda step: step.label == record, default=None)
+
+
+def _omissions(steps: Sequence[Step[State]]) -> Iterator[_Omission]:
+    """Each actor's departures, then each actor, and then each step. Later ones come first, as less rests on them."""
+    backwards = [step.label for step in reversed(steps)]
+    for actor in dict.fromkeys(record.actor for record in backwards if departures_of(record)):
+        yield lambda step: step.label.actor == actor and bool(step.departures)  # noqa: B023
+    for actor in dict.fromkeys(record.actor for record in backwards):
+        yield lambda step: step.label.actor == actor  # noqa: B023
+    for record in backwards:
+        yield lambda step: step.label == record  # noqa: B023
+
+
+def _size(steps: Sequence[Step[State]]) -> tuple[int, int]:
+    return sum(step.departures for step in steps), len(steps)
