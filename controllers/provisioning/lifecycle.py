@@ -145,9 +145,11 @@ def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]
         if evolve(node, **registered) != node:  # type: ignore[arg-type]
             write = patch(NODES, node.name, lock=view.version(NODES, node.name), **registered)
         node, earned = evolve(node, taints=taints), frozenset({Condition.REGISTERED})
-    rest = _AfterNodeWrite(
-        stored.conditions, claim, earned, node is not None and _is_usable(view, claim, node), overdue
-    )
+    usable = node is not None and _is_usable(view, claim, node)
+    if node is not None and usable and node.initialized:
+        # An earlier pass has labelled the Node, and then failed. There is nothing to write to it.
+        usable, earned = False, earned | {Condition.INITIALIZED}
+    rest = _AfterNodeWrite(stored.conditions, claim, earned, usable, overdue)
     plans = [do(write, then=rest)] if write else list(rest.resume(view, Result()))
     yield from plans
     if not plans and node is not None:

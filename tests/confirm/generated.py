@@ -191,6 +191,7 @@ class Draw:
             {"delete": reference(self.one(pool, workload))},
             {"restart": "karpenter"},
             {"startFault": {"noCapacity": {"instanceType": self.one("small", "medium")}}},
+            {"startFault": {self.one("writeError", "lostReply"): {"verb": "patch", "kind": "Node"}}},
         ]
         if workload["kind"] in ("Pod", "Job"):
             options += [{"finish": reference(workload)}] * 2

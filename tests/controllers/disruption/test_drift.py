@@ -107,6 +107,12 @@ def test_a_rollout_survives_one_fault(fault):
     assert not broken(pool(), workload(), nodes=DRIFTED, bounds=only(**{fault: 1}))
 
 
+def test_a_rollout_ends_though_no_patch_of_a_node_is_ever_answered():
+    """The retry of a taint reads that it is there, and so does the next pass that registers or initializes a Node."""
+    bounds = only(lostReply={"times": "always", "verb": "patch", "kind": "Node"})
+    assert judged("drift-completes", pool(), workload(), nodes=DRIFTED, bounds=bounds).verdict == "holds"
+
+
 def test_a_restart_loses_the_command_and_the_rollout_still_ends():
     found = broken(pool(), workload(), nodes=DRIFTED, bounds=only(restart=1))
     assert found == {"one-instance-per-claim", "no-leaked-instance"}
