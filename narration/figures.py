@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from dovetail.controllers.cluster.state import unlaunched
 from dovetail.controllers.disruption.commands import COMMANDS
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, View
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, WORKLOADS, View
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.workloads import Pod
-from dovetail.properties import commands, drains, launches, placement
+from dovetail.properties import commands, drains, launches, placement, workloads
 from dovetail.properties.base import Property, workload_pods
 
 
@@ -64,6 +64,7 @@ def _of_a_node(judge: Property, truth: View, subject: str) -> Iterator[Figure]:
 
 @figures.register(drains.ProtectedPodsStay)
 @figures.register(drains.DrainOrder)
+@figures.register(workloads.JobsSurvive)
 def _of_a_drain(judge: Property, truth: View, subject: str) -> Iterator[Figure]:
     pods = _pods_of(truth, subject)
     yield Figure("its pods on deleting nodes", sum(_is_deleting(truth, pod.node) for pod in pods))
@@ -79,6 +80,16 @@ def _of_availability(judge: drains.MinAvailable, truth: View, subject: str) -> I
     ready, floor = min(measured, key=lambda each: each[0] - each[1], default=(0, None))
     yield Figure("Ready pods", ready)
     yield Figure("asked for", floor, "floor")
+
+
+@figures.register(workloads.RolloutCompletes)
+def _of_a_rollout(judge: Property, truth: View, subject: str) -> Iterator[Figure]:
+    workload, pods = truth[WORKLOADS].get(subject), _pods_of(truth, subject)
+    updated = [pod for pod in pods if workload and pod.spec.revision == workload.template.revision]
+    yield Figure("updated and Ready", sum(pod.ready for pod in updated))
+    yield Figure("updated, not Ready", sum(not pod.ready for pod in updated))
+    yield Figure("old pods", len(pods) - len(updated))
+    yield Figure("replicas", workload.replicas if workload else None, "floor")
 
 
 @figures.register(placement.PodsScheduled)

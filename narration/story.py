@@ -42,7 +42,7 @@ def tell(
     initial = runtime.truth(run.initial)
     found = _breach(runtime, run, judge)
     # A pool's own charts show the property of one of its fields.
-    has_figures = any(figures(judge, initial, "")) or (found.field and not found.owner)
+    has_figures = any(figures(judge, initial, "")) or (found.field and found.object.startswith("NodePool/"))
     queries = [] if has_figures else queries_of(judge, runtime, run)
     teller = Teller(runtime, run.initial, starting_nodes, _kinds_involved(initial, run, queries))
     start = teller.picture(initial)

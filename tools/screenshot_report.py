@@ -18,7 +18,8 @@ from dovetail.reports.report import Report
 SCENARIO = "empty-node-race"
 IMAGE = Path(__file__).parent.parent / "docs" / "images" / "report.png"
 WIDTH = 1280
-MARGIN = 16
+MARGIN = 68
+"""Room below the trace for the controls."""
 # Subpixel text has coloured fringes once the picture is scaled, and compresses badly.
 FLAGS = ["--disable-background-networking", "--disable-lcd-text"]
 
@@ -28,11 +29,12 @@ def main() -> None:
     html = render_html(Report(runs=(dovetail.explore(SCENARIO),)))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1400}, device_scale_factor=1.25, offline=True)
+        page = browser.new_page(viewport={"width": WIDTH, "height": 1600}, device_scale_factor=1.25, offline=True)
         page.set_content(html)
         page.locator(".step.misled").first.click()
         bottom = page.evaluate("document.querySelector('.trace').getBoundingClientRect().bottom")
-        page.screenshot(path=IMAGE, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom + MARGIN})
+        page.set_viewport_size({"width": WIDTH, "height": round(bottom) + MARGIN})
+        page.screenshot(path=IMAGE)
     print(f"{IMAGE}: {IMAGE.stat().st_size // 1000} KB")
 
 

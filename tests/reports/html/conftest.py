@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from importlib.util import find_spec
 
 import pytest
@@ -24,7 +25,9 @@ def browser():
     if program is None:
         _missing("Chromium")
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=program, args=_QUIET)
+        launched = playwright.chromium.launch(
+            executable_path=program, args=[*_QUIET, "--disable-gpu", "--disable-software-rasterizer"]
+        )
         yield launched
         launched.close()
 
@@ -54,23 +57,36 @@ def visit_in_each(request, tmp_path):
     return open_page
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a report from a file. Whatever the test then does, the page must log nothing and request nothing else."""
-    path = tmp_path / "report.html"
-    contexts, complaints = [], []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Gives a tab with scripts on or off, and what it has logged or requested. Tests share it, as each is a process."""
 
-    def open_page(report, fragment="", **options):
+    @cache
+    def opened(scripts):
+        page, heard = browser.new_page(offline=True, java_script_enabled=scripts), []
+        page.on("console", lambda message: heard.append(message.text))
+        page.on("pageerror", lambda error: heard.append(str(error)))
+        page.on("request", lambda request: request.is_navigation_request() or heard.append(request.url))
+        return page, heard
+
+    return opened
+
+
+@pytest.fixture
+def visit(tab, tmp_path):
+    """Open a report from a file. Whatever the test then does, the page must log nothing and request nothing else."""
+    complaints = []
+
+    def open_page(report, fragment="", *, viewport=WIDE, color_scheme="light", java_script_enabled=True):
+        page, heard = tab(java_script_enabled)
+        complaints.append(heard)
+        path = tmp_path / f"report-{len(complaints)}.html"
         path.write_text(render_html(report), encoding="utf-8")
-        contexts.append(browser.new_context(**{"viewport": WIDE, "offline": True, **options}))
-        page = contexts[-1].new_page()
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda request: request.url.startswith(path.as_uri()) or complaints.append(request.url))
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=color_scheme)
         page.goto(path.as_uri() + fragment)
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
-    assert complaints == []
+    said = [heard.pop() for heard in complaints for _ in list(heard)]
+    assert said == []

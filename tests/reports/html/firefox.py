@@ -10,6 +10,17 @@ from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
 _KEYS = {"Shift": Keys.SHIFT, "Tab": Keys.TAB, "Enter": Keys.RETURN, "ArrowLeft": Keys.ARROW_LEFT}
+# Each process that Firefox starts takes about a second.
+_FEW_PROCESSES = {
+    "fission.autostart": False,
+    "dom.ipc.processCount": 1,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.tabs.remote.separatePrivilegedContentProcess": False,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.enabled": False,
+    "extensions.webextensions.remote": False,
+    "network.process.enabled": False,
+}
 
 
 @contextmanager
@@ -17,7 +28,9 @@ def running(program, folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     log = str(folder / "firefox.log")
-    driver = Marionette(bin=program, port=port, headless=True, gecko_log=log, workspace=str(folder))
+    driver = Marionette(
+        bin=program, port=port, headless=True, gecko_log=log, workspace=str(folder), prefs=_FEW_PROCESSES
+    )
     try:
         driver.start_session()
         yield driver
@@ -29,7 +42,6 @@ class FirefoxPage:
     def __init__(self, driver, url, viewport):
         self._driver = driver
         self.keyboard = self.mouse = self
-        driver.navigate("about:blank")
         wider, taller = self.evaluate("() => [outerWidth - innerWidth, outerHeight - innerHeight]")
         driver.set_window_rect(width=viewport["width"] + wider, height=viewport["height"] + taller)
         driver.navigate(url)

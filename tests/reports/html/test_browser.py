@@ -270,6 +270,7 @@ def test_no_word_of_a_lane_or_a_gauge_is_broken_or_cut_off(visit, viewport):
         viewport=viewport,
     )
     if viewport is PHONE:
+        assert page.locator(".current .words").bounding_box()["width"] > PHONE["width"] / 2
         page.click(".sheet")
     assert shown(page, ".selected .gauge code")
     assert page.eval_on_selector_all(".names i, .selected .gauge code", broken) == []
