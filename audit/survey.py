@@ -77,7 +77,7 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
     cramped = [*check_capacity(inventory)]
     diagnostics += (*unplaced, *cramped, *check_queues(inventory), *check_node_classes(inventory))
     diagnostics += (*check_crds(inventory, behaviors.release), *check_launches(inventory))
-    diagnostics += check_workloads(inventory)
+    diagnostics += check_workloads(inventory, {name for each in cramped for name in each.affected})
     # How a workload fares under disruption depends on the very rules that have to change.
     to_fix = {each.location.object for each in unplaced}
     to_fix.update(

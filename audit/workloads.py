@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from dovetail.audit.apps import App
 from dovetail.audit.drains import DRIFT_COMPLETES
@@ -24,9 +24,11 @@ SLOW_START_SECONDS = 60
 """A pod that is Ready sooner than this is Ready before the next node has been replaced."""
 
 
-def check_workloads(inventory: Inventory) -> Iterator[Diagnostic]:
+def check_workloads(inventory: Inventory, cramped: Container[str]) -> Iterator[Diagnostic]:
+    """`cramped` names the workloads that already have a finding for want of room."""
     for app in inventory.apps:
-        yield from _no_room_to_surge(inventory, app)
+        if app.name not in cramped:
+            yield from _no_room_to_surge(inventory, app)
         yield from _evicted_by_own_pool(inventory, app)
     yield from _budgets_held_by_jobs(inventory)
 

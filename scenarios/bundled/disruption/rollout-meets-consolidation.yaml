@@ -17,18 +17,18 @@ patches:
 bounds: {total: 0}
 check:
   - min-available: {id: stays-up, atLeast: 1}
-  - rollout-completes
 expect: {stays-up: violated}
 variants:
   with-pdb:
     description: A PDB counts the pod that the rollout has taken, and refuses the eviction until its successor is Ready.
     patches:
       PodDisruptionBudget/web: {}
+    check:
+      - min-available: {id: stays-up, atLeast: 1}
+      - rollout-completes
   no-rollout:
     description: Consolidation alone moves one pod at a time.
     events: []
-    check:
-      - min-available: {id: stays-up, atLeast: 1}
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool
