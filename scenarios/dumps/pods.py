@@ -230,6 +230,7 @@ def _pod(name: str, top: Field, spec: PodSpec, node: str | None, clock: datetime
         nominated=None if node else top["status"]["nominatedNodeName"].word() or None,
         pinned=_pinned_to(top) if spec.is_daemon and node is None else None,
         ready=has_condition(conditions, "Ready"),
+        finished=top["status"]["phase"].word() in ("Succeeded", "Failed"),
         deleting=deadline is not None,
         overdue=deadline is not None and clock > deadline + timedelta(minutes=1),
     )
