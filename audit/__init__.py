@@ -5,8 +5,9 @@
 1. Read. `repository` reads the paths, following `gitops` objects, and `clusters` sorts their parts. An `inventory` is
    one cluster at its real size, with its workloads in `apps`, Karpenter's settings in `installation`, and what each
    pool can launch in `offerings` or `other_clouds`. `settings` reads `.dovetail.yaml`, and `baseline` an old report.
-2. Check what needs no search. `survey` calls `placement`, `node_classes`, `crds`, `launches`, `capacity`, `queues`
-   and `budgets`. Each yields the `Diagnostic`s of `findings`.
+2. Check what needs no search. `survey` calls `placement`, `neighbours`, `volumes`, `daemons`, `workloads`,
+   `admission`, `node_classes`, `crds`, `launches`, `capacity`, `queues`, `budgets` and the rules in `advice`. Each
+   yields the `Diagnostic`s of `findings`, under a name that `catalog` lists.
 3. Plan scenarios. `planner` makes `plans`. `exposure` works out what a scenario must preserve, and `reduction` shrinks
    a workload to a `reduced_cluster` that does. `drains` and `simulation_rules` name the field to blame if one fails.
 4. Search. `searches` pools the clusters' plans, `emitting` writes each as a scenario, and `rounds` decides its depth.

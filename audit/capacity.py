@@ -6,10 +6,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
-from dovetail.audit.apps import App, own_spreads
+from attrs import evolve
+
+from dovetail.audit.apps import App, needs_own_node, own_spreads
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.findings import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
+from dovetail.audit.neighbours import groups_apart
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import most_nodes, most_pods, per_node
 from dovetail.audit.placement import domains
@@ -40,7 +43,12 @@ def check_capacity(inventory: Inventory) -> Iterator[Diagnostic]:
         confined = [
             app for app in apps if app.long_running and app.most and set(inventory.pools_for(app)) <= set(pools)
         ]
-        yield from _too_much_together(pools, confined)
+        needed = [app for app in confined if app.pod.priority >= 0]
+        # Pods of negative priority give way to the rest, and exist to be pending at times.
+        spare = (evolve(each, is_error=False) for each in _too_much_together(pools, confined))
+        yield from [*_too_much_together(pools, needed)] or spare
+    for apart in groups_apart([app for app in apps if app.long_running and app.most], HOSTNAME):
+        yield from _too_many_apart(inventory, apart)
     for app in apps:
         yield from _too_few_nodes(inventory, app)
     for name, group in inventory.groups.items():
@@ -133,6 +141,28 @@ def _in_words(pool: PoolOfferings, raised: dict[str, int]) -> str:
     return f"spec.replicas to {nodes}" + f" and spec.limits.nodes to {nodes + 1}" * capped
 
 
+def _too_many_apart(inventory: Inventory, group: Sequence[App]) -> Iterator[Diagnostic]:
+    """Workloads that anti-affinity or a host port keeps apart take a node each, however small they are."""
+    needed = sum(app.most if needs_own_node(app.pod) else 1 for app in group)
+    offers: dict[PoolOfferings, list[Offer]] = {}
+    for app in group:
+        for pool in inventory.pools_for(app):
+            offers.setdefault(pool, []).extend(pool.offers(app.pod))
+    room = {pool: most_nodes(each, pool.limits, needed) for pool, each in offers.items()}
+    if (nodes := sum(room.values())) < needed:
+        pool = max(room, key=lambda each: (room[each], each.pool.weight))
+        raised = _raised(pool, dict.fromkeys(offers[pool], needed - nodes + room[pool]))
+        names = [app.name for app in group]
+        yield Diagnostic(
+            FITS_WITHIN_LIMITS,
+            _limit_location(pool, next(iter(raised))),
+            f"{several(names)} need {needed} nodes, as anti-affinity or a host port keeps their pods apart, and the "
+            f"limits of {several([each.name for each in room])} leave room for {nodes}",
+            f"raise {_in_words(pool, raised)}, or let them share nodes",
+            affected=tuple(names),
+        )
+
+
 def _too_few_nodes(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
     """The scheduler spreads pods over the nodes that there are, and Karpenter over all that there could be.
 
@@ -144,8 +174,10 @@ def _too_few_nodes(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
     for spread in (each for each in own_spreads(app.pod) if each.hard):
         key = spread.topology_key
         found = domains(usable, app.pod, key)
-        places = app.most if key == HOSTNAME else _FEWEST_ZONES if found & inventory.unnamed_zones else len(found)
-        fewest, needed = (min(-(-replicas // spread.max_skew), places) for replicas in (app.least, app.most))
+        sharing = inventory.sharing(app, spread)
+        least, most = sum(each.least for each in sharing), sum(each.most for each in sharing)
+        places = most if key == HOSTNAME else _FEWEST_ZONES if found & inventory.unnamed_zones else len(found)
+        fewest, needed = (min(-(-replicas // spread.max_skew), places) for replicas in (least, most))
         room = {pool: most_nodes(pool.offers(app.pod), pool.limits, needed) for pool in usable}
         if 0 < (nodes := sum(room.values())) < needed:
             pool = max(usable, key=lambda each: (room[each], each.pool.weight))
@@ -154,7 +186,8 @@ def _too_few_nodes(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 DRIFT_COMPLETES,
                 pool.locate("limits", next(iter(raised))),
-                f"{app.name} needs {needed} nodes{size} for its spread over {key}, and the limits of "
+                f"the spread of {several([each.name for each in sharing])} over {key} takes {needed} nodes{size}, "
+                "and the limits of "
                 f"{several([each.name for each in usable])} leave room for {nodes}. The other pods stay pending or "
                 "share those nodes, and Karpenter then finds no way to move them, so a rollout cannot finish",
                 f"raise {_in_words(pool, raised)}, or make the spread ScheduleAnyway",

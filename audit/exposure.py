@@ -13,10 +13,8 @@ from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import nodes_in_one_pass, per_node, within
 from dovetail.audit.placement import domains
-from dovetail.controllers.objects.labels import HOSTNAME, NODE_POOL, Operator, Selector
-from dovetail.controllers.objects.workloads import PodSpec
-
-_USUAL_ZONES = 3
+from dovetail.controllers.objects.labels import HOSTNAME, Operator, Selector, selects
+from dovetail.controllers.objects.workloads import PodSpec, Spread
 
 
 @frozen
@@ -74,21 +72,32 @@ class Exposure:
             return False
         if hard := [each for each in own_spreads(pod) if each.hard]:
             waits = any((each.min_domains or 1) > 1 or not each.honors_node_affinity for each in hard)
-            if waits or not offerings.is_dynamic or not self._sees_only_its_own_nodes(app, offerings):
+            sees_another = any(self._sees_another_domain(app, offerings, each.topology_key) for each in hard)
+            if waits or not offerings.is_dynamic or sees_another:
                 return False
         holds = (per_node(each, pod) for each in usable_offers(app, offerings))
         return next(each for each in holds if each >= planned.per_node) >= planned.replicas
 
-    def _sees_only_its_own_nodes(self, app: App, offerings: PoolOfferings) -> bool:
-        """Any other node can show the scheduler another domain, and Karpenter itself must run on some."""
-        inventory, of_pool = self._inventory, {NODE_POOL, *offerings.pool.template.labels}
+    def _sees_another_domain(self, app: App, offerings: PoolOfferings, key: str) -> bool:
+        """Whether the scheduler is sure to count a second value of `key` when it weighs the workload's spread.
+
+        Karpenter itself runs on nodes that are not its own, which count unless the workload selects Karpenter's. Other
+        workloads help only if they cannot all be in one domain.
+        """
+        inventory, of_pool = self._inventory, offerings.pool.template.labels
 
         def selects_pool(term: Selector) -> bool:
-            return any(each.key in of_pool and each.operator in (Operator.IN, Operator.EXISTS) for each in term)
+            asked = (each.key for each in term if each.operator in (Operator.IN, Operator.EXISTS))
+            return any(each in of_pool or each.startswith("karpenter.") for each in asked)
 
-        pinned = all(selects_pool(app.pod.node_selector + term) for term in app.pod.required_nodes or ((),))
+        if not all(selects_pool(app.pod.node_selector + term) for term in app.pod.required_nodes or ((),)):
+            return True
         suitable = set(inventory.pools_for(app))
-        return pinned and all(each is app or suitable.isdisjoint(inventory.pools_for(each)) for each in inventory.apps)
+        return any(
+            _must_span(each, pools, key)
+            for each in inventory.apps
+            if each is not app and each.long_running and (pools := inventory.pools_for(each)) and suitable >= set(pools)
+        )
 
     def planned_nodes(self, app: App, wanted: int) -> int:
         """How many nodes the workload's pools can plan for it in one provisioning pass, up to the number wanted."""
@@ -100,7 +109,7 @@ class Exposure:
 
     def _layout(self, app: App, offerings: PoolOfferings, pod: PodSpec, replicas: int) -> Layout:
         most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, offerings)), replicas), 1
-        rules = [(each.topology_key, each.max_skew) for each in own_spreads(pod)]
+        rules = [(each.topology_key, each.max_skew + self._counterweight(app, each)) for each in own_spreads(pod)]
         if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
             most = 1
         for key, skew in rules:
@@ -111,11 +120,18 @@ class Exposure:
                 fewest = max(fewest, min(replicas, count) if skew == 1 else 2)
         return Layout(replicas, most, max(-(-replicas // most), fewest))
 
+    def _counterweight(self, app: App, spread: Spread) -> int:
+        """How far the pods of other workloads, which the spread counts too, can even out a heap of this one's."""
+        others = (each for each in self._inventory.apps if each is not app and each.pod.namespace == app.pod.namespace)
+        counted = sum(each.most for each in others if selects(spread.selector, each.pod.labels))
+        if not counted or spread.topology_key == HOSTNAME:
+            return 0
+        return counted // max(self._domains(app, spread.topology_key) - 1, 1)
+
     def _domains(self, app: App, key: str) -> int:
         if key == HOSTNAME:
             return app.most or UNKNOWN_SIZE
-        found = domains(self._inventory.pools_for(app), app.pod, key)
-        return min(len(found), _USUAL_ZONES) if found & self._inventory.unnamed_zones else len(found)
+        return self._inventory.likely_count(domains(self._inventory.pools_for(app), app.pod, key))
 
     def _find_pool_size(self, offerings: PoolOfferings) -> int:
         """The fewest nodes that hold the workloads which can go nowhere else. A percentage is taken of this."""
@@ -132,6 +148,18 @@ class Exposure:
             for name, amount in app.pod.requests.items():
                 filled[name] = filled.get(name, 0) + app.least * amount / max(each.room[name] for each in offers)
         return max((1, *map(int, filled.values()), *(self.layout(app, offerings).nodes for app in apps)))
+
+
+def _must_span(app: App, pools: Sequence[PoolOfferings], key: str) -> bool:
+    """Whether its replicas take two values of `key` or more, wherever they are put."""
+    pod = app.pod
+    apart = {each.topology_key for each in pod.anti_affinity if each.weight is None and each.selects(pod)}
+    waiting = (each for each in own_spreads(pod) if (each.min_domains or 1) > 1)
+    apart |= {each.topology_key for each in waiting if app.least > each.max_skew}
+    if key != HOSTNAME:
+        return app.least > 1 and key in apart
+    largest = max(per_node(offer, pod) for pool in pools for offer in pool.offers(pod))
+    return app.least > (1 if apart else largest)
 
 
 def usable_offers(app: App, offerings: PoolOfferings) -> Sequence[Offer]:

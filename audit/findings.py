@@ -6,8 +6,6 @@ from collections.abc import Hashable, Sequence
 
 from attrs import asdict, field, frozen
 
-from dovetail.controllers.objects.registry import Registry
-from dovetail.properties.catalog import properties_in
 from dovetail.reports.findings import Undecided
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document
@@ -19,7 +17,6 @@ LIMIT_IS_COUNTED = "limit-is-counted"
 NODE_CLASS_READY = "node-class-ready"
 API_ACCEPTS = "api-accepts"
 POOL_LAUNCHES = "pool-launches"
-SPOT_CONSOLIDATES = "spot-consolidates"
 KEEPS_A_REPLICA = "keeps-a-replica"
 ACCEPT_IS_USED = "accept-is-used"
 SURPLUS = "no-surplus-launch"
@@ -32,11 +29,10 @@ AUDIT_PROPERTIES = {
     NODE_CLASS_READY: "Each pool names a node class that exists and is Ready.",
     API_ACCEPTS: "The API server accepts each NodePool, EC2NodeClass and workload, and admits its pods.",
     POOL_LAUNCHES: "Each pool's node class offers the system, a zone and a capacity type that the pool allows.",
-    SPOT_CONSOLIDATES: "A spot pool that consolidates has enough instance types to replace a node with a smaller one.",
     KEEPS_A_REPLICA: "Disruption never takes every replica of a workload at once.",
     ACCEPT_IS_USED: "Each entry under `accept` in .dovetail.yaml matches a finding.",
 }
-"""The properties that only an audit has."""
+"""The properties that only an audit has, but for those of `advice`."""
 
 _ERRORS = frozenset(
     {
@@ -47,10 +43,6 @@ _ERRORS = frozenset(
 _MOST_NAMED = 3
 
 Path = tuple[str | int, ...]
-
-
-def every_property(registry: Registry) -> list[str]:
-    return [*properties_in(registry), *AUDIT_PROPERTIES]
 
 
 @frozen

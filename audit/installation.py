@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from attrs import field, frozen
 
+from dovetail.audit.findings import Location
 from dovetail.controllers.objects.behaviors import RELEASES, VERSIONS, FeatureGate
 from dovetail.controllers.objects.registry import built_in
 from dovetail.scenarios.manifests import kinds
@@ -38,6 +39,8 @@ class Installation:
     applies_overlays: bool = True
     ignores_preferences: bool = False
     relaxes_min_values: bool = False
+    lacks_interruption_queue: Location | None = None
+    """Where to name one."""
 
 
 def read_installation(documents: Iterable[Document], report: Diagnostics, *, version_given: bool) -> Installation:
@@ -56,7 +59,18 @@ def read_installation(documents: Iterable[Document], report: Diagnostics, *, ver
         applies_overlays="NodeOverlay" in on,
         ignores_preferences=_option(container, "PREFERENCE_POLICY") == "Ignore",
         relaxes_min_values=_option(container, "MIN_VALUES_POLICY") == "BestEffort",
+        lacks_interruption_queue=_missing_queue(container),
     )
+
+
+def _missing_queue(container: Field) -> Location | None:
+    """AWS's provider cannot start without the name of its cluster, so settings that lack that are only an excerpt."""
+    words = [each["name"].spelling for each in container["env"].items()]
+    words += [each.spelling.upper().replace("-", "_") for key in ("command", "args") for each in container[key].items()]
+    is_whole = any("CLUSTER_NAME" in each for each in words) and not container["envFrom"].filled
+    if not is_whole or any("INTERRUPTION_QUEUE" in each for each in words):
+        return None
+    return Location(container.subject, *container["env"].place, container["env"].path)
 
 
 def _controllers(document: Document, report: Diagnostics) -> Iterator[Field]:

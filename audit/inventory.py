@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, apps_of, is_placeholder
+from dovetail.audit.apps import App, apps_of, is_placeholder, own_spreads
 from dovetail.audit.findings import Location
 from dovetail.audit.installation import read_installation
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.other_clouds import stand_in_types, without_sizes
+from dovetail.audit.packing import within
 from dovetail.audit.user_data import hidden_cpu
-from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE, Operator, selects
+from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE, Operator, selects, untolerated
 from dovetail.controllers.objects.machines import InstanceType, Offerings
 from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.objects.resources import CPU, Resources
 from dovetail.controllers.objects.scenario import Manifest
-from dovetail.controllers.objects.workloads import PodDisruptionBudget
+from dovetail.controllers.objects.workloads import PodDisruptionBudget, Spread
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.reports.findings import Undecided
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes, built_in_provider
@@ -47,6 +49,7 @@ _HIDDEN_GRACE_SECONDS = 24 * 3600
 """Stands for a `terminationGracePeriod` behind a placeholder. All that matters is that there is one."""
 _MOST_ZONES = 6
 """No region has more, so a pool that names no zone is never faulted for having too few."""
+_USUAL_ZONES = 3
 _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NODE, kinds.NODE_CLAIM)
 """A scenario leaves these out. An audit applies the first three, and makes up its own nodes."""
 
@@ -87,6 +90,7 @@ class Inventory:
         self.unsized_pools = [pool for pool in self.known_pools if self._lacks_catalog(pool.document)]
         """Those whose instance types are stand-ins."""
         self._pools_for: dict[App, list[PoolOfferings]] = {}
+        self.launch_order = cache(self._find_launch_order)
 
     def objects(self, kind: type[M]) -> list[M]:
         return [each for each in self.manifests.objects if isinstance(each, kind)]
@@ -113,6 +117,41 @@ class Inventory:
         if app not in self._pools_for:
             self._pools_for[app] = [pool for pool in self.known_pools if pool.offers(app.pod)]
         return self._pools_for[app]
+
+    def _find_launch_order(self, app: App) -> list[PoolOfferings]:
+        """The pools that can launch a node for one of its pods, in the order in which Karpenter tries them.
+
+        It gives up a pod's preferred nodes before it lets the pod past a taint of PreferNoSchedule.
+        """
+        pod = app.pod
+        wish = max(pod.preferred_nodes, key=lambda each: each.weight, default=None)
+        wishful = evolve(pod, node_selector=pod.node_selector + wish.selector) if wish else pod
+
+        def rank(each: PoolOfferings) -> tuple[bool, bool, int, str]:
+            is_welcome = not untolerated(each.pool.template.taints, pod.tolerations)
+            return is_welcome, bool(each.offers(wishful)), each.pool.weight, each.pool.name
+
+        usable = (each for each in self.pools_for(app) if each.is_dynamic and within(each.limits, each.offers(pod)))
+        return sorted(usable, key=rank, reverse=True)
+
+    def first_pool(self, app: App) -> PoolOfferings | None:
+        return next(iter(self.launch_order(app)), None)
+
+    def sharing(self, app: App, spread: Spread) -> list[App]:
+        """The workloads that run where this one does and keep to the same spread, so that they are counted as one."""
+        place = app.pod.namespace, app.pod.node_selector, app.pod.required_nodes, self.pools_for(app)
+        return [
+            each
+            for each in self.apps
+            if spread in each.pod.spreads
+            and spread in own_spreads(each.pod)
+            and (each is app or each.long_running)
+            and (each.pod.namespace, each.pod.node_selector, each.pod.required_nodes, self.pools_for(each)) == place
+        ]
+
+    def likely_count(self, values: set[str]) -> int:
+        """How many values of a label there are, where zones that no manifest names count for a usual region's."""
+        return min(len(values), _USUAL_ZONES) if values & self.unnamed_zones else len(values)
 
     def may_use_unknown_pool(self, app: App) -> bool:
         return any(not pool.barring_taints(app.pod) for pool in self.unknown_pools)

@@ -1,18 +1,14 @@
-"""Checks for launches that a pool's own rules prevent: claims that the API server refuses, and spot replacements."""
+"""Checks for launches that a pool's own rules prevent, because the API server refuses the claim."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from dovetail.audit.apps import App
-from dovetail.audit.budgets import reasons_of
-from dovetail.audit.findings import SPOT_CONSOLIDATES, Diagnostic
+from dovetail.audit.findings import Diagnostic
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
-from dovetail.controllers.disruption.simulation import SPOT_CHOICES
-from dovetail.controllers.objects.labels import CAPACITY_TYPE, SPOT, Operator
 from dovetail.controllers.objects.node_classes import AWS, AWS_LABELS, is_unknown_aws_label
-from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.scheduling.requirements import narrow, of_selector
 from dovetail.scenarios.reading.suggestions import suggest
@@ -27,8 +23,6 @@ def check_launches(inventory: Inventory) -> Iterator[Diagnostic]:
         if first := max(dynamic, key=lambda each: (each.pool.weight, each.pool.name), default=None):
             yield from _too_few_values(app, first)
             yield from _unknown_labels(app, first)
-    for pool in inventory.known_pools:
-        yield from _too_few_spot_types(pool)
 
 
 def _too_few_values(app: App, pool: PoolOfferings) -> Iterator[Diagnostic]:
@@ -65,18 +59,3 @@ def _unknown_labels(app: App, pool: PoolOfferings) -> Iterator[Diagnostic]:
                 f"Karpenter never launches a node for {app.name}: {key} is not a label of the AWS provider",
                 suggest(key, sorted(AWS_LABELS)) or "remove that condition",
             )
-
-
-def _too_few_spot_types(pool: PoolOfferings) -> Iterator[Diagnostic]:
-    rules = [each for each in pool.pool.template.requirements if each.key == CAPACITY_TYPE]
-    asks_for_spot = any(each.operator is Operator.IN and SPOT in each.values for each in rules)
-    prices = {each.name: each.spot_price for each in pool.types if not each.is_reserved}
-    cheaper = sum(price < max(prices.values()) for price in prices.values()) if asks_for_spot else 0
-    if 0 < cheaper < SPOT_CHOICES and Reason.UNDERUTILIZED in reasons_of(pool.pool):
-        yield Diagnostic(
-            SPOT_CONSOLIDATES,
-            pool.locate("template", "spec", "requirements"),
-            f"no spot node of {pool.name} is ever replaced by a smaller one: even with SpotToSpotConsolidation on, "
-            f"that takes {SPOT_CHOICES} cheaper instance types, and its dearest type has {cheaper}",
-            "allow more instance types, such as whole families or categories",
-        )

@@ -13,7 +13,7 @@ from attrs import evolve
 from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Expression, Labels, Operator
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.node_classes import AWS
-from dovetail.controllers.objects.pools import NodePool
+from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.scenarios.manifests.selectors import conditions_of
@@ -37,7 +37,7 @@ def stand_in_types(pool: NodePool, pods: Sequence[PodSpec]) -> tuple[InstanceTyp
     room = Resources(size | {PODS: (2 if must_share else 1) * ONE})
     own = conditions_of(pool.template)
     wishes = [(), *((*pod.node_selector, *term) for pod in pods for term in pod.required_nodes or ((),))]
-    label_sets = dict.fromkeys(filter(None, (_labels_meeting((*own, *wish)) for wish in wishes)))
+    label_sets = dict.fromkeys(filter(None, (_labels_meeting((*own, *wish), pool.template) for wish in wishes)))
     return tuple(
         InstanceType(
             name=labels[INSTANCE_TYPE],
@@ -52,10 +52,10 @@ def stand_in_types(pool: NodePool, pods: Sequence[PodSpec]) -> tuple[InstanceTyp
     )
 
 
-def _labels_meeting(conditions: Sequence[Expression]) -> Labels | None:
+def _labels_meeting(conditions: Sequence[Expression], template: NodeTemplate) -> Labels | None:
     """The labels that a type decides, with values that meet the conditions. None if they contradict each other."""
     labels: dict[str, str] = {}
-    for key in {*_USUAL_LABELS, *(each.key for each in conditions if _is_set_by_provider(each.key))}:
+    for key in {*_USUAL_LABELS, *(each.key for each in conditions if _is_set_by_provider(each.key, template))}:
         own = [each for each in conditions if each.key == key]
         choices = ({} if value is None else {key: value} for value in _values_to_try(key, own))
         chosen = next((choice for choice in choices if all(each.matches(choice) for each in own)), None)
@@ -65,10 +65,11 @@ def _labels_meeting(conditions: Sequence[Expression]) -> Labels | None:
     return Labels(labels)
 
 
-def _is_set_by_provider(key: str) -> bool:
-    """Each provider keeps its labels under a domain such as karpenter.azure.com."""
+def _is_set_by_provider(key: str, template: NodeTemplate) -> bool:
+    """Each provider keeps its labels under a domain such as karpenter.azure.com, or under that of its cloud."""
     domain = key.rpartition("/")[0]
-    return domain.startswith("karpenter.") and domain not in ("karpenter.sh", AWS)
+    of_karpenter = domain.startswith("karpenter.") and domain not in ("karpenter.sh", AWS)
+    return of_karpenter or (f"karpenter.{domain}" == template.class_group and key not in template.labels)
 
 
 def _values_to_try(key: str, conditions: Sequence[Expression]) -> Iterator[str | None]:

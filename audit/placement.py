@@ -21,6 +21,7 @@ from dovetail.controllers.scheduling.solve import solutions
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
+from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.placement import REQUIRED
 from dovetail.scenarios.reading.report import Diagnostics
 
@@ -157,6 +158,9 @@ def _remedy(app: App, pool: PoolOfferings, obstacle: LaunchObstacle) -> tuple[Lo
             larger = f"let {pool.name} launch a larger instance type"
             if not pool.is_dynamic:
                 larger = f"allow only types that hold it in {pool.name}: a static pool does not size its nodes for pods"
+            disk = max(each.room.get(EPHEMERAL_STORAGE, 0) for each in pool.shapes(pod))
+            if pod.requests.get(EPHEMERAL_STORAGE, 0) > max(disk, 0):
+                larger = f"give the nodes of {pool.name} a larger disk, as with blockDeviceMappings in its node class"
             return _largest_request(app, ()), f"lower the requests, or {larger}"
         case LaunchObstacle.DEVICE:
             missing = [name for name in pod.requests if not any(name in each.room for each in pool.shapes(pod))]
@@ -238,7 +242,8 @@ def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Itera
         alone = evolve(pod, spreads=(spread,), affinity=(), anti_affinity=(), preferred_nodes=(), host_ports=())
         usable = domains(suitable, pod, spread.topology_key)
         # One more than fills every domain to the skew shows whether an empty domain holds the rest back.
-        count = min(max(app.most, 1), len(usable) * spread.max_skew + 1, _MOST_SIMULATED)
+        wanted = sum(each.most for each in inventory.sharing(app, spread))
+        count = min(max(wanted, 1), len(usable) * spread.max_skew + 1, _MOST_SIMULATED)
         problem = SchedulingProblem(
             pods=tuple(Pod(f"pod-{number}", alone) for number in range(count)),
             targets=(),
@@ -254,7 +259,7 @@ def _unmet_spread(inventory: Inventory, app: App, behaviors: Behaviors) -> Itera
         known = usable or not spread.topology_key.startswith(_OF_OTHER_NODES)
         known = known and not any(map(is_placeholder, usable))
         if known and (failed := next(solutions(problem)).failed):
-            yield _spread_diagnostic(app, pod.spreads.index(spread), sorted(usable), count - len(failed))
+            yield _spread_diagnostic(app, pod.spreads.index(spread), sorted(usable), count - len(failed), wanted)
 
 
 def _without_conditions_on(keys: frozenset[str], pool: NodePool) -> NodePool:
@@ -262,10 +267,11 @@ def _without_conditions_on(keys: frozenset[str], pool: NodePool) -> NodePool:
     return evolve(pool, template=evolve(pool.template, requirements=tuple(kept)))
 
 
-def _spread_diagnostic(app: App, index: int, usable: Sequence[str], placed: int) -> Diagnostic:
+def _spread_diagnostic(app: App, index: int, usable: Sequence[str], placed: int, wanted: int) -> Diagnostic:
     spread = app.pod.spreads[index]
     key, path = spread.topology_key, ("spec", "topologySpreadConstraints", index)
-    lead = f"Karpenter launches nodes for only {placed} of the {app.most} replicas of {app.name}"
+    lead = f"Karpenter launches nodes for only {placed} of the {wanted} replicas of {app.name}"
+    lead += " and the workloads that share its spread" * (wanted > app.most)
     if not usable:
         message = f"no pool can hold a pod of {app.name}: it must spread over {key}, which no pool gives its nodes"
         remedy = f"correct the key, or add a requirement on {key} to the pools"

@@ -2,7 +2,7 @@
 
 Percentages are worked out at the real size first. What is kept is each relation that decides a verdict: whether a PDB
 allows no eviction, some or all; whether one node, or all that a budget lets go together, holds more replicas than may
-be lost; and whether a budget opens. Rules that tie two workloads together are lost.
+be lost; and whether a budget opens. Rules that tie two workloads together are left to `neighbours`.
 """
 
 from __future__ import annotations

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from dovetail.audit.findings import Diagnostic, every_property
+from dovetail.audit.catalog import every_property
+from dovetail.audit.findings import Diagnostic
 from dovetail.controllers.objects.registry import Registry
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.reading.fields import Field

@@ -7,15 +7,18 @@ from collections.abc import Iterable
 from attrs import frozen
 
 from dovetail.audit.admission import check_admission
+from dovetail.audit.advice import rules
 from dovetail.audit.budgets import check_budgets
 from dovetail.audit.capacity import check_capacity
+from dovetail.audit.catalog import every_property
 from dovetail.audit.crds import check_crds
 from dovetail.audit.daemons import check_daemons
 from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
-from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, every_property
+from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.launches import check_launches
+from dovetail.audit.neighbours import check_neighbours
 from dovetail.audit.node_classes import check_node_classes
 from dovetail.audit.placement import check_placement
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
@@ -78,6 +81,8 @@ def survey(inventory: Inventory, behaviors: Behaviors, included: Included) -> Su
     diagnostics += (*unplaced, *cramped, *check_queues(inventory), *check_node_classes(inventory))
     diagnostics += (*check_crds(inventory, behaviors.release), *check_launches(inventory))
     diagnostics += check_workloads(inventory, {name for each in cramped for name in each.affected})
+    diagnostics += check_neighbours(inventory)
+    diagnostics += (each for rule in rules().values() for each in rule(inventory, behaviors).check())
     # How a workload fares under disruption depends on the very rules that have to change.
     to_fix = {each.location.object for each in unplaced}
     to_fix.update(

@@ -6,21 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.audit.apps import App
+from dovetail.audit.advice.annotation_is_read import AnnotationIsRead
 from dovetail.audit.clusters import NAME_THEM
 from dovetail.audit.findings import NODE_CLASS_READY, Diagnostic, several
 from dovetail.audit.inventory import Inventory
+from dovetail.audit.neighbours import unjudged_rules
 from dovetail.audit.placement import passed_over, runs_outside_karpenter
 from dovetail.audit.repository import AuditedCluster
 from dovetail.audit.rounds import Searches
 from dovetail.audit.settings import FILE_NAME
-from dovetail.controllers.objects.labels import HOSTNAME
 from dovetail.reports.findings import Undecided
 from dovetail.reports.result import Run, Verdict
 from dovetail.reports.wording import counted
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.placement import REQUIRED
 from dovetail.scenarios.manifests.storage import VOLUME_CLAIM
 from dovetail.scenarios.reading.fields import without_indices
 
@@ -29,9 +28,10 @@ _PROVIDER_LABELS = ("karpenter.k8s.aws/instance-", "topology.k8s.aws/", "eks.ama
 
 def unmodelled_in(inventory: Inventory, diagnostics: Iterable[Diagnostic]) -> tuple[Unmodelled, ...]:
     """Everything that the audit leaves out. What bears on no audited pool or workload withholds nothing."""
-    found = {(each.location.object, each.location.field) for each in diagnostics if each.property == NODE_CLASS_READY}
+    supersede = (NODE_CLASS_READY, AnnotationIsRead.name)
+    found = {(each.location.object, each.location.field) for each in diagnostics if each.property in supersede}
     documents = {str(identity): each for identity, each in inventory.manifests.documents.items()}
-    entries = (*inventory.unmodelled, *_rules_between_workloads(inventory), *_unknown_labels(inventory))
+    entries = (*inventory.unmodelled, *unjudged_rules(inventory), *_unknown_labels(inventory))
     weighed = (
         evolve(each, withholds=False) if _bears_on_nothing(documents.get(each.object), inventory) else each
         for each in entries
@@ -50,23 +50,6 @@ def _bears_on_nothing(document: Document | None, inventory: Inventory) -> bool:
         return not any(document.name == each.claim or document.name.startswith(f"{each.claim}-") for each in used)
     apps = [app for app in inventory.apps if app.document is document]
     return bool(apps) and all(runs_outside_karpenter(inventory, app) for app in apps)
-
-
-def _rules_between_workloads(inventory: Inventory) -> Iterator[Unmodelled]:
-    """Each scenario has one workload. Anti-affinity over hostnames is left out, as a new node always meets it."""
-    message = "a required rule about the pods of another workload is not searched"
-
-    def note(app: App, rule: str, index: int) -> Unmodelled:
-        return app.locate("spec", "affinity", rule, REQUIRED, index).unmodelled(message)
-
-    for app in inventory.apps:
-        for index, term in enumerate(app.pod.affinity):
-            if term.weight is None and not term.selects(app.pod):
-                yield note(app, "podAffinity", index)
-        for index, term in enumerate(app.pod.anti_affinity):
-            wider_than_a_node = term.weight is None and term.topology_key != HOSTNAME
-            if wider_than_a_node and any(term.selects(other.pod) for other in inventory.apps if other is not app):
-                yield note(app, "podAntiAffinity", index)
 
 
 def _unknown_labels(inventory: Inventory) -> Iterator[Unmodelled]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from rich.text import Text
 
+from dovetail.audit.catalog import audit_checks
 from dovetail.checking.exits import Exit
 from dovetail.controllers.objects.behaviors import Behavior
 from dovetail.properties.base import Property
@@ -34,6 +35,7 @@ def list_all(plugins: Sequence[str]) -> Exit:
         "Scenarios": [(name, _first_sentence(load(path).description or "")) for name, path in bundled().items()],
         "Properties that must always hold": _statements(properties_in(registry), progress=False),
         "Properties that must hold in the end": _statements(properties_in(registry), progress=True),
+        "Checks of an audit": [(name, text.partition("\n")[0]) for name, text in audit_checks().items()],
         "Behaviors": [(name, _first_sentence(switch.meaning)) for name, switch in registry.named(Behavior).items()],
     }
     for heading, entries in sections.items():
@@ -49,6 +51,7 @@ def explain(name: str, plugins: Sequence[str]) -> Exit:
     registry = registry_with(read_plugins(plugins))
     subjects: Sequence[tuple[Mapping[str, Any], Any]] = (
         (properties_in(registry), _property_page),
+        (audit_checks(), _check_page),
         (registry.named(Behavior), _behavior_page),
         (bundled(), _scenario_page),
     )
@@ -83,6 +86,11 @@ def _property_page(name: str, kind: type[Property], width: int) -> Iterator[Text
         "options": ", ".join((*sorted(kind.options), *_OPTIONS_OF_EVERY_PROPERTY)),
     }
     return _page(name, "a property", inspect.getdoc(kind) or "", facts.items(), width)
+
+
+def _check_page(name: str, text: str, width: int) -> Iterator[Text]:
+    facts = {"checked": "by `dovetail audit`", "to turn it off": f"severity: {{{name}: off}} in .dovetail.yaml"}
+    return _page(name, "a check of an audit", text, facts.items(), width)
 
 
 def _behavior_page(name: str, switch: Behavior[Any], width: int) -> Iterator[Text]:

@@ -40,7 +40,7 @@ from dovetail.controllers.objects.resources import Resources
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed, FrozenMap
 
-_ACCELERATORS = (
+ACCELERATORS = (
     "nvidia.com/gpu",
     "amd.com/gpu",
     "habana.ai/gaudi",
@@ -75,7 +75,7 @@ class InstanceType(Fixed):
     @property
     def is_exotic(self) -> bool:
         """Bare metal, or with an accelerator."""
-        return "metal" in self.name.partition(".")[2] or any(map(self.capacity.get, _ACCELERATORS))
+        return "metal" in self.name.partition(".")[2] or any(map(self.capacity.get, ACCELERATORS))
 
     @property
     def capacity_types(self) -> tuple[str, ...]:

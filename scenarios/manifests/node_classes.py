@@ -90,6 +90,9 @@ def refuse_other_clouds(documents: Iterable[Document], report: Diagnostics) -> N
 
 def is_undefined(reference: Field, classes: Collection[Document]) -> bool:
     """Node classes may be left out of the input altogether. Once some are given, a pool must name one of them."""
+    # EKS Auto Mode creates this one itself.
+    if (reference["group"].spelling, reference["name"].spelling) == (AUTO_MODE, "default"):
+        return False
     return reference["name"].given and bool(classes) and _class_named(reference, classes) is None
 
 

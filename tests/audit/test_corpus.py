@@ -53,7 +53,9 @@ def test_following_the_help_leaves_no_finding(audit, tmp_path, name, old, new):
 
 def test_a_dump_on_a_provisioner(audit):
     result = audit(CORPUS / "v1alpha5-ttl-provisioner.yaml", *CORPUS.glob("list-*.yaml"))
-    assert [each["object"] for each in result.findings] == ["PodDisruptionBudget/pdb1", "PodDisruptionBudget/pdb2"]
+    found = {each["object"].removeprefix("PodDisruptionBudget/"): each["property"] for each in result.findings}
+    blocking, idle = ("pdb1", "pdb2"), ("pdb3", "pdb4", "pdb4-1")
+    assert found == dict.fromkeys(blocking, "drift-completes") | dict.fromkeys(idle, "pdb-selects-pods")
 
 
 @pytest.mark.thorough

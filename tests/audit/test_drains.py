@@ -2,7 +2,21 @@
 
 import pytest
 
-from tests.audited import HOSTNAME, PINNED, PROTECTED, ZONE, apart, deployment, hpa, job, pdb, pool, selector, spread
+from tests.audited import (
+    HOSTNAME,
+    PINNED,
+    PROTECTED,
+    ZONE,
+    apart,
+    deployment,
+    hpa,
+    job,
+    one_of,
+    pdb,
+    pool,
+    selector,
+    spread,
+)
 
 GUARD = pdb(maxUnavailable=1)
 DEADLINE = {"terminationGracePeriod": "10m"}
@@ -146,7 +160,18 @@ def test_a_spread_keeps_replicas_apart_only_if_the_scheduler_must_wait(audit):
 
 def test_other_nodes_make_the_scheduler_keep_to_a_spread(audit):
     assert audit(pool(), deployment(replicas=3, **spread(ZONE))).findings == []
-    assert audit(pool(), deployment(replicas=3, **PINNED, **spread(ZONE)), deployment("api")).findings == []
+    pinned = deployment(replicas=3, **PINNED, **spread(ZONE))
+    assert audit(pool(), pinned, deployment("api", 2, **apart(ZONE, "api"))).findings == []
+
+
+@pytest.mark.parametrize("nodes", [PINNED, {"nodeSelector": {"karpenter.sh/capacity-type": "on-demand"}}])
+def test_a_neighbour_that_can_share_the_first_node_does_not(audit, nodes):
+    assert audit(pool(), deployment(replicas=3, **nodes, **spread(ZONE)), deployment("api")).summary == LOSES_ALL
+
+
+def test_a_spread_that_counts_other_pods_can_leave_the_replicas_together(audit):
+    web = deployment(replicas=2, **spread(ZONE, labelSelector={"matchExpressions": [one_of("app", "web", "api")]}))
+    assert audit(pool(), web, deployment("api", 2), pdb("api", maxUnavailable=1)).summary == LOSES_ALL
 
 
 def test_replicas_that_start_on_one_node_and_cannot_be_moved_within_the_limit(audit):

@@ -60,3 +60,9 @@ def test_a_scenario_is_refused_the_types_of_aws(dovetail, tmp_path):
     (tmp_path / "aks.yaml").write_text(yaml.safe_dump_all([scenario, azure(), deployment()]))
     result = dovetail("explore", str(tmp_path / "aks.yaml"))
     assert (result.code, "is for another cloud" in result.err) == (2, True)
+
+
+def test_a_provider_may_set_labels_under_the_domain_of_its_cloud(unsearched):
+    reference = {"group": "karpenter.clever-cloud.com", "kind": "CleverNodeClass", "name": "default"}
+    worker = deployment(nodeSelector={"clever-cloud.com/cluster-node-role": "worker"})
+    assert unsearched(pool(types=(), node={"nodeClassRef": reference}), worker).findings == []

@@ -105,6 +105,12 @@ def test_a_pool_needs_a_node_class_that_is_ready(audit, given, field):
     assert undecided(result) == []
 
 
+def test_auto_mode_brings_its_own_default_class(unsearched):
+    reference = {"group": "eks.amazonaws.com", "kind": "NodeClass", "name": "default"}
+    other = document("eks.amazonaws.com/v1", "NodeClass", "other")
+    assert unsearched(pool(node={"nodeClassRef": reference}), other).findings == []
+
+
 def test_pods_stand_for_their_absent_owner(audit):
     result = audit(pool(), *(owned_pod(f"web-{n}", "StatefulSet", "web") for n in range(3)), pdb(minAvailable=3))
     assert (result.only["property"], result.only["affects"]) == ("drift-completes", ["StatefulSet/web"])

@@ -1,4 +1,5 @@
 from dovetail import _manual
+from dovetail.audit.catalog import audit_checks
 from dovetail.controllers.objects.behaviors import Behavior
 from dovetail.controllers.objects.registry import built_in
 from dovetail.properties.catalog import properties_in
@@ -8,7 +9,7 @@ from dovetail.scenarios.finding import bundled
 def test_everything_is_listed_and_can_be_explained(dovetail):
     code, listing, _ = dovetail("list")
     assert code == 0
-    for name in (*bundled(), *properties_in(built_in()), *built_in().named(Behavior)):
+    for name in (*bundled(), *properties_in(built_in()), *audit_checks(), *built_in().named(Behavior)):
         assert f"\n  {name} " in listing
         code, page, _ = dovetail("explain", name)
         assert code == 0
