@@ -287,8 +287,10 @@ class Scenario:
 
     @cached_property
     def rolling_workloads(self) -> frozenset[str]:
-        """The Deployments and StatefulSets whose pod template changes."""
-        return frozenset(each.name for each in self.every_workload if each.strategy and each.template.revision)
+        """The Deployments and StatefulSets whose pod template changes, or that a dump shows in the middle of that."""
+        outdated = {pod.workload for pod in self.pods if pod.spec.revision}
+        rolling = (each for each in self.every_workload if each.template.revision or each.name in outdated)
+        return frozenset(each.name for each in rolling if each.strategy)
 
     @cached_property
     def static_pools(self) -> frozenset[str]:

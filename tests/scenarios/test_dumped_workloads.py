@@ -1,13 +1,16 @@
 """What the workload controllers need to know of a dump's pods."""
 
 from dovetail.scenarios.loader import load_text
-from tests.support import pdb, pod, pool, scenario, workload
+from tests.support import pdb, pod, pool, run, scenario, workload
 
 NODE = {
     "apiVersion": "v1",
     "kind": "Node",
     "metadata": {"name": "a", "uid": "a", "labels": {"node.kubernetes.io/instance-type": "medium"}},
-    "status": {"allocatable": {"cpu": 4, "memory": "16Gi", "pods": 10}},
+    "status": {
+        "allocatable": {"cpu": 4, "memory": "16Gi", "pods": 10},
+        "conditions": [{"type": "Ready", "status": "True"}],
+    },
 }
 
 
@@ -43,3 +46,23 @@ def test_a_finished_pod_of_a_job_is_kept_only_if_it_holds_a_pdb():
     done = dumped("migrate-x", job, "migrate", {"phase": "Succeeded"})
     assert pods_of(job, done, pdb("migrate", maxUnavailable=1))["migrate-x"].finished
     assert pods_of(job, done, pdb("migrate", minAvailable=1)) == {}
+
+
+def test_a_rollout_that_is_under_way_keeps_its_old_pod_until_the_new_one_is_ready():
+    def replica_set(number):
+        document = workload(f"web-{number}", kind="ReplicaSet")
+        document["metadata"] |= {
+            "uid": f"web-{number}",
+            "annotations": {"deployment.kubernetes.io/revision": str(number)},
+            "ownerReferences": [{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}],
+        }
+        return document
+
+    old, new = replica_set(1), replica_set(2)
+    ready, failing = ({"phase": "Running", "conditions": [{"type": "Ready", "status": s}]} for s in ("True", "False"))
+    pods = dumped("old", old, "web", ready), dumped("new", new, "web", failing)
+    found = run(
+        scenario(pool(), NODE, workload(cpu=1), old, new, *pods, check=["rollout-completes"], bounds={"total": 0})
+    )
+    assert "stops with 0 of 1" in found.properties[0].message
+    assert {len(node.pods) for each in found.outcomes for node in each.nodes} == {2}
