@@ -37,7 +37,6 @@ _DEFAULTS: Mapping[str, str | None] = {
     "consolidationPolicy": "WhenEmptyOrUnderutilized",
     "nodes": "10%",
 }
-_OF_THE_CLUSTER = (kinds.NODE, kinds.NODE_CLAIM)
 
 
 @frozen
@@ -48,10 +47,14 @@ class Edit:
     after: Document | None
 
     @property
-    def identity(self) -> Identity:
+    def document(self) -> Document:
         document = self.after or self.before
         assert document is not None
-        return document.identity
+        return document
+
+    @property
+    def identity(self) -> Identity:
+        return self.document.identity
 
     @property
     def reference(self) -> str:
@@ -75,7 +78,7 @@ def edits_of(
     def is_stored(document: Document) -> bool:
         return document.kind.is_node_class or reader_of(registry, document.kind) is not None
 
-    wanted = {each.identity: each for each in applied if each.kind not in _OF_THE_CLUSTER}
+    wanted = {each.identity: each for each in applied}
     edits = []
     for identity, document in wanted.items():
         if is_stored(document):

@@ -58,14 +58,13 @@ class ClusterInput:
             yield "The input has no node classes, so each is taken to be Ready and to change no default."
 
     def with_unplanned(self, applied: Iterable[Document]) -> ClusterInput:
-        """With documents that no event can change. One that is new counts from the start."""
+        """With documents that no event can change. A new class counts from the start, as no pod names it yet."""
         documents, report = dict(self.documents), Diagnostics()
-        for document in applied:
-            old = documents.setdefault(document.identity, document)
-            if old.kind is kinds.PRIORITY_CLASS and old.root.spelling("value") != document.root.spelling("value"):
-                document.open(report)["value"].unmodelled("a change to it is not followed")
-            elif kinds.is_relevant(old.kind) or old.kind.unmodelled:
-                documents[document.identity] = document
+        for new in applied:
+            old = documents.setdefault(new.identity, new)
+            alters_pods = new.kind is kinds.LIMIT_RANGE if old is new else _differs(old, new)
+            if alters_pods and kinds.is_relevant(new.kind):
+                new.open(report)["kind"].unmodelled("a change to an object of this kind is not followed")
         return evolve(self, documents=documents, unread=(*self.unread, *report.unmodelled))
 
     def load(self, documents: Iterable[Document], *, portable: bool = False, **keys: Any) -> Loaded:
@@ -77,6 +76,17 @@ class ClusterInput:
         accepted = [AcceptedField(each["field"], "", _ACCEPTED) for each in self.keys["accept"]]
         entries = (*with_acceptances(self.unread, accepted, {}), *loaded.unmodelled)
         return tuple(Ignored(**asdict(each)) for each in entries)
+
+
+def _differs(old: Document, new: Document) -> bool:
+    """Whether applying `new` sets anything to another value."""
+
+    def within(part: Any, whole: Any) -> bool:
+        if isinstance(part, dict) and isinstance(whole, dict):
+            return all(within(value, whole.get(key)) for key, value in part.items())
+        return bool(part == whole)
+
+    return not within(new.root.as_data(), old.root.as_data())
 
 
 def read_input(

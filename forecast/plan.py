@@ -43,6 +43,7 @@ from dovetail.reports.report import Report
 from dovetail.reports.result import Run, Verdict
 from dovetail.reports.wording import counted
 from dovetail.scenarios.dumps.documents import is_dump
+from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.loader import check_overrides
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import by_identity
@@ -52,7 +53,7 @@ from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.sections.switches import read_version
 
 # A count, so that the verdict does not depend on the machine. A usual search needs a tenth of it.
-_MOST_STATES = 200_000
+_MOST_STATES = 100_000
 
 
 @frozen(kw_only=True)
@@ -70,13 +71,18 @@ def plan(request: ClusterRequest, change: ChangeRequest, options: CheckOptions) 
         given, edits = _read(request, change, session)
         session.raise_problems()
         preview, reducing = project(given, edits, change.upgrade)
-        clusters = list(reducing.clusters()) if change.search else []
+        clusters, doubts = [], [*preview.doubts]
+        for pool in reducing.pools() if change.search else ():
+            try:
+                clusters.append(reducing.small_cluster(pool))
+            except BadInput as refused:
+                doubts.append(f"races in {pool}, as its small copy is refused: {refused.problems[0].message}")
     session.caps = evolve(session.caps, states=session.caps.states or _MOST_STATES)
     sides = [Search(session.bounded(side)) for each in clusters for side in (each.before, each.after)]
     runs = list(session.run(sides).results) if sides else []
     searches = tuple(_compared(each, runs, 2 * index) for index, each in enumerate(clusters))
     runs = [held_against(run, runs[index - index % 2]) for index, run in enumerate(runs)]
-    preview = evolve(preview, searches=searches, searched=change.search)
+    preview = evolve(preview, searches=searches, searched=change.search, doubts=tuple(doubts))
     report = Report(runs=tuple(runs), plan=preview)
     session.deliver(report, lambda width: outline_lines(report, width, all_steps=options.all_steps))
     return Exit.SURPRISE if preview.breaks else Exit.INCONCLUSIVE if preview.undecided else Exit.AS_EXPECTED

@@ -33,6 +33,7 @@ from dovetail.controllers.objects.workloads import Pod, Workload
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE, PROVISIONER, lapse
 from dovetail.controllers.world import script
+from dovetail.controllers.world.daemons import DAEMON_SETS
 from dovetail.controllers.world.machines import run_pod
 from dovetail.explorer.runtime.controllers import Controller, Trigger, poll
 from dovetail.explorer.runtime.in_place import InPlaceRun
@@ -67,7 +68,7 @@ class Projection:
     def __init__(self, scenario: Scenario) -> None:
         model, self._scopes = model_of(scenario), Scopes()
         own = [each for each in model.controllers if each.name not in (LOOP, script.NAME, NOMINATION_LEASE.name)]
-        controllers = [self._scopes.scoring(_on_demand(_slow_to_be_ready(each))) for each in own]
+        controllers = [self._scopes.scoring(_on_demand(_paced(each))) for each in own]
         self._run = InPlaceRun(model, {each: self._scopes.scope_of(each) for each in controllers})
         self._run.on_change = self._note
         self._disrupts = any(each.name == LOOP for each in model.controllers)
@@ -237,14 +238,16 @@ def _serves(pod: Pod | None) -> bool:
     return pod is not None and pod.ready and pod.active
 
 
-def _slow_to_be_ready(controller: Controller) -> Controller:
-    """The kubelet, coming after all that owners do at once, so that a rollout takes down as many pods as it may."""
-    pace = controller.trigger
-    if controller.reconcile is not run_pod or isinstance(pace, Trigger):
-        return controller
-    return evolve(
-        controller, trigger=lambda view, pod: max(pace(view, pod), poll(Tier.A_SECOND), key=attrgetter("tier"))
-    )
+def _paced(controller: Controller) -> Controller:
+    """Two controllers wait for all that others do at once.
+
+    The kubelet does, so that a rollout takes down as many pods as it may before a new one is Ready. The DaemonSet
+    controller does, since each of its turns looks at every node.
+    """
+    pace, soon = controller.trigger, poll(Tier.A_SECOND)
+    if controller.reconcile is run_pod and not isinstance(pace, Trigger):
+        return evolve(controller, trigger=lambda view, pod: max(pace(view, pod), soon, key=attrgetter("tier")))
+    return evolve(controller, trigger=soon) if controller in DAEMON_SETS.controllers else controller
 
 
 def _on_demand(controller: Controller) -> Controller:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from attrs import evolve, frozen
 
 from dovetail.checking.side_effects import checking_everything
 from dovetail.controllers.objects.kinds import CLOCK
+from dovetail.controllers.objects.machines import Machine
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell, total
 from dovetail.controllers.objects.scenario import Manifest, Scenario
@@ -34,16 +35,41 @@ _MOST_NODES = _MOST_NEW_PODS = 2
 _BOUNDS = {"pauses": 1, "staleReads": 1, "total": 1}
 _ALONE = {"affinity": {"podAffinity": None, "podAntiAffinity": None}, "topologySpreadConstraints": None}
 _SCALED = (kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.REPLICA_SET)
-_CHOSEN = (kinds.NODE, kinds.NODE_CLAIM, kinds.NODE_POOL, kinds.DISRUPTION_BUDGET, *OWNERS)
-"""Of these kinds, a small cluster has only the objects that are picked for it."""
 
 
 @frozen
 class SmallCluster:
-    pool: str
     description: str
     before: Loaded
     after: Loaded
+
+
+@frozen
+class _Pick:
+    """What a small cluster keeps of the whole."""
+
+    pool: str
+    nodes: Sequence[str]
+    launched: Sequence[Machine]
+    """What replaces those nodes in the whole cluster."""
+    workload: Workload | None
+    budgets: Sequence[str]
+
+    @property
+    def load(self) -> str:
+        if self.workload is None:
+            return "no pods"
+        under = f", under PDB {listed(self.budgets)}" if self.budgets else ""
+        return f"a pod of {self.workload.name}{' on each' * (len(self.nodes) > 1)}{under}"
+
+    def includes(self, document: Document) -> bool:
+        if document.kind is kinds.NODE_POOL:
+            return document.name in (self.pool, *(each.pool for each in self.launched))
+        if document.kind is kinds.DISRUPTION_BUDGET:
+            return document.name in self.budgets
+        if document.kind in OWNERS:
+            return self.workload is not None and str(document.identity) == self.workload.name
+        return document.kind.is_node_class or (document.kind.built_in and document.kind is not kinds.NODE)
 
 
 @frozen
@@ -56,18 +82,15 @@ class Reducing:
     projection: Projection
     upgrade: str | None
 
-    def clusters(self) -> Iterator[SmallCluster]:
-        """One for each pool whose nodes or pods the change touches."""
-        lives, pools = self.projection.nodes, {each.name: each for each in self.scenario.every_pool}
-        hosts = {pod.node for pod in self.projection.pods_at_first if pod.spec.workload in self._edited_workloads}
-        touched = {life.machine.pool for name, life in lives.items() if name in hosts and life.added is None}
+    def pools(self) -> list[str]:
+        """Those whose nodes or pods the change touches."""
+        edited = self._edited_workloads
+        hosts = {pod.node for pod in self.projection.pods_at_first if pod.workload in edited}
         classes = {each.identity.name for each in self.edits if each.identity.kind.is_node_class}
         named = {each.identity.name for each in self.edits if each.identity.kind is kinds.NODE_POOL}
-        for name, pool in pools.items():
-            changed = self.upgrade or name in touched or name in named or pool.template.node_class in classes
-            nodes = [node for node, life in lives.items() if life.machine.pool == name and life.added is None]
-            if changed and nodes:
-                yield self._cluster(name, nodes)
+        named |= {each.name for each in self.scenario.every_pool if self.upgrade or each.template.node_class in classes}
+        nodes = {pool.name: self._nodes_of(pool.name) for pool in self.scenario.every_pool}
+        return [pool for pool, own in nodes.items() if own and (pool in named or not hosts.isdisjoint(own))]
 
     @property
     def _edited_workloads(self) -> set[str]:
@@ -100,51 +123,48 @@ class Reducing:
             default=None,
         )
 
-    def _cluster(self, pool: str, nodes: list[str]) -> SmallCluster:
-        lives = self.projection.nodes
+    def small_cluster(self, pool: str) -> SmallCluster:
+        """Raises `BadInput` if the objects that are picked make no scenario."""
         documents = {**self.given.documents, **absent_owners(self.given.documents)}
-        # A node that the whole cluster cannot replace is told as stuck. The races are in replacing the others.
-        nodes = [node for node in nodes if lives[node].removed is not None] or nodes
-        workload = self._workload_on(nodes, {str(each) for each in documents if each.kind in _SCALED})
-        hosts = {pod.node for pod in self.projection.pods_at_first if workload and pod.spec.workload == workload.name}
-        kept = ([node for node in nodes if node in hosts] or nodes)[:_MOST_NODES]
-        new = [life.machine for life in lives.values() if life.added is not None]
-        new = [life.machine for life in lives.values() if set(life.replaces) & set(kept)] or new[:1]
-        budgets = [each for each in self._budgets if workload and each.covers(workload.template)]
-        names = {f"NodePool/{name}" for name in (pool, *(each.pool for each in new))}
-        names |= {f"PodDisruptionBudget/{each.name}" for each in budgets} | ({workload.name} if workload else set())
-
-        def belongs(document: Document) -> bool:
-            return (
-                str(document.identity) in names
-                or (document.kind not in _CHOSEN and document.kind.built_in)
-                or document.kind.is_node_class
-            )
-
-        def cut(document: Document | None, objects: Sequence[Manifest]) -> Document | None:
-            return document and self._cut_down(document, objects, workload, kept)
-
+        pick = self._pick(pool, {str(each) for each in documents if each.kind in _SCALED})
         first, last = self.scenario.objects, self.scenario.every_object[::-1]
-        current = [each for document in documents.values() if belongs(document) and (each := cut(document, first))]
-        edits = [Edit(cut(e.before, first), cut(e.after, last)) for e in self.edits if belongs(e.after or e.before)]  # type: ignore[arg-type]
-        keys = self._keys(kept, workload, {each.type.name for each in new})
-        drifts = any(lives[node].drift for node in kept)
+        current = [self._cut_down(each, first, pick) for each in documents.values() if pick.includes(each)]
+        edits = [
+            Edit(e.before and self._cut_down(e.before, first, pick), e.after and self._cut_down(e.after, last, pick))
+            for e in self.edits
+            if pick.includes(e.document)
+        ]
         # An upgrade alone sets nothing off, so both versions are given a node to replace.
-        probe = [{"drift": f"Node/{readable(kept[0])}"}] if self.upgrade and not drifts else []
-        given = evolve(self.given, overrides=evolve(self.given.overrides, instance_types=None))
+        probes = self.upgrade and not any(self.projection.nodes[node].drift for node in pick.nodes)
+        probe = [{"drift": f"Node/{readable(pick.nodes[0])}"}] if probes else []
+        keys, overrides = self._keys(pick), evolve(self.given.overrides, instance_types=None)
+        given = evolve(self.given, overrides=overrides)
         before = given.load(current, portable=True, name=f"{pool}-before", events=probe, **keys)
-        given = evolve(given, overrides=evolve(given.overrides, karpenter=self.upgrade or given.overrides.karpenter))
+        given = evolve(given, overrides=evolve(overrides, karpenter=self.upgrade or overrides.karpenter))
         events = events_for(edits) + probe
         after = given.load(documents_for(current, edits), portable=True, name=f"{pool}-after", events=events, **keys)
-        load = f", with a pod of {workload.name}{' on each' * (len(kept) > 1)}" if workload else " with no pods"
-        under = f" under {listed(sorted({f'PDB {each.name}' for each in budgets}))}" if budgets else ""
-        drifting = ", one of which drifts" if probe else ""
-        description = f"{counted(len(kept), 'node')} of {pool}{drifting}{load}{under}"
-        return SmallCluster(pool, description, *checking_everything([before, after]))
+        nodes = f"{counted(len(pick.nodes), 'node')} of {pool}{', one of which drifts' * len(probe)}"
+        return SmallCluster(f"{nodes}, with {pick.load}", *checking_everything([before, after]))
 
-    def _keys(self, kept: Sequence[str], workload: Workload | None, launched: set[str]) -> dict[str, Any]:
-        scenario, machines = self.scenario, {node: self.projection.nodes[node].machine for node in kept}
-        names = launched | {each.type.name for each in machines.values()}
+    def _pick(self, pool: str, scaled: set[str]) -> _Pick:
+        lives, nodes = self.projection.nodes, self._nodes_of(pool)
+        # A node that the whole cluster cannot replace is told as stuck. The races are in replacing the others.
+        nodes = [node for node in nodes if lives[node].removed is not None] or nodes
+        workload = self._workload_on(nodes, scaled)
+        hosts = {pod.node for pod in self.projection.pods_at_first if workload and pod.workload == workload.name}
+        kept = ([node for node in nodes if node in hosts] or nodes)[:_MOST_NODES]
+        new = [life for life in lives.values() if life.added is not None]
+        new = [life for life in new if set(life.replaces) & set(kept)] or new[:1]
+        budgets = sorted({each.name for each in self._budgets if workload and each.covers(workload.template)})
+        return _Pick(pool, kept, [life.machine for life in new], workload, budgets)
+
+    def _nodes_of(self, pool: str) -> list[str]:
+        lives = self.projection.nodes
+        return [name for name, life in lives.items() if life.machine.pool == pool and life.added is None]
+
+    def _keys(self, pick: _Pick) -> dict[str, Any]:
+        scenario, machines = self.scenario, {node: self.projection.nodes[node].machine for node in pick.nodes}
+        names = {each.type.name for each in (*machines.values(), *pick.launched)}
         if any(each.min_values for pool in scenario.every_pool for each in pool.template.requirements):
             names = {each.name for each in scenario.instance_types}
         provider = scenario.provider
@@ -160,7 +180,7 @@ class Reducing:
                 "instanceType": machine.type.name,
                 "zone": machine.zone,
                 "capacityType": machine.capacity_type,
-                "pods": [workload.name] if workload else [],
+                "pods": [pick.workload.name] if pick.workload else [],
                 "drifted": node in self.projection.drifted_at_first,
             }
             for node, machine in machines.items()
@@ -174,10 +194,9 @@ class Reducing:
             "clock": clock,
         }
 
-    def _cut_down(
-        self, document: Document, objects: Sequence[Manifest], workload: Workload | None, kept: Sequence[str]
-    ) -> Document:
+    def _cut_down(self, document: Document, objects: Sequence[Manifest], pick: _Pick) -> Document:
         """Scaled to the nodes that are kept, with as much to spare under each limit and PDB as the real one has."""
+        workload, kept = pick.workload, pick.nodes
         spec: Mapping[str, Any] = {}
         for each in objects:
             if each.name != document.name or spec:
@@ -195,8 +214,7 @@ class Reducing:
         return patched(document, Field(node_of({"spec": spec}), Diagnostics())) if spec else document
 
     def _pool_patch(self, pool: NodePool, kept: Sequence[str]) -> dict[str, Any]:
-        lives = self.projection.nodes
-        own = [name for name, life in lives.items() if life.machine.pool == pool.name and life.added is None]
+        lives, own = self.projection.nodes, self._nodes_of(pool.name)
         others = total(lives[name].machine.type.capacity + Resources({NODES: ONE}) for name in own if name not in kept)
         spec: dict[str, Any] = {"limits": {key: spell(max(left, 0)) for key, left in pool.limits.less(others).items()}}
         versions = [each for each in self.scenario.every_pool if each.name == pool.name]

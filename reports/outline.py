@@ -227,7 +227,7 @@ def _node_rows(nodes: Sequence[PlannedNode]) -> Iterator[tuple[str, ...]]:
 def _races(plan: Preview, runs: Sequence[Run]) -> Iterator[Entry]:
     if not plan.searched:
         yield Entry(PLAIN, "", "Not searched, as --no-search says.")
-    elif not plan.searches:
+    elif not (plan.searches or plan.doubts):
         yield Entry(PLAIN, "", "The change touches no node or running pod, so there is nothing to search.")
     for search in plan.searches:
         yield _race_entry(search, runs[search.after])

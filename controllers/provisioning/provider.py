@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from dovetail.controllers.objects.behaviors import behavior
-from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View, claim_of
 from dovetail.controllers.objects.labels import RESERVED
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, fault_scope, terminate
 from dovetail.controllers.objects.machines import Instance, LaunchRequest, Machine, Offerings, Phase, Shortage
@@ -105,7 +105,7 @@ def collect_instance(view: View, instance: Instance) -> Iterator[Plan]:
     """Terminate an instance that Karpenter launched and that no claim names. Its Node is not drained."""
     if instance.claim is None or instance.phase is Phase.STOPPING:
         return
-    if all(claim.provider_id != instance.name for claim in view[CLAIMS].values()):
+    if claim_of(view, instance.name) is None:
         node = [Delete(NODES, instance.name)] if instance.name in view[NODES] else []
         yield do(terminate(instance.name), *node, facts=[Says(f"finds that no NodeClaim owns {instance.name}")])
 

@@ -9,6 +9,7 @@ Upstream: `podsShouldBeOnNode` and `rollingUpdate` in pkg/controller/daemon. Lef
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, QUOTAS, WORKLOADS, View
 from dovetail.controllers.objects.labels import (
@@ -85,6 +86,7 @@ def wants_daemon(node: Node, daemon: PodSpec, passing: Iterable[Taint] = ()) -> 
     return _suits(daemon, node, node.taints - {NOT_READY, CORDONED, *passing})
 
 
+@lru_cache(maxsize=1 << 14)
 def _may_stay(daemon: PodSpec, node: Node) -> bool:
     """A startup taint that a repeated registration puts back is not held against a pod that started early."""
     return _suits(daemon, node, (taint for taint in node.taints if taint.effect == NO_EXECUTE and node.initialized))

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from benchmarks.dumps import busy_cluster, disruption_budget, machine, node_pool, workload
+from benchmarks.dumps import ZONES, busy_cluster, disruption_budget, machine, node_pool, workload
 from dovetail.forecast import scopes
 from dovetail.reports.json_reader import read_report
 
@@ -156,3 +156,65 @@ def test_each_format_has_the_plan(dovetail, written, form, shown):
         "plan", written(cluster()), "--apply", written([RELABELLED], "new.json"), "--no-search", "-o", form
     )
     assert (result.code, shown in result.out) == (0, True)
+
+
+def with_a_zonal_volume():
+    """A StatefulSet whose pod has a volume in the second zone."""
+    owner, pod = workload("db", ["a"], cpu="3", kind="StatefulSet")
+    request = {
+        "storageClassName": "gp3",
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    owner["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": request}]
+    pod["spec"]["volumes"].append({"name": "data", "persistentVolumeClaim": {"claimName": "data-db-0"}})
+    zone = {"matchExpressions": [{"key": "topology.kubernetes.io/zone", "operator": "In", "values": [ZONES[1]]}]}
+    volume = {"csi": {"driver": "ebs.csi.aws.com"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [zone]}}}
+    storage = [
+        {"kind": "PersistentVolume", "metadata": {"name": "pv"}, "spec": volume | {"storageClassName": "gp3"}},
+        {"kind": "PersistentVolumeClaim", "metadata": {"name": "data-db-0"}, "spec": request | {"volumeName": "pv"}},
+        {
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": {"name": "gp3"},
+            "provisioner": "ebs.csi.aws.com",
+            "volumeBindingMode": "WaitForFirstConsumer",
+        },
+    ]
+    pool = node_pool(disruption=HALF)
+    return [pool, *machine("a", zone=ZONES[1]), *machine("b"), owner, pod, *({"apiVersion": "v1"} | e for e in storage)]
+
+
+def test_a_pod_follows_its_volume_and_is_stuck_if_the_pool_leaves_that_zone(plan):
+    found = plan(with_a_zonal_volume(), [RELABELLED], search=True)
+    assert ([each["replaces"] for each in found["nodes"] if each["added"]], ready(found)) == ([["a"]], [(1, 0, 1)])
+    elsewhere = node_pool(disruption=HALF)
+    zone = {"key": "topology.kubernetes.io/zone", "operator": "In", "values": [ZONES[0]]}
+    elsewhere["spec"]["template"]["spec"]["requirements"].append(zone)
+    assert [each["object"] for each in plan(with_a_zonal_volume(), [elsewhere], code=1)["stuck"]] == ["Node/a"]
+
+
+def test_a_change_that_cannot_be_followed_is_no_pass(plan):
+    def urgent(value):
+        return {
+            "apiVersion": "scheduling.k8s.io/v1",
+            "kind": "PriorityClass",
+            "metadata": {"name": "urgent"},
+            "value": value,
+        }
+
+    plan([*cluster(1), urgent(1)], [urgent(1)])
+    plan([*cluster(1), urgent(1)], [urgent(2)], code=3)
+
+
+def test_nodes_move_to_a_new_pool_when_theirs_is_pruned(plan):
+    web = as_manifest(workload("web", [None], cpu="3")[0])
+    found = plan([as_manifest(node_pool()), web], [as_manifest(node_pool("other")), web], "--prune", search=True)
+    assert [(each["pool"], each["removed"] is None) for each in found["nodes"]] == [("default", False), ("other", True)]
+    assert (ready(found), len(found["searches"])) == ([(1, 0, 1)], 1)
+
+
+def test_a_static_pool_is_replaced_node_by_node(plan):
+    before, after = (node_pool(replicas=2, labels=labels) for labels in ({}, {"generation": "2"}))
+    found = plan([before, *machine("a"), *machine("b")], [after])
+    assert (found["waves"], [each["replaces"] for each in found["nodes"][2:]]) == (2, [["a"], ["b"]])

@@ -156,3 +156,13 @@ def test_another_clouds_pool_gets_its_obstacles_and_no_price(why):
 def test_every_form_tells_the_obstacle(dovetail, written, form):
     result = dovetail("why", written([*two_nodes(), disruption_budget("web", minAvailable=2)]), *form)
     assert (result.code, "PDB web allows no eviction" in result.out) == (0, True)
+
+
+def test_a_daemon_that_does_not_fit_is_told_of_its_own_node_only(why):
+    owner, daemon = workload("logs", [None], kind="DaemonSet")
+    pinned = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a"]}]}]}
+    daemon["spec"]["affinity"] = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": pinned}}
+    (answer,) = why([node_pool(), *machine("a"), *machine("b"), *workload("web", ["a"], cpu="3"), owner, daemon])[
+        "pending"
+    ]
+    assert (answer["outlook"], [each["object"] for each in answer["nodes"]]) == ("stays", ["Node/a"])
