@@ -84,7 +84,7 @@ class PoolPlanner:
             self._job_is_moved(app)
         if self._offerings in self._inventory.unsized_pools:
             self.changes.append("instance types: a stand-in that holds any one pod")
-        else:
+        elif len(self._offerings.types) > 2:
             self.changes.append(f"instance types: at most 2 of {len(self._offerings.types):,} in a scenario")
         if self._inventory.daemons:
             self.changes.append("DaemonSets: taken off each node's room, unless one blocks a drain")

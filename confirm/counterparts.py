@@ -13,10 +13,10 @@ from attrs import frozen
 
 from dovetail.confirm.objects import DEADLINE, condition_of, provider_id, seconds_of
 from dovetail.confirm.protocol import Json, Reconcile
+from dovetail.controllers.cluster.deadlines import time_left
 from dovetail.controllers.cluster.pods import pods_on
 from dovetail.controllers.disruption.commands import LOOP, QUEUE
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES, PODS, POOLS, REPLICA
-from dovetail.controllers.termination.evictions import time_left
 from dovetail.explorer.runtime.kinds import Kind
 
 if TYPE_CHECKING:

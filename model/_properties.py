@@ -78,7 +78,7 @@ class _Predicate(Property):
     def blame(self, truth: View, subject: Any) -> Breach:
         at_fault = f"{self.kind}/{subject}" if subject else "cluster"
         return self.breach(
-            at_fault, f"This is false{f' of {at_fault}' if subject else ''}: {self.statement}".rstrip(".")
+            at_fault, f"{at_fault if subject else 'The cluster'} breaks the rule: {self.statement}".rstrip(".")
         )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.catalog import possible
+from dovetail.controllers.cluster.deadlines import time_left
 from dovetail.controllers.cluster.pods import OUTLIVED, TIMED_DO_NOT_DISRUPT
 from dovetail.controllers.objects.kinds import (
     CLAIMS,
@@ -29,7 +30,7 @@ from dovetail.controllers.objects.possibilities import (
 from dovetail.controllers.objects.remarks import counted, listed
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget
-from dovetail.controllers.termination.evictions import EVICTION_QUEUE, time_left
+from dovetail.controllers.termination.evictions import EVICTION_QUEUE
 from dovetail.controllers.termination.nodes import TERMINATION
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement

@@ -31,6 +31,8 @@ class JobPolicy(Fixed):
     max_failed_indexes: int | None = None
     on_disruption: FailureAction = FailureAction.COUNT
     """For a pod that is evicted, preempted or lost with its node."""
+    on_deletion: FailureAction = FailureAction.COUNT
+    """For a pod that is deleted outright, and so never gets the condition `DisruptionTarget`."""
     on_error: FailureAction = FailureAction.COUNT
     """For a pod that fails by itself."""
     waits_for_exit: bool = False

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from dovetail.controllers.cluster.deadlines import OUT_OF_GRACE, is_out_of_time, time_left
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
@@ -36,19 +37,10 @@ class Eviction:
 
 
 EVICTIONS: Kind[Eviction] = Kind("queued eviction", Home.MEMORY, process=KARPENTER)
-OUT_OF_GRACE: Kind[int] = Kind("spent grace period", Home.WORLD, follows=CLAIMS)
-"""The seconds left to a claim's deadline, as of the last time that some pod came to need them all."""
-
-
-def time_left(view: View, claim: NodeClaim) -> int | None:
-    return view[OUT_OF_GRACE].get(claim.name, claim.template.grace_seconds)
 
 
 def must_go(view: View, pod: Pod, eviction: Eviction) -> bool:
-    """Whether the pod needs all the time that is left to the deadline."""
-    claim = view[CLAIMS].get(eviction.deadline_of or "")
-    left = time_left(view, claim) if claim else None
-    return left is not None and not pod.deleting and pod.spec.grace_seconds >= left
+    return not pod.deleting and is_out_of_time(view, pod, view[CLAIMS].get(eviction.deadline_of or ""))
 
 
 def force_out(pod: Pod, then: Stage | None = None) -> Plan:

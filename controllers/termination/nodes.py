@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
+from dovetail.controllers.cluster.deadlines import OUT_OF_GRACE
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import ATTACHMENTS, CLAIMS, INSTANCES, KARPENTER, NODES, PODS, View, claim_of
@@ -19,7 +20,7 @@ from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because, Says, Stalls, listed
 from dovetail.controllers.objects.storage import attached_claims
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Pod
-from dovetail.controllers.termination.evictions import EVICTIONS, OUT_OF_GRACE, Eviction, force_out, must_go
+from dovetail.controllers.termination.evictions import EVICTIONS, Eviction, force_out, must_go
 from dovetail.explorer.runtime.access import ANYTHING, DELETE
 from dovetail.explorer.runtime.controllers import per_object, poll, timer
 from dovetail.explorer.runtime.kinds import Home, Kind

@@ -12,8 +12,9 @@ from enum import StrEnum
 
 from attrs import evolve, field, frozen
 
+from dovetail.controllers.cluster.deadlines import is_out_of_time
 from dovetail.controllers.objects.jobs import FailureAction, JobPolicy
-from dovetail.controllers.objects.kinds import PODS, QUOTAS, WORKLOADS, View
+from dovetail.controllers.objects.kinds import CLAIMS, PODS, QUOTAS, WORKLOADS, View, claim_of
 from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.remarks import Because, Says, TimesOut, counted
 from dovetail.controllers.objects.scenario import CustomAction, Scenario
@@ -108,7 +109,7 @@ def sync(view: View, job: Workload) -> Iterator[Plan]:
     policy, status, pods = job.job, _status(view, job), pods_of(view, job)
     active = [pod for pod in pods if pod.active]
     if status.active != _sorted(map(_index, active)):
-        yield _count_losses(job, policy, status, active)
+        yield _count_losses(view, job, policy, status, pods)
         return
     wanted = _wanted(job, policy, status)
     holding = [pod for pod in pods if not pod.finished] if policy.waits_for_exit else active
@@ -121,9 +122,18 @@ def sync(view: View, job: Workload) -> Iterator[Plan]:
         yield from start_pod(view, job.replica(index), tracked)
 
 
-def _count_losses(job: Workload, policy: JobPolicy, status: JobStatus, active: Sequence[Pod]) -> Plan:
-    lost = _without(status.active, map(_index, active))
-    after = evolve(_after_failures(policy, status, lost, policy.on_disruption), active=map(_index, active))
+def _was_forced_out(view: View, pod: Pod) -> bool:
+    """Whether Karpenter deleted the pod at its node's deadline. Losses are counted before more time can pass."""
+    claim = claim_of(view, pod.node) if pod.deleting and pod.node else None
+    return claim is not None and claim.has_deadline and is_out_of_time(view, pod, claim)
+
+
+def _count_losses(view: View, job: Workload, policy: JobPolicy, status: JobStatus, pods: Sequence[Pod]) -> Plan:
+    active = [_index(pod) for pod in pods if pod.active]
+    lost = _without(status.active, active)
+    disrupted = _without(lost, (_index(pod) for pod in pods if _was_forced_out(view, pod)))
+    after = _after_failures(policy, status, disrupted, policy.on_disruption)
+    after = evolve(_after_failures(policy, after, _without(lost, disrupted), policy.on_deletion), active=active)
     if after.failure is not status.failure:
         says = Says(f"marks {job.name} Failed", f"it has lost a pod, and its {after.failure} allows no retry")
     elif after.failed_indexes != status.failed_indexes:
@@ -208,7 +218,9 @@ def _start(_: Scenario, cluster: Tables) -> Tables:
 _STATUS = {JOB_STATUSES: ANYTHING}
 BATCH_JOBS = Part(
     controllers=(
-        per_object("Job", WORLD, WORKLOADS, sync, watches=[PODS, QUOTAS], writes={PODS: [CREATE, DELETE], **_STATUS}),
+        per_object(
+            "Job", WORLD, WORKLOADS, sync, watches=[CLAIMS, PODS, QUOTAS], writes={PODS: [CREATE, DELETE], **_STATUS}
+        ),
         per_object("Job back-off", WORLD, WORKLOADS, end_back_off, timer(Tier.SECONDS), writes=_STATUS),
         per_object("Job deadline", WORLD, WORKLOADS, miss_deadline, _deadline_pace, writes=_STATUS),
         per_object("TTL controller", WORLD, WORKLOADS, clean_up, _ttl_pace, watches=[PODS], writes={PODS: [DELETE]}),

@@ -23,6 +23,7 @@ def read_job_policy(spec: Field) -> JobPolicy:
         backoff_limit_per_index=_read_limit(per_index, None),
         max_failed_indexes=spec["maxFailedIndexes"].integer(None),
         on_disruption=_action(rules, _EXIT_ON_SIGTERM, disrupted=True),
+        on_deletion=_action(rules, _EXIT_ON_SIGTERM, disrupted=False),
         on_error=_action(rules, _EXIT_ON_ERROR, disrupted=False),
         waits_for_exit=replacement == "Failed" or spec["podFailurePolicy"].given,
         deadline_seconds=_read_seconds(spec["activeDeadlineSeconds"]),
@@ -56,9 +57,10 @@ def write_job_policy(policy: JobPolicy) -> dict[str, Any]:
     """The fields that read back as this policy. Those that are unset are None."""
     rules = [
         {"action": str(policy.on_disruption), "onPodConditions": [{"type": _DISRUPTION_TARGET}]},
+        {"action": str(policy.on_deletion), "onExitCodes": {"operator": "In", "values": [_EXIT_ON_SIGTERM]}},
         {"action": str(policy.on_error), "onExitCodes": {"operator": "In", "values": [_EXIT_ON_ERROR]}},
     ]
-    counts_all = policy.on_disruption is policy.on_error is FailureAction.COUNT
+    counts_all = policy.on_disruption is policy.on_deletion is policy.on_error is FailureAction.COUNT
     return {
         "completions": policy.completions,
         "backoffLimit": LARGEST_INT32 if policy.backoff_limit is None else policy.backoff_limit,

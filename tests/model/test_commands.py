@@ -68,7 +68,7 @@ def test_tainting_before_validating_mends_the_empty_node_race(dovetail):
         (("gate", *LICENSES, "--workers", 2), "2 as expected"),
         (("compare", *LICENSES, "--behavior", "recordHolders=true"), "mends seats-within-license"),
         (("fix", *LICENSES), "recordHolders=true"),
-        (("simulate", *LICENSES, "--runs", 40, "--workers", 1), "This is false of License/cad"),
+        (("simulate", *LICENSES, "--runs", 40, "--workers", 1), "License/cad breaks the rule"),
         (("list", *LICENSES[1:]), "No license has more seats granted than it allows"),
         (("explain", "recordHolders", *LICENSES[1:]), "takes the seat on the License"),
     ],

@@ -208,6 +208,15 @@ def test_an_evicted_pod_is_a_failure_of_its_job(spec, survives):
     assert ends(pool(), job(**spec), describe=by_pods, **cluster) == {"1" if survives else "0"}
 
 
+@pytest.mark.parametrize(("grace_period", "survives"), [("1h", True), ("10s", False)])
+def test_a_pod_that_is_deleted_at_the_deadline_is_no_disruption_target(grace_period, survives):
+    hurried = pool()
+    hurried["spec"]["template"]["spec"]["terminationGracePeriod"] = grace_period
+    tolerant = job(backoffLimit=0, podFailurePolicy=IGNORES_DISRUPTION)
+    result = judged("jobs-survive", hurried, tolerant, nodes=[node("a", TRAIN, drifted=True)])
+    assert result.verdict == ("holds" if survives else "violated")
+
+
 @pytest.mark.parametrize(
     ("spec", "events", "left"),
     [
