@@ -44,6 +44,7 @@ class Request:
     include: Sequence[str]
     fail_on: str
     baseline: Path | None
+    departures: int = 0
     update_baseline: bool = False
     allowed: Permissions = NOTHING_ALLOWED
 
@@ -97,7 +98,7 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
     with session.within_caps():
         surveys = {each: _survey(each, given) for each in clusters}
     plans = SharedPlans([(_header(each, given), found.plans) for each, found in surveys.items()])
-    searches = plans.search(included, request.emit, session, started)
+    searches = plans.search(included, request.departures, request.emit, session, started)
     evidence, unplaced = well_founded(
         {
             each: [*map(Evidence, found.diagnostics), *evidence_in(plans.runs_of(found.plans, searches), included)]

@@ -1,5 +1,8 @@
 """Decides how deep each scenario is searched, and searches them: the plain runs, then one departure, then two.
 
+A violation that needs a departure is a race inside Karpenter, and a finding only if a field is suspected of it or the
+user asked about it. So by default only those scenarios go beyond the plain runs, which cost a tenth as much.
+
 The depth depends only on the input and on earlier results, so every machine does the same work. A cap can stop that
 work, and never changes what is due. A search cannot be resumed, so each round starts afresh; it is many times larger
 than the last, so little is lost.
@@ -20,9 +23,6 @@ from dovetail.checking.session import CommandSession
 from dovetail.explorer.search.caps import Caps, Progress
 from dovetail.reports.result import Run, Verdict
 from dovetail.scenarios.loaded import Loaded
-
-DEFAULT_DEPARTURES = 1
-"""Every scenario is searched this deep. One goes on to `MOST_DEPARTURES` only while that could add a finding."""
 
 
 @frozen
@@ -58,14 +58,17 @@ class _SearchUntil:
 
 
 def search_in_rounds(
-    scenarios: Mapping[Plan, Loaded], included: Collection[str], session: CommandSession, started: float
+    scenarios: Mapping[Plan, Loaded], included: Collection[str], least: int, session: CommandSession, started: float
 ) -> Searches:
-    """`included` are the properties that `--include` names. `--max-time` counts from `started`."""
+    """Search every scenario with `least` departures, and with more while that could add a finding.
+
+    `included` are the properties that `--include` names. `--max-time` counts from `started`.
+    """
     deadline = None if session.caps.seconds is None else started + session.caps.seconds
     runs: dict[Plan, Run] = {}
 
     def due(level: int) -> list[Plan]:
-        wanted = scenarios if level <= DEFAULT_DEPARTURES else could_add_a_finding(runs, included)
+        wanted = scenarios if level <= least else could_add_a_finding(runs, included)
         return [plan for plan in scenarios if (plan in wanted or plan not in runs) and _depth(runs.get(plan)) < level]
 
     for level in range(MOST_DEPARTURES + 1):
@@ -78,7 +81,7 @@ def search_in_rounds(
                 runs[plan] = run
         if batch.interrupted:
             break
-    unfinished = [*dict.fromkeys((*due(DEFAULT_DEPARTURES), *due(MOST_DEPARTURES)))]
+    unfinished = [*dict.fromkeys((*due(least), *due(MOST_DEPARTURES)))]
     return Searches({plan: runs[plan] for plan in scenarios if plan in runs}, unfinished)
 
 

@@ -40,13 +40,15 @@ class SharedPlans:
             self._headers[shared] = header
             self._shared |= dict.fromkeys(plans, shared)
 
-    def search(self, included: Collection[str], emit: Path | None, session: CommandSession, started: float) -> Searches:
-        """With `emit`, the scenarios are saved there."""
+    def search(
+        self, included: Collection[str], departures: int, emit: Path | None, session: CommandSession, started: float
+    ) -> Searches:
+        """Each scenario gets at least this many departures. With `emit`, the scenarios are saved there."""
         if emit:
             emitting.prepare(emit, self._headers)
         with session.within_caps():
             scenarios = emitting.load_plans(self._headers, emit, session.overrides.plugins)
-        searches = search_in_rounds(scenarios, included, session, started)
+        searches = search_in_rounds(scenarios, included, departures, session, started)
         if emit:
             emitting.emit(emit, self._headers, {plan: run.bounds.total for plan, run in searches.runs.items()})
         return searches

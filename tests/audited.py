@@ -8,7 +8,7 @@ import yaml
 
 from dovetail._cli import main
 from dovetail.audit import rounds
-from dovetail.audit.rounds import DEFAULT_DEPARTURES, MOST_DEPARTURES
+from dovetail.audit.rounds import MOST_DEPARTURES
 
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
@@ -119,9 +119,9 @@ def audit(tmp_path, capsys, monkeypatch):
     monkeypatch.delenv("COLUMNS", raising=False)
 
     def run(*given, departures=0):
-        monkeypatch.setattr(rounds, "DEFAULT_DEPARTURES", DEFAULT_DEPARTURES if departures is None else departures)
         monkeypatch.setattr(rounds, "MOST_DEPARTURES", MOST_DEPARTURES if departures is None else departures)
         arguments = [str(each) for each in given if not isinstance(each, dict)]
+        arguments += ["--departures", str(departures)] if departures else []
         if documents := [each for each in given if isinstance(each, dict)]:
             (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))
             arguments.append("cluster.yaml")

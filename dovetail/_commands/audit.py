@@ -20,6 +20,13 @@ from dovetail.checking.options import CheckOptions
     help="Also run this scenario (expire, interrupt), or check this property. Can repeat.",
 )
 @click.option(
+    "--departures",
+    type=click.IntRange(0, 2),
+    default=0,
+    metavar="N",
+    help="Search every scenario with this many pauses or stale reads, not only those where that could add a finding.",
+)
+@click.option(
     "--fail-on",
     type=click.Choice(["error", "warning"]),
     default="error",
@@ -33,6 +40,7 @@ def command(
     paths: tuple[str, ...],
     emit: str | None,
     include: tuple[str, ...],
+    departures: int,
     fail_on: str,
     baseline: str | None,
     update_baseline: bool,
@@ -60,6 +68,7 @@ def command(
         paths=[*map(Path, paths)],
         emit=None if emit is None else Path(emit),
         include=include,
+        departures=departures,
         fail_on=fail_on,
         baseline=None if baseline is None else Path(baseline),
         update_baseline=update_baseline,

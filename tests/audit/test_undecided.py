@@ -125,12 +125,14 @@ def test_pods_of_two_absent_replica_sets_are_one_deployment(audit, owner):
     assert audit(pool(), *owner, *pods).report["audit"]["workloads"] == ["Deployment/web"]
 
 
-def test_only_what_could_add_a_finding_is_searched_with_two_departures(audit):
-    runs = audit(pool(limits={"cpu": 8}), deployment(), departures=None).report["runs"]
-    assert {each["scenario"]: each["bounds"]["total"] for each in runs} == {
-        "scale-up-default-web": 1,
+@pytest.mark.parametrize(("flags", "least"), [((), 0), (("--departures", 1), 1)])
+def test_only_what_could_add_a_finding_is_searched_deeper_than_asked(audit, flags, least):
+    report = audit(pool(limits={"cpu": 8}), deployment(), *flags, departures=None).report
+    assert report["audit"]["departures"] == least
+    assert {each["scenario"]: each["bounds"]["total"] for each in report["runs"]} == {
+        "scale-up-default-web": least,
         "at-limit-default-web": 2,
-        "drift-default-web": 1,
+        "drift-default-web": least,
     }
 
 
