@@ -1,4 +1,4 @@
-"""The true state as users' invariants see it: six lists of flat records. docs/invariants.md describes each field."""
+"""The true state as users' invariants see it: six lists of flat records. docs/scenarios.md lists their fields."""
 
 from __future__ import annotations
 

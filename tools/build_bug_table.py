@@ -1,16 +1,14 @@
-"""Measure each bundled bug, and write the tables of docs/bugs.md and the README between their markers.
+"""Measure each bundled bug, and write the tables of docs/bugs.md: python -m tools.build_bug_table
 
-Run `python -m tools.build_bug_table` on a quiet machine.
+It needs Go, and takes minutes.
 """
 
 from __future__ import annotations
 
 import re
-import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import groupby
 from multiprocessing import Pool
-from pathlib import Path
 
 from attrs import evolve, frozen
 
@@ -23,10 +21,9 @@ from dovetail.reports.confirmation import Confirmed
 from dovetail.reports.result import Verdict
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load
+from tools.build_tables import DOCS, with_table
 
-ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "bugs.md"
-README = ROOT / "README.md"
+PAGE = DOCS / "bugs.md"
 _CAPS = Caps(states=300_000)
 _SHORT_NAMES = {"kubernetes-sigs/karpenter": "", "aws/karpenter-provider-aws": "aws", "volcano-sh/volcano": "volcano"}
 
@@ -36,8 +33,6 @@ class Bug:
     title: str
     scenario: str
     variant: str | None = None
-    headline: bool = False
-    """Whether the README lists it too."""
 
     def load(self, version: str | None = None) -> Loaded:
         """With only the checks that it is expected to break, if it has any."""
@@ -48,22 +43,22 @@ class Bug:
 
 TABLES = {
     "reports": (
-        Bug("A NodeClaim that no longer exists stops all provisioning", "stranded-claim", headline=True),
-        Bug("A restart during a launch starts two instances", "restart-during-launch", headline=True),
-        Bug("A NodeClaim outlives its force-deleted Node", "claim-outlives-node", headline=True),
-        Bug("A busy node is deleted as empty while the API is slow", "throttled-empty-node", headline=True),
+        Bug("A NodeClaim that no longer exists stops all provisioning", "stranded-claim"),
+        Bug("A restart during a launch starts two instances", "restart-during-launch"),
+        Bug("A NodeClaim outlives its force-deleted Node", "claim-outlives-node"),
+        Bug("A busy node is deleted as empty while the API is slow", "throttled-empty-node"),
         Bug("A scheduled budget leaves a reason unlimited", "budget-omits-a-reason"),
-        Bug("A static pool deletes its own drift replacement", "static-drift-stall", headline=True),
-        Bug("A node smaller than predicted is launched for ever", "node-smaller-than-predicted", headline=True),
+        Bug("A static pool deletes its own drift replacement", "static-drift-stall"),
+        Bug("A node smaller than predicted is launched for ever", "node-smaller-than-predicted"),
         Bug("A sold-out replacement ends in a like-for-like swap", "like-for-like-swap"),
         Bug("A preferred spread launches a node that is never used", "soft-spread-surplus"),
-        Bug("An undeclared startup taint doubles a launch", "undeclared-startup-taint", headline=True),
-        Bug("A Volcano gang stays one node short", "gang-one-node-short", headline=True),
+        Bug("An undeclared startup taint doubles a launch", "undeclared-startup-taint"),
+        Bug("A Volcano gang stays one node short", "gang-one-node-short"),
         Bug("A node is kept for a pod that its queue will not admit", "full-queue-idle-node"),
     ),
     "kamera": (
-        Bug("KAR-1: A batch of pods overruns `limits.nodes`", "node-limit-batch", headline=True),
-        Bug("KAR-2: A pool at `limits.nodes` launches one more", "node-limit-sequential", headline=True),
+        Bug("KAR-1: A batch of pods overruns `limits.nodes`", "node-limit-batch"),
+        Bug("KAR-2: A pool at `limits.nodes` launches one more", "node-limit-sequential"),
         Bug("KAR-5: A limit on an unknown resource limits nothing", "limit-on-absent-resource"),
         Bug("KAR-6: A full pool does not spill into the next", "node-limit-spillover"),
         Bug("KAR-10: A node class that is not ready gets a claim", "node-class-not-ready"),
@@ -117,39 +112,11 @@ TABLES = {
 BUGS = [bug for table in TABLES.values() for bug in table]
 
 
-@frozen
-class Measured:
-    bug: Bug
-    source: str | None
-    versions: str
-    seconds: float | None
-    """None if there is no violation to find."""
-
-    @property
-    def untimed_row(self) -> str:
-        return f"| {self.bug.title} | {_link(self.source)} | {self._scenario} | {self.versions} |"
-
-    def row(self, confirmed: str) -> str:
-        seconds = "" if self.seconds is None else f"{max(self.seconds, 0.1):.1f} "
-        return f"{self.untimed_row} {seconds}| {confirmed}".rstrip() + " |"
-
-    @property
-    def headline_row(self) -> str:
-        title = re.sub(r"^KAR-\d+: ", "", self.bug.title)
-        return f"| {title} ({_link(self.source)}) | {self._scenario} | {self.versions} |"
-
-    @property
-    def _scenario(self) -> str:
-        return f"`{self.bug.scenario}`" + (f", variant `{self.bug.variant}`" if self.bug.variant else "")
-
-
-def measure(bug: Bug) -> Measured:
-    started = time.process_time()
-    own = bug.load()
-    fails = {own.karpenter: _fails(own)}
-    seconds = time.process_time() - started if fails[own.karpenter] else None
-    fails |= {version: _fails(bug.load(version)) for version in VERSIONS if version not in fails}
-    return Measured(bug, own.source, spell_versions([version for version in VERSIONS if fails[version]]), seconds)
+def modelled_row(bug: Bug) -> str:
+    """The cells of a bug's row that need only the model."""
+    scenario = f"`{bug.scenario}`" + (f", variant `{bug.variant}`" if bug.variant else "")
+    versions = spell_versions([version for version in VERSIONS if _fails(bug.load(version))])
+    return f"| {bug.title} | {_link(bug.load().source)} | {scenario} | {versions} |"
 
 
 def confirmed_on(bug: Bug) -> str:
@@ -190,27 +157,14 @@ def _link(source: str | None) -> str:
     return f"[{_SHORT_NAMES.get(parts[1], parts[2])}#{parts[3]}]({source})"
 
 
-def with_table(text: str, marker: str, heads: Iterable[str], rows: Iterable[str]) -> str:
-    """Text that lacks the markers is returned as it is."""
-    heads = list(heads)
-    table = "\n".join([f"| {' | '.join(heads)} |", "|---" * len(heads) + "|", *rows])
-    opening, closing = f"<!-- {marker} -->", f"<!-- /{marker} -->"
-    return re.sub(f"{opening}.*?{closing}", lambda _: f"{opening}\n{table}\n{closing}", text, flags=re.DOTALL)
-
-
 def main() -> None:
-    # A new process for each bug, so that no time gains from what an earlier search has cached.
-    with Pool(maxtasksperchild=1) as pool:
-        measured = {each.bug: each for each in pool.imap_unordered(measure, BUGS)}
-    page = PAGE.read_text()
+    with Pool() as pool:
+        modelled = dict(zip(BUGS, pool.map(modelled_row, BUGS), strict=True))
+    page = PAGE.read_text("utf-8")
     for marker, bugs in TABLES.items():
-        heads = ("Bug", "Source", "Scenario", "Fails in", "Seconds", "Confirmed on")
-        page = with_table(page, marker, heads, (measured[bug].row(confirmed_on(bug)) for bug in bugs))
-    PAGE.write_text(page)
-    readme = README.read_text()
-    rows = (measured[bug].headline_row for bug in BUGS if bug.headline)
-    if (updated := with_table(readme, "bugs", ("Bug", "Scenario", "Fails in"), rows)) != readme:
-        README.write_text(updated)
+        rows = (f"{modelled[bug]} {confirmed_on(bug)}".rstrip() + " |" for bug in bugs)
+        page = with_table(page, marker, ("Bug", "Source", "Scenario", "Fails in", "Confirmed on"), rows)
+    PAGE.write_text(page, "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """How Karpenter counts the NodeClaims of a static pool.
 
 Upstream: state/statenodepool.go. It counts dynamic pools too, but nothing reads those counts. Left out: the entry that
-is stranded when a claim is marked after the informer has seen it go, and the crash when a reservation is released
-after the pool's last claim has gone.
+is stranded when a claim is marked after the informer has seen it go, and the crash when a reservation is released after
+the pool's last claim has gone. When a pool's last active claim goes, one that is pending disruption is forgotten until
+its next update; upstream also counts it again when its command marks it. `keepPendingDisruption` follows the
+description of kubernetes-sigs/karpenter#3251, and was not compared with its code.
 """
 
 from __future__ import annotations

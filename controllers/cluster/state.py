@@ -1,7 +1,8 @@
 """Cluster state: Karpenter's own copy of nodes, claims and bindings, which trails its cache.
 
-Upstream: state/cluster.go and state/statenode.go. Left out: volumes, and the timestamp that lets consolidation skip a
-search, which only delays a command.
+Upstream: state/cluster.go and state/statenode.go. Left out: volumes, Nodes with no provider ID, and the timestamp that
+lets consolidation skip a search, which only delays a command. A nomination does not run out while the sync gate is
+closed, where upstream's does after 20 seconds.
 """
 
 from __future__ import annotations

@@ -1,8 +1,8 @@
 """Putting the disruption taint and the DisruptionReason condition on a node, and taking them off.
 
 Upstream: `RequireNoScheduleTaint` and `ClearNodeClaimsCondition` in state/statenode.go, and `markDisrupted` in
-disruption/queue.go. Each reads the cache and retries inline. A failed write here is one that outlasts those
-retries. A lost reply does not: the retry reads the write, and has nothing left to do.
+disruption/queue.go. Each reads the cache and retries inline. A failed write here is one that outlasts those retries. A
+lost reply does not: the retry reads the write, and has nothing left to do. A conflict is retried once, not three times.
 """
 
 from __future__ import annotations

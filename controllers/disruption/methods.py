@@ -1,7 +1,9 @@
 """The five methods of disruption. Each gives every command that it might propose; None stands for proposing none.
 
 Upstream: emptiness.go, drift.go, multinodeconsolidation.go, singlenodeconsolidation.go and validation.go, in
-disruption. Left out: the time limits on the two searches. Static drift has a module of its own.
+disruption. Left out: the time limits on the two searches, and the cap of 100 nodes. Static drift has a module of its
+own. Validation reads at one instant, and a nomination made during its wait can run out before that ends, where
+upstream's cannot.
 """
 
 from __future__ import annotations

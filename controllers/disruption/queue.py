@@ -1,6 +1,7 @@
 """The command queue: wait for the replacements, pass the termination gate if there is one, delete the candidates.
 
-Upstream: `Reconcile` and `waitOrTerminate` in disruption/queue.go. The gate is from exa-labs/karpenter#51.
+Upstream: `Reconcile` and `waitOrTerminate` in disruption/queue.go. The gate is from exa-labs/karpenter#51. Left out: a
+timeout above ten minutes.
 """
 
 from __future__ import annotations

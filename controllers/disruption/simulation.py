@@ -1,6 +1,8 @@
 """Simulating the removal of some nodes, and pricing what would replace them.
 
-Upstream: `SimulateScheduling` in disruption/helpers.go, disruption/consolidation.go and disruption/balanced.go.
+Upstream: `SimulateScheduling` in disruption/helpers.go, disruption/consolidation.go and disruption/balanced.go. Left
+out: prices that differ by zone. `Balanced` counts the cost of every pod in a pool, where upstream forgets some whenever
+a claim is refreshed.
 """
 
 from __future__ import annotations

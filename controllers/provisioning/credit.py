@@ -1,6 +1,8 @@
 """Under the `settle` policy, a nominee may use the room of pods that are terminating on its nominated node.
 
-No release of Karpenter does this: there, a terminating pod holds its room until it is gone.
+No release of Karpenter does this: there, a terminating pod holds its room until it is gone. The policy assumes that its
+wait outlasts the evictor's writes and any lag in Karpenter's watch. If the write of the nomination itself fails, it
+launches a surplus node, as `blocking` does.
 """
 
 from __future__ import annotations

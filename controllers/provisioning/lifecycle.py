@@ -1,7 +1,8 @@
 """A claim's life: finalizer, launch, registration, initialization, and the timeouts on the way.
 
 Upstream: nodeclaim/lifecycle. The metadata patch before the status patch is folded into it, since nothing reads an
-unlaunched claim's labels. Left out: condition reasons, registration hooks and health, the sleep after a patch.
+unlaunched claim's labels. Left out: condition reasons, registration hooks and health, the sleep after a patch. A Node
+that is Ready before it is registered is initialized in the same reconcile.
 """
 
 from __future__ import annotations

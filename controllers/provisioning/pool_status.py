@@ -1,4 +1,8 @@
-"""The controllers that keep a NodePool's status."""
+"""The controllers that keep a NodePool's status.
+
+Upstream: nodepool/readiness, and for `softLimits` the counter of aws/karpenter-provider-aws v0.5.0. Left out: pool
+validation, and a node class's finalizer.
+"""
 
 from __future__ import annotations
 

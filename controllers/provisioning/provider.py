@@ -1,7 +1,9 @@
 """What a cloud provider has on offer, what it remembers of shortages, and its collection of stray instances.
 
 Upstream, in aws/karpenter-provider-aws: `UnavailableOfferings` in pkg/cache, and `Reconcile` in
-pkg/controllers/nodeclaim/garbagecollection. Left out: marking an offering after a spot interruption.
+pkg/controllers/nodeclaim/garbagecollection. Left out: marking an offering after a spot interruption. A new shortage
+renews the others, where upstream times each by itself. The collector reads claims from the cache; upstream's main
+branch also asks the API server.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """Bringing a static pool up to its `replicas`. No pod and no simulation plays a part.
 
-Upstream: `Reconcile` in static/provisioning, and `NewNodeClaimTemplate` in provisioning/scheduling.
+Upstream: `Reconcile` in static/provisioning, and `NewNodeClaimTemplate` in provisioning/scheduling. This and
+`scale_down` act as soon as the count is off. Upstream's wake when `replicas` changes or a claim comes or goes, and
+otherwise each minute, so they can miss a count that is only briefly wrong.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """The pending pods that Karpenter drops before it simulates anything.
 
 Upstream: `Provisioner.Validate` and `ValidateRequirement`. demand.py checks its volumes. A label that a provider
-restricts is refused later here, with the claim.
+restricts is refused later here, with the claim. Left out: v1.8's wider ban on `kubernetes.io` and `k8s.io` labels.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """Adding a pod to a claim that the pass has planned, and what that claim finally asks the provider for.
 
-Upstream: scheduling/nodeclaim.go. Left out: DRA. Like upstream, it knows no limit on the volumes of a new node.
+Upstream: scheduling/nodeclaim.go. Left out: DRA. Like upstream, it knows no limit on the volumes of a new node. Where
+upstream draws a random value for a custom label, this takes one fixed value that is allowed. A pass does not wait for
+the next when a reservation is fully planned.
 """
 
 from __future__ import annotations

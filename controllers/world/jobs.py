@@ -2,6 +2,10 @@
 
 Upstream: `syncJob` and `manageJob` in pkg/controller/job, and pkg/controller/ttlafterfinished. Left out: success
 policies, and the growth of the back-off from ten seconds to minutes.
+
+For a `podFailurePolicy`, a pod that is taken away has the exit code 143, and the condition `DisruptionTarget` unless
+Karpenter deletes it at the end of a `terminationGracePeriod`. One that a `fail` event ends has the code 1, whatever its
+`restartPolicy`.
 """
 
 from __future__ import annotations

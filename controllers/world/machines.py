@@ -1,4 +1,8 @@
-"""Instances boot and shut down, and their kubelets register Nodes and run pods."""
+"""Instances boot and shut down, and their kubelets register Nodes and run pods.
+
+A node reports its extended resources from the start, or never if its `actualAllocatable` has none. Its agents remove
+its startup taints, and do so again if a repeated registration puts them back.
+"""
 
 from __future__ import annotations
 

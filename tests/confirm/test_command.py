@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 from dovetail.confirm.releases import MODULE, release_of
+from tests.sessions import follow
 
 pytestmark = [pytest.mark.usefixtures("go"), pytest.mark.xdist_group("go")]
 
@@ -132,3 +133,7 @@ def test_the_host_plays_a_saved_transcript_by_itself(dovetail, program, tmp_path
     changes = [change for reply in replies for change in reply.get("changes", ())]
     assert not any("error" in reply for reply in replies)
     assert {each["key"] for each in changes if each["by"]["controller"] == "provisioner"} == {"default-1", "default-2"}
+
+
+def test_the_readme_shows_what_is_printed(dovetail):
+    assert follow(Path(__file__).parents[2] / "README.md", dovetail) == [0]

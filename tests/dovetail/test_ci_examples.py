@@ -1,4 +1,4 @@
-"""The action, the hooks and the examples in docs/ci.md."""
+"""The action, the hooks and the examples in docs/commands.md."""
 
 import os
 import re
@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 def example(folder, name):
     """Write out the block that starts with this file's name."""
     (text,) = re.findall(
-        rf"```yaml\n# {re.escape(name)}\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.DOTALL
+        rf"```yaml\n# {re.escape(name)}\n(.*?)```", (ROOT / "docs/commands.md").read_text("utf-8"), re.DOTALL
     )
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)

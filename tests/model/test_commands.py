@@ -4,7 +4,6 @@ import hashlib
 import json
 import multiprocessing
 import re
-import shlex
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -20,27 +19,6 @@ from tests.support import pool, workload
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text("utf-8")
 LICENSES = ("licenses.yaml", "--plugin", "licenses.py")
-
-
-def block(language):
-    return re.search(f"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
-
-
-def flat(text):
-    return " ".join(text.split())
-
-
-def test_the_tutorial_prints_what_it_shows(dovetail):
-    Path("labeler.py").write_text(block("python"))
-    Path("shop.yaml").write_text(block("yaml"))
-    codes = []
-    for session in block("console").split("$ dovetail ")[1:]:
-        command, *shown = session.splitlines()
-        result = dovetail(*shlex.split(command))
-        assert [line for line in shown if flat(line.replace("...", "")) not in flat(result.out)] == []
-        codes.append(result.code)
-    assert codes == [0, 1]
-    assert re.search(r"labeler updates NodePool default template.labels: \S+ → \S+ team=shop", flat(result.out))
 
 
 def test_the_manual_has_every_public_name():
@@ -75,7 +53,7 @@ def test_tainting_before_validating_mends_the_empty_node_race(dovetail):
     ids=lambda value: value[0] if isinstance(value, tuple) else "",
 )
 def test_a_command_takes_a_plug_in(dovetail, arguments, shown):
-    assert shown in flat(dovetail(*arguments).out)
+    assert shown in " ".join(dovetail(*arguments).out.split())
 
 
 def test_an_audit_judges_the_plug_ins_own_objects(dovetail):

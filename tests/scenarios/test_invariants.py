@@ -92,7 +92,8 @@ def test_every_field_can_be_read_in_every_state_and_is_documented(view):
     fields = VIEWS[view].columns
     expression = f"{view}.all(x, {' && '.join(f'has(x.{field})' for field in fields)})"
     assert verdict(expression, nodes=RUNNING, events=[{"drift": "Node/a"}]) == "holds"
-    rows = [line for line in (ROOT / "docs/invariants.md").read_text().splitlines() if line.startswith("| `")]
+    table = (ROOT / "docs/scenarios.md").read_text("utf-8").partition("| View |")[2].partition("\n\n")[0]
+    rows = [line for line in table.splitlines() if line.startswith("| `")]
     cells = [row.split("|")[1:3] for row in rows]
     assert {name for views, names in cells if f"`{view}`" in views for name in re.findall(r"\w+", names)} == set(fields)
 

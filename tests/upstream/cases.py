@@ -1,4 +1,24 @@
-"""Reading the restated cases, and expanding their shorthand into scenarios. docs/upstream-tests.md lists the keys."""
+"""Reading the restated cases, and expanding their shorthand into scenarios.
+
+A suite's `defaults` apply to each of its cases. A case has these keys:
+
+- `line`, `spec`, `note`, `repeats`: the citation, any change to upstream's set-up, and the spec that this one repeats.
+- `types`, `pool`, `pools`, `everyPool`, `copies`, `pods`, `pdbs`, `nodeType`: shorthand for types and manifests.
+- `nodes`, `events`, `faults`, `check`, `featureGates`, `bootTaints`: as in a scenario.
+- `passes`, `deleting`, `deletePodsIn`, `startDaemons`, `bind`: successive passes, and what is done around each.
+- `then`, `always`, `reaches`: what is true at the end, in every state, and in some state.
+- `judge`, `sampled`: the module that judges it, and the number of random runs if it is too large to search.
+- `control`: the changes that take away its cause, with which it must disagree.
+- `mended`, `fixed`: a mistake in restating it, or in the model, that it guards against.
+- `differs`: a known difference, for which it is expected to fail.
+
+A suite's passedOver lists the lines of the specs that no scenario can express, by reason:
+
+- volumes, static: it needs volumes or a static pool, which the shorthand lacks.
+- unmodelled: it needs reserved or vanishing offerings, capacity overrides or buffers, DRA, runtime classes or hooks.
+- signals, internal, time: it asserts on metrics, events or requeues; on what a scenario cannot see; or on a duration.
+- state, options: it starts from a state that a scenario cannot give, or changes a setting of the controller.
+"""
 
 from itertools import product
 from pathlib import Path

@@ -4,6 +4,8 @@ name: static-pool-emptied
 description: >-
   A drifted static pool ends with no nodes until a restart. The replacement is deleted before its creator has entered
   it in cluster state, and then counts as active for ever, so the only real node is deleted as one too many.
+# A stranded claim that is a drift replacement counts as active for ever. When the command times out, the old node
+# counts again, and is deleted as one too many.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

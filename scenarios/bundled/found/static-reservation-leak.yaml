@@ -4,6 +4,8 @@ name: static-reservation-leak
 description: >-
   A static pool stops replacing drifted nodes until a restart. Drift reserves a place under limits.nodes, and does not
   give it back when the write of the taint fails.
+# `StaticDrift.ComputeCommands` reserves a place under `limits.nodes`, and only `CreateNodeClaims` releases it.
+# `StartCommand` returns before that if a write to the candidate fails through its retries.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

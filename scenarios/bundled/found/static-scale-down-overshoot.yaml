@@ -4,6 +4,8 @@ name: static-scale-down-overshoot
 description: >-
   Scaling a static pool down deletes a healthy node that it needs. A claim that failed to launch is already being
   deleted, but still counts as active, and is not a candidate.
+# `Cluster.UpdateNodeClaim` counts a claim with no provider ID as active even when it is deleting, and
+# `unresolvedDeprovisioningCandidates` passes over it. The window lasts until the claim's finalizer is removed.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

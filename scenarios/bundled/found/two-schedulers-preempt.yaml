@@ -4,6 +4,8 @@ name: two-schedulers-preempt
 description: >-
   kube-scheduler preempts a Volcano pod for ever. Volcano does not see the nomination, and binds the victim's
   replacement to the room that was freed. Karpenter trusts the nomination, and launches nothing for the preemptor.
+# Volcano's cache drops the unbound pods of other schedulers, so it never sees their nominations, and Karpenter's
+# `IsProvisionable` skips a nominated pod. Volcano must win the race for the freed room on every turn.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

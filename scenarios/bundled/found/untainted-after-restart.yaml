@@ -4,6 +4,8 @@ name: untainted-after-restart
 description: >-
   A drift command runs on a node that has no taint, so pods can still bind to it. After a restart, Karpenter removes
   the old taint and picks the node again in the same pass, while its cache still shows that taint.
+# After a restart, `Controller.Reconcile` removes the old taint and goes straight on to drift. `RequireNoScheduleTaint`
+# sends no patch if the cached Node still shows the taint. Pods can then bind until the drain.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

@@ -3,6 +3,8 @@ kind: Scenario
 name: budget-across-passes
 description: Two empty nodes under a budget of one both go, but one after the other.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2917
+# `StartCommand` marks the first node in memory before its pass ends, and `BuildDisruptionBudgetMapping` counts the
+# mark.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

@@ -3,6 +3,7 @@ kind: Scenario
 name: limit-on-absent-resource
 description: A pool is limited to none of a resource that no instance type has, and launches all the same.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2915
+# `filterByRemainingResources` reads a missing capacity as 0, and `ExceededBy` walks the usage, which lacks the key.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

@@ -3,6 +3,8 @@ kind: Scenario
 name: new-node-consolidation
 description: A pool that consolidates at once leaves a new node alone until its pod has arrived.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2922
+# The report says that a candidate need not be initialized, but `ValidateNodeDisruptable` requires it, and a pending pod
+# keeps its node nominated. kamera has no scheduler, and creates Nodes that are already labelled initialized.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

@@ -3,6 +3,8 @@ kind: Scenario
 name: new-node-labels
 description: A pod that needs a label of its pool gets one node, in whatever order the claim and the Node are seen.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2921
+# Both hydration controllers compute one label from the claim's `nodeClassRef`, and neither reads what the other writes.
+# The model has no hydration, so this scenario is weak evidence: the verdict rests on reading the source.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

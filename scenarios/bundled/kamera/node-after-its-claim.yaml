@@ -3,6 +3,9 @@ kind: Scenario
 name: node-after-its-claim
 description: A pod arrives while an empty node is being removed. It gets a node of its own, and no Node is left behind.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2919
+# A pass can count on a node whose taint has not reached cluster state, as reported. But Karpenter binds no pod, and
+# after `MarkForDeletion` the next pass launches a node. No Node is left behind, as `finalize` waits for it; kamera's is
+# probably made anew by its stand-in for the kubelet.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

@@ -3,6 +3,9 @@ kind: Scenario
 name: node-class-not-ready
 description: A pod arrives just after its pool's node class has stopped being ready, and gets a node from it.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2918
+# `NewScheduler` reads only the pool's Ready condition, which follows the class's. A provider can refuse the class, and
+# `launchNodeClaim` then deletes the claim. A node results only if the provider's view is stale too, or if it never
+# refuses, as with kamera's fake one.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

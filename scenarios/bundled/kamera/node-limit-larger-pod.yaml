@@ -3,6 +3,7 @@ kind: Scenario
 name: node-limit-larger-pod
 description: A pod that is too large for the only node of a one-node pool arrives while that node is empty.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2915
+# kamera's set-up is node-limit-sequential again, and needs no disruption. node-limit-disruption is the true race.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

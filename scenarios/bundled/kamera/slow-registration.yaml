@@ -3,6 +3,8 @@ kind: Scenario
 name: slow-registration
 description: The registration timeout deletes a claim whose instance is still booting, and a second is launched.
 source: https://github.com/kubernetes-sigs/karpenter/issues/2920
+# By design, `Liveness.Reconcile` deletes a claim that is unregistered after 15 minutes, however close it is. The pod is
+# still scheduled, and nothing leaks.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

@@ -5,6 +5,7 @@ description: >-
   Consolidation moves a pod to a new node of the same type and price. The cheaper replacement is sold out, the
   provisioner launches the old type before the command is rolled back, and the next command moves the pod there.
 source: https://github.com/kubernetes-sigs/karpenter/issues/1293
+# The reporter and a maintainer disagree on the order of steps. The trace shows one that works.
 zones: [a]
 instanceTypes:
   - {name: small, cpu: 2, memory: 8Gi, price: 0.1}

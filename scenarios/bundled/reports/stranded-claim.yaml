@@ -5,6 +5,8 @@ description: >-
   A NodeClaim that no longer exists stops all provisioning until a restart. It fails for lack of capacity and is
   deleted before its creator has entered it in cluster state, so nothing ever takes it out again.
 source: https://github.com/kubernetes-sigs/karpenter/issues/3176
+# The same late write can erase the provider ID of a claim that has launched. That stops provisioning only until the
+# claim's next update, a minute at most.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}

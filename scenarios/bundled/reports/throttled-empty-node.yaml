@@ -5,6 +5,7 @@ description: >-
   A node that runs a do-not-disrupt pod is deleted as empty while the API server is slow. The write of the taint is
   held up, the pod binds meanwhile, and the command is not checked again.
 source: https://github.com/kubernetes-sigs/karpenter/issues/3185
+# The taint must be slow. Failed writes alone, which the report also blames, do not cause it.
 zones: [a]
 instanceTypes:
   - {name: medium, cpu: 4, memory: 16Gi, price: 0.2}
