@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from attrs import evolve
 
+from dovetail.audit.advice.nodes_initialize import NodesInitialize
+from dovetail.audit.advice.pdb_selects_pods import PdbSelectsPods
+from dovetail.audit.advice.pods_have_requests import PodsHaveRequests
+from dovetail.audit.advice.work_is_protected import WorkIsProtected
 from dovetail.audit.clusters import NAME_THEM
 from dovetail.audit.findings import FITS_WITHIN_LIMITS, KEEPS_A_REPLICA, NODE_CLASS_READY, Diagnostic, several
 from dovetail.audit.repository import AuditedCluster
 from dovetail.audit.verdicts import Evidence, in_order
 from dovetail.reports.findings import Finding, Undecided
+from dovetail.scenarios.manifests.workloads import OWNERS
 
 _NEED_ROOM = ("pods-schedulable", FITS_WITHIN_LIMITS)
 _MENDED_BY = {
@@ -19,7 +25,10 @@ _MENDED_BY = {
     "Provisioner": _NEED_ROOM,
     "NodeOverlay": _NEED_ROOM,
     "NodeClass": (NODE_CLASS_READY,),
-    "PodDisruptionBudget": (KEEPS_A_REPLICA,),
+    "PodDisruptionBudget": (KEEPS_A_REPLICA, WorkIsProtected.name),
+    "LimitRange": (PodsHaveRequests.name,),
+    **{kind.name: (PdbSelectsPods.name,) for kind in OWNERS},
+    "DaemonSet": (PdbSelectsPods.name, NodesInitialize.name),
 }
 """For each kind, the findings that one more object of it could remove."""
 
@@ -43,6 +52,8 @@ def well_founded(evidence: EvidenceByCluster) -> tuple[EvidenceByCluster, list[U
     for cluster, found in evidence.items():
         unread = [kind for kind in _MENDED_BY if any(name.endswith(kind) for name in cluster.unread_kinds)]
         for each in (each for each in found if not any(each.diagnostic.property in _MENDED_BY[k] for k in unread)):
+            if cluster.is_guessed and _class_is_beside(each.diagnostic, cluster, evidence):
+                continue
             names = _lacking_room(each.diagnostic) if cluster.is_guessed else ()
             if elsewhere := [name for name in names if _source(cluster, name) in fit_somewhere]:
                 unplaced |= dict.fromkeys(elsewhere)
@@ -50,6 +61,19 @@ def well_founded(evidence: EvidenceByCluster) -> tuple[EvidenceByCluster, list[U
                 kept[cluster].append(each)
     message = f"only some clusters have room for {several([*unplaced])}, and the layout does not tell which are meant"
     return kept, [Undecided(object=None, file=None, line=None, message=message, help=NAME_THEM)] * bool(unplaced)
+
+
+def _class_is_beside(diagnostic: Diagnostic, cluster: AuditedCluster, clusters: Iterable[AuditedCluster]) -> bool:
+    """Whether a pool's missing node class is in the pool's own folder, and was only sorted into another cluster."""
+    if diagnostic.property != NODE_CLASS_READY:
+        return False
+    wanted = {
+        (Path(pool.document.file).parent, pool.pool.template.class_kind, pool.pool.template.node_class)
+        for pool in cluster.inventory.pools
+        if pool.name == diagnostic.location.object
+    }
+    classes = (document for each in clusters for document in each.inventory.node_classes)
+    return any((Path(each.file).parent, each.kind.name, each.name) in wanted for each in classes)
 
 
 def _lacking_room(diagnostic: Diagnostic) -> Sequence[str]:

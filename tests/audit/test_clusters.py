@@ -7,7 +7,7 @@ import pytest
 
 from tests import audited, repositories
 from tests.audit.test_rendering import CHART
-from tests.audited import deployment, document, pdb, pool
+from tests.audited import deployment, document, node_class, pdb, pool
 from tests.repositories import doubts, write
 
 audit, renderers = audited.audit, repositories.renderers
@@ -144,3 +144,12 @@ def test_argo_cd_says_how_a_chart_is_installed(audit, helm):
     )
     result = audit(".")
     assert (result.only["object"], doubts(result)) == ("PodDisruptionBudget/shop/web", [])
+
+
+def test_a_node_class_beside_its_pool_is_not_missing_for_a_wrong_guess(unsearched):
+    reference = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "gpu"}
+    gpu, its_class = pool("gpu", node={"nodeClassRef": reference}), node_class("gpu")
+    write({"common.yaml": (pool(), node_class()), "pool-a.yaml": gpu, "pool-b.yaml": gpu})
+    write({"class-x.yaml": its_class, "class-y.yaml": its_class})
+    result = unsearched(".")
+    assert (result.code, result.findings) == (3, [])

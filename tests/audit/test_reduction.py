@@ -10,6 +10,7 @@ import random
 import pytest
 import yaml
 
+from dovetail.audit.advice import rules
 from dovetail.checking.check import check
 from dovetail.explorer.search.caps import Caps
 from dovetail.scenarios.loader import load
@@ -147,6 +148,8 @@ def found_at_full_size(folder, documents):
 def found_by_audit(audit, folder, documents):
     (folder / "types.yaml").write_text(yaml.safe_dump(TYPES))
     found = {each["property"] for each in audit(*documents, "--instance-types", "types.yaml").findings}
+    # The real cluster has no update of the workload, and no property there stands for a rule of advice.
+    found -= {"rollout-completes", *rules()}
     if "fits-within-limits" in found:
         return {"fits-within-limits"}
     # Behind a closed budget, the audit also names what would hold the rollout once it opens.
