@@ -25,9 +25,9 @@ _MILLIONTHS = 10**6
 
 
 def model_of(scenario: Scenario) -> Model[Setup]:
-    """With every object under its own name, and a few of each decision's alternatives in place of all."""
+    """With every object under its own name, and the first of each decision's alternatives in place of all."""
     model = assemble(scenario, (), keep_names=True).model.sliced()
-    return evolve(model, config=evolve(model.config, samples=True, tracks_readiness=True))
+    return evolve(model, config=evolve(model.config, samples=True, takes_first=True, tracks_readiness=True))
 
 
 def readable(text: str) -> str:

@@ -32,6 +32,7 @@ from dovetail.controllers.objects.subresources import disruptions_allowed
 from dovetail.controllers.objects.workloads import Pod, Workload
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE, PROVISIONER, lapse
+from dovetail.controllers.provisioning.simulation import simulate
 from dovetail.controllers.world import script
 from dovetail.controllers.world.daemons import DAEMON_SETS
 from dovetail.controllers.world.machines import run_pod
@@ -68,7 +69,7 @@ class Projection:
     def __init__(self, scenario: Scenario) -> None:
         model, self._scopes = model_of(scenario), Scopes()
         own = [each for each in model.controllers if each.name not in (LOOP, script.NAME, NOMINATION_LEASE.name)]
-        controllers = [self._scopes.scoring(_on_demand(_paced(each))) for each in own]
+        controllers = [one for each in own for one in self._scopes.schedulers(_on_demand(_paced(each)))]
         self._run = InPlaceRun(model, {each: self._scopes.scope_of(each) for each in controllers})
         self._run.on_change = self._note
         self._disrupts = any(each.name == LOOP for each in model.controllers)
@@ -77,7 +78,6 @@ class Projection:
         self._most_steps += _STEPS_PER_OBJECT * sum(
             each.replicas for each in scenario.every_object if isinstance(each, Workload)
         )
-        self._command: Proposal | None = None
         self._replacing: dict[str, tuple[str, ...]] = {}
         self._down: dict[str, tuple[int, int]] = {}
         self.consolidates = True
@@ -178,11 +178,26 @@ class Projection:
         for node in nodes_of(proposal.members):
             self.nodes[node].reason, self.nodes[node].drift = proposal.reason, self._drift(node)
             self._count_drain(node)
-        self._command = proposal
-        self._run.follow(start(proposal, ""))
-        self._command = None
+        self._start(proposal, simulated=not method.static and method.reason is not Reason.EMPTY)
         self._settle()
         return Counter(member.pool for member in proposal.members)
+
+    def _start(self, proposal: Proposal, *, simulated: bool) -> None:
+        """Start a command, and tell kube-scheduler where its simulation put each pod."""
+        view, nodes = self.view, nodes_of(proposal.members)
+        solution = view.derived(simulate, nodes, proposal.reason is Reason.UNDERUTILIZED)[0] if simulated else None
+        self._run.follow(start(proposal, ""))
+        created = list(view.where(CLAIMS, "provider_id", None).values())
+        self._replacing |= dict.fromkeys((each.name for each in created), tuple(sorted(nodes)))
+        homes = dict(solution.placed) if solution else {}
+        for planned in solution.claims if solution else ():
+            # Consolidation narrows the request of its one replacement.
+            if claim := max(created, key=lambda each: each.request == planned.request, default=None):
+                created.remove(claim)
+                homes |= dict.fromkeys(planned.pods, claim.name)
+        self._scopes.intended = {}
+        for pod, node in homes.items():
+            self._scopes.intended.setdefault(view[PODS][pod].workload, []).append(node)
 
     def _count_drain(self, node: str) -> None:
         """Take the node's pods as down for the rest of the wave, as far as their PDBs allow."""
@@ -225,8 +240,6 @@ class Projection:
             self.ready[workload] += gain
             if workload in self.lowest:
                 self.lowest[workload] = min(self.lowest[workload], self.ready[workload])
-        elif change.kind is CLAIMS and before is None and self._command:
-            self._replacing[change.name] = tuple(sorted(nodes_of(self._command.members)))
         elif change.kind is CLAIMS and after is None and change.name in self.nodes:
             self.nodes[change.name].removed = self._wave
         elif change.kind is CLAIMS and after and after.machine and change.name not in self.nodes:
@@ -251,9 +264,10 @@ def _paced(controller: Controller) -> Controller:
 
 
 def _on_demand(controller: Controller) -> Controller:
-    """The provisioner, less the passes that a disruption's taint sets off: the command has planned for those pods."""
+    """The provisioner, with a pass only for pods that are still pending once nodes have booted and pods shut down."""
 
     def reconcile(view: View, row: None) -> Iterator[Plan]:
         yield from controller.reconcile(view, row) if pending_pods(view) else ()
 
-    return evolve(controller, reconcile=reconcile) if controller.name == PROVISIONER.name else controller
+    slowed = evolve(controller, reconcile=reconcile, trigger=poll(Tier.A_MINUTE_OR_SO))
+    return slowed if controller.name == PROVISIONER.name else controller

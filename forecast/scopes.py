@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from attrs import evolve
 
 from dovetail.controllers.cluster.pods import pods_on
 from dovetail.controllers.nomination.kube_scheduler import KUBE_SCHEDULER, schedule
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, Setup, View
-from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, selects, untolerated
+from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Labels, selects, untolerated
 from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.resources import CPU, MEMORY, Resources, total
 from dovetail.controllers.objects.subresources import Bind
 from dovetail.controllers.objects.workloads import Pod, PodDisruptionBudget, PodSpec
 from dovetail.controllers.termination.evictions import EVICTION_QUEUE, EVICTIONS
-from dovetail.explorer.runtime.controllers import Controller
+from dovetail.explorer.runtime.controllers import Controller, poll
 from dovetail.explorer.runtime.in_place import LiveView, Scope
 from dovetail.explorer.runtime.monitors import Change
-from dovetail.explorer.runtime.plans import Plan
+from dovetail.explorer.runtime.plans import Plan, Tier
 
 Live = LiveView[Setup]
 
-_LOOKED_AT, _TRIED_FIRST = 12, 3
+_FEW_SORTS = 12
 
 
 class Scopes:
@@ -32,6 +32,8 @@ class Scopes:
         self._free: dict[str, tuple[Node, Resources]] = {}
         self._used: dict[str, float] = {}
         self._changed: set[str] = set()
+        self.intended: dict[str, list[str]] = {}
+        """By workload, the node that the latest command's simulation chose for each pod that has yet to bind."""
 
     def note(self, change: Change) -> None:
         if change.kind is NODES:
@@ -42,9 +44,18 @@ class Scopes:
     def scope_of(self, controller: Controller) -> Scope[Setup] | None:
         return self._of_eviction if controller in EVICTION_QUEUE.controllers else None
 
-    def scoring(self, controller: Controller) -> Controller:
-        """kube-scheduler, as one that prefers the emptiest node. That is its default."""
-        return evolve(controller, reconcile=self._schedule) if controller.name == KUBE_SCHEDULER else controller
+    def schedulers(self, controller: Controller) -> list[Controller]:
+        """kube-scheduler, with a preference among nodes. As its back-off does, it retries a pod only after a while."""
+        if controller.name != KUBE_SCHEDULER:
+            return [controller]
+        return [
+            evolve(controller, reconcile=lambda view, pod: () if pod.unplaced else self._schedule(view, pod)),
+            evolve(
+                controller,
+                reconcile=lambda view, pod: self._schedule(view, pod) if pod.unplaced else (),
+                trigger=poll(Tier.A_BOOT),
+            ),
+        ]
 
     def under_budgets_of(self, view: Live, pods: Iterable[Pod]) -> Live:
         """Only the PDBs over these pods, and the pods under those."""
@@ -64,24 +75,33 @@ class Scopes:
         return {name: pod for spec in passed for name, pod in view.where(PODS, "spec", spec).items()}
 
     def _schedule(self, view: View, pod: Pod) -> Iterator[Plan]:
-        """First on the emptiest node of a few sorts, then on all that have room. Only preemption looks at the rest."""
+        """Where Karpenter means it to go, or else on the emptiest node. Only preemption looks at full ones."""
         assert isinstance(view, LiveView)
         if pod.node is not None:
             return
-        roomy = self._with_room(view, pod)
-        best = list(islice(roomy, _LOOKED_AT))
-        few = list({view[NODES][name].machine.labels: name for name in reversed(best)}.values())[::-1][:_TRIED_FIRST]
-        for tried in () if pod.nominated else (few, chain(best, roomy)):
-            names = list(tried)
-            plans = {_bound_to(plan): plan for plan in schedule(self._around(view, pod, names), pod)}
-            if found := [plans[node] for node in names if node in plans]:
-                yield found[0]
+        intended = self.intended.get(pod.workload, [])
+        for tried in () if pod.nominated else self._choices(view, pod, intended):
+            plans = {_bound_to(plan): plan for plan in schedule(self._around(view, pod, tried), pod)} if tried else {}
+            if node := next((each for each in tried if each in plans), None):
+                if node in intended:
+                    intended.remove(node)
+                yield plans[node]
                 return
         if pod.nominated or any(pod.spec.priority > each.priority for each in view.values_seen(PODS, "spec")):
             yield from schedule(view, pod)
         else:
             view.reads.update({(PODS, None), (NODES, None)})
             yield from schedule(view.listing({NODES: {}, PODS: {}}), pod)
+
+    def _choices(self, view: Live, pod: Pod, intended: list[str]) -> Iterator[list[str]]:
+        """Ever longer lists of nodes to try."""
+        yield [each for each in dict.fromkeys(intended) if each in view[NODES]]
+        roomy = list(self._with_room(view, pod))
+        sorts: dict[Labels, str] = {}
+        for name in roomy:
+            sorts.setdefault(self._free[name][0].machine.labels, name)
+        yield [*sorts.values()][:_FEW_SORTS]
+        yield roomy
 
     def _with_room(self, view: Live, pod: Pod) -> Iterator[str]:
         """The nodes whose room and taints do not rule the pod out, the emptiest first."""
@@ -112,7 +132,7 @@ class Scopes:
             # A domain with none of these pods lowers the least count, so one node of each sort stands for them.
             names.update({(e.machine.labels, e.taints): k for k, e in nodes.items() if k not in names}.values())
         for node in tried:
-            pods |= view.where(PODS, "node", node) | view.where(PODS, "nominated", node)  # type: ignore[operator]
+            pods |= {**view.where(PODS, "node", node), **view.where(PODS, "nominated", node)}
         return view.listing({NODES: {name: nodes[name] for name in sorted(filter(None, names))}, PODS: pods})
 
 

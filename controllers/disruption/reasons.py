@@ -126,8 +126,9 @@ def _nowhere_to_move(view: View, candidate: Candidate, *, consolidating: bool) -
 def _placement_rules(problem: SchedulingProblem) -> Iterator[Obstacle]:
     """The rules without any one of which the pods would fit on the other nodes, as simulating without it shows."""
     no_rules: dict[str, Any] = {attribute: () for attribute, _, _ in _PLACEMENT_RULES}
-    unruled = tuple(evolve(pod, spec=evolve(pod.spec, **no_rules)) if pod.node else pod for pod in problem.pods)
-    if not _fits_in_place(evolve(problem, pods=unruled, repelling=())) or _fits_in_place(problem):
+    unruled = tuple(evolve(pod, spec=evolve(pod.spec, **no_rules)) for pod in problem.pods if pod.node)
+    by_room_alone = evolve(problem, pods=unruled, bound=(), repelling=(), pools=())
+    if not unruled or not _fits_in_place(by_room_alone) or _fits_in_place(problem):
         return
     for spec in dict.fromkeys(pod.spec for pod in problem.pods if pod.node):
         *_, required = relaxations(spec, tolerate_preferences=False)

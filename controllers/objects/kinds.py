@@ -86,6 +86,8 @@ class Setup:
     """The pools that never have limits or replicas, and are never deleted. They admit every claim."""
     samples: bool = False
     """Whether runs are random. A few of a decision's alternatives then do, where all would be too many to list."""
+    takes_first: bool = False
+    """Whether the run only ever takes a decision's first alternative."""
 
     def enough_of(self, alternatives: Iterable[T]) -> Iterable[T]:
         return islice(alternatives, _SAMPLED_ALTERNATIVES) if self.samples else alternatives

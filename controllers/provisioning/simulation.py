@@ -46,9 +46,13 @@ _solve = lru_cache(maxsize=1 << 14)(solve)
 _LARGE = 24
 
 
-@lru_cache(maxsize=1 << 4)
+@lru_cache(maxsize=1 << 8)
 def _sample(problem: SchedulingProblem) -> tuple[Solution, ...]:
-    return (one_solution(problem),) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
+    return _first(problem) if len(problem.pods) + len(problem.targets) > _LARGE else _solve(problem)
+
+
+def _first(problem: SchedulingProblem) -> tuple[Solution, ...]:
+    return (one_solution(problem),)
 
 
 def can_simulate(view: View) -> bool:
@@ -72,7 +76,7 @@ def _why_unusable(pool: NodePool) -> Obstacle:
 
 def simulate(view: View, without: frozenset[str] = frozenset(), consolidating: bool = False) -> tuple[Solution, ...]:
     """Find room for pending pods, and for those on nodes that are leaving or that `without` supposes gone."""
-    solver = _sample if view.config.samples else _solve
+    solver = _first if view.config.takes_first else _sample if view.config.samples else _solve
     problem, credited = give_credit(view, pose(view, without, consolidating), solver)
     found = solver(problem) if problem.pods else (Solution((), FrozenMap(), FrozenMap()),)
     return tuple(evolve(each, placed=FrozenMap({**each.placed, **credited})) for each in found) if credited else found

@@ -53,7 +53,10 @@ def _with_related_pods(problem: SchedulingProblem, specs: set[PodSpec]) -> Sched
     groups = {group for spec in specs for group in groups_of(spec)}
     # Replicas share one object, and hashing each of ten thousand would cost more than the pass.
     bound = {id(spec): spec for spec, _ in problem.bound}
-    counted = {key for key, spec in bound.items() if any(g.selector is None or g.selects(spec) for g in groups)}
+    counted: set[int] = set()
+    for group in groups:
+        near = (item for item in bound.items() if group.covers_namespace(item[1]))
+        counted.update(key for key, spec in near if group.selector is None or group.selects(spec))
     repelling = {
         spec
         for spec in {spec for spec, _ in problem.repelling}

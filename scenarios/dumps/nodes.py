@@ -152,8 +152,15 @@ class _DumpReader:
             message = f"the instance type {quoted(name)} has no price here: describe it with --instance-types"
             top["metadata"]["labels"][INSTANCE_TYPE].unmodelled(message)
         room = top["status"]["allocatable"].resources()
-        sizes = {"capacity": room, "allocatable": room, "actual_allocatable": room}
-        return InstanceType(name=name or "unknown", labels=Labels(), price=0, spot_price=0, **sizes)  # type: ignore[arg-type]
+        return InstanceType(
+            name=name or "unknown",
+            labels=Labels(),
+            price=0,
+            spot_price=0,
+            capacity=room,
+            allocatable=room,
+            actual_allocatable=room,
+        )
 
     def _claim(self, name: str, top: Field, pool: NodePool, machine: Machine) -> NodeClaim:
         stated, launched = conditions_in(top), top["status"]["providerID"].filled

@@ -53,8 +53,8 @@ def as_running(documents: Documents, objects: Objects) -> dict[Identity, tuple[M
     live = Counter(owner.name for pod in _live_pods(documents) if (owner := _workload_of(pod, documents, objects)))
 
     def running(each: Manifest, document: Document) -> Manifest:
-        is_job = isinstance(each, Workload) and document.kind in (kinds.JOB, kinds.CRON_JOB) and document.is_dumped
-        return evolve(each, replicas=live[each.name]) if is_job else each  # type: ignore[call-arg]
+        is_job = document.kind in (kinds.JOB, kinds.CRON_JOB) and document.is_dumped
+        return evolve(each, replicas=live[each.name]) if is_job and isinstance(each, Workload) else each
 
     return {
         identity: tuple(running(each, documents[identity]) for each in given)
