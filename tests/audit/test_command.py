@@ -66,6 +66,7 @@ def test_standard_input_beside_a_folder(audit, write, monkeypatch):
 
 def test_a_dump_counts_a_deployment_once_and_finished_pods_not_at_all(audit):
     web = deployment(cpu=3)
+    web["spec"]["strategy"] = {"type": "Recreate"}
     template = web["spec"]["template"]
     copy = deployment(kind="ReplicaSet", cpu=3)
     copy["metadata"]["ownerReferences"] = [{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}]
