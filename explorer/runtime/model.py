@@ -64,5 +64,3 @@ class Shortcuts:
     """Do not ask a timer whether it is armed while quicker work keeps it from becoming due."""
     subsumption: bool = True
     """Skip a state that was already searched with more departures left."""
-    due_timers: bool = True
-    """Skip a state that is also reached with more timers due, as when a lag that held them back could begin later."""

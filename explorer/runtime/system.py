@@ -68,7 +68,6 @@ class Runtime(System[State], Generic[C]):
         self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
         self._order = MachineOrder(model, self._layout)
         self.has_order = bool(model.machine_of)
-        self.has_simulation = shortcuts.due_timers and not self.departures_recur
         self._subsumption = shortcuts.subsumption and not self.departures_recur
         self._due, self._lapped, self._left = (self._layout.slots[kind] for kind in (DUE, LAPPED, LEFT))
         self._processes = {controller.name: controller.process for controller in model.controllers}
@@ -254,23 +253,6 @@ class Runtime(System[State], Generic[C]):
 
     def shape(self, state: State) -> Hashable:
         return self._symmetry.shape(state) if self._symmetry else state
-
-    def simulates(self, state: State, other: State) -> bool:
-        """The same state with at least the other's due timers, and at least its departures left.
-
-        A due timer need not fire, and it holds others back just as it did before it was due. A timer that is not due
-        waits for some other work, so a state with one is no deadlock. And no departure is forced.
-        """
-        due, left = self._due, self._left
-        return (
-            other[due].rows.keys() <= state[due].rows.keys()
-            and (state[left] is other[left] or (self._subsumption and _covers(state[left], other[left])))
-            and state[:due] == other[:due]
-        )
-
-    def simulation_key(self, state: State) -> int:
-        # Only the departures left come after the due timers.
-        return hash(state[: self._due])
 
     def exceeds_constraint(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.

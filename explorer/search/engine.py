@@ -14,14 +14,13 @@ from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Wa
 from dovetail.explorer.search.levels import LevelSearch
 from dovetail.explorer.search.reorderings import BoundedSearch
 from dovetail.explorer.search.replay import Counterexample, Witness, replay
-from dovetail.explorer.search.simulators import CyclicError
 from dovetail.explorer.search.system import Coverage, S, System
 
-# Deepening starts once the search of every order has had this many turns, so a small search pays nothing for it.
+# Deepening starts once the search of every order has expanded this many states, so a small search pays nothing for it.
 _DEEPEN_FROM = 8192
 # It has every other turn for this long, which is enough for most violations, and then one turn in so many.
 _EAGER_TURNS = 1024
-_LATER_EVERY = 16
+_LATER_EVERY = 32
 # If deepening has shown every property violated, simpler counterexamples are sought among this many states.
 _MOST_FOR_SIMPLER = 64_000
 
@@ -103,13 +102,9 @@ class _Explorer(Generic[S]):
         self._properties = properties
         self._bounded = reorderings is not None
         self._tick = Watchdog(caps, lambda: progress(self._progress()) if progress else None)
-        self._arguments = (system, properties, caps.states, self._tick)
-        self._search = (
-            LevelSearch(*self._arguments, skips_simulated=system.has_simulation)
-            if reorderings is None
-            else BoundedSearch(*self._arguments, reorderings)
-        )
-        # What other searches than that one have found.
+        arguments = (system, properties, caps.states, self._tick)
+        self._search = LevelSearch(*arguments) if reorderings is None else BoundedSearch(*arguments, reorderings)
+        # What deepening has found.
         self._spare: dict[str, Witness[S]] = {}
         self._deepened: int | None = None
 
@@ -159,7 +154,7 @@ class _Explorer(Generic[S]):
     def _take_turns(self) -> None:
         deepens = self._system.has_order and self._properties and not self._bounded
         deepening = self._deepen() if deepens else iter(())
-        for turn, _ in enumerate(self._searching()):
+        for turn, _ in enumerate(self._search.run()):
             if turn >= _DEEPEN_FROM and (turn < _DEEPEN_FROM + _EAGER_TURNS or turn % _LATER_EVERY == 0):
                 next(deepening, None)
             if turn >= _MOST_FOR_SIMPLER and self._decided_elsewhere:
@@ -167,18 +162,10 @@ class _Explorer(Generic[S]):
 
     @property
     def _decided_elsewhere(self) -> bool:
-        """Whether every property is violated, and some only by another search than the main one."""
+        """Whether every property is violated, and some only by deepening."""
         if not self._spare or self._search.evidence.all_violated:
             return False
         return len(self._witnesses) == len(self._properties)
-
-    def _searching(self) -> Iterator[None]:
-        try:
-            yield from self._search.run()
-        except CyclicError:
-            self._spare = self._witnesses
-            self._search = LevelSearch(*self._arguments)
-            yield from self._search.run()
 
     def _deepen(self) -> Iterator[None]:
         for most in count():

@@ -23,16 +23,7 @@ _MOST_RIVALS = 8
 
 
 class Evidence(Generic[S]):
-    def __init__(
-        self,
-        system: System[S],
-        graph: Graph[S],
-        properties: Sequence[str],
-        tick: Callable[[], None],
-        on_cycle: Callable[[list[int], bool], None],
-    ) -> None:
-        """`on_cycle` gets each cyclic component that was judged, and whether it gave a counterexample or stops time."""
-        self._on_cycle = on_cycle
+    def __init__(self, system: System[S], graph: Graph[S], properties: Sequence[str], tick: Callable[[], None]) -> None:
         self._system = system
         self._graph = graph
         self._properties = properties
@@ -118,9 +109,7 @@ class Evidence(Generic[S]):
             if identity in self._unfolded:
                 continue
             if thorough or (identity not in self._partly_unfolded and len(component) <= _LARGEST_IN_PARTIAL_CHECK):
-                known = dict(self.witnesses), self.stopped_clock
                 whole = self._judge(component, plain, math.inf if thorough else FIRST_UNFOLDING * len(component))
-                self._on_cycle(component, known != (self.witnesses, self.stopped_clock))
                 (self._unfolded if whole else self._partly_unfolded).add(identity)
 
     def _judge(self, component: list[int], plain: bool, most: float) -> bool:

@@ -12,7 +12,6 @@ from dovetail.explorer.search.evidence import Evidence
 from dovetail.explorer.search.graph import Graph
 from dovetail.explorer.search.inevitable import is_inevitable
 from dovetail.explorer.search.replay import Ending
-from dovetail.explorer.search.simulators import Simulators
 from dovetail.explorer.search.system import Mark, S, Sign, Step, System
 
 # A level may be endless, so cycles are also looked for at this many states, and then at each doubling.
@@ -25,20 +24,13 @@ LEFT_OUT = -1
 
 class LevelSearch(Generic[S]):
     def __init__(
-        self,
-        system: System[S],
-        properties: Sequence[str],
-        most_states: int | None,
-        tick: Callable[[], None],
-        *,
-        skips_simulated: bool = False,
+        self, system: System[S], properties: Sequence[str], most_states: int | None, tick: Callable[[], None]
     ) -> None:
         self._system = system
         self._most_states = most_states
         self._tick = tick
         self.graph = Graph[S](edges=system.cycles_matter)
-        self._simulators = Simulators(system, self.graph, enabled=skips_simulated)
-        self.evidence = Evidence(system, self.graph, properties, tick, self._simulators.note_cycle)
+        self.evidence = Evidence(system, self.graph, properties, tick)
         self.searched: int | None = None
         """Every run with at most this many departures was searched."""
         self.transitions = 0
@@ -51,7 +43,7 @@ class LevelSearch(Generic[S]):
         self._next_cycle_check = _FIRST_CYCLE_CHECK
 
     def run(self) -> Iterator[None]:
-        """Search, and yield after each state so that another search can have a turn. May raise `CyclicError`."""
+        """Search, and yield after each state so that another search can have a turn."""
         graph, evidence = self.graph, self.evidence
         for state in self._system.initial():
             self._tick()
@@ -99,6 +91,7 @@ class LevelSearch(Generic[S]):
             self._tick()
             if entrance is None or (graph.expanded < len(states) and depths[graph.expanded] <= entrance[0]):
                 self._expand(graph.expanded)
+                yield
             else:
                 self._depart(entrance[1], entrance[2], costlier)
                 entrance = next(entrances, None)
@@ -106,7 +99,6 @@ class LevelSearch(Generic[S]):
                 return False
             if len(states) >= self._next_cycle_check and not self._should_continue():
                 return False
-            yield
         for cost, numbers in costlier.items():
             self._entrances.setdefault(graph.level - 1 + cost, []).append((cost, numbers))
         return True
@@ -119,10 +111,6 @@ class LevelSearch(Generic[S]):
 
     def _expand(self, number: int) -> None:
         graph = self.graph
-        simulator = self._simulators.of_stored(number)
-        if simulator is not None:
-            graph.expand_next([simulator])
-            return
         targets, enabled = self._successors(number)
         graph.expand_next(targets)
         if not enabled:
@@ -147,7 +135,7 @@ class LevelSearch(Generic[S]):
     def _depart(self, number: int, cost: int, costlier: dict[int, list[int]]) -> None:
         """Take the departures of this cost. On the first visit, note any higher costs for their own levels."""
         costs = set()
-        for step in () if number in self._simulators.skipped else self._departures(number):
+        for step in self._departures(number):
             costs.add(step.departures)
             if step.departures == cost:
                 self.transitions += 1
@@ -181,8 +169,6 @@ class LevelSearch(Generic[S]):
         number = self.graph.numbers.get(state)
         if number is None and self.graph.level:
             number = next(self._subsuming(state), None)
-            if number is None:
-                number = self._simulators.of_new(state, parent)
         return self._add(state, parent) if number is None else number
 
     def _subsuming(self, state: S) -> Iterator[int]:

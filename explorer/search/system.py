@@ -72,9 +72,6 @@ class System(ABC, Generic[S]):
     has_order = False
     """Whether `out_of_order` ever names an actor."""
 
-    has_simulation = False
-    """Whether `simulates` ever holds."""
-
     @property
     def departs(self) -> bool:
         """Whether any state could have a departure."""
@@ -130,17 +127,6 @@ class System(ABC, Generic[S]):
         If departures recur, offer none: a cycle through a subsumed state would be cut.
         """
         return ()
-
-    def simulates(self, state: S, other: S) -> bool:
-        """Whether it can match each step of the other, with no more departures, and simulate it again afterwards.
-
-        The two must have the same marks and obligations, and be deadlocks alike. Matching steps have the same marks.
-        """
-        return False
-
-    def simulation_key(self, state: S) -> int:
-        """A hash that is equal for two states if one simulates the other, and seldom otherwise."""
-        return hash(state)
 
     def exceeds_constraint(self, state: S, departures: int) -> bool:
         """The state constraint: whether to leave this state out of the search. If any is, no property can hold."""

@@ -86,7 +86,7 @@ def generated(seed):
 def _agrees(seed):
     """Whether both searches were small enough to finish. Each seed switches off the cheap shortcuts, and one more."""
     loaded, caps = generated(seed), Caps(states=1500)
-    off = ["dead_fields", "like_branches", "due_timers", [*fields_dict(Shortcuts)][seed % len(fields_dict(Shortcuts))]]
+    off = ["dead_fields", "like_branches", [*fields_dict(Shortcuts)][seed % len(fields_dict(Shortcuts))]]
     reduced = check(loaded, caps=caps).run
     if not reduced.complete:
         return False
@@ -107,12 +107,10 @@ def test_a_thousand_generated_scenarios_agree_with_shortcuts_off(first):
     assert compared >= 35
 
 
-def test_due_timers_and_dead_fields_each_leave_fewer_states():
+def test_clearing_dead_fields_leaves_fewer_states():
     def states(loaded, **off):
         return check(loaded, shortcuts=Shortcuts(**off)).run.stats.states
 
-    lagging = scenario(pool(), workload(replicas=3, cpu=3), bounds={"pauses": 0, "total": 1}, check=["pods-scheduled"])
-    assert states(lagging) < states(lagging, due_timers=False)
     nodes = [node(name, "Deployment/web", drifted=True) for name in "ab"]
     named = scenario(pool(), workload(replicas=2, cpu=3), nodes=nodes, bounds={"total": 0}, check=["drift-completes"])
     assert states(named) < states(named, dead_fields=False)
