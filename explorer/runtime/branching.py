@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple, TypeVar
 
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.layout import NAMES
-from dovetail.explorer.runtime.memo import Place
-from dovetail.explorer.runtime.names import blurred, mentions
-from dovetail.explorer.runtime.tables import Projection, Where
+from dovetail.explorer.runtime.memo import Place, Reads
+from dovetail.explorer.runtime.names import blurred, mentions, substitute
+from dovetail.explorer.runtime.tables import Cell, Projection, Where
 
 B = TypeVar("B", bound=Hashable)
+_Finish = Callable[[Draft, B], Iterable[tuple[Draft, B]]]
+_Footprint = tuple[set[Place], set[Place]]
 
 # Showing that older names can be swapped reads the whole state, which defeats the memo. It pays only for this many.
 _WORTH_THE_WHOLE_STATE = 4
@@ -26,25 +29,21 @@ class Branching(NamedTuple):
     like_branches_from: float = inf
 
 
-def dependent(draft: Draft, branches: Sequence[B], finish: Callable[[Draft, B], Iterable[tuple[Draft, B]]]) -> list[B]:
+def dependent(draft: Draft, branches: Sequence[B], finish: _Finish[B]) -> list[B]:
     """The branches that read a row that another writes, or write one that another reads, as running each alone shows.
 
     Each of the rest commutes with every branch here. So in any order, the first dependent branch can be moved to the
     front, and only those need be tried next. If there is none, one order will do. This is a partial-order reduction
     within a step. It removes no state and no edge, so cycles are not affected.
     """
-    copies = Counter(branches)
-    footprints: dict[B, tuple[set[Place], set[Place]]] = {}
+    copies, recall = Counter(branches), draft.layout.memo.recall
+    footprints: dict[B, _Footprint] = {}
     readers: Counter[Place] = Counter()
     writers: Counter[Place] = Counter()
     for branch, number in copies.items():
-        alone = draft.fork()
-        alone.reads = {}
-        writes = {place for end, _ in finish(alone, branch) for place in end.written_since(draft)}
-        draft.reads.update(alone.reads)
-        # Any write to a table may bring a row under a `Where` or a `Projection`.
-        reads = {(slot, None if isinstance(row, Where | Projection) else row) for slot, row in alone.reads}
-        footprints[branch] = reads, writes
+        reads, writes = footprints[branch] = recall(
+            (_footprint, draft.actor, branch), draft.parts, draft.reads, _footprint, draft, branch, finish
+        )
         readers.update(dict.fromkeys(reads, number))
         writers.update(dict.fromkeys(writes, number))
     return [
@@ -53,6 +52,55 @@ def dependent(draft: Draft, branches: Sequence[B], finish: Callable[[Draft, B], 
         if any(writers[place] > (place in writes) for place in reads)
         or any(readers[place] > (place in reads) for place in writes)
     ]
+
+
+def _footprint(draft: Draft, branch: B, finish: _Finish[B], reads: Reads) -> _Footprint:
+    """What a branch reads and what it writes, if it runs alone."""
+    alone = draft.fork()
+    alone.reads = reads
+    writes = {place for end, _ in finish(alone, branch) for place in end.written_since(draft)}
+    # Any write to a table may bring a row under a `Where` or a `Projection`.
+    return {(slot, None if isinstance(row, Where | Projection) else row) for slot, row in reads}, writes
+
+
+def anonymous(draft: Draft, branches: Iterable[Hashable], rest: Hashable) -> Hashable | None:
+    """A key that is equal for two points of a step only if renaming what the step created turns one into the other.
+
+    Whatever follows from the second is then what follows from the first, renamed, as with `unlike`. The key lists what
+    is said of each new name. That loses nothing unless one thing mentions two of them, and then there is no key.
+    """
+    layout = draft.layout
+    names = layout.slots[NAMES]
+    new = draft.parts[names].rows.keys() - draft.start[names].rows.keys()
+    rest = rest, draft.identity[len(draft.parts) :]
+    if len(new) < 2 or not new.isdisjoint(mentions(rest)):
+        return None
+    said: dict[str, list[Hashable]] = {name: [] for name in new}
+    others: list[Hashable] = []
+    things: list[tuple[int, Hashable, frozenset[Hashable]]] = [(-1, each, mentions(each)) for each in branches]
+    for slot, table in enumerate(draft.parts[: len(layout.kinds)]):
+        if new.isdisjoint(table.names):
+            others.append((slot, table))
+        else:
+            things += [(slot, cell, cell.names) for cell in table.cells]
+    for slot, thing, mentioned in things:
+        match [*new.intersection(mentioned)]:
+            case []:
+                others.append((slot, thing))
+            case [name]:
+                said[name].append((slot, _without(name, (thing.key, thing.row) if isinstance(thing, Cell) else thing)))
+            case _:
+                return None
+    return rest, _multiset(others), _multiset((blurred(name), _multiset(about)) for name, about in said.items())
+
+
+@lru_cache(maxsize=1 << 12)
+def _without(name: str, value: Hashable) -> Hashable:
+    return substitute(value, {name: blurred(name)})  # type: ignore[no-any-return]
+
+
+def _multiset(items: Iterable[Hashable]) -> Hashable:
+    return frozenset(Counter(items).items())
 
 
 def unlike(draft: Draft, branches: Sequence[B], rest: Hashable) -> list[B]:

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import PAUSES, RESTART
-from dovetail.explorer.runtime.branching import Branching, dependent, unlike
+from dovetail.explorer.runtime.branching import Branching, anonymous, dependent, unlike
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.errors import DeclarationError
 from dovetail.explorer.runtime.layout import ALWAYS, TASKS
@@ -113,7 +113,7 @@ class Executor:
         stack = list(moves)[::-1]
         while stack:
             draft, thread = stack.pop()
-            place = (draft.identity, None if thread.finished else thread)
+            place = self._place(draft, thread)
             if place in seen:
                 continue
             seen.add(place)
@@ -125,6 +125,14 @@ class Executor:
             else:
                 yield from self._interruptions(draft, thread)
                 stack += reversed(list(self._advance(draft, thread)))
+
+    def _place(self, draft: Draft, thread: Thread) -> Hashable:
+        """Equal for two points of a step from which the same follows."""
+        fork = thread.effects[0] if draft.may_depart and thread.effects else None
+        # A watch that lags behind some creates tells those apart, and every subset of them could then be half done.
+        wide = isinstance(fork, Fork) and len(fork.running) >= self._branching.like_branches_from and fork
+        key = wide and anonymous(draft, (*wide.running, *wide.results), (thread.effects[1:], thread.then))
+        return key or (draft.identity, None if thread.finished else thread)
 
     def _interruptions(self, draft: Draft, thread: Thread) -> Iterator[Draft]:
         if not draft.may_depart or self._process == WORLD:
@@ -211,7 +219,7 @@ class Executor:
         else:
             # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
             advance = self._finish
-            if width >= self._branching.commuting_from:
+            if width >= self._branching.commuting_from and not draft.dice:
                 next_up = dependent(draft, next_up, self._finish)
                 if not next_up:
                     yield from self._finish_in_order(draft, fork, thread)

@@ -8,10 +8,10 @@ is not judged on renumbered states; see `dovetail.explorer.search.cycles`.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from functools import partial
 from hashlib import blake2b
-from operator import eq, getitem
+from operator import eq
 from typing import Any
 
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -30,6 +30,8 @@ _FIELD_BITS = 34
 _RANKS = 5
 _LANE_BITS = _FIELD_BITS * _RANKS
 _LANE = (1 << _LANE_BITS) - 1
+# Subscripting a subclass of dict looks this method up each time.
+_GET = dict.__getitem__
 
 
 def _parse(name: str) -> tuple[str, int]:
@@ -63,7 +65,7 @@ class _Family:
 
     def sign(self, state: State) -> int:
         # Most tables name nobody, and adding 0 to a long integer would copy it.
-        return sum(filter(None, map(getitem, self._signatures, state)))
+        return sum(filter(None, map(_GET, self._signatures, state)))
 
     def _signer(self, slot: int) -> Cache[Table, int]:
         cells: Cache[Cell, int] = Cache(partial(self._sign, slot))
@@ -125,13 +127,13 @@ class Symmetry:
                 state = tuple(map(renaming.__getitem__, state))
         return state
 
-    def symmetric_names(self, state: State) -> list[str]:
-        """Names that can be swapped with an earlier one and leave the state as it is.
+    def symmetric_names(self, state: State, among: Container[str]) -> list[str]:
+        """Those of some names that can be swapped with an earlier one and leave the state as it is.
 
         Whatever a controller does for such a name, it does for the earlier one too, with a result of the same shape.
         """
         ties = (tie for family in self._families for tie in family.ties[family.sign(state)])
-        return [name for name, swap in ties if all(map(eq, map(swap.__getitem__, state), state))]
+        return [name for name, swap in ties if name in among and all(map(eq, map(swap.__getitem__, state), state))]
 
     def shape(self, state: State) -> Hashable:
         packed = self._families[0].sign(state)

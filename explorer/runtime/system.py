@@ -150,7 +150,7 @@ class Runtime(System[State], Generic[C]):
         # Symmetric actors share a controller, so there are none unless some controller runs for two keys.
         if self._symmetry is None or len({each.actor[0] for each in activations}) == len(activations):
             return activations
-        redundant = self._symmetry.symmetric_names(state)
+        redundant = self._symmetry.symmetric_names(state, {each.actor[1] for each in activations})
         return [each for each in activations if each.actor[1] not in redundant]
 
     def _steps(self, survey: _Survey, activations: list[Activation]) -> Iterator[Step[State]]:

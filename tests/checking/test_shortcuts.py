@@ -9,9 +9,12 @@ from random import Random
 import pytest
 from attrs import fields_dict
 
+from dovetail.checking.assembly.model import assemble
 from dovetail.checking.check import check
 from dovetail.explorer.runtime.model import Shortcuts
+from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.search.caps import Caps
+from dovetail.properties.catalog import properties_for
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load, variants_of
 from tests.support import node, pdb, pool, scenario, workload
@@ -114,6 +117,22 @@ def test_clearing_dead_fields_leaves_fewer_states():
     nodes = [node(name, "Deployment/web", drifted=True) for name in "ab"]
     named = scenario(pool(), workload(replicas=2, cpu=3), nodes=nodes, bounds={"total": 0}, check=["drift-completes"])
     assert states(named) < states(named, dead_fields=False)
+
+
+def test_like_creates_reach_the_same_states_by_fewer_departing_steps():
+    loaded = scenario(pool(), workload(replicas=4, cpu=3), bounds={"total": 2}, check=["pods-scheduled"])
+    runtime = Runtime(assemble(loaded.scenario, properties_for(loaded.scenario, ()), slicing=True).model)
+    unreduced = runtime.unreduced()
+    (state,) = runtime.initial()
+    while (step := next(runtime.steps(state))).actor[0] != "provisioner":
+        state = step.target
+    few, every = ([*each.departures(state)] for each in (runtime, unreduced))
+
+    def reached(steps):
+        return {(runtime.shape(each.target), each.departures) for each in steps}
+
+    assert reached(few) == reached(every)
+    assert len(few) < 1.5 * len(reached(few)) < len(every)
 
 
 def test_symmetry_and_subsumption_each_leave_fewer_states():
