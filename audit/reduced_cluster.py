@@ -110,11 +110,14 @@ class ReducedCluster:
             tuple(evolve(each, selector=None) for each in pod.spreads),
         )
         names, capacity = [each.name for each in self.types], self.types[0].capacity
+        ways = tuple(site[CAPACITY_TYPE] for site in self.sites)
+        # Spot and on-demand differ only in what may replace what, and with one offering nothing is cheaper.
+        one_offering = len(self.types) == len(set(ways)) == 1 and not self.types[0].is_reserved
         settings = (
             (pool.policy, _wait(pool.consolidate_after), pool.budgets, pool.replicas, pool.ready),
             tuple((name, limit / (capacity.get(name) or ONE)) for name, limit in sorted(pool.limits.items())),
             (template.annotations, bool(template.startup_taints), _wait(deadline), len(self.boot_taints)),
-            (len({site[ZONE] for site in self.sites}), tuple(site[CAPACITY_TYPE] for site in self.sites)),
+            (len({site[ZONE] for site in self.sites}), () if one_offering else ways),
         )
         return (
             (settings, traits, self.daemons, self.group and self.group.min_member),
