@@ -17,7 +17,7 @@ from attrs import define, evolve
 from dovetail.controllers.cluster.pods import is_drainable, is_reschedulable, pods_on
 from dovetail.controllers.cluster.state import STATE_NODES, synced
 from dovetail.controllers.disruption.budgets import start_gate
-from dovetail.controllers.disruption.candidates import Candidate, blocker, candidate_of, moving_cost
+from dovetail.controllers.disruption.candidates import Candidate, blocker, candidate_of, eviction_cost
 from dovetail.controllers.disruption.commands import LOOP, Batch, Proposal, nodes_of
 from dovetail.controllers.disruption.conditions import why_drifted
 from dovetail.controllers.disruption.loop import disrupt
@@ -153,7 +153,7 @@ class Projection:
             for each in view[CLAIMS].values()
             if each.has(Condition.DRIFTED if drift else Condition.CONSOLIDATABLE)
             and (each.pool in view.config.scenario.static_pools) == method.static
-            and (drift or moving_cost(pod.spec for pod in pods_on(view, each.name) if is_reschedulable(pod)) == 1)
+            and (drift or not any(is_reschedulable(p) and eviction_cost(p.spec) > 0 for p in pods_on(view, each.name)))
         ]
         return [each.name for each in sorted(claims, key=lambda each: (each.drift_rank is None, each.drift_rank))]
 

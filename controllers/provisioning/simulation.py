@@ -16,12 +16,14 @@ from dovetail.controllers.cluster.state import BINDINGS, STATE_NODES, Binding, S
 from dovetail.controllers.cluster.taints import lasting_taints
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import NODES, PODS, POOLS, View
+from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import NODES as NODE_COUNT
 from dovetail.controllers.objects.resources import ONE, Resources, total
 from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.volumes import Volume, attachment_limit, volumes_by_driver
+from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.controllers.provisioning.creation import SOFT_LIMITS
 from dovetail.controllers.provisioning.credit import give_credit
 from dovetail.controllers.provisioning.demand import pending_pods
@@ -87,12 +89,12 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
     states = view[STATE_NODES]
     leaving = {name for name, state in states.items() if state.leaving and state.node}
     staying = [state for state in states.values() if not state.leaving and state.name not in without]
-    moving = [pod for pod in view[PODS].values() if (pod.node in leaving or pod.node in without)]
+    emptied = leaving | without
+    moving = [pod for pod in view[PODS].values() if pod.node in emptied]
     pods = (*pending_pods(view), *(pod for pod in moving if needs_new_home(view, pod)))
     pods = tuple(with_current_volumes(view, pod) for pod in pods)
     placing = {pod.name for pod in pods}
     pools = list(filter(_launches_for_pods, view[POOLS].values()))
-    nodes = view[NODES]
     repelling = (
         (binding.spec, states[binding.node].node)
         for name, binding in view.select(BINDINGS, _if_repelling).items()
@@ -100,8 +102,9 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
     )
     limited = () if scenario.behaviors[SOFT_LIMITS] else (pool for pool in pools if pool.limits)
     counts_pods = any(pod.spec.affinity or pod.spec.anti_affinity or pod.spec.spreads for pod in pods)
-    others = [pod for pod in view[PODS].values() if counts_pods and pod.name not in placing and pod.active]
-    hosts = {name: nodes.get(name) for name in dict.fromkeys([pod.node for pod in others]) if name}
+    bound = dict(view.derived(_bound_pods)) if counts_pods else {}
+    for name in placing:
+        bound.pop(name, None)
     wanted = tuple(each for pod in pods for each in pod.spec.volumes)
     if len(staying) > _LARGE and not wanted:
         # Most nodes of a large cluster are as they were in the last simulation.
@@ -115,7 +118,7 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
         pools=tuple(pools),
         remaining=FrozenMap({pool.name: _remaining(view, pool, staying) for pool in limited}),
         daemons=expected_daemons(view),
-        bound=tuple([(pod.spec, host) for pod in others if (host := hosts.get(pod.node or ""))]),
+        bound=tuple(bound.values()),
         repelling=tuple((spec, node) for spec, node in repelling if node is not None),
         instance_types=scenario.instance_types,
         zones=scenario.zones,
@@ -124,6 +127,13 @@ def pose(view: View, without: frozenset[str], consolidating: bool) -> Scheduling
         offerings=FrozenMap({pool.name: offerings_for(view, pool.template) for pool in pools if scenario.provider}),
         reserved=reserved_instances(view),
     )
+
+
+def _bound_pods(view: View) -> dict[str, tuple[PodSpec, Node]]:
+    """The active pods, each with its Node. Every simulation of one moment starts from the same."""
+    pods = [pod for pod in view[PODS].values() if pod.active]
+    hosts = {name: view[NODES].get(name) for name in dict.fromkeys([pod.node for pod in pods]) if name}
+    return {pod.name: (pod.spec, host) for pod in pods if (host := hosts.get(pod.node or ""))}
 
 
 def _if_repelling(binding: Binding) -> Binding | None:

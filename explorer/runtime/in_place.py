@@ -92,6 +92,10 @@ class _Rows(Mapping[str, Any]):
         self._reads.add((self._kind, name))
         return self._rows[name]
 
+    def get(self, name: str, default: Any = None) -> Any:
+        self._reads.add((self._kind, name))
+        return self._rows.get(name, default)
+
     def _all(self) -> dict[str, Any]:
         if self._listed is self._rows:
             self._reads.add((self._kind, None))
@@ -295,8 +299,10 @@ class InPlaceRun(Generic[C]):
             if informer.kind is kind:
                 self._remember(list(informer.refresh(self.view, name)))
 
-    def _note(self, reader: _Actor | _Answer, reads: Iterable[Hashable]) -> None:
-        for place in reads:
+    def _note(self, reader: _Actor | _Answer, reads: set[Any]) -> None:
+        """Any write to a table reaches those that read all of it, so their other reads of it need no note."""
+        whole = {kind for kind in self.tables if (kind, None) in reads} if len(reads) > len(self.tables) else ()
+        for place in [each for each in reads if type(each) is _Answer or each[1] is None or each[0] not in whole]:
             self._readers[place][reader] = None
 
     def _invalidate(self, place: Hashable) -> None:
