@@ -1,7 +1,7 @@
 """The Drifted and Consolidatable conditions. The disruption loop trusts them as cluster state shows them.
 
-Upstream: nodeclaim/disruption and nodeclaim/podevents. Left out: instance types that vanish, the rule that skips a pod
-event within ten seconds of the last, and the delay before a pool's hash annotation follows its template.
+Upstream: nodeclaim/disruption and nodeclaim/podevents. Left out: instance types that vanish, and the delay before a
+pool's hash annotation follows its template.
 `consolidateAfter` counts from initialization at the earliest, or from the patch that set it; upstream counts from the
 last pod event.
 """
@@ -17,15 +17,15 @@ from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.possibilities import DISRUPTION
-from dovetail.controllers.objects.remarks import Because
+from dovetail.controllers.objects.remarks import Because, Says
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.controllers.scheduling.drift import meets_requirements, node_class_drift
-from dovetail.explorer.runtime.access import CREATE
+from dovetail.explorer.runtime.access import ANYTHING, CREATE
 from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, do
+from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign, Write, patch
 
@@ -77,6 +77,10 @@ def is_consolidatable(claim: NodeClaim, pool: NodePool) -> bool:
 SEEN_PODS: Kind[bool] = Kind("pod as last seen", Home.MEMORY, process=KARPENTER)
 """Whether each bound pod was active. An event handler gets this as the old object."""
 POD_EVENTS: Kind[bool] = Kind("node with a pod event", Home.MEMORY, process=KARPENTER)
+RECENT_EVENTS: Kind[bool] = Kind("recent pod event", Home.WORLD, follows=CLAIMS)
+"""Upstream skips a pod event within ten seconds of the last. That shows only if `consolidateAfter` is shorter, so
+only such claims are listed."""
+POD_EVENT_INTERVAL_SECONDS = 10
 
 
 def counts_as_event(pod: Pod) -> bool:
@@ -106,9 +110,20 @@ def _wait_of(view: View, claim: NodeClaim) -> int | None:
 
 
 def record_pod_event(view: View, claim: NodeClaim) -> Iterator[Plan]:
-    if claim.name in view[POD_EVENTS]:
-        done = Atomically([Assign(POD_EVENTS, claim.name, None), Reset(_QUIET, claim.name)])
-        yield do(patch(CLAIMS, claim.name, quiet=False), done)
+    if claim.name not in view[POD_EVENTS]:
+        return
+    handled = Assign(POD_EVENTS, claim.name, None)
+    if claim.name in view[RECENT_EVENTS]:
+        yield remember(handled, facts=[Says(f"skips a pod event on {claim.name}", "the last is under 10 s old")])
+        return
+    brief = 0 < (_wait_of(view, claim) or 0) < POD_EVENT_INTERVAL_SECONDS
+    recent = [Assign(RECENT_EVENTS, claim.name, True)] if brief else []
+    yield do(patch(CLAIMS, claim.name, quiet=False), Atomically([handled, Reset(_QUIET, claim.name), *recent]))
+
+
+def end_interval(view: View, claim: NodeClaim) -> Iterator[Plan]:
+    if claim.name in view[RECENT_EVENTS]:
+        yield remember(Assign(RECENT_EVENTS, claim.name, None))
 
 
 def grow_quiet(view: View, claim: NodeClaim) -> Iterator[Plan]:
@@ -142,11 +157,21 @@ CONDITIONS = Part(
 )
 CONSOLIDATE_AFTER = Part(
     controllers=(
-        per_object("pod events", KARPENTER, CLAIMS, record_pod_event, watches=[POOLS], writes={CLAIMS: ["quiet"]}),
+        per_object(
+            "pod events",
+            KARPENTER,
+            CLAIMS,
+            record_pod_event,
+            watches=[POOLS],
+            writes={CLAIMS: ["quiet"], RECENT_EVENTS: ANYTHING},
+        ),
+        per_object(
+            "pod event interval", WORLD, CLAIMS, end_interval, timer(Tier.SECONDS), writes={RECENT_EVENTS: ANYTHING}
+        ),
         per_object(_QUIET, WORLD, CLAIMS, grow_quiet, _quiet_pace, watches=[POOLS], writes={CLAIMS: ["quiet"]}),
     ),
     informers=(Informer(PODS, notice_pod, queued=False), Informer(CLAIMS, forget_claim, queued=False)),
-    tables=(SEEN_PODS, POD_EVENTS),
+    tables=(SEEN_PODS, POD_EVENTS, RECENT_EVENTS),
     start=_pods_at_start,
     needs=Possibility(
         lambda scenario: any(pool.consolidate_after and pool.replicas is None for pool in scenario.every_pool),

@@ -34,6 +34,8 @@ class Eviction:
     """The claim whose deadline applies."""
     heeds_protection: bool = True
     """Up to v1.14 only the drain pass reads `do-not-disrupt`, so it comes too late for a pod that is queued."""
+    passed_over: bool = False
+    """Up to v1.14 a protected pod is not really queued. Once it loses its protection, it waits for the next pass."""
 
 
 EVICTIONS: Kind[Eviction] = Kind("queued eviction", Home.MEMORY, process=KARPENTER)
@@ -57,7 +59,7 @@ def evict(view: View, pod: Pod) -> Iterator[Plan]:
     elif eviction.heeds_protection and is_protected(view, pod):
         protection = in_workload(pod.spec.workload, "metadata.annotations", "it has do-not-disrupt")
         yield do(facts=[Stalls("does not evict {}", (protection,), subjects=[pod.name])])
-    else:
+    elif not eviction.passed_over:
         yield do(Evict(PODS, pod.name), then=_Answered(pod.name))
 
 

@@ -146,7 +146,8 @@ def _queue(view: View, pods: list[Pod], eviction: Eviction) -> tuple[Assign, ...
     for pod in (pod for pod in pods if not pod.deleting):
         queued = view[EVICTIONS].get(pod.name)
         held = is_protected(view, pod) and (queued is None or queued.heeds_protection)
-        entry = evolve(eviction, heeds_protection=EVICTION_QUEUE_DECIDES(view) or held)
+        queue_decides = EVICTION_QUEUE_DECIDES(view)
+        entry = evolve(eviction, heeds_protection=queue_decides or held, passed_over=held and not queue_decides)
         assigned += [Assign(EVICTIONS, pod.name, entry)] if entry != queued else []
     return tuple(assigned)
 
