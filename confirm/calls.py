@@ -118,6 +118,12 @@ def answer(cluster: RealCluster, call: Call, fault: str | None = None) -> bool:
     return not (given.get("fault") or call.gate.refusal)
 
 
+def answer_aside(cluster: RealCluster, call: Call) -> bool:
+    """Answer a call that is part of no step. One that would make Karpenter staler than the model fails, for now."""
+    hidden = call.change is not None and cluster.watches.would_hide(call.change)
+    return answer(cluster, call, WRITE_ERROR if hidden else None)
+
+
 def _always_strikes(cluster: RealCluster, fault: str, operation: Any) -> bool:
     return any(each.matches(fault, operation) for each in cluster.always)
 
@@ -171,7 +177,7 @@ def serve_one(cluster: RealCluster) -> bool:
     cluster.show()
     gate = next(free_gates(cluster), None)
     if gate is not None and gate.at == CALL:
-        answer(cluster, preview(cluster, gate))
+        answer_aside(cluster, preview(cluster, gate))
     elif gate is not None:
         let_through(cluster, gate)
     return gate is not None

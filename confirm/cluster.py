@@ -30,7 +30,7 @@ from dovetail.controllers.objects.kinds import (
     claim_of,
 )
 from dovetail.controllers.objects.registry import built_in
-from dovetail.controllers.provisioning.provider import shortages
+from dovetail.controllers.provisioning.provider import SOLD_OUT, shortages
 from dovetail.explorer.runtime.bounds import Fault
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.driven import DrivenState
@@ -135,6 +135,8 @@ class RealCluster:
         gates = ",".join(f"{gate.name}={behaviors[gate]}" for gate in built_in().all(FeatureGate))
         self.watches = Watches()
         self.state.announce(_NOBODY, Restarted(KARPENTER))
+        for name in [each.key for each in shortages(self.truth)]:
+            self.state.put(_NOBODY, SOLD_OUT, name, None)
         self._keep_catalog()
         self.send(start={"time": timestamp(self.now), "flags": [f"--feature-gates={gates}"]})
 

@@ -16,6 +16,7 @@ from dovetail.confirm.protocol import Json, Reconcile
 from dovetail.controllers.cluster.deadlines import time_left
 from dovetail.controllers.cluster.pods import pods_on
 from dovetail.controllers.disruption.commands import LOOP, QUEUE
+from dovetail.controllers.disruption.conditions import POD_EVENT_INTERVAL_SECONDS
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES, PODS, POOLS, REPLICA
 from dovetail.explorer.runtime.kinds import Kind
 
@@ -78,6 +79,8 @@ UNSEEN_WAITS = {
     "state collector": 15,
 }
 """The model's steps that a real informer takes by itself, each within this many seconds."""
+AT_ONCE = frozenset({"first sync"})
+"""Those of them that no gate can put off."""
 
 
 def _object(cluster: RealCluster, kind: Kind[Any], name: str) -> Json:
@@ -110,6 +113,11 @@ def _consolidate_after(cluster: RealCluster, name: str) -> float:
     return (seconds_of(event) if event else _since(claim, "Initialized")) + wait
 
 
+def _pod_event_interval(cluster: RealCluster, name: str) -> float:
+    event = _object(cluster, CLAIMS, name)["status"].get("lastPodEventTime")
+    return seconds_of(event) + POD_EVENT_INTERVAL_SECONDS if event else 0
+
+
 def _grace_period(cluster: RealCluster, name: str) -> float:
     truth = cluster.truth
     claim = truth[CLAIMS][name]
@@ -123,14 +131,20 @@ def _protection(cluster: RealCluster, name: str) -> float:
     return started + (cluster.truth[PODS][name].spec.protected_seconds or 0)
 
 
+def _stuck_terminating(cluster: RealCluster, name: str) -> float:
+    return seconds_of(_object(cluster, PODS, name)["metadata"]["deletionTimestamp"]) + 60
+
+
 DEADLINES: dict[str, Callable[[RealCluster, str], float]] = {
     "claim timeout": _claim_timeout,
     "command timeout": _command_timeout,
     "nomination": _nomination,
     "minimum drain time": lambda cluster, name: _since(_object(cluster, CLAIMS, name), "Drained") + 5,
     "consolidateAfter": _consolidate_after,
+    "pod event interval": _pod_event_interval,
     "grace period": _grace_period,
     "protection timer": _protection,
+    "pod's grace period": _stuck_terminating,
 }
 """The model's timers that stand for a time on Karpenter's clock, and that time for a key."""
 

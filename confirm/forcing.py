@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from attrs import evolve, frozen
 
-from dovetail.confirm.calls import Call, answer, let_through, preview, serve, wait
+from dovetail.confirm.calls import Call, answer, answer_aside, let_through, preview, serve, wait
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.comparing import COMPARED, fields_of, is_visible
 from dovetail.confirm.counterparts import READS, Counterpart
@@ -101,6 +101,8 @@ class Forcing:
         self._kept: set[tuple[str, str, str]] = set()
         """The replies that stay held when the step ends."""
         self._looked = record.resumed and reconcile not in cluster.running
+        self._goes_on = record.resumed and reconcile in cluster.running
+        """The step ends with this reconcile. If Karpenter has broken a tie another way, it may write less."""
         self._retrying = self._strayed = False
 
     def run(self, wait_for_it: Callable[[float], None]) -> None:
@@ -128,7 +130,7 @@ class Forcing:
 
     def run_whole(self) -> None:
         """Run the reconcile, which waits at its start or is under way, to its end."""
-        cluster, self._strayed, self._looked = self._cluster, True, True
+        cluster, self._strayed, self._looked, self._pending = self._cluster, True, True, []
         for gate in list(self._gates(START)):
             let_through(cluster, gate)
         deadline = cluster.now + self._counterpart.patience
@@ -159,6 +161,8 @@ class Forcing:
 
     def _is_over(self) -> bool:
         running = self._reconcile in self._cluster.running
+        if self._goes_on and not running:
+            return True
         if self._pending or not self._looked or (running and self._backs_off):
             return False
         return running or self._strayed or not self._sleeps
@@ -176,16 +180,28 @@ class Forcing:
                     yield lambda: self._answer(call, expected)  # noqa: B023
         calls = [preview(cluster, gate) for gate in self._gates(CALL)]
         for call in calls:
-            if call.gate.request in self._failing or call.reads or not (is_visible(call.change) or self._pausing):
+            if (
+                call.gate.request in self._failing
+                or call.reads
+                or not (is_visible(call.change) or self._pauses_at(call))
+            ):
                 yield lambda: self._answer(call, None)  # noqa: B023
         for gate in self._gates(READ):
             if not (self._pausing and gate.caller in self._reads):
                 yield lambda: self._pass(gate)  # noqa: B023
-        if not self._strayed and (self._pending or not self._looked or self._sleeps):
+        if not (self._strayed or self._goes_on) and (self._pending or not self._looked or self._sleeps):
             for gate in self._gates(START):
                 yield lambda: self._pass(gate)  # noqa: B023
         for call in () if self._pausing or self._kept else calls:
             yield lambda: self._answer_unexpected(call)  # noqa: B023
+
+    def _pauses_at(self, call: Call) -> bool:
+        """A write that the model lacks can come before the pause, as a Node's label does before its drain."""
+        befores = [point.before for point in self._points]
+        elsewhere = all(
+            isinstance(each, Write) and each.kind in COMPARED and each.kind != call.kind for each in befores
+        )
+        return self._pausing and not elsewhere
 
     def _pass(self, gate: Gate) -> None:
         self._looked |= gate.at != START or not self._counterpart.batches
@@ -205,8 +221,13 @@ class Forcing:
         if (fault == WRITE_ERROR and call.verb != "create") or (fault and call.verb == "delete"):
             self._failing.add(gate.request)
         replies = {each.request for each in self._gates(REPLY)}
-        self._looked, self._retrying = True, not answer(self._cluster, call, fault)
+        self._looked, self._retrying = (
+            True,
+            not (answer(self._cluster, call, fault) if self._record.entries else answer_aside(self._cluster, call)),
+        )
         if expected:
+            # Another order of pods can need fewer claims, and then no later pass makes up the rest.
+            self._goes_on |= (call.verb, call.kind) == ("create", CLAIMS)
             self._pending.remove(expected)
             if not self._pending and not fault and self._stops_after(expected):
                 self._kept |= {each.request for each in self._gates(REPLY)} - replies

@@ -11,6 +11,7 @@ from dovetail.confirm import calls
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.comparing import COMPARED, describe, differences, is_visible
 from dovetail.confirm.counterparts import (
+    AT_ONCE,
     BY_MODEL,
     BY_REAL,
     COUNTERPARTS,
@@ -39,6 +40,7 @@ _MOST_STATES = 32
 _IDLE_ROUNDS = 3
 # A pass of the provisioner takes seconds of virtual time, so an idle one is run only as often as pods trigger it.
 _SECONDS_BETWEEN_IDLE_PASSES = 10
+_SECONDS_FOR_A_BATCH = 3
 
 Path = tuple[Step[State], ...]
 
@@ -161,13 +163,13 @@ class Lockstep:
         self._run_idle()
         return self._difference
 
-    def overdue(self) -> set[Actor]:
-        """The model's armed timers whose real deadline has passed."""
+    def overdue(self, within: float = 0) -> set[Actor]:
+        """The model's actors that lag behind Karpenter, such as a timer whose real deadline has passed."""
         cluster = self._cluster
         return {
             (name, key)
             for name, key in self._busy
-            if name in DEADLINES and DEADLINES[name](cluster, key) <= cluster.now
+            if name in AT_ONCE or (name in DEADLINES and DEADLINES[name](cluster, key) <= cluster.now + within)
         }
 
     def rest(self) -> Difference | None:
@@ -213,7 +215,7 @@ class Lockstep:
         attempts = [each for each in record.entries if isinstance(each, Attempt) and each.write.kind in COMPARED]
         if any(each.result.fault != WRITE_ERROR for each in attempts):
             while real := next_real():
-                self._run_whole(counterpart, real)
+                Forcing(cluster, self._staleness, counterpart, real, record).run_whole()
         elif not attempts and not _restarts(record) and (real := next_real()):
             Forcing(cluster, self._staleness, counterpart, real, record).run(self._wait)
             return
@@ -301,7 +303,9 @@ class Lockstep:
         if any(name in UNSEEN_WAITS for name, _ in self._busy):
             return False
         if counterpart.batches:
-            return cluster.now >= self._last_pass + _SECONDS_BETWEEN_IDLE_PASSES
+            # It reads only after its batch, and is what keeps nominations from lapsing.
+            in_time = all(name == "nomination" for name, _ in self.overdue(within=_SECONDS_FOR_A_BATCH))
+            return in_time and cluster.now >= self._last_pass + _SECONDS_BETWEEN_IDLE_PASSES
         return self._staleness.is_level and not self.overdue()
 
     def _told(self, changes: Iterable[Change]) -> tuple[str, ...]:

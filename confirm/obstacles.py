@@ -42,7 +42,12 @@ def why_not_forced(model: Model[Setup], record: Record) -> str | None:
     name = record.actor[0]
     if not is_known(name) and any((each.name, each.process) == (name, KARPENTER) for each in model.controllers):
         return f"real Karpenter has nothing that stands for {name}"
-    for change in (each.change for each in record.entries if isinstance(each, Attempt)):
-        if change and change.kind is CLOCK and (change.after - change.before).total_seconds() > _LONGEST_LEAP_SECONDS:
-            return "its clock leaps by more than a day, and a real one must pass through every second"
+    if clock_leap(record) > _LONGEST_LEAP_SECONDS:
+        return "its clock leaps by more than a day, and a real one must pass through every second"
     return None
+
+
+def clock_leap(record: Record) -> float:
+    """The seconds by which a step moves the scenario's clock."""
+    changes = (each.change for each in record.entries if isinstance(each, Attempt))
+    return sum((each.after - each.before).total_seconds() for each in changes if each and each.kind is CLOCK)

@@ -13,7 +13,7 @@ from attrs import evolve, field, frozen
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.lockstep import Difference, Lockstep, as_forced, departures_of
 from dovetail.confirm.logs import Logs
-from dovetail.confirm.obstacles import why_not_forced
+from dovetail.confirm.obstacles import clock_leap, why_not_forced
 from dovetail.confirm.protocol import Host, HostError, Json
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.explorer.runtime.system import Runtime
@@ -27,6 +27,9 @@ _MOST_VISITS = 3
 MOST_SHRINKS = 24
 # A walk takes a few hundred. Karpenter can retry a call for ever with no time passing.
 _MOST_COMMANDS = 8000
+# A real poll can take seconds to come round, where the model's is due at once. Such a walk is drawn again.
+_OUT_OF_TIME = "a real timer ran out before the model's could, while Karpenter waited for a poll"
+_MOST_DRAWS = 4
 _DEPARTURE_RATES = (0.0, 0.1, 0.3)
 
 Pick = Callable[[Lockstep], Step[State] | None]
@@ -74,7 +77,11 @@ class LockstepWalker:
 
     def walk(self, seed: int) -> ComparedWalk:
         """The seed fixes the model's choices. Karpenter's own, among ties, can still vary."""
-        return self._follow(seed, partial(_at_random, Random(seed), _DEPARTURE_RATES[seed % len(_DEPARTURE_RATES)]))
+        pick = partial(_at_random, Random(seed), _DEPARTURE_RATES[seed % len(_DEPARTURE_RATES)])
+        for _ in range(_MOST_DRAWS):
+            if (walk := self._follow(seed, pick)).obstacle != _OUT_OF_TIME:
+                break
+        return walk
 
     def shrunk(self, walk: ComparedWalk) -> ComparedWalk:
         """A walk with fewer departures or steps in which the same actor differs, or else this one."""
@@ -97,13 +104,19 @@ class LockstepWalker:
             try:
                 self._tick()
                 difference = lockstep.start()
-                while not difference and not _is_long_enough(walk.steps) and (step := pick(lockstep)):
+                while (
+                    not difference
+                    and not _is_long_enough(walk.steps)
+                    and (step := _overdue(lockstep) or pick(lockstep))
+                ):
                     self._tick()
                     if obstacle := why_not_forced(self._runtime.model, step.label):
                         return evolve(walk, obstacle=obstacle)
                     index, before = len(walk.steps), lockstep.paths[lockstep.states[0]]
                     host.transcript.append({"note": f"{step.label.actor[0]} takes step {index + 1} of the model"})
-                    difference = lockstep.take(step)
+                    is_late, difference = lockstep.overdue(), lockstep.take(step)
+                    if difference and is_late and not difference.idle:
+                        return evolve(walk, obstacle=_OUT_OF_TIME)
                     path = lockstep.paths[lockstep.states[0]]
                     walk = evolve(walk, steps=path if len(path) > index else (*before, step))
                     logs += ((index, each) for each in cluster.logs)
@@ -138,14 +151,19 @@ def _is_long_enough(steps: Sequence[Step[State]]) -> bool:
     return len(steps) >= _MOST_STEPS or sum(each.target == steps[-1].target for each in steps) >= _MOST_VISITS
 
 
+def _overdue(lockstep: Lockstep) -> Step[State] | None:
+    """The model leaves open when a due timer fires, and Karpenter's clock does not."""
+    state, late = lockstep.states[0], lockstep.overdue()
+    return next((step for step in lockstep.steps(state) if step.label.actor in late and step.target != state), None)
+
+
 def _at_random(random: Random, departure_rate: float, lockstep: Lockstep) -> Step[State] | None:
-    """A timer whose real deadline has passed goes first, since Karpenter has only one clock."""
     state = lockstep.states[0]
     plain = [step for step in lockstep.steps(state) if step.target != state]
-    overdue = lockstep.overdue()
-    if late := [step for step in plain if step.label.actor in overdue]:
-        return random.choice(late)
-    if random.random() < departure_rate and (departing := lockstep.steps(state, departing=True)):
+    # The model's timers stand still while its clock leaps, and real ones cannot. So a leap waits for them.
+    plain = [step for step in plain if not clock_leap(step.label)] or plain
+    departing = lockstep.steps(state, departing=True) if random.random() < departure_rate else ()
+    if departing := [step for step in departing if not clock_leap(step.label)]:
         return _evenly(random, departing, lambda step: tuple(each.bound for each in departures_of(step.label)))
     return _evenly(random, plain, lambda step: step.label.actor) if plain else None
 
@@ -159,8 +177,9 @@ def _evenly(random: Random, steps: Sequence[Step[State]], group: Callable[[Step[
 
 
 def _following(steps: Iterator[Step[State]], lockstep: Lockstep) -> Step[State] | None:
-    wanted = next(steps, None)
-    return wanted and _most_like(wanted, lockstep.steps(lockstep.states[0], departing=bool(wanted.departures)))
+    state = lockstep.states[0]
+    alike = (_most_like(each, lockstep.steps(state, departing=bool(each.departures))) for each in steps)
+    return next(filter(None, alike), None)
 
 
 def _most_like(wanted: Step[State], offered: Sequence[Step[State]]) -> Step[State] | None:

@@ -34,6 +34,11 @@ class Watches:
                 del missed[:count]
                 yield kind, count
 
+    def would_hide(self, change: Change) -> bool:
+        """Whether a change that is not visible would leave stale an object that the model's cache has up to date."""
+        missed = self._missed[change.kind]
+        return bool(missed) and not is_visible(change) and all(each.name != change.name for each in missed)
+
     def as_seen(self, kind: Kind[Any], name: str, true: Any) -> Any:
         """The row in Karpenter's cache, given the true one."""
         return next((change.before for change in self._missed[kind] if change.name == name), true)

@@ -60,14 +60,16 @@ class Draw:
         if daemons and self.chance(0.5):
             events.append(self.one({"apply": reference(*daemons)}, self.rollout(*daemons)))
         disks = self.some(0.3, resources={f"attachable-volumes-csi-{storage.EBS}": 1}) if volumes else {}
-        faults = dict.fromkeys(self.random.sample(FAULTS, self.one(0, 1, 1, 2)), 1)
+        faults = dict.fromkeys(self.random.choices(FAULTS, (3, 4, 3, 1, 1, 1, 1), k=self.one(1, 2)), 1)
         return [*pools, *workloads, *daemons, *budgets, *volumes], {
             "karpenter": self.release,
             "zones": self.zones,
             "instanceTypes": [each | disks for each in TYPES],
             "nodes": nodes,
             "events": [each | self.some(0.25, when="settled") for each in events],
-            "bounds": {"faults": faults, "total": 3},
+            "bounds": {"pauses": 2, "staleReads": self.one(1, 2), "faults": faults, "total": 5},
+            "featureGates": self.some(0.3, SpotToSpotConsolidation=True),
+            "bootTaints": [{"pool": "default", "key": "booting", "effect": "NoSchedule"}] if self.chance(0.08) else [],
             "behaviors": self.some(0.2, collectInstances=True, rememberSoldOut=True),
         }
 
@@ -75,6 +77,8 @@ class Draw:
         requirements = [among(CAPACITY, *self.one(["on-demand"], ["on-demand"], ["spot"], ["spot", "on-demand"]))]
         if self.chance(0.3):
             requirements.append(among(TYPE, self.one("small", "large"), operator="NotIn") | self.some(0.2, minValues=2))
+        if self.chance(0.15):
+            requirements.append(self.one(among(ZONE, self.zones[-1]), among("disk", "ssd", "hdd")))
         template = {"requirements": requirements} | self.some(
             0.15,
             taints=[{"key": "team", "effect": self.one("NoSchedule", "PreferNoSchedule")}],
@@ -83,11 +87,13 @@ class Draw:
         )
         budget = {"nodes": self.one("0", "1", "2", "50%", "100%")}
         budgets = [budget | self.some(0.3, reasons=[self.one("Empty", "Drifted", "Underutilized")])]
+        if self.chance(0.15):
+            budgets.append({"nodes": "0", "schedule": self.one("0 11 * * *", "0 15 * * *"), "duration": "2h"})
         disruption = self.some(0.5, budgets=budgets)
         if self.chance(0.15):
             spec = {"replicas": self.one(1, 2)} | self.some(0.4, limits={"nodes": self.one(2, 3)})
         else:
-            disruption["consolidateAfter"] = self.one("0s", "0s", "30s", "10m", "Never")
+            disruption["consolidateAfter"] = self.one("0s", "0s", "0s", "5s", "30s", "10m", "Never")
             policies = ["WhenEmpty", "Balanced"] if self.release == "v1.14" else ["WhenEmpty"]
             disruption |= self.some(0.25, consolidationPolicy=self.one(*policies))
             limits = self.one({"cpu": self.one(4, 8, 12)}, {"nodes": self.one(1, 2, 3)}, {"memory": "32Gi"})
@@ -109,6 +115,7 @@ class Draw:
             return support.pod(name, **spec)
         workload = support.workload(name, kind=kind, replicas=self.one(1, 1, 2, 2, 3), **spec)
         body = workload["spec"]
+        body["template"]["spec"]["containers"][0] |= self.some(0.1, ports=[{"containerPort": 80, "hostPort": 80}])
         if kind == "Job":
             body["template"]["spec"]["restartPolicy"] = "Never"
             body = {"parallelism": body["replicas"], "template": body["template"]} | self.some(0.3, backoffLimit=0)
@@ -127,6 +134,9 @@ class Draw:
         wish = {"weight": 1, "preference": {"matchExpressions": [among(ZONE, self.zones[-1])]}}
         required, preferred = (f"{each}DuringSchedulingIgnoredDuringExecution" for each in ("required", "preferred"))
         selector = self.one({ZONE: self.zones[-1]}, {"tier": "default"}, {TYPE: "medium"}, {CAPACITY: "on-demand"})
+        either = [
+            {"matchExpressions": [each]} for each in (among("disk", "ssd"), among(TYPE, "small", operator="NotIn"))
+        ]
         options = (
             {"nodeSelector": selector},
             {"topologySpreadConstraints": [spread]},
@@ -135,6 +145,7 @@ class Draw:
             {"affinity": {"podAntiAffinity": {preferred: [{"weight": 1, "podAffinityTerm": term}]}}},
             {"affinity": {"podAffinity": {required: [term]}}},
             {"affinity": {"nodeAffinity": {preferred: [wish]}}},
+            {"affinity": {"nodeAffinity": {required: {"nodeSelectorTerms": either}}}},
         )
         return self.one(*options) if self.chance(0.5) else {}
 
@@ -172,6 +183,8 @@ class Draw:
             )
             for index in range(self.one(0, 1, 1, 2, 2, 3))
         ]
+        if nodes and self.chance(0.1):
+            del nodes[0]["pool"], nodes[0]["drifted"]
         for each in workloads if nodes else ():
             for _ in range(replicas(each) - self.chance(0.25)):
                 self.one(*nodes)["pods"].append(reference(each))
@@ -190,6 +203,7 @@ class Draw:
             {"patch": {reference(pool): {"spec": change}}},
             {"delete": reference(self.one(pool, workload))},
             {"restart": "karpenter"},
+            {"clock": "2024-01-01T13:01"},
             {"startFault": {"noCapacity": {"instanceType": self.one("small", "medium")}}},
             {"startFault": {self.one("writeError", "lostReply"): {"verb": "patch", "kind": "Node"}}},
         ]

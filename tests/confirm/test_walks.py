@@ -73,6 +73,37 @@ def test_a_walk_that_cannot_be_forced_to_its_end_does_not_pass():
     assert "leaps by more than a day" in result.message
 
 
+DRAINED = {"nodes": [node("a", "Deployment/web")], "events": [{"delete": "Node/a"}]}
+ONCE_DIFFERED = {
+    "a pod whose protection has run out waits for the drain to queue it": lambda: scenario(
+        pool(limits={"cpu": 0}),
+        workload(replicas=2, cpu=1, annotations={"karpenter.sh/do-not-disrupt": "5m"}),
+        **DRAINED | {"nodes": [node("a", "Deployment/web", "Deployment/web")]},
+    ),
+    "a taint and a label outlast a lost reply": lambda: scenario(
+        pool(),
+        workload(),
+        nodes=[node("a", "Deployment/web", drifted=True)],
+        bounds={"faults": {"lostReply": {"times": "always", "verb": "patch", "kind": "Node"}}},
+    ),
+    "a pod event within ten seconds of the last is skipped": lambda: scenario(
+        pool(disruption={"consolidateAfter": "2s", "budgets": [{"nodes": "0"}]}),
+        workload(replicas=3, cpu=1, annotations={"dovetail/ready-after": "3s"}),
+        nodes=[node("a", *["Deployment/web"] * 3)],
+        events=[{"patch": {"Deployment/web": {"spec": {"template": {"metadata": {"labels": {"v": "2"}}}}}}}],
+    ),
+    "a drain stops waiting for a pod that no kubelet stops": lambda: scenario(
+        pool(limits={"cpu": 0}), workload(), **DRAINED | {"events": [{"notReady": "Node/a"}, {"delete": "Node/a"}]}
+    ),
+}
+
+
+@pytest.mark.parametrize("case", ONCE_DIFFERED)
+def test_the_model_and_karpenter_agree_that(case):
+    (result,) = walked(ONCE_DIFFERED[case]())
+    assert result.confirmation.result is Confirmed.AGREED, result.confirmation.account
+
+
 def idle_without_replacement(real):
     return lambda view, chosen: (each for each in real(view, chosen) if not (each and each.replacements))
 
@@ -105,8 +136,7 @@ MISTAKES = {
         lambda: scenario(
             pool(),
             workload(annotations={"karpenter.sh/do-not-disrupt": "true"}),
-            nodes=[node("a", "Deployment/web")],
-            events=[{"delete": "Node/a"}],
+            **DRAINED,
         ),
     ),
     "new labels drift no node": (
