@@ -5,7 +5,7 @@ Upstream: actions/allocate and actions/backfill. Left out: scoring, so any of th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from attrs import evolve
@@ -77,19 +77,21 @@ def _allocate_task(group: PodGroup, session: Session, tasks: Agenda) -> Iterator
 
 def candidates(session: Session, pod: Pod) -> list[Node]:
     """A task waits for its nominated node to be released, even with an idle node at hand."""
-    nodes = [node for node in _passing(session, pod) if fits(pod, session.future_idle(node))]
+    roomy = [node for node in session.snapshot.nodes.values() if fits(pod, session.future_idle(node))]
+    nodes = _passing(session, pod, roomy) if roomy else []
     return [node for node in nodes if node.name == pod.nominated] or nodes
 
 
-def _passing(session: Session, pod: Pod) -> list[Node]:
+def _passing(session: Session, pod: Pod, nodes: Iterable[Node]) -> list[Node]:
     predicates = session.predicates(pod)
-    return [node for node in session.snapshot.nodes.values() if not predicates.refusal(node)]
+    return [node for node in nodes if not predicates.refusal(node)]
 
 
 def _backfill_task(session: Session, tasks: Agenda) -> Iterator[Progress]:
     for group in _jobs(session, tasks):
         pod = next(pod for pod in session.pending(group) if pod.name in tasks)
-        outcomes = [session.place(pod, node, TaskStatus.ALLOCATED) for node in _passing(session, pod)]
+        nodes = _passing(session, pod, session.snapshot.nodes.values())
+        outcomes = [session.place(pod, node, TaskStatus.ALLOCATED) for node in nodes]
         for each in outcomes:
             ready = each.having(TaskStatus.ALLOCATED, group) if each.is_ready(group) else ()
             yield each.dispatch(ready), tasks - {pod.name}

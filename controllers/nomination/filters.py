@@ -59,6 +59,8 @@ class SchedulingCycle:
         self._attracting: Counter[Domain] = Counter()
         self._repelling: Counter[Domain] = Counter()
         for node in nodes:
+            if not (self._spreads or node.name in self._residents):
+                continue
             labels, residents = node.labels, self.residents(node)
             self._attracting.update(self._attracted_to(labels, residents))
             self._repelling.update(self._repelled_from(labels, residents))

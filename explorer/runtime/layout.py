@@ -65,7 +65,8 @@ class Layout(Generic[C]):
         caches = map(state.__getitem__, self._watched)
         if state[self._behind] != self._level:
             caches = map(self.rewind, caches, state[self._behind])
-        names = self.sets[frozenset().union(*map(_NAMES, state))]
+        # Most slots hold the one empty table.
+        names = self.sets[frozenset().union(*map(_NAMES, set(state)))]
         return (*state, names, self._locks_of(state[self.slots[TASKS]]), *caches)
 
     def rewind(self, truth: Table, backlog: Table) -> Table:

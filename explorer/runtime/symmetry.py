@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Hashable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import blake2b
 from operator import eq
 from typing import Any
@@ -119,8 +119,10 @@ class Symmetry:
         ]
         self._families = [_Family(name, families[:at], ranks, tables) for at, name in enumerate(families)]
         self._outlines: Cache[Table, Hashable] = Cache(self._outline)
+        # Steps that commute lead to one state by several ways, and a breadth-first search takes those close together.
+        self.representative = lru_cache(maxsize=1 << 13)(self._renumber)
 
-    def representative(self, state: State) -> State:
+    def _renumber(self, state: State) -> State:
         for family in self._families:
             renaming = family.renamings[family.sign(state)]
             if renaming is not None:

@@ -257,7 +257,7 @@ class Runtime(System[State], Generic[C]):
     def exceeds_constraint(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
         names = self._too_many[min(departures, len(self._too_many) - 1)]
-        return not all(map(names.isdisjoint, map(_NAMES, state)))
+        return not all(map(names.isdisjoint, map(_NAMES, set(state))))
 
     def subsuming(self, state: State) -> Iterable[State]:
         """The same state with more departures left. No departure is forced, so it has all of this one's runs."""
