@@ -1,9 +1,8 @@
 """The Drifted and Consolidatable conditions. The disruption loop trusts them as cluster state shows them.
 
 Upstream: nodeclaim/disruption and nodeclaim/podevents. Left out: instance types that vanish, and the delay before a
-pool's hash annotation follows its template.
-`consolidateAfter` counts from initialization at the earliest, or from the patch that set it; upstream counts from the
-last pod event.
+pool's hash annotation follows its template. `consolidateAfter` counts from initialization at the earliest, or from the
+patch that set it; upstream counts from the last pod event.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """The eviction queue, and the deadline after which it stops asking.
 
-Upstream: node/termination/terminator/eviction.go.
+Upstream: node/termination/terminator/eviction.go. Left out: back-off, and a 409 from an eviction, after which releases
+never queue that pod again.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
 """Finalizing a Node. Each pass starts from the top, and goes as far as it can.
 
-Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator.
+Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: errors from the
+provider, and going on in the same pass when the claim has just gone.
 """
 
 from __future__ import annotations
