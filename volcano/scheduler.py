@@ -58,16 +58,20 @@ _ACTIONS: dict[str, Callable[[Session], list[Session]]] = {
 def run_session(view: View) -> Iterator[Plan]:
     if not view[LINES]:
         return
-    sessions = [Session(Snapshot(view))]
-    for action in CONFIG(view).actions:
-        sessions = list(dict.fromkeys(after for before in sessions for after in _ACTIONS[action](before)))
     seen: set[Hashable] = set()
-    for session in sessions:
+    for session in view.derived(_after_actions):
         calls = tuple(_calls(session))
         writes = {name: tuple(_status_writes(view, session, name)) for name in sorted(session.snapshot.lines)}
         if (outcome := (calls, *writes.values())) not in seen:
             seen.add(outcome)
             yield _close(session, calls, writes)
+
+
+def _after_actions(view: View) -> list[Session]:
+    sessions = [Session(Snapshot(view))]
+    for action in CONFIG(view).actions:
+        sessions = list(dict.fromkeys(after for before in sessions for after in _ACTIONS[action](before)))
+    return sessions
 
 
 def _close(session: Session, calls: tuple[Write, ...], writes: dict[str, tuple[Write, ...]]) -> Plan:
@@ -106,7 +110,7 @@ def _status_writes(view: View, session: Session, group: str) -> Iterator[Write]:
     binding = session.having(TaskStatus.BINDING, session.snapshot.groups[group])
     for pod in session.snapshot.lines[group]:
         reason, nominated = status_of(session, pod)
-        if pod.name not in binding and (reason, nominated) != (pod.unplaced, pod.nominated):
+        if pod.name not in binding and (reason, nominated) != (view[PODS][pod.name].unplaced, pod.nominated):
             yield patch(PODS, pod.name, lock=view.version(PODS, pod.name), unplaced=reason, nominated=nominated)
 
 

@@ -32,6 +32,11 @@ from dovetail.volcano.manifests import POD_GROUPS, QUEUES
 from dovetail.volcano.objects import CONFIG, POD_COUNT, PodGroup
 
 
+def _without_reason(pod: Pod) -> Pod:
+    """No action reads why a pod was left pending, so sessions are remembered whatever their last one wrote there."""
+    return evolve(pod, unplaced=None)
+
+
 class Snapshot:
     """The cache as a session opens. A pod that is being bound is already on its node."""
 
@@ -40,7 +45,7 @@ class Snapshot:
         self.binding = {name: call.node for name, call in view[BINDING].items()}
         self.pods = {
             name: evolve(pod, node=self.binding[name]) if name in self.binding else pod
-            for name, pod in view[PODS].items()
+            for name, pod in view.select(PODS, _without_reason).items()
         }
         self.releasing = {*view[RELEASING], *(name for name, pod in self.pods.items() if pod.deleting)}
         self.nodes = view[NODES]
