@@ -30,6 +30,7 @@ def test_every_checker_finds_the_published_count_and_a_missing_peer_is_skipped(t
     assert re.search(r"^musil(: skipped|, on Python)", out, re.MULTILINE)
 
 
+@pytest.mark.thorough
 def test_the_ladder_simulate_and_loading_give_their_ratios():
     out = bench("ladder", "simulate", "loading", "--largest=1", "--managers=2", "--dump=0.01", "--nodes", 2, 3)
     assert "Geometric mean of the 3 sizes that both finish" in out

@@ -189,9 +189,9 @@ def test_a_cluster_that_falls_apart_is_an_error_and_no_hang(dovetail, scenario, 
                 process.kill()
                 process.wait()
 
-        monkeypatch.setattr("dovetail.checking.session.progress_bar", lambda _: nullcontext(strike))
+        monkeypatch.setattr("dovetail.checking.session.progress_bar", lambda *_, **__: nullcontext(strike))
         result = dovetail(*arguments)
-        assert (result.code, result.out) == (2, "")
+        assert (result.code, result.out) == (2, ""), result.err
         return flat(result.err)
 
     assert "has had no worker" in flat(dovetail(*arguments).err)
