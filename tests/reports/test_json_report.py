@@ -27,7 +27,14 @@ def test_the_report_has_the_keys_that_users_rely_on():
         "total": 2,
         "reorderings": None,
     }
-    assert run["stats"] == {"states": 1867, "transitions": 6120, "seconds": 0.3, "departures": 2, "runs": None}
+    assert run["stats"] == {
+        "states": 1867,
+        "transitions": 6120,
+        "seconds": 0.3,
+        "departures": 2,
+        "reorderings": None,
+        "runs": None,
+    }
     assert run["behaviors"] == {"soft_key": True}
     assert run["outcomes"] == [
         {"nodes": [{"pool": "p", "instanceType": "m", "zone": "a", "pods": ["Pod/db"]}], "pending": []}
