@@ -8,12 +8,13 @@
 2. Check what needs no search. `survey` calls `placement`, `neighbours`, `volumes`, `daemons`, `workloads`,
    `admission`, `node_classes`, `crds`, `launches`, `capacity`, `queues`, `budgets` and the rules in `advice`. Each
    yields the `Diagnostic`s of `findings`, under a name that `catalog` lists.
-3. Plan scenarios. `planner` makes `plans`. `exposure` works out what a scenario must preserve, and `reduction` shrinks
-   a workload to a `reduced_cluster` that does. `drains` and `simulation_rules` name the field to blame if one fails.
+3. Plan scenarios. `planner` makes `plans`. `exposure` and `guards` work out what a scenario must preserve, and
+   `reduction` shrinks a workload to a `reduced_cluster` that does. `differences` tells how that differs from the real
+   one. `drains` and `simulation_rules` name the field to blame if a scenario fails.
 4. Search. `searches` pools the clusters' plans, `emitting` writes each as a scenario, and `rounds` decides its depth.
 5. Conclude. `verdicts` turns diagnostics into findings, `merging` joins those of all clusters, and `undecided` lists
    what has no verdict.
 
-Helpers: `packing` counts the pods that fit in limits, `timetable` evaluates budget schedules, and `user_data` reads
-kubelet settings from a node class's script.
+Helpers: `packing` counts the pods that fit in limits, `timetable` evaluates budget schedules, `crd_schema` has the
+rules that `crds` is written in, and `user_data` reads kubelet settings from a node class's script.
 """

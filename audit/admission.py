@@ -20,7 +20,7 @@ from dovetail.scenarios.reading.fields import Field
 
 
 def check_admission(inventory: Inventory) -> Iterator[Diagnostic]:
-    for app in (*inventory.apps, *inventory.daemons):
+    for app in inventory.workloads:
         spec = app.template()["spec"]
         admission = PodAdmission(app.pod, spec, inventory.manifests.admission)
         # The first kind keeps the workload itself from being applied, and the second only its pods from being created.

@@ -95,8 +95,7 @@ def _spelling(document: Document, *path: str | int) -> str:
 
 
 def _field(document: Document, path: Path) -> Field:
-    """The field at a path. Its problems were reported when it was first read."""
-    field = document.open(Diagnostics(partial=True))
+    field = document.reopen()
     for step in path:
         field = field.items()[step] if isinstance(step, int) else field[step]
     return field
@@ -126,7 +125,15 @@ def apart_by(pod: PodSpec) -> set[str]:
     return {each.topology_key for each in pod.spreads} | {each.topology_key for each in pod.anti_affinity}
 
 
+def must_differ_in(pod: PodSpec) -> list[str]:
+    """The node labels of which required anti-affinity lets no two replicas share a value."""
+    return [each.topology_key for each in pod.anti_affinity if each.weight is None and each.selects(pod)]
+
+
 def needs_own_node(pod: PodSpec) -> bool:
     """Whether no two replicas can ever share a node."""
-    repels = (each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity if each.weight is None)
-    return bool(pod.host_ports) or any(repels)
+    return bool(pod.host_ports) or HOSTNAME in must_differ_in(pod)
+
+
+def prefers_own_node(pod: PodSpec) -> bool:
+    return any(each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)

@@ -9,8 +9,7 @@ from functools import lru_cache
 from attrs import evolve
 
 from dovetail.audit.apps import App, needs_own_node, own_spreads
-from dovetail.audit.drains import DRIFT_COMPLETES
-from dovetail.audit.findings import FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Diagnostic, Location, several
+from dovetail.audit.findings import DRIFT_COMPLETES, FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.neighbours import groups_apart
 from dovetail.audit.offerings import Offer, PoolOfferings
@@ -21,8 +20,8 @@ from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources, spell
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.reading.suggestions import nearest
+from dovetail.scenarios.reading.units import GIB
 
-_GIB = 2**30 * ONE
 _FEWEST_ZONES = 2
 """Whoever spreads over zones has this many, even if no manifest names them."""
 _ALWAYS_COUNTED = (CPU, MEMORY, PODS, NODES, EPHEMERAL_STORAGE)
@@ -63,7 +62,7 @@ def check_capacity(inventory: Inventory) -> Iterator[Diagnostic]:
 
 def rounded_up(name: str, amount: float) -> str:
     """The amount, rounded up to whole GiB or whole units, as a limit is usually written."""
-    unit = _GIB if name in (MEMORY, EPHEMERAL_STORAGE) else ONE
+    unit = GIB if name in (MEMORY, EPHEMERAL_STORAGE) else ONE
     return spell(math.ceil(amount / unit) * unit)
 
 
@@ -250,4 +249,4 @@ def _uncounted(inventory: Inventory, pool: PoolOfferings) -> Iterator[Diagnostic
 
 
 def _is_requested(inventory: Inventory, resource: str) -> bool:
-    return any(resource in app.pod.requests for app in (*inventory.apps, *inventory.daemons))
+    return any(resource in app.pod.requests for app in inventory.workloads)

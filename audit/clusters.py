@@ -66,6 +66,8 @@ def can_clash(document: Document) -> bool:
 
 
 class Sorting:
+    """Labels the parts as described above. `clusters` gives the result."""
+
     def __init__(self, parts: Sequence[SourcePart]) -> None:
         self.doubts: dict[str, Undecided] = {}
         """For each object that is defined twice, where the layout does not show that this is for two clusters."""
@@ -145,7 +147,7 @@ class Sorting:
         return [labels | each for each in nearest[:_MOST_PAIRINGS]] or [labels]
 
     def _names(self, clusters: Sequence[_Labels]) -> Iterator[str]:
-        """A whole address is told by the path that it ends in."""
+        """Name each cluster by its labels. A label that is a whole address is written as its part's path."""
         paths = {("", *part.address): part.path for part in self._parts}
         taken: Counter[str] = Counter()
         for labels in clusters:

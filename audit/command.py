@@ -18,7 +18,7 @@ from dovetail.audit.repository import AuditedCluster, Repository, read_repositor
 from dovetail.audit.searches import Header, SharedPlans
 from dovetail.audit.settings import Settings, find_settings, read_settings
 from dovetail.audit.survey import Survey, read_included, survey
-from dovetail.audit.verdicts import Evidence, evidence_in, findings_of, in_order, unused_acceptances
+from dovetail.audit.verdicts import AuditEvidence, evidence_in, findings_of, in_order, unused_acceptances
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.outputs import Output
@@ -30,8 +30,8 @@ from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.writer import filled
-from dovetail.scenarios.reading import report as reading
 from dovetail.scenarios.reading.fields import Field
+from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.rendering.stage import NOTHING_ALLOWED, Permissions
 from dovetail.scenarios.sections.accept import with_acceptances
 from dovetail.scenarios.sections.switches import read_switches
@@ -79,7 +79,7 @@ def _read(request: Request, session: CommandSession) -> _Input:
     with session.noting_problems():
         included = read_included(request.include, registry)
     with session.noting_problems():
-        report = reading.Diagnostics(registry=registry)
+        report = Diagnostics(registry=registry)
         switches = read_switches(Field(None, report), session.overrides.behaviors)
         report.raise_problems()
     settings = Settings(karpenter=None)
@@ -101,7 +101,7 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
     searches = plans.search(included, request.departures, request.emit, session, started)
     evidence, unplaced = well_founded(
         {
-            each: [*map(Evidence, found.diagnostics), *evidence_in(plans.runs_of(found.plans, searches), included)]
+            each: [*map(AuditEvidence, found.diagnostics), *evidence_in(plans.runs_of(found.plans, searches), included)]
             for each, found in surveys.items()
         }
     )
@@ -141,7 +141,7 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
         complete=not searches.unfinished,
         seconds=time.time() - started,
         pools=tuple(dict.fromkeys(pool.name for each in inventories for pool in each.pools)),
-        workloads=tuple(dict.fromkeys(app.name for each in inventories for app in (*each.apps, *each.daemons))),
+        workloads=tuple(dict.fromkeys(app.name for each in inventories for app in each.workloads)),
         passed_over=repository.passed_over,
         unlisted=repository.unlisted,
         skipped=dict(sorted(skipped.items())),

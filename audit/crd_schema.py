@@ -13,14 +13,14 @@ from dovetail.scenarios.reading.suggestions import quoted, suggest
 
 
 @frozen
-class Refusal:
+class CrdRefusal:
     field: Field
     complaint: str
     """Continues a sentence that starts with the field's path."""
     remedy: str | None = None
 
 
-Rule = Callable[[Field, str], Iterator[Refusal]]
+Rule = Callable[[Field, str], Iterator[CrdRefusal]]
 """Takes a field that is given, and the release whose CRD judges it."""
 
 
@@ -28,22 +28,22 @@ def is_before(release: str, other: str) -> bool:
     return RELEASES.index(release) < RELEASES.index(other)
 
 
-def apply(rule: Rule, field: Field, release: str) -> Iterator[Refusal]:
+def apply(rule: Rule, field: Field, release: str) -> Iterator[CrdRefusal]:
     """A placeholder passes every rule, since it is filled in before the API server sees it."""
     if field.given and not field.is_placeholder:
         yield from rule(field, release)
 
 
-def anything(field: Field, release: str) -> Iterator[Refusal]:
+def anything(field: Field, release: str) -> Iterator[CrdRefusal]:
     yield from ()
 
 
 def value(expected: str, accepts: Callable[[object], object]) -> Rule:
-    def rule(field: Field, release: str) -> Iterator[Refusal]:
+    def rule(field: Field, release: str) -> Iterator[CrdRefusal]:
         if field.node and not accepts(field.node.value):
             written = f", not {quoted(field.spelling)}" if field.spelling else ""
             unquoted = not isinstance(field.node.value, str) and field.spelling and accepts(field.spelling)
-            yield Refusal(field, f"must be {expected}{written}", "write it in quotes" if unquoted else None)
+            yield CrdRefusal(field, f"must be {expected}{written}", "write it in quotes" if unquoted else None)
 
     return rule
 
@@ -67,16 +67,16 @@ FLAG = value("true or false", lambda each: isinstance(each, bool))
 def record(fields: Mapping[str, Rule], *rules: Rule, required: Sequence[str] = ()) -> Rule:
     """A map with known keys. `rules` relate its fields."""
 
-    def rule(field: Field, release: str) -> Iterator[Refusal]:
+    def rule(field: Field, release: str) -> Iterator[CrdRefusal]:
         if not field.is_map:
-            yield Refusal(field, "must be a map")
+            yield CrdRefusal(field, "must be a map")
             return
-        yield from (Refusal(field[key], "is missing", "add it") for key in required if not field[key].given)
+        yield from (CrdRefusal(field[key], "is missing", "add it") for key in required if not field[key].given)
         for entry in field.entries():
             if entry.name in fields:
                 yield from apply(fields[entry.name], entry, release)
             else:
-                yield Refusal(entry, "is not a known field", suggest(entry.name, fields))
+                yield CrdRefusal(entry, "is not a known field", suggest(entry.name, fields))
         for each in rules:
             yield from each(field, release)
 
@@ -88,12 +88,12 @@ def keyed(keys: Collection[str], values: Rule) -> Rule:
 
 
 def array(items: Rule, *rules: Rule, least: int = 0, most: int = 2**31) -> Rule:
-    def rule(field: Field, release: str) -> Iterator[Refusal]:
+    def rule(field: Field, release: str) -> Iterator[CrdRefusal]:
         if field.node is None or not isinstance(field.node.content, list):
-            yield Refusal(field, "must be a list")
+            yield CrdRefusal(field, "must be a list")
             return
         if not least <= len(field.items()) <= most:
-            yield Refusal(field, f"must have at most {most} entries" if field.filled else "must not be empty")
+            yield CrdRefusal(field, f"must have at most {most} entries" if field.filled else "must not be empty")
         for item in field.items():
             yield from apply(items, item, release)
         for each in rules:
@@ -103,7 +103,7 @@ def array(items: Rule, *rules: Rule, least: int = 0, most: int = 2**31) -> Rule:
 
 
 def since(first: str, then: Rule) -> Rule:
-    def rule(field: Field, release: str) -> Iterator[Refusal]:
+    def rule(field: Field, release: str) -> Iterator[CrdRefusal]:
         if is_before(release, first):
             yield too_new(field, first)
         else:
@@ -112,14 +112,14 @@ def since(first: str, then: Rule) -> Rule:
     return rule
 
 
-def too_new(field: Field, first: str) -> Refusal:
-    return Refusal(field, f"needs Karpenter {first}", f"if the cluster runs that or later, pass --karpenter {first}")
+def too_new(field: Field, first: str) -> CrdRefusal:
+    return CrdRefusal(field, f"needs Karpenter {first}", f"if the cluster runs that or later, pass --karpenter {first}")
 
 
 def holds(test: Callable[[Field], object], complaint: str, remedy: str | None = None) -> Rule:
-    def rule(field: Field, release: str) -> Iterator[Refusal]:
+    def rule(field: Field, release: str) -> Iterator[CrdRefusal]:
         if not test(field):
-            yield Refusal(field, complaint, remedy)
+            yield CrdRefusal(field, complaint, remedy)
 
     return rule
 

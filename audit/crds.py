@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from dovetail.audit.crd_schema import (
     FLAG,
-    Refusal,
+    CrdRefusal,
     Rule,
     any_of,
     anything,
@@ -32,7 +32,6 @@ from dovetail.audit.inventory import Inventory
 from dovetail.controllers.objects.node_classes import AWS, AWS_LABELS, TENANCY, AmiFamily, is_unknown_aws_label
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import suggest
 
 
@@ -41,7 +40,7 @@ def check_crds(inventory: Inventory, release: str) -> Iterator[Diagnostic]:
     classes = ((each, _NODE_CLASS) for each in inventory.node_classes if each.kind.group == AWS)
     for document, rule in (*pools, *classes):
         if document.version == "v1":
-            for refusal in apply(rule, document.open(Diagnostics(partial=True))["spec"], release):
+            for refusal in apply(rule, document.reopen()["spec"], release):
                 field = refusal.field
                 yield Diagnostic(
                     API_ACCEPTS,
@@ -70,22 +69,22 @@ _OPEN_DOMAINS = ("node.kubernetes.io", "node-restriction.kubernetes.io", "kops.k
 _MOST_LABELS = 100
 
 
-def _pool(spec: Field, release: str) -> Iterator[Refusal]:
+def _pool(spec: Field, release: str) -> Iterator[CrdRefusal]:
     disruption, template = spec["disruption"], spec["template"]
     if disruption.is_map and not disruption["consolidateAfter"].given and release != "latest":
         remedy = "add `consolidateAfter: 0s`: it has a default only when the whole of `disruption` is left out"
-        yield Refusal(disruption["consolidateAfter"], "is missing", remedy)
+        yield CrdRefusal(disruption["consolidateAfter"], "is missing", remedy)
     for budget in disruption["budgets"].items():
         reasons = [each.spelling for each in budget["reasons"].items()]
         if len(set(reasons)) < len(reasons) and not is_before(release, "v1.13"):
-            yield Refusal(budget["reasons"], "repeats a reason", "list each once")
+            yield CrdRefusal(budget["reasons"], "repeats a reason", "list each once")
     reference = template["spec"]["nodeClassRef"]
-    yield from (Refusal(each, "must not be empty") for each in reference.entries() if not each.filled)
+    yield from (CrdRefusal(each, "must not be empty") for each in reference.entries() if not each.filled)
     if "/" in reference["group"].spelling:
-        yield Refusal(reference["group"], "must be a group, with no version", "remove the `/` and what follows it")
+        yield CrdRefusal(reference["group"], "must be a group, with no version", "remove the `/` and what follows it")
     labels, on_aws = template["metadata"]["labels"], reference["group"].spelling == AWS
     if len(labels.entries()) > _MOST_LABELS:
-        yield Refusal(labels, f"must have at most {_MOST_LABELS} entries")
+        yield CrdRefusal(labels, f"must have at most {_MOST_LABELS} entries")
     for label in labels.entries():
         yield from _label_key(label, label.name, release, on_aws=on_aws)
     for requirement in template["spec"]["requirements"].items():
@@ -94,17 +93,19 @@ def _pool(spec: Field, release: str) -> Iterator[Refusal]:
             yield too_new(requirement["operator"], "v1.9")
 
 
-def _label_key(field: Field, key: str, release: str, *, on_aws: bool) -> Iterator[Refusal]:
+def _label_key(field: Field, key: str, release: str, *, on_aws: bool) -> Iterator[CrdRefusal]:
     domain = key.partition("/")[0]
     restricted = domain.endswith(("kubernetes.io", "k8s.io")) and not domain.endswith(_OPEN_DOMAINS)
     if "${" in key:
         return
     if on_aws and is_unknown_aws_label(key):
-        yield Refusal(field, f"is {key}, which is not a label of the AWS provider", suggest(key, sorted(AWS_LABELS)))
+        yield CrdRefusal(field, f"is {key}, which is not a label of the AWS provider", suggest(key, sorted(AWS_LABELS)))
     elif on_aws and key in _LABELS_SINCE and is_before(release, _LABELS_SINCE[key]):
         yield too_new(field, _LABELS_SINCE[key])
     elif is_before(release, "v1.9") and restricted and key not in _KUBERNETES_LABELS:
-        yield Refusal(field, f"is in the domain {domain}, which is restricted before v1.9", "use a label of your own")
+        yield CrdRefusal(
+            field, f"is in the domain {domain}, which is restricted before v1.9", "use a label of your own"
+        )
 
 
 # EC2NodeClass
@@ -130,18 +131,18 @@ _MOST_TERMS, _MOST_TAGS, _LONGEST_ALIAS = 30, 20, 30
 _ALIASED = {each.lower(): each for each in AmiFamily if each is not AmiFamily.CUSTOM}
 
 
-def _selector_tags(field: Field, release: str) -> Iterator[Refusal]:
+def _selector_tags(field: Field, release: str) -> Iterator[CrdRefusal]:
     if not field.is_map or len(field.entries()) > _MOST_TAGS:
-        yield Refusal(field, f"must be a map of at most {_MOST_TAGS} tags")
+        yield CrdRefusal(field, f"must be a map of at most {_MOST_TAGS} tags")
     for tag in field.entries():
         yield from apply(_FILLED, tag, release)
 
 
-def _own_tags(field: Field, release: str) -> Iterator[Refusal]:
+def _own_tags(field: Field, release: str) -> Iterator[CrdRefusal]:
     for tag in field.entries():
         yield from apply(_TEXT, tag, release)
         if tag.name in _RESTRICTED_TAGS or tag.name.startswith("kubernetes.io/cluster"):
-            yield Refusal(tag, "is a tag that Karpenter keeps to itself", "remove it")
+            yield CrdRefusal(tag, "is a tag that Karpenter keeps to itself", "remove it")
 
 
 def _alone(key: str, *others: str, in_every_term: bool = False) -> Rule:
@@ -154,25 +155,27 @@ def _alone(key: str, *others: str, in_every_term: bool = False) -> Rule:
     return holds(test, f"must not have {key} in one term with {' or '.join(others)}", "give each its own term")
 
 
-def _alias(field: Field, release: str) -> Iterator[Refusal]:
+def _alias(field: Field, release: str) -> Iterator[CrdRefusal]:
     name, _, version = field.spelling.partition("@")
     if name not in _ALIASED or not version or len(field.spelling) > _LONGEST_ALIAS:
-        yield Refusal(field, f"must be FAMILY@VERSION, with one of {', '.join(_ALIASED)}", "write al2023@latest, say")
+        yield CrdRefusal(
+            field, f"must be FAMILY@VERSION, with one of {', '.join(_ALIASED)}", "write al2023@latest, say"
+        )
     elif _ALIASED[name].is_windows and version != "latest":
-        yield Refusal(field, "pins a version, which a Windows alias cannot", f"write {name}@latest")
+        yield CrdRefusal(field, "pins a version, which a Windows alias cannot", f"write {name}@latest")
 
 
-def _images(spec: Field, release: str) -> Iterator[Refusal]:
+def _images(spec: Field, release: str) -> Iterator[CrdRefusal]:
     terms, family = spec["amiSelectorTerms"], spec["amiFamily"]
     aliases = [term["alias"] for term in terms.items() if term["alias"].given]
     if aliases and len(terms.items()) > 1:
-        yield Refusal(terms, "must have no other term beside an alias", "keep the alias or the others")
+        yield CrdRefusal(terms, "must have no other term beside an alias", "keep the alias or the others")
     if not aliases and terms.filled and not terms.is_placeholder and not family.given:
-        yield Refusal(family, "is missing, and no term has an alias", "name the family that the image belongs to")
+        yield CrdRefusal(family, "is missing, and no term has an alias", "name the family that the image belongs to")
     for alias in aliases:
         implied = _ALIASED.get(alias.spelling.partition("@")[0])
         if implied and family.spelling in {*AmiFamily} - {implied, AmiFamily.CUSTOM}:
-            yield Refusal(family, f"must be {implied} or Custom with the alias {alias.spelling}", "remove it")
+            yield CrdRefusal(family, f"must be {implied} or Custom with the alias {alias.spelling}", "remove it")
     for each in (family, *aliases):
         if each.spelling.lower().startswith("windows2025") and is_before(release, "v1.9"):
             yield too_new(each, "v1.9")
@@ -213,20 +216,20 @@ _TYPED_KUBELET = record(
 )
 
 
-def _kubelet(field: Field, release: str) -> Iterator[Refusal]:
+def _kubelet(field: Field, release: str) -> Iterator[CrdRefusal]:
     """After v1.14 the CRD takes any map."""
     return (anything if release == "latest" else _TYPED_KUBELET)(field, release)
 
 
-def _interfaces(field: Field, release: str) -> Iterator[Refusal]:
+def _interfaces(field: Field, release: str) -> Iterator[CrdRefusal]:
     slots = [
         [each[key].spelling for key in ("networkCardIndex", "deviceIndex", "interfaceType")] for each in field.items()
     ]
     if slots and ["0", "0", "interface"] not in slots:
-        yield Refusal(field, "lacks the primary interface", "add card 0, device 0, of the type `interface`")
+        yield CrdRefusal(field, "lacks the primary interface", "add card 0, device 0, of the type `interface`")
     efa_cards = [card for card, _, kind in slots if kind == "efa-only"]
     if len({(card, device) for card, device, _ in slots}) < len(slots) or len(set(efa_cards)) < len(efa_cards):
-        yield Refusal(field, "must have each device once, and at most one EFA on each card")
+        yield CrdRefusal(field, "must have each device once, and at most one EFA on each card")
 
 
 def _one_of(first: str, second: str) -> Rule:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.audit.apps import App
-from dovetail.audit.findings import Diagnostic, Location
+from dovetail.audit.findings import SCHEDULED, Diagnostic, Location
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.controllers.objects.behaviors import Behaviors
@@ -19,8 +19,6 @@ from dovetail.controllers.scheduling.templates import (
     LIFECYCLE_LABELS,
 )
 from dovetail.scenarios.manifests.placement import REQUIRED
-
-_SCHEDULED = "pods-scheduled"
 
 
 def check_daemons(inventory: Inventory, behaviors: Behaviors) -> Iterator[Diagnostic]:
@@ -59,7 +57,7 @@ def _overlooked(inventory: Inventory, app: App, pool: PoolOfferings) -> Iterator
         if daemon.pod in chosen.group.daemons and len(daemon.pod.requests) > 1:
             harm = f"it launches {chosen.type.name} for {app.name}, which has no room for both"
             yield Diagnostic(
-                _SCHEDULED,
+                SCHEDULED,
                 _selector_of(daemon, key),
                 f"before v1.14 Karpenter keeps no room for {daemon.name}, as it selects {key}, so "
                 + (harm if too_small else "a full node can be too small for its pods"),
@@ -84,7 +82,7 @@ def _overcharged(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
         culprits += [each for each in charged if each.pod not in offers[-1].group.daemons]
     for daemon in culprits[:1]:
         yield Diagnostic(
-            _SCHEDULED,
+            SCHEDULED,
             daemon.locate("spec", "nodeSelector" if daemon.pod.node_selector else "affinity"),
             f"Karpenter launches nothing for {app.name}: before v1.14 it keeps room for {daemon.name} on every "
             "instance type of a pool, even those where it does not run",
@@ -97,10 +95,10 @@ def _rules_about_daemons(inventory: Inventory, app: App) -> Iterator[Diagnostic]
     """Karpenter plans a node with its daemons' requests, and without the daemons themselves."""
     offers = [offer for pool in inventory.pools_for(app) for offer in pool.offers(app.pod)]
     for index, term in enumerate(app.pod.affinity):
-        targets = [each for each in (*inventory.apps, *inventory.daemons) if term.selects(each.pod)]
+        targets = [each for each in inventory.workloads if term.selects(each.pod)]
         if term.weight is None and term.topology_key == HOSTNAME and targets and all(t.pod.is_daemon for t in targets):
             yield Diagnostic(
-                _SCHEDULED,
+                SCHEDULED,
                 app.locate("spec", "affinity", "podAffinity", REQUIRED, index),
                 f"Karpenter never launches a node for {app.name}: it must share one with {targets[0].name}, and a "
                 "planned node has no daemon pods yet",
@@ -110,7 +108,7 @@ def _rules_about_daemons(inventory: Inventory, app: App) -> Iterator[Diagnostic]
         everywhere = (each for each in inventory.daemons if all(each.pod in offer.group.daemons for offer in offers))
         if term.weight is None and (daemon := next((each for each in everywhere if term.selects(each.pod)), None)):
             yield Diagnostic(
-                _SCHEDULED,
+                SCHEDULED,
                 app.locate("spec", "affinity", "podAntiAffinity", REQUIRED, index),
                 f"{app.name} must keep away from {daemon.name}, which runs on every node that could hold it, so one "
                 "of them stays pending",

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.audit.inventory import Inventory
-from dovetail.audit.plans import Plan
+from dovetail.audit.plans import AuditPlan
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import NONE, counted
 from dovetail.controllers.objects.resources import amounts
 from dovetail.controllers.objects.workloads import PodDisruptionBudget
 
 
-def differences(plan: Plan, inventory: Inventory) -> Iterator[str]:
+def differences(plan: AuditPlan, inventory: Inventory) -> Iterator[str]:
     small, pool = plan.cluster, plan.pool
     workload = small.workload
     app = next((each for each in inventory.apps if each.name == workload.name), None)

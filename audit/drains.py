@@ -10,8 +10,16 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from dovetail.audit.apps import App, own_affinity
-from dovetail.audit.exposure import Exposure, Layout
-from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
+from dovetail.audit.exposure import Exposure, PodLayout
+from dovetail.audit.findings import (
+    DRIFT_COMPLETES,
+    KEEPS_A_REPLICA,
+    MIN_AVAILABLE,
+    TERMINATION_COMPLETES,
+    Diagnostic,
+    Location,
+    several,
+)
 from dovetail.audit.guards import Guard
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
@@ -19,10 +27,6 @@ from dovetail.controllers.objects.labels import DISRUPTED, HOSTNAME
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.resources import NODES, ONE
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
-
-DRIFT_COMPLETES = "drift-completes"
-TERMINATION_COMPLETES = "termination-completes"
-MIN_AVAILABLE = "min-available"
 
 
 @frozen
@@ -207,7 +211,7 @@ def overridden(
 
 
 def _for_a_pdb_to_count(offerings: PoolOfferings, app: App) -> str:
-    """What else must change, or `overridden` would be the next finding."""
+    """The further changes without which a new PDB would be bypassed, as the end of a remedy."""
     deadline = offerings.pool.template.grace_seconds
     changes = {
         f"stop tolerating the taint {DISRUPTED.key}": _drain_toleration(app) is not None,
@@ -219,7 +223,7 @@ def _for_a_pdb_to_count(offerings: PoolOfferings, app: App) -> str:
 
 
 def unguarded(
-    inventory: Inventory, offerings: PoolOfferings, app: App, guards: Sequence[Guard], layout: Layout, together: str
+    inventory: Inventory, offerings: PoolOfferings, app: App, guards: Sequence[Guard], layout: PodLayout, together: str
 ) -> Diagnostic:
     """A workload that can lose every replica at once. `together` says why several nodes can go at once."""
     also = _for_a_pdb_to_count(offerings, app)

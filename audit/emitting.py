@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from dovetail.audit.plans import MOST_DEPARTURES, Plan
+from dovetail.audit.plans import MOST_DEPARTURES, AuditPlan
 from dovetail.checking.exits import DefectError
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
@@ -20,13 +20,13 @@ from dovetail.scenarios.reading.files import exists
 _MARK = "# Written by `dovetail audit --emit`."
 
 
-def file_of(plan: Plan, folder: Path) -> Path:
+def file_of(plan: AuditPlan, folder: Path) -> Path:
     return folder / f"{plan.name}.yaml"
 
 
 def load_plans(
-    plans: Mapping[Plan, Mapping[str, object]], folder: Path | None, plugins: tuple[PluginSource, ...] = ()
-) -> dict[Plan, Loaded]:
+    plans: Mapping[AuditPlan, Mapping[str, object]], folder: Path | None, plugins: tuple[PluginSource, ...] = ()
+) -> dict[AuditPlan, Loaded]:
     """Load each plan from its text, under its header, so that what is searched is just what `explore` would read."""
     loaded = {}
     for plan, header in plans.items():
@@ -42,7 +42,7 @@ def load_plans(
     return loaded
 
 
-def prepare(folder: Path, plans: Iterable[Plan]) -> None:
+def prepare(folder: Path, plans: Iterable[AuditPlan]) -> None:
     """Refuse, before the search, a folder that cannot be written or a file that must not be replaced."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,7 @@ def prepare(folder: Path, plans: Iterable[Plan]) -> None:
         raise _unwritable(folder, error) from None
 
 
-def emit(folder: Path, plans: Mapping[Plan, Mapping[str, object]], departures: Mapping[Plan, int]) -> None:
+def emit(folder: Path, plans: Mapping[AuditPlan, Mapping[str, object]], departures: Mapping[AuditPlan, int]) -> None:
     """Save each plan, with the bounds to which it was searched."""
     try:
         for plan, header in plans.items():

@@ -7,7 +7,7 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import App, own_spreads
+from dovetail.audit.apps import App, must_differ_in, own_spreads
 from dovetail.audit.guards import UNKNOWN_SIZE, Guards
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings
@@ -18,7 +18,7 @@ from dovetail.controllers.objects.workloads import PodSpec, Spread
 
 
 @frozen
-class Layout:
+class PodLayout:
     """A workload as Karpenter packs it: on as few nodes as its size, its rules and the limits allow."""
 
     replicas: int
@@ -34,13 +34,15 @@ class Layout:
 
 
 class Exposure:
+    """Works out, once each, a workload's layout and PDBs and a pool's size."""
+
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
         self.pool_size = cache(self._find_pool_size)
         self.guards = Guards(inventory).of
         self.layout = cache(self._find_layout)
 
-    def _find_layout(self, app: App, offerings: PoolOfferings) -> Layout:
+    def _find_layout(self, app: App, offerings: PoolOfferings) -> PodLayout:
         """How the workload is packed at its smallest size, when it has the fewest replicas to spare."""
         pod, replicas = app.pod, app.least or UNKNOWN_SIZE
         wished = self._layout(app, offerings, pod, replicas)
@@ -56,19 +58,19 @@ class Exposure:
             wished, planned = needed, min(planned, needed.nodes)
         packs = self._first_node_can_take_all(app, offerings, wished)
         if packs and planned >= needed.nodes:
-            return Layout(replicas, replicas, 1, despite_rules=True)
+            return PodLayout(replicas, replicas, 1, despite_rules=True)
         # Karpenter follows soft rules too, for as long as the limits let it plan another node.
         if planned == wished.nodes:
             return wished
         nodes = max(needed.nodes, planned)
-        return Layout(
+        return PodLayout(
             replicas, min(needed.per_node, replicas - nodes + 1), nodes, can_be_stranded=packs and planned > 0
         )
 
-    def _first_node_can_take_all(self, app: App, offerings: PoolOfferings, planned: Layout) -> bool:
+    def _first_node_can_take_all(self, app: App, offerings: PoolOfferings, planned: PodLayout) -> bool:
         """The scheduler weighs a spread over the nodes that it sees, and a soft rule never makes a pod wait."""
         pod = app.pod
-        if any(each.weight is None and each.selects(pod) for each in pod.anti_affinity):
+        if must_differ_in(pod):
             return False
         if hard := [each for each in own_spreads(pod) if each.hard]:
             waits = any((each.min_domains or 1) > 1 or not each.honors_node_affinity for each in hard)
@@ -107,7 +109,7 @@ class Exposure:
         )
         return min(sum(counts), wanted)
 
-    def _layout(self, app: App, offerings: PoolOfferings, pod: PodSpec, replicas: int) -> Layout:
+    def _layout(self, app: App, offerings: PoolOfferings, pod: PodSpec, replicas: int) -> PodLayout:
         most, fewest = min(max(per_node(each, pod) for each in usable_offers(app, offerings)), replicas), 1
         rules = [(each.topology_key, each.max_skew + self._counterweight(app, each)) for each in own_spreads(pod)]
         if any(each.selects(pod) and self._domains(app, each.topology_key) for each in pod.anti_affinity):
@@ -118,7 +120,7 @@ class Exposure:
             elif (count := self._domains(app, key)) > 1 and replicas > skew:
                 most = min(most, (replicas - skew) // count + skew)
                 fewest = max(fewest, min(replicas, count) if skew == 1 else 2)
-        return Layout(replicas, most, max(-(-replicas // most), fewest))
+        return PodLayout(replicas, most, max(-(-replicas // most), fewest))
 
     def _counterweight(self, app: App, spread: Spread) -> int:
         """How far the pods of other workloads, which the spread counts too, can even out a heap of this one's."""
@@ -153,7 +155,7 @@ class Exposure:
 def _must_span(app: App, pools: Sequence[PoolOfferings], key: str) -> bool:
     """Whether its replicas take two values of `key` or more, wherever they are put."""
     pod = app.pod
-    apart = {each.topology_key for each in pod.anti_affinity if each.weight is None and each.selects(pod)}
+    apart = set(must_differ_in(pod))
     waiting = (each for each in own_spreads(pod) if (each.min_domains or 1) > 1)
     apart |= {each.topology_key for each in waiting if app.least > each.max_skew}
     if key != HOSTNAME:

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from attrs import asdict, field, frozen
 
 from dovetail.reports.findings import Undecided
+from dovetail.reports.wording import listed
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document
 
@@ -19,6 +20,13 @@ API_ACCEPTS = "api-accepts"
 POOL_LAUNCHES = "pool-launches"
 KEEPS_A_REPLICA = "keeps-a-replica"
 ACCEPT_IS_USED = "accept-is-used"
+
+SCHEDULABLE = "pods-schedulable"
+SCHEDULED = "pods-scheduled"
+RESOURCE_LIMIT = "resources-within-limit"
+MIN_AVAILABLE = "min-available"
+DRIFT_COMPLETES = "drift-completes"
+TERMINATION_COMPLETES = "termination-completes"
 SURPLUS = "no-surplus-launch"
 
 AUDIT_PROPERTIES = {
@@ -32,12 +40,12 @@ AUDIT_PROPERTIES = {
     KEEPS_A_REPLICA: "Disruption never takes every replica of a workload at once.",
     ACCEPT_IS_USED: "Each entry under `accept` in .dovetail.yaml matches a finding.",
 }
-"""The properties that only an audit has, but for those of `advice`."""
+"""The properties that only an audit checks. The rules in `advice` describe themselves."""
 
 _ERRORS = frozenset(
     {
-        *("pods-schedulable", "pods-scheduled", FITS_WITHIN_LIMITS, "resources-within-limit"),
-        *("min-available", BUDGET_OPENS, "drift-completes", NODE_CLASS_READY, API_ACCEPTS, POOL_LAUNCHES),
+        *(SCHEDULABLE, SCHEDULED, FITS_WITHIN_LIMITS, RESOURCE_LIMIT),
+        *(MIN_AVAILABLE, BUDGET_OPENS, DRIFT_COMPLETES, NODE_CLASS_READY, API_ACCEPTS, POOL_LAUNCHES),
     }
 )
 _MOST_NAMED = 3
@@ -93,4 +101,4 @@ def several(names: Sequence[str]) -> str:
     """Such as "a, b and c", or "a, b, c and 4 more"."""
     if len(names) > _MOST_NAMED:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+    return listed(names)

@@ -15,7 +15,6 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.owners import owners_of
 from dovetail.scenarios.manifests.readiness import is_failing
-from dovetail.scenarios.reading.report import Diagnostics
 
 UNKNOWN_SIZE = 2
 """A manifest with no replicas is scaled by something else, to a size that it does not tell."""
@@ -57,7 +56,7 @@ class Guards:
         self.of = cache(self._find_guards)
 
     def _find_guards(self, app: App) -> list[Guard]:
-        """Those over the pod that is hardest to evict. The pods of a StatefulSet can differ in that."""
+        """The PDBs of the workload's pod that is hardest to evict. A StatefulSet's pods can have different ones."""
         budgets = self._inventory.disruption_budgets
         differ = app.workload.first_ordinal is not None and any(map(_tells_replicas_apart, budgets))
         pods = map(app.workload.replica, range(max(app.most, 1) if differ else 1))
@@ -66,8 +65,11 @@ class Guards:
 
     def _find_guard(self, budget: PodDisruptionBudget) -> Guard | None:
         """None if what it allows depends on the number of nodes."""
-        everything = (*self._inventory.apps, *self._inventory.daemons)
-        apps = [each for each in everything if each.long_running and _covered(budget, each, max(each.most, 1))]
+        apps = [
+            each
+            for each in self._inventory.workloads
+            if each.long_running and _covered(budget, each, max(each.most, 1))
+        ]
         daemons = [each.name for each in apps if each.pod.is_daemon]
         if daemons and not budget.needs_scale:
             return None
@@ -134,5 +136,5 @@ def _desired(budget: PodDisruptionBudget, scale: int, healthy: int) -> int:
 
 def _failing_pods(inventory: Inventory) -> Counter[str]:
     """By owner, the pods in the input whose status says that they are not Ready."""
-    pods = (each for each in inventory.documents(kinds.POD) if is_failing(each.open(Diagnostics(partial=True))))
+    pods = (each for each in inventory.documents(kinds.POD) if is_failing(each.reopen()))
     return Counter(str(owner) for pod in pods for owner in owners_of(pod))

@@ -31,7 +31,7 @@ _TRUE = ("1", "t", "true")
 
 @frozen(kw_only=True)
 class Installation:
-    """The defaults stand for an input without the Deployment: whoever wrote an object has turned its feature on."""
+    """The defaults are for an input without the Deployment: any feature that an object uses is taken to be on."""
 
     version: str | None = None
     gates: dict[str, bool] = field(factory=dict)
@@ -40,7 +40,7 @@ class Installation:
     ignores_preferences: bool = False
     relaxes_min_values: bool = False
     lacks_interruption_queue: Location | None = None
-    """Where to name one."""
+    """The field that should name the queue, if it does not."""
 
 
 def read_installation(documents: Iterable[Document], report: Diagnostics, *, version_given: bool) -> Installation:

@@ -55,6 +55,8 @@ _AUDITED_KINDS = (kinds.AUTOSCALER, SCALED_OBJECT, kinds.NODE_OVERLAY, kinds.NOD
 
 
 class Inventory:
+    """One cluster's pools and workloads. `workloads` holds the DaemonSets (`daemons`) and all others (`apps`)."""
+
     def __init__(
         self, manifests: Manifests, types: InstanceTypes | None, report: Diagnostics, *, version_given: bool
     ) -> None:
@@ -72,6 +74,7 @@ class Inventory:
         everything = list(apps_of(manifests, {each.workload: each for each in scalers}))
         self.apps = [each for each in everything if not each.pod.is_daemon]
         self.daemons = [each for each in everything if each.pod.is_daemon]
+        self.workloads = (*self.apps, *self.daemons)
         self.disruption_budgets = self.objects(PodDisruptionBudget)
         self.groups = {each.name: each for each in self.objects(PodGroup)}
         self._classes = {each.name: each for each in self.objects(NodeClass)}
@@ -162,7 +165,7 @@ class Inventory:
 
     @property
     def every_type(self) -> tuple[InstanceType, ...]:
-        """Whether or not a pool allows it."""
+        """All instance types, even those that no pool allows."""
         return self._source.default_types if isinstance(self._source, AwsProvider) else self._source
 
     @property
@@ -250,8 +253,8 @@ class Inventory:
 
 
 def _as_it_runs(pool: NodePool, document: Document) -> NodePool:
-    """Behind a placeholder, "unset" would be a false reading of the manifest."""
-    spec = document.open(Diagnostics(partial=True))["spec"]
+    """The pool with stand-ins for the settings that placeholders hide, which must not be read as unset."""
+    spec = document.reopen()["spec"]
     timing = (each[key] for each in spec["disruption"]["budgets"].items() for key in ("schedule", "duration"))
     if any(is_placeholder(each.spelling) for each in timing):
         pool = evolve(pool, budgets=NodePool(pool.name).budgets)

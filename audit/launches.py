@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.audit.apps import App
-from dovetail.audit.findings import Diagnostic
+from dovetail.audit.findings import SCHEDULABLE, Diagnostic
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.controllers.objects.node_classes import AWS, AWS_LABELS, is_unknown_aws_label
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.scheduling.requirements import narrow, of_selector
 from dovetail.scenarios.reading.suggestions import suggest
-
-_SCHEDULABLE = "pods-schedulable"
 
 
 def check_launches(inventory: Inventory) -> Iterator[Diagnostic]:
@@ -39,7 +37,7 @@ def _too_few_values(app: App, pool: PoolOfferings) -> Iterator[Diagnostic]:
             count = 1 if each.key in pinned else len(left.values) if not left.complement else each.min_values
             if 0 < count < each.min_values:
                 yield Diagnostic(
-                    _SCHEDULABLE,
+                    SCHEDULABLE,
                     pool.locate("template", "spec", "requirements", index, "minValues"),
                     f"no node is ever launched for {app.name}: its rules leave each NodeClaim "
                     f"{counted(count, 'value')} of {each.key}, and the API server refuses a claim that has fewer than "
@@ -54,7 +52,7 @@ def _unknown_labels(app: App, pool: PoolOfferings) -> Iterator[Diagnostic]:
     for key in dict.fromkeys(keys):
         if pool.pool.template.class_group == AWS and is_unknown_aws_label(key) and key not in pool.type_keys:
             yield Diagnostic(
-                _SCHEDULABLE,
+                SCHEDULABLE,
                 app.locate("spec", "affinity", "nodeAffinity"),
                 f"Karpenter never launches a node for {app.name}: {key} is not a label of the AWS provider",
                 suggest(key, sorted(AWS_LABELS)) or "remove that condition",

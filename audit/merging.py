@@ -1,4 +1,4 @@
-"""Makes one list of the findings of several clusters."""
+"""Merges the findings of several clusters, and drops those that rest on a guess."""
 
 from __future__ import annotations
 
@@ -13,13 +13,20 @@ from dovetail.audit.advice.pdb_selects_pods import PdbSelectsPods
 from dovetail.audit.advice.pods_have_requests import PodsHaveRequests
 from dovetail.audit.advice.work_is_protected import WorkIsProtected
 from dovetail.audit.clusters import NAME_THEM
-from dovetail.audit.findings import FITS_WITHIN_LIMITS, KEEPS_A_REPLICA, NODE_CLASS_READY, Diagnostic, several
+from dovetail.audit.findings import (
+    FITS_WITHIN_LIMITS,
+    KEEPS_A_REPLICA,
+    NODE_CLASS_READY,
+    SCHEDULABLE,
+    Diagnostic,
+    several,
+)
 from dovetail.audit.repository import AuditedCluster
-from dovetail.audit.verdicts import Evidence, in_order
+from dovetail.audit.verdicts import AuditEvidence, in_order
 from dovetail.reports.findings import Finding, Undecided
 from dovetail.scenarios.manifests.workloads import OWNERS
 
-_NEED_ROOM = ("pods-schedulable", FITS_WITHIN_LIMITS)
+_NEED_ROOM = (SCHEDULABLE, FITS_WITHIN_LIMITS)
 _MENDED_BY = {
     "NodePool": _NEED_ROOM,
     "Provisioner": _NEED_ROOM,
@@ -32,7 +39,7 @@ _MENDED_BY = {
 }
 """For each kind, the findings that one more object of it could remove."""
 
-EvidenceByCluster = Mapping[AuditedCluster, Sequence[Evidence]]
+EvidenceByCluster = Mapping[AuditedCluster, Sequence[AuditEvidence]]
 
 
 def well_founded(evidence: EvidenceByCluster) -> tuple[EvidenceByCluster, list[Undecided]]:
@@ -47,7 +54,7 @@ def well_founded(evidence: EvidenceByCluster) -> tuple[EvidenceByCluster, list[U
         for app in cluster.inventory.apps
         if cluster.inventory.pools_for(app) and (source := _source(cluster, app.name)) not in faulted[cluster]
     }
-    kept: dict[AuditedCluster, list[Evidence]] = {cluster: [] for cluster in evidence}
+    kept: dict[AuditedCluster, list[AuditEvidence]] = {cluster: [] for cluster in evidence}
     unplaced: dict[str, None] = {}
     for cluster, found in evidence.items():
         unread = [kind for kind in _MENDED_BY if any(name.endswith(kind) for name in cluster.unread_kinds)]

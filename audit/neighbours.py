@@ -12,19 +12,17 @@ from itertools import product
 from attrs import evolve
 
 from dovetail.audit.apps import App, apart_by, is_placeholder, needs_own_node, own_spreads
-from dovetail.audit.findings import Diagnostic, Location, several
+from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer
 from dovetail.audit.placement import domains
-from dovetail.controllers.objects.labels import HOSTNAME, ZONE, Operator, Selector, selects
+from dovetail.controllers.objects.labels import HOSTNAME, ZONE, selects
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.volumes import VolumeScope
 from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.placement import REQUIRED
-from dovetail.scenarios.reading.suggestions import nearest
 
-_SCHEDULABLE = "pods-schedulable"
 _MAKE_IT_PREFERRED = "make the rule preferred"
 
 
@@ -78,18 +76,6 @@ def groups_apart(apps: Sequence[App], key: str) -> list[list[App]]:
     return groups
 
 
-def nearest_labels(selector: Selector, apps: Iterable[App]) -> str | None:
-    """A remedy for a selector that is one slip away from the labels of a workload's pods."""
-    for app in apps:
-        match [each for each in selector if not each.matches(app.pod.labels)]:
-            case [slip] if slip.operator is Operator.IN:
-                for key, value in app.pod.labels.items():
-                    same_key = key == slip.key and nearest(value, slip.values, likeness=0.8)
-                    if same_key or value in slip.values:
-                        return f"did you mean `{key}: {value}`, as on the pods of {app.name}?"
-    return None
-
-
 def _required(terms: Iterable[AffinityTerm]) -> list[AffinityTerm]:
     return [each for each in terms if each.weight is None]
 
@@ -138,21 +124,21 @@ def _must_follow(app: App) -> bool:
 def _leaders(inventory: Inventory, app: App) -> list[App]:
     """kube-scheduler counts a pod only if it matches every required term."""
     terms = _required(app.pod.affinity)
-    return [each for each in (*inventory.apps, *inventory.daemons) if all(t.selects(each.pod) for t in terms)]
+    return [each for each in inventory.workloads if all(t.selects(each.pod) for t in terms)]
 
 
 def _never(app: App, reason: str, remedy: str, index: int = 0) -> Diagnostic:
     message = f"no pod of {app.name} can be scheduled: {reason}"
-    return Diagnostic(_SCHEDULABLE, _locate(app, "podAffinity", index), message, remedy)
+    return Diagnostic(SCHEDULABLE, _locate(app, "podAffinity", index), message, remedy)
 
 
 def _no_leader(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
-    terms, everything = _required(app.pod.affinity), (*inventory.apps, *inventory.daemons)
-    if all(any(term.selects(each.pod) for each in everything) for term in terms):
+    terms = _required(app.pod.affinity)
+    if all(any(term.selects(each.pod) for each in inventory.workloads) for term in terms):
         reason = "the scheduler looks for one pod that matches all of its affinity terms, and each matches other pods"
         yield _never(app, reason, "keep one term required, and make the others preferred")
         return
-    for other in everything:
+    for other in inventory.workloads:
         matches = all(term.selector and selects(term.selector, other.pod.labels) for term in terms)
         listed = [name for term in terms for name in term.namespaces or ()]
         if matches and set(listed) == {app.pod.namespace} and not any(map(is_placeholder, (*listed, other.name))):
@@ -197,7 +183,7 @@ def _out_of_reach(inventory: Inventory, app: App, targets: Sequence[App], key: s
         yield _too_few_leaders(app, targets, most, index)
     elif all(values - ours and key not in apart_by(each.pod) for each, values in theirs.items()):
         message = f"{app.name} can stay pending for good: {where}. Karpenter may put them elsewhere"
-        yield Diagnostic(_SCHEDULABLE, _locate(app, "podAffinity", index), message, remedy, is_error=False)
+        yield Diagnostic(SCHEDULABLE, _locate(app, "podAffinity", index), message, remedy, is_error=False)
 
 
 def _left_behind(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
@@ -210,7 +196,7 @@ def _left_behind(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
     ):
         names = several([each.name for each in others])
         yield Diagnostic(
-            _SCHEDULABLE,
+            SCHEDULABLE,
             _locate(app, "podAffinity"),
             f"{app.name} can stay pending for good: its disk keeps it in one zone, and it must join {names}, which "
             "can be moved to another when a node is replaced",
@@ -231,7 +217,7 @@ def _total(apps: Sequence[App]) -> int:
 def _too_few_leaders(app: App, targets: Sequence[App], room: int, index: int) -> Diagnostic:
     names = several([each.name for each in targets])
     return Diagnostic(
-        _SCHEDULABLE,
+        SCHEDULABLE,
         _locate(app, "podAffinity", index),
         f"only {room} of the {app.most} replicas of {app.name} can be scheduled: each must join {names}, and there "
         f"is room for no more beside {counted(_total(targets), 'such pod')}",
@@ -259,7 +245,7 @@ def _no_room_beside(inventory: Inventory, app: App, targets: Sequence[App], inde
         offer, share = pool.offers(leader.pod)[0], -(-app.most // leader.most) if leader.most else 1
         if pool not in inventory.pools_for(app) or _beside(offer, app, leader) < share:
             yield Diagnostic(
-                _SCHEDULABLE,
+                SCHEDULABLE,
                 _locate(app, "podAffinity", index),
                 f"{app.name} can stay pending for good: it must share a node with {names}, for which alone "
                 f"{pool.name} launches a {offer.type.name}. That cannot take {counted(share, 'pod')} of it too, and "
@@ -308,7 +294,7 @@ def _too_few_domains(inventory: Inventory, group: Sequence[App], key: str) -> It
         if len(confined) > 1 and (needed := sum(needs[app] for app in confined)) > len(available):
             names = [app.name for app in confined]
             yield Diagnostic(
-                _SCHEDULABLE,
+                SCHEDULABLE,
                 location,
                 f"{several(names)} cannot all be scheduled: their anti-affinity takes {needed} values of {key}, and "
                 f"their pools have at most {len(available)}",
@@ -322,7 +308,7 @@ def _too_few_domains(inventory: Inventory, group: Sequence[App], key: str) -> It
         reach = len(values[app].intersection(set().union(*(values[each] for each in rivals))))
         if rivals and count - min(sum(each.most for each in rivals), reach) < needs[app]:
             yield Diagnostic(
-                _SCHEDULABLE,
+                SCHEDULABLE,
                 location,
                 f"a pod of {app.name} can stay pending for good: it may share no value of {key} with "
                 f"{several([each.name for each in rivals])}, whose pods can take too many of the {count} first",

@@ -17,6 +17,7 @@ from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.scenarios.manifests.selectors import conditions_of
+from dovetail.scenarios.reading.units import GIB
 
 _USUAL_LABELS = {ARCH: "amd64", OS: "linux", INSTANCE_TYPE: "any-type"}
 _PRICE = 10**6
@@ -30,7 +31,7 @@ def without_sizes(pool: NodePool) -> NodePool:
 
 def stand_in_types(pool: NodePool, pods: Sequence[PodSpec]) -> tuple[InstanceType, ...]:
     """One type for each set of the provider's labels that the pool allows and a pod asks for."""
-    size = {CPU: ONE, MEMORY: 2**30 * ONE}
+    size = {CPU: ONE, MEMORY: GIB}
     for pod in pods:
         size |= {name: max(2 * amount, size.get(name, 0)) for name, amount in pod.requests.items()}
     must_share = any(term.weight is None and term.selects(pod) for pod in pods for term in pod.affinity)

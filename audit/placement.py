@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from dovetail.audit.apps import App, is_placeholder, own_spreads
-from dovetail.audit.findings import Diagnostic, Location, Path, several
+from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, Path, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import LaunchObstacle, PoolOfferings, suits
 from dovetail.controllers.objects.behaviors import Behaviors
@@ -23,9 +23,7 @@ from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.placement import REQUIRED
-from dovetail.scenarios.reading.report import Diagnostics
 
-_SCHEDULABLE = "pods-schedulable"
 _OF_NODE_GROUPS = (
     *("eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType", "eks.amazonaws.com/compute-type"),
     *("alpha.eksctl.io/", "kops.k8s.io/", "node-role.kubernetes.io/", "agentpool"),
@@ -111,7 +109,7 @@ def why_elsewhere(inventory: Inventory, app: App) -> str | None:
 
 def _matches_other_node(inventory: Inventory, app: App) -> bool:
     for node in inventory.documents(kinds.NODE):
-        labels = {each.name: each.spelling for each in node.open(Diagnostics())["metadata"]["labels"].entries()}
+        labels = {each.name: each.spelling for each in node.reopen()["metadata"]["labels"].entries()}
         if NODE_POOL not in labels and suits(app.pod, labels):
             return True
     return False
@@ -148,7 +146,7 @@ def _no_pool_fits(inventory: Inventory, app: App) -> Diagnostic:
     obstacle, _, nearest = obstacles[0]
     location, remedy = _remedy(app, nearest, obstacle)
     message = f"no pool can hold a pod of {app.name} ({'; '.join(reasons)})"
-    return Diagnostic(_SCHEDULABLE, location, message, remedy, affected=(app.name,))
+    return Diagnostic(SCHEDULABLE, location, message, remedy, affected=(app.name,))
 
 
 def _remedy(app: App, pool: PoolOfferings, obstacle: LaunchObstacle) -> tuple[Location, str]:
@@ -211,7 +209,7 @@ def _refused_by_karpenter(app: App) -> Iterator[Diagnostic]:
         by_selector = rejection(evolve(app.pod, required_nodes=(), preferred_nodes=()))
         location = app.locate("spec", "nodeSelector") if by_selector else app.locate("spec", "affinity", "nodeAffinity")
         message = f"Karpenter never launches a node for {app.name}: {reason}"
-        yield Diagnostic(_SCHEDULABLE, location, message, f"remove that condition. {_IF_OUTSIDE}")
+        yield Diagnostic(SCHEDULABLE, location, message, f"remove that condition. {_IF_OUTSIDE}")
 
 
 def _too_few_zones(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
@@ -221,7 +219,7 @@ def _too_few_zones(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
             values = domains(inventory.pools_for(app), app.pod, term.topology_key)
             if 0 < (found := len(values)) < app.most and not any(map(is_placeholder, values)):
                 yield Diagnostic(
-                    _SCHEDULABLE,
+                    SCHEDULABLE,
                     app.locate("spec", "affinity", "podAntiAffinity", REQUIRED, index),
                     f"only {found} of the {app.most} replicas of {app.name} can be scheduled: each needs a value of "
                     f"{term.topology_key} to itself, and its pools have at most {found}",
@@ -275,13 +273,13 @@ def _spread_diagnostic(app: App, index: int, usable: Sequence[str], placed: int,
     if not usable:
         message = f"no pool can hold a pod of {app.name}: it must spread over {key}, which no pool gives its nodes"
         remedy = f"correct the key, or add a requirement on {key} to the pools"
-        return Diagnostic(_SCHEDULABLE, app.locate(*path, "topologyKey"), message, remedy)
+        return Diagnostic(SCHEDULABLE, app.locate(*path, "topologyKey"), message, remedy)
     if len(usable) < (spread.min_domains or 0):
         found = counted(len(usable), "value")
         message = f"{lead}: minDomains is {spread.min_domains}, and its pools have at most {found} of {key}"
         return Diagnostic(
-            _SCHEDULABLE, app.locate(*path, "minDomains"), message, "lower it to the number that they have"
+            SCHEDULABLE, app.locate(*path, "minDomains"), message, "lower it to the number that they have"
         )
     message = f"{lead}: it can run only where {key} is {several(usable)}, and its spread counts other pools' values too"
     remedy = f"add a required node affinity for the values of {key} that it can use, or let its pool offer the others"
-    return Diagnostic(_SCHEDULABLE, app.locate(*path), message, remedy)
+    return Diagnostic(SCHEDULABLE, app.locate(*path), message, remedy)

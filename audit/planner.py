@@ -9,14 +9,22 @@ from attrs import evolve, frozen
 from dovetail.audit import drains, simulation_rules, workloads
 from dovetail.audit.apps import App
 from dovetail.audit.budgets import reasons_of
-from dovetail.audit.drains import DRIFT_COMPLETES, MIN_AVAILABLE, TERMINATION_COMPLETES
 from dovetail.audit.exposure import Exposure
-from dovetail.audit.findings import KEEPS_A_REPLICA, SURPLUS, Diagnostic
+from dovetail.audit.findings import (
+    DRIFT_COMPLETES,
+    KEEPS_A_REPLICA,
+    MIN_AVAILABLE,
+    RESOURCE_LIMIT,
+    SCHEDULED,
+    SURPLUS,
+    TERMINATION_COMPLETES,
+    Diagnostic,
+)
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import within
 from dovetail.audit.plans import Plans
-from dovetail.audit.reduced_cluster import Node, ReducedCluster, node_name, reference
+from dovetail.audit.reduced_cluster import ReducedCluster, ReducedNode, node_name, reference
 from dovetail.audit.reduction import Reducer, Shape
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.labels import Labels, Toleration
@@ -28,8 +36,8 @@ from dovetail.scenarios.manifests.writer import Data
 
 SCENARIOS = ("fit", "scale-up", "at-limit", "drift", "consolidate", "expire", "interrupt")
 
-_NODE_LIMIT, _RESOURCE_LIMIT = "nodes-within-limit", "resources-within-limit"
-_SETTLING = ("pods-scheduled", "cluster-settles")
+_NODE_LIMIT = "nodes-within-limit"
+_SETTLING = (SCHEDULED, "cluster-settles")
 _OWN_NAMESPACE = "dovetail"
 _STAND_IN = f"Deployment/{_OWN_NAMESPACE}/stand-in"
 
@@ -133,7 +141,7 @@ class PoolPlanner:
         if overestimate:
             # Karpenter launches the same type again and again, so nothing else can be learnt.
             small = evolve(small, workload=evolve(small.workload, replicas=1))
-            self._add("scale-up", story, small, ["pods-scheduled"], [overestimate], explained=frozenset(_SETTLING))
+            self._add("scale-up", story, small, [SCHEDULED], [overestimate], explained=frozenset(_SETTLING))
             return
         dynamic = self._offerings.is_dynamic
         thorough = SURPLUS in self._included.properties
@@ -166,7 +174,7 @@ class PoolPlanner:
             return f"{offerings.name} is one node short of its limit on {limited}, and two nodes' worth of pods arrive."
 
         if (small := reducer.at_limit(pool.limits if guarded else resources)).pool.limits.keys() - {NODES}:
-            checks = [_RESOURCE_LIMIT, *[_NODE_LIMIT] * guarded]
+            checks = [RESOURCE_LIMIT, *[_NODE_LIMIT] * guarded]
             self._add("at-limit", story(", ".join(resources)), small, checks)
         if NODES in pool.limits and not guarded:
             overrun = Diagnostic(
@@ -238,7 +246,7 @@ class PoolPlanner:
 
     def _empty_node(self, app: App, reducer: Reducer) -> None:
         small = reducer.running(Shape(1, 1, 1))
-        small = evolve(small, workload=evolve(small.workload, replicas=0), nodes=(Node(small.types[0].name, 0),))
+        small = evolve(small, workload=evolve(small.workload, replicas=0), nodes=(ReducedNode(small.types[0].name, 0),))
         story = f"{self._offerings.name} has an empty node, and a pod of {app.name} arrives."
         events = [{"scale": {reference(small.workload): 1}}]
         stuck = [each for each in self._suspects(app, reducer, None) if each.property == TERMINATION_COMPLETES]

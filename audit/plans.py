@@ -24,7 +24,7 @@ _MOST_UNSHARED = 24
 
 
 @define(eq=False, kw_only=True)
-class Plan:
+class AuditPlan:
     name: str
     story: str
     pool: PoolOfferings
@@ -92,17 +92,17 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 class Plans:
-    """Collects plans, and makes one of those that a search could not tell apart."""
+    """Collects plans, and merges those that a search could not tell apart."""
 
     def __init__(self) -> None:
-        self._by_signature: dict[tuple[PoolOfferings, Hashable], Plan] = {}
+        self._by_signature: dict[tuple[PoolOfferings, Hashable], AuditPlan] = {}
         self._names: set[str] = set()
 
-    def merged(self) -> tuple[Plan, ...]:
+    def merged(self) -> tuple[AuditPlan, ...]:
         """While they are few, each pool keeps its own, so that a trace is told in that pool's names."""
         if len(self._by_signature) <= _MOST_UNSHARED:
             return tuple(self._by_signature.values())
-        shared: dict[Hashable, Plan] = {}
+        shared: dict[Hashable, AuditPlan] = {}
         for (pool, signature), plan in self._by_signature.items():
             if first := shared.get(signature):
                 equivalents = [(plan.cluster.workload.name, pool.name), *plan.equivalents]
@@ -129,7 +129,7 @@ class Plans:
         if plan := self._by_signature.get(signature):
             plan.equivalents.append((small.workload.name, pool.name))
         else:
-            plan = self._by_signature[signature] = Plan(
+            plan = self._by_signature[signature] = AuditPlan(
                 name=self._unused_name(kind, pool.pool.name, small.workload.name.partition("/")[2]),
                 story=story,
                 pool=pool,
@@ -142,10 +142,14 @@ class Plans:
 
     def _unused_name(self, *parts: str) -> str:
         """A name that no other plan has, and that is safe as a file name."""
-        stem = name = re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower())[:_LONGEST_NAME].strip("-")
-        number = 1
-        while name in self._names:
-            number += 1
-            name = f"{stem}-{number}"
-        self._names.add(name)
-        return name
+        return take_name(re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower())[:_LONGEST_NAME].strip("-"), self._names)
+
+
+def take_name(stem: str, taken: set[str]) -> str:
+    """Add the first free name of `stem`, `stem-2`, `stem-3` and so on to `taken`, and return it."""
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name)
+    return name

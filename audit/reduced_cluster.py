@@ -44,7 +44,7 @@ _OF_STARTING_NODES = (ZONE, CAPACITY_TYPE)
 
 
 @frozen
-class Node:
+class ReducedNode:
     type: str
     pods: int
     site: int = 0
@@ -60,7 +60,7 @@ class ReducedCluster:
     daemons: tuple[Workload, ...] = ()
     guards: tuple[PodDisruptionBudget, ...] = ()
     group: PodGroup | None = None
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[ReducedNode, ...] = ()
     boot_taints: tuple[Taint, ...] = ()
 
     def keys(self) -> Data:
@@ -73,7 +73,7 @@ class ReducedCluster:
             nodes=[self._write_node(number, each) for number, each in enumerate(self.nodes)],
         )
 
-    def _write_node(self, number: int, node: Node) -> Data:
+    def _write_node(self, number: int, node: ReducedNode) -> Data:
         site = self.sites[node.site % len(self.sites)]
         return filled(
             name=node_name(number),

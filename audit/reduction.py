@@ -19,7 +19,14 @@ from dovetail.audit.guards import Guard
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings, suits
 from dovetail.audit.packing import per_node
-from dovetail.audit.reduced_cluster import Node, ReducedCluster, reduced_pool, reduced_workload, sites_for, slotted
+from dovetail.audit.reduced_cluster import (
+    ReducedCluster,
+    ReducedNode,
+    reduced_pool,
+    reduced_workload,
+    sites_for,
+    slotted,
+)
 from dovetail.audit.workloads import SLOW_START_SECONDS
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.labels import HOSTNAME
@@ -173,7 +180,7 @@ class Reducer:
         guards |= {each.budget.name: each.budget for app in daemons for each in self._exposure.guards(app)}
         return evolve(
             self._sized(small, shape.nodes),
-            nodes=tuple(Node(small.types[0].name, shape.per_node, at, drifted) for at in range(shape.nodes)),
+            nodes=tuple(ReducedNode(small.types[0].name, shape.per_node, at, drifted) for at in range(shape.nodes)),
             guards=tuple(guards.values()),
             daemons=tuple(_weightless(each.workload) for each in daemons),
         )

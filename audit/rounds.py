@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from attrs import evolve, frozen
 
-from dovetail.audit.plans import MOST_DEPARTURES, Plan
+from dovetail.audit.plans import MOST_DEPARTURES, AuditPlan
 from dovetail.audit.verdicts import could_add_a_finding
 from dovetail.checking.check import with_bounds
 from dovetail.checking.jobs import Search
@@ -27,9 +27,9 @@ from dovetail.scenarios.loaded import Loaded
 
 @frozen
 class Searches:
-    runs: dict[Plan, Run]
+    runs: dict[AuditPlan, Run]
     """The deepest run of each plan that was started."""
-    unfinished: list[Plan]
+    unfinished: list[AuditPlan]
     """The plans that were not searched as deep as was due."""
 
     @property
@@ -58,16 +58,20 @@ class _SearchUntil:
 
 
 def search_in_rounds(
-    scenarios: Mapping[Plan, Loaded], included: Collection[str], least: int, session: CommandSession, started: float
+    scenarios: Mapping[AuditPlan, Loaded],
+    included: Collection[str],
+    least: int,
+    session: CommandSession,
+    started: float,
 ) -> Searches:
     """Search every scenario with `least` departures, and with more while that could add a finding.
 
     `included` are the properties that `--include` names. `--max-time` counts from `started`.
     """
     deadline = None if session.caps.seconds is None else started + session.caps.seconds
-    runs: dict[Plan, Run] = {}
+    runs: dict[AuditPlan, Run] = {}
 
-    def due(level: int) -> list[Plan]:
+    def due(level: int) -> list[AuditPlan]:
         wanted = scenarios if level <= least else could_add_a_finding(runs, included)
         return [plan for plan in scenarios if (plan in wanted or plan not in runs) and _depth(runs.get(plan)) < level]
 

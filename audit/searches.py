@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve
 
 from dovetail.audit import emitting
-from dovetail.audit.plans import Plan
+from dovetail.audit.plans import AuditPlan, take_name
 from dovetail.audit.rounds import Searches, search_in_rounds
 from dovetail.checking.session import CommandSession
 from dovetail.reports.result import Run
@@ -20,22 +20,19 @@ Header = Mapping[str, object]
 
 
 class SharedPlans:
-    def __init__(self, clusters: Sequence[tuple[Header, Sequence[Plan]]]) -> None:
+    def __init__(self, clusters: Sequence[tuple[Header, Sequence[AuditPlan]]]) -> None:
         """Takes the plans of each cluster, with the version and the behaviors to search them under."""
         by_name = sum(len(plans) for _, plans in clusters) <= _MOST_UNSHARED
-        alike: dict[Hashable, tuple[Header, list[Plan]]] = {}
+        alike: dict[Hashable, tuple[Header, list[AuditPlan]]] = {}
         for header, plans in clusters:
             for plan in plans:
                 key = plan if len(clusters) == 1 else (repr(header), _signature(plan), by_name and plan.name)
                 alike.setdefault(key, (header, []))[1].append(plan)
-        self._headers: dict[Plan, Header] = {}
-        self._shared: dict[Plan, Plan] = {}
+        self._headers: dict[AuditPlan, Header] = {}
+        self._shared: dict[AuditPlan, AuditPlan] = {}
         names: set[str] = set()
         for header, plans in alike.values():
-            name, number = plans[0].name, 1
-            while name in names:
-                name = f"{plans[0].name}-{(number := number + 1)}"
-            names.add(name)
+            name = take_name(plans[0].name, names)
             shared = evolve(plans[0], name=name, suspects=[each for plan in plans for each in plan.suspects])
             self._headers[shared] = header
             self._shared |= dict.fromkeys(plans, shared)
@@ -53,7 +50,7 @@ class SharedPlans:
             emitting.emit(emit, self._headers, {plan: run.bounds.total for plan, run in searches.runs.items()})
         return searches
 
-    def runs_of(self, plans: Sequence[Plan], searches: Searches) -> dict[Plan, Run]:
+    def runs_of(self, plans: Sequence[AuditPlan], searches: Searches) -> dict[AuditPlan, Run]:
         """One cluster's plans, each under the name of the scenario that was searched for it."""
         pairs = ((plan, self._shared[plan]) for plan in plans)
         return {
@@ -61,6 +58,6 @@ class SharedPlans:
         }
 
 
-def _signature(plan: Plan) -> Hashable:
+def _signature(plan: AuditPlan) -> Hashable:
     events = tuple(tuple(each) for each in plan.events)
     return plan.cluster.signature(), plan.checks, plan.explained, events, repr(plan.custom_objects)

@@ -75,7 +75,7 @@ def find_settings(paths: Sequence[Path]) -> Path | None:
     return None
 
 
-def read_settings(file: Path | None, karpenter: str | None, registry: Registry | None = None) -> Settings:
+def read_settings(file: Path | None, karpenter: str | None, registry: Registry) -> Settings:
     """`karpenter` is from the command line, and wins. Raises `BadInput`."""
     report = Diagnostics(registry=registry)
     trees = read_trees(file) if file else []

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.apps import App, own_spreads
+from dovetail.audit.apps import App, own_spreads, prefers_own_node
 from dovetail.audit.exposure import Exposure, usable_offers
-from dovetail.audit.findings import SURPLUS, Diagnostic, Location
+from dovetail.audit.findings import SCHEDULED, SURPLUS, Diagnostic, Location
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import per_node
@@ -62,7 +62,7 @@ def overestimated_room(inventory: Inventory, app: App, offerings: PoolOfferings)
                 location = Location.of(node_class, "spec", "userData")
                 remedy = f"Karpenter does not read userData: set spec.kubelet.systemReserved.cpu to {spell(hidden)} too"
             return Diagnostic(
-                "pods-scheduled",
+                SCHEDULED,
                 location,
                 f"a pod of {app.name} can stay pending for ever: it asks for {spell(amount)} {name}, and Karpenter "
                 f"expects {offer.type.name} to have {spell(offer.room[name])} free where the kubelet has {spell(true)}",
@@ -84,8 +84,7 @@ def soft_spread(exposure: Exposure, offerings: PoolOfferings, app: App, *, thoro
                 f"Karpenter treats the soft spread of {app.name} over hostnames as a rule, {effect}",
                 "remove this constraint. To keep the pods apart, spread them over zones or use required anti-affinity",
             )
-    repels = (each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)
-    if thorough and any(repels) and (effect := _surplus(exposure, offerings, app, 1)):
+    if thorough and prefers_own_node(pod) and (effect := _surplus(exposure, offerings, app, 1)):
         return Diagnostic(
             SURPLUS,
             app.locate("spec", "affinity", "podAntiAffinity"),

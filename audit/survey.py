@@ -13,16 +13,15 @@ from dovetail.audit.capacity import check_capacity
 from dovetail.audit.catalog import every_property
 from dovetail.audit.crds import check_crds
 from dovetail.audit.daemons import check_daemons
-from dovetail.audit.drains import DRIFT_COMPLETES
 from dovetail.audit.exposure import Exposure
-from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic
+from dovetail.audit.findings import DRIFT_COMPLETES, KEEPS_A_REPLICA, Diagnostic
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.launches import check_launches
 from dovetail.audit.neighbours import check_neighbours
 from dovetail.audit.node_classes import check_node_classes
 from dovetail.audit.placement import check_placement
 from dovetail.audit.planner import SCENARIOS, Included, PoolPlanner
-from dovetail.audit.plans import Plan, Plans
+from dovetail.audit.plans import AuditPlan, Plans
 from dovetail.audit.queues import check_queues
 from dovetail.audit.volumes import check_volumes
 from dovetail.audit.workloads import check_workloads
@@ -40,7 +39,7 @@ _NEED_OPTIONS = ("settles-at", "no-disruption")
 @frozen(kw_only=True)
 class Survey:
     diagnostics: tuple[Diagnostic, ...]
-    plans: tuple[Plan, ...]
+    plans: tuple[AuditPlan, ...]
     changes: dict[str, tuple[str, ...]]
     """What was reduced, by pool."""
 

@@ -19,8 +19,8 @@ from dovetail.reports.findings import Undecided
 from dovetail.reports.result import Run, Verdict
 from dovetail.reports.wording import counted
 from dovetail.scenarios.loaded import Unmodelled
+from dovetail.scenarios.manifests.claims_and_quotas import without_unused_claims
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.storage import VOLUME_CLAIM
 from dovetail.scenarios.reading.fields import without_indices
 
 _PROVIDER_LABELS = ("karpenter.k8s.aws/instance-", "topology.k8s.aws/", "eks.amazonaws.com/instance-")
@@ -32,8 +32,10 @@ def unmodelled_in(inventory: Inventory, diagnostics: Iterable[Diagnostic]) -> tu
     found = {(each.location.object, each.location.field) for each in diagnostics if each.property in supersede}
     documents = {str(identity): each for identity, each in inventory.manifests.documents.items()}
     entries = (*inventory.unmodelled, *unjudged_rules(inventory), *_unknown_labels(inventory))
+    used = without_unused_claims(entries, (each.workload for each in inventory.workloads))
+    relevant = {each for each in used if not _bears_on_nothing(documents.get(each.object), inventory)}
     weighed = (
-        evolve(each, withholds=False) if _bears_on_nothing(documents.get(each.object), inventory) else each
+        each if each in relevant else evolve(each, withholds=False)
         for each in entries
         if (each.object, each.field) not in found
     )
@@ -45,9 +47,6 @@ def _bears_on_nothing(document: Document | None, inventory: Inventory) -> bool:
         return False
     if document.kind.is_node_class:
         return all(pool.pool.template.node_class != document.name for pool in inventory.pools)
-    if document.kind is VOLUME_CLAIM:
-        used = (each for app in (*inventory.apps, *inventory.daemons) for each in app.pod.volumes)
-        return not any(document.name == each.claim or document.name.startswith(f"{each.claim}-") for each in used)
     apps = [app for app in inventory.apps if app.document is document]
     return bool(apps) and all(runs_outside_karpenter(inventory, app) for app in apps)
 

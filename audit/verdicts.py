@@ -6,26 +6,32 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 
 from attrs import frozen
 
-from dovetail.audit.drains import TERMINATION_COMPLETES
-from dovetail.audit.findings import ACCEPT_IS_USED, Diagnostic, Location, several
-from dovetail.audit.plans import Plan
+from dovetail.audit.findings import (
+    ACCEPT_IS_USED,
+    RESOURCE_LIMIT,
+    SCHEDULED,
+    TERMINATION_COMPLETES,
+    Diagnostic,
+    Location,
+    several,
+)
+from dovetail.audit.plans import AuditPlan
 from dovetail.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
 from dovetail.controllers.disruption.scale_down import SCALE_DOWN
 from dovetail.reports.findings import Finding, Severity
 from dovetail.reports.result import PropertyResult, Run, Verdict
 from dovetail.reports.wording import likelihood
 
-_ALWAYS_REPORTED = "resources-within-limit"
 _STATIC_DRIFT_RACE = "kubernetes-sigs/karpenter#3250"
 
 
 @frozen
-class Evidence:
+class AuditEvidence:
     diagnostic: Diagnostic
     scenario: str | None = None
 
 
-def evidence_in(runs: Mapping[Plan, Run], included: Iterable[str]) -> Iterator[Evidence]:
+def evidence_in(runs: Mapping[AuditPlan, Run], included: Iterable[str]) -> Iterator[AuditEvidence]:
     """The diagnostics that the runs confirm, those with the fewest departures first."""
     violations = [
         (plan, run, result)
@@ -35,19 +41,19 @@ def evidence_in(runs: Mapping[Plan, Run], included: Iterable[str]) -> Iterator[E
     ]
     for plan, run, result in sorted(violations, key=lambda each: _departures(each[2])):
         suspects = [each for each in plan.suspects if each.property == result.name]
-        yield from (Evidence(each, plan.name) for each in suspects)
+        yield from (AuditEvidence(each, plan.name) for each in suspects)
         if not suspects and not _is_explained(plan, run, result) and _is_reported(result, included):
-            yield from (Evidence(each, plan.name) for each in _unexplained(plan, run, result))
+            yield from (AuditEvidence(each, plan.name) for each in _unexplained(plan, run, result))
 
 
-def could_add_a_finding(runs: Mapping[Plan, Run], included: Collection[str]) -> set[Plan]:
+def could_add_a_finding(runs: Mapping[AuditPlan, Run], included: Collection[str]) -> set[AuditPlan]:
     """The plans in which a departure could still show something that would be reported, and has not been yet."""
     shown = [each.diagnostic for each in evidence_in(runs, included)]
     confirmed = {(each.cause, each.affected, is_error) for each in shown for is_error in (False, each.is_error)}
     shown_in_pools = {(each.property, each.location) for each in shown}
     plans = set()
     for plan, run in runs.items():
-        asked = {name for name in (*included, _ALWAYS_REPORTED) if (name, plan.location) not in shown_in_pools}
+        asked = {name for name in (*included, RESOURCE_LIMIT) if (name, plan.location) not in shown_in_pools}
         asked |= {
             each.property for each in plan.suspects if (each.cause, each.affected, each.is_error) not in confirmed
         }
@@ -56,11 +62,11 @@ def could_add_a_finding(runs: Mapping[Plan, Run], included: Collection[str]) -> 
     return plans
 
 
-def _is_explained(plan: Plan, run: Run, result: PropertyResult) -> bool:
+def _is_explained(plan: AuditPlan, run: Run, result: PropertyResult) -> bool:
     """A drain that never ends leaves the evicted pods pending, and its cause has a finding already."""
     violated = {each.name for each in run.properties if each.verdict is Verdict.VIOLATED}
     stuck = TERMINATION_COMPLETES in violated.intersection(each.property for each in plan.suspects)
-    return result.name in plan.explained or (stuck and result.name == "pods-scheduled")
+    return result.name in plan.explained or (stuck and result.name == SCHEDULED)
 
 
 def _departures(result: PropertyResult) -> int:
@@ -69,10 +75,10 @@ def _departures(result: PropertyResult) -> int:
 
 def _is_reported(result: PropertyResult, included: Iterable[str]) -> bool:
     """Whether a violation with no suspect is a finding. If only some runs have it, it is a race inside Karpenter."""
-    return result.name in included or bool(result.inevitable) or result.name == _ALWAYS_REPORTED
+    return result.name in included or bool(result.inevitable) or result.name == RESOURCE_LIMIT
 
 
-def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> list[Diagnostic]:
+def _unexplained(plan: AuditPlan, run: Run, result: PropertyResult) -> list[Diagnostic]:
     odds = f" {likelihood(result, result.trace, run.bounds)}" if result.trace else ""
     steps = "--all-steps shows how it happens"
     message = f"{plan.story} {result.message}.{odds}".removesuffix(".")
@@ -88,8 +94,8 @@ def _unexplained(plan: Plan, run: Run, result: PropertyResult) -> list[Diagnosti
     return [Diagnostic(result.name, plan.location, message, remedy, cause=result.name)]
 
 
-def findings_of(evidence: Iterable[Evidence], settings: Settings) -> list[Finding]:
-    by_cause: dict[Hashable, list[Evidence]] = {}
+def findings_of(evidence: Iterable[AuditEvidence], settings: Settings) -> list[Finding]:
+    by_cause: dict[Hashable, list[AuditEvidence]] = {}
     for each in evidence:
         by_cause.setdefault(each.diagnostic.cause, []).append(each)
     return in_order(filter(None, (_finding(same, settings) for same in by_cause.values())))
@@ -99,7 +105,9 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: (each.severity, each.file, each.line, each.property))
 
 
-def unused_acceptances(settings: Settings, clusters: Iterable[tuple[Settings, Iterable[Evidence]]]) -> list[Finding]:
+def unused_acceptances(
+    settings: Settings, clusters: Iterable[tuple[Settings, Iterable[AuditEvidence]]]
+) -> list[Finding]:
     """Takes each cluster's evidence, with the settings as they name that cluster's objects."""
     used = {
         entry.index
@@ -108,10 +116,10 @@ def unused_acceptances(settings: Settings, clusters: Iterable[tuple[Settings, It
         for entry in own.accepted
         if entry.covers(each.diagnostic)
     }
-    return findings_of((Evidence(_unused(each)) for each in settings.accepted if each.index not in used), settings)
+    return findings_of((AuditEvidence(_unused(each)) for each in settings.accepted if each.index not in used), settings)
 
 
-def _finding(same: list[Evidence], settings: Settings) -> Finding | None:
+def _finding(same: list[AuditEvidence], settings: Settings) -> Finding | None:
     """Merge the effects of one cause under the gravest. It is accepted only if it is for each workload harmed."""
     gravest = min(same, key=lambda each: not each.diagnostic.is_error).diagnostic
     if settings.severities.get(gravest.property) == OFF:

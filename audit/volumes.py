@@ -6,16 +6,14 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, is_placeholder, needs_own_node
-from dovetail.audit.findings import Diagnostic, Location, several
+from dovetail.audit.apps import App, is_placeholder, must_differ_in, needs_own_node
+from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.placement import domains, fits_but_for_volumes, why_elsewhere
 from dovetail.controllers.objects.labels import ZONE
 from dovetail.controllers.objects.volumes import AccessMode, Volume, VolumeBinding, VolumeClaim, VolumeScope
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.properties.feasibility import in_words
-
-_SCHEDULABLE = "pods-schedulable"
 
 
 def check_volumes(inventory: Inventory) -> Iterator[Diagnostic]:
@@ -43,7 +41,7 @@ def _out_of_reach(inventory: Inventory, app: App) -> Diagnostic:
             return _unreachable(app, volume)
     message = f"no pool can hold a pod of {app.name}: no one node could reach all of its volumes"
     remedy = "move the volumes to one zone"
-    return Diagnostic(_SCHEDULABLE, _locate(app, app.pod.volumes[0]), message, remedy, affected=(app.name,))
+    return Diagnostic(SCHEDULABLE, _locate(app, app.pod.volumes[0]), message, remedy, affected=(app.name,))
 
 
 def _has_pool(inventory: Inventory, pod: PodSpec) -> bool:
@@ -66,7 +64,7 @@ def _unreachable(app: App, volume: Volume) -> Diagnostic:
     message = f"no pool can hold a pod of {app.name}: {reason} {where}, and no pool that suits the pod has such a node"
     remedy = f"let a pool launch there, or {remedy}"
     location = _locate(app, volume)
-    return Diagnostic(_SCHEDULABLE, location, message, remedy, cause=(location, volume.topology), affected=(app.name,))
+    return Diagnostic(SCHEDULABLE, location, message, remedy, cause=(location, volume.topology), affected=(app.name,))
 
 
 def _created_out_of_reach(inventory: Inventory, app: App, volume: Volume) -> Iterator[Diagnostic]:
@@ -76,18 +74,15 @@ def _created_out_of_reach(inventory: Inventory, app: App, volume: Volume) -> Ite
     possible = set(volume.zones) or _zones_of_any_pool(inventory)
     usable = domains(inventory.pools_for(app), app.pod, ZONE)
     stranding = sorted(possible - usable)
-    apart = any(
-        each.topology_key == ZONE and each.weight is None and each.selects(app.pod) for each in app.pod.anti_affinity
-    )
     if stranding and not any(map(is_placeholder, possible | usable)):
         named = [zone for zone in stranding if zone not in inventory.unnamed_zones]
         harm = f"it may be created in {several(named) or 'a zone'}, where no pool can hold the pod"
-    elif apart and app.most > 1:
+    elif ZONE in must_differ_in(app.pod) and app.most > 1:
         harm = "two may be created in one zone, where its anti-affinity allows only one pod"
     else:
         return
     yield Diagnostic(
-        _SCHEDULABLE,
+        SCHEDULABLE,
         _locate(app, volume),
         f"a pod of {app.name} can stay pending for good: the volume of {volume.claim} is bound at once, so {harm}",
         "set `volumeBindingMode: WaitForFirstConsumer` in its StorageClass",
@@ -108,7 +103,7 @@ def _shared_by_replicas(app: App, volume: Volume) -> Iterator[Diagnostic]:
     harm = "only one can be scheduled" if one_pod else "any that lands on a second node never starts"
     location = _locate(app, volume)
     yield Diagnostic(
-        _SCHEDULABLE,
+        SCHEDULABLE,
         location,
         f"the {app.most} replicas of {app.name} share the {volume.access} claim {volume.claim}, so {harm}",
         "give each its own with a StatefulSet's volumeClaimTemplates, or use a ReadWriteMany volume",

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from dovetail.audit.apps import App
-from dovetail.audit.drains import DRIFT_COMPLETES
-from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
+from dovetail.audit.apps import App, must_differ_in
+from dovetail.audit.findings import DRIFT_COMPLETES, KEEPS_A_REPLICA, Diagnostic, Location, several
 from dovetail.audit.guards import jobs_under
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
@@ -41,8 +40,7 @@ def _no_room_to_surge(inventory: Inventory, app: App) -> Iterator[Diagnostic]:
     by_revision = any(key.endswith("pod-template-hash") for key in app.pod.labels)
     if not pools or not replicas or strategy.unavailable(replicas) or by_revision or not inventory.has_known_sizes(app):
         return
-    repels = (each.topology_key for each in app.pod.anti_affinity if each.weight is None and each.selects(app.pod))
-    full = [key for key in repels if key != HOSTNAME and len(domains(pools, app.pod, key)) == replicas]
+    full = [key for key in must_differ_in(app.pod) if key != HOSTNAME and len(domains(pools, app.pod, key)) == replicas]
     if full:
         reason = f"its anti-affinity allows one pod for each value of {full[0]}, and all are taken"
     elif sum(most_pods(app.pod, pool.offers(app.pod), pool.limits, replicas + 1) for pool in pools) == replicas:

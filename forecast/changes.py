@@ -12,7 +12,7 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.readers import reader_of
 from dovetail.scenarios.reading.fields import words
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 # What the API server fills in, so that a dump has it and a manifest need not. None is a value that varies.
 _DEFAULTS: Mapping[str, str | None] = {
@@ -116,7 +116,7 @@ def _as_applied(before: Document, after: Document) -> Document:
     return evolve(after, root=after.root.holding({**_entries(after.root), "spec": spec}))
 
 
-def _with_defaults(old: Node, new: Node) -> Node:
+def _with_defaults(old: YamlNode, new: YamlNode) -> YamlNode:
     if isinstance(old.content, list) and isinstance(new.content, list) and len(old.content) == len(new.content):
         return new.holding([*map(_with_defaults, old.content, new.content)])
     if not isinstance(old.content, dict) or not isinstance(new.content, dict):
@@ -126,7 +126,7 @@ def _with_defaults(old: Node, new: Node) -> Node:
     return new.holding(defaults | stated)
 
 
-def _is_default(key: str, node: Node) -> bool:
+def _is_default(key: str, node: YamlNode) -> bool:
     if key in _DEFAULTS:
         return _DEFAULTS[key] in (None, node.spelling())
     if isinstance(node.content, list):
@@ -136,11 +136,11 @@ def _is_default(key: str, node: Node) -> bool:
     )
 
 
-def _entries(node: Node | None) -> dict[str, Node]:
+def _entries(node: YamlNode | None) -> dict[str, YamlNode]:
     return node.content if node and isinstance(node.content, dict) else {}
 
 
-def _differences(old: Node | None, new: Node | None, path: str) -> Iterator[str]:
+def _differences(old: YamlNode | None, new: YamlNode | None, path: str) -> Iterator[str]:
     if (old and old.as_data()) == (new and new.as_data()):
         return
     if not (_entries(old) and _entries(new)) or path.endswith(".annotations"):
@@ -154,12 +154,12 @@ def _patch(before: Document, after: Document) -> dict[str, Any]:
     """Kubernetes' own kinds merge some lists, and take a directive against that. The others take only nulls."""
     old, new = before.root.get("spec"), after.root.get("spec") or after.root.holding({})
     if after.kind.built_in:
-        return {"spec": new.holding({"$patch": Node("replace", new.file, new.line), **_entries(new)})}
+        return {"spec": new.holding({"$patch": YamlNode("replace", new.file, new.line), **_entries(new)})}
     return {"spec": _with_nulls(old, new)}
 
 
-def _with_nulls(old: Node | None, new: Node) -> Node:
+def _with_nulls(old: YamlNode | None, new: YamlNode) -> YamlNode:
     if not isinstance(new.content, dict):
         return new
-    removed = dict.fromkeys(_entries(old), Node("null", new.file, new.line, plain=True))
+    removed = dict.fromkeys(_entries(old), YamlNode("null", new.file, new.line, plain=True))
     return new.holding(removed | {key: _with_nulls(_entries(old).get(key), node) for key, node in new.content.items()})

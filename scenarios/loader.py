@@ -1,4 +1,4 @@
-"""A scenario file to the input of one search."""
+"""Reads a scenario file into the input of one search."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import is_folder, read_bytes
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import parse
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import parse_time
 from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances
 from dovetail.scenarios.sections.bounds import read_bounds
@@ -101,7 +101,9 @@ def load_text(text: str, name: str, overrides: Overrides = Overrides()) -> Loade
         return _load(file, None, overrides, allow_vacuous=True)
 
 
-def load_documents(head: Node, documents: Sequence[Document], overrides: Overrides, *, portable: bool = True) -> Loaded:
+def load_documents(
+    head: YamlNode, documents: Sequence[Document], overrides: Overrides, *, portable: bool = True
+) -> Loaded:
     """Read the keys of a scenario that a command has put together, over manifests that it has read.
 
     Raises `BadInput`. Writing a large cluster out takes seconds, so leave `portable` off unless it is to be searched.

@@ -9,7 +9,7 @@ from dovetail.reports.result import Place
 from dovetail.scenarios.dumps.nodes import pairs_in
 from dovetail.scenarios.loaded import SCENARIO, Origins
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.sections.cluster import Cluster
 from dovetail.scenarios.sections.nodes import names_of
 
@@ -36,8 +36,8 @@ def origins_of(top: Field, start: Field, cluster: Cluster) -> Origins:
     return Origins(places)
 
 
-def _below(node: Node | None, path: str, depth: int = _DEPTH) -> Iterator[tuple[str, Place]]:
+def _below(node: YamlNode | None, path: str, depth: int = _DEPTH) -> Iterator[tuple[str, Place]]:
     if node is not None and depth:
         yield path, Place(node.file, node.line)
-        for key, child in node.content.items() if isinstance(node.content, dict) else ():
+        for key, child in node.entries().items():
             yield from _below(child, f"{path}.{key}".lstrip("."), depth - 1)

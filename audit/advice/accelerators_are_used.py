@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic
 from dovetail.audit.offerings import Offer, PoolOfferings
@@ -17,7 +17,7 @@ _HARDWARE_LABELS = (INSTANCE_TYPE, "/instance-family", "/instance-category", "/i
 _EXCLUDING = (Operator.NOT_IN, Operator.DOES_NOT_EXIST)
 
 
-class AcceleratorsAreUsed(Rule):
+class AcceleratorsAreUsed(AdviceRule):
     """A node with a GPU or another accelerator is not bought, or kept, for a pod that asks for none.
 
     Karpenter takes the first pool that suits a pod, by weight and then by name from z to a. It does not compare the

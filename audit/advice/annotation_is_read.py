@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import is_annotated
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic, Location
@@ -12,7 +12,6 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, quoted
 
 _DROPPED, _FOREIGN = "Karpenter dropped it in v1", "only the Cluster Autoscaler reads it"
@@ -25,7 +24,7 @@ _OTHER_SPELLINGS = {
 _ANNOTATE = f'write {DO_NOT_DISRUPT}: "true" under'
 
 
-class AnnotationIsRead(Rule):
+class AnnotationIsRead(AdviceRule):
     """Whatever is written to keep Karpenter off a pod or a node is something that Karpenter reads.
 
     It reads one annotation, karpenter.sh/do-not-disrupt, and only on a Pod or a Node. The value must be exactly "true"
@@ -54,7 +53,7 @@ class AnnotationIsRead(Rule):
                 yield from self._of_pool(pool)
         for namespace in self.inventory.documents(kinds.NAMESPACE):
             if any(app.pod.namespace == namespace.name and not is_annotated(app) for app in self.apps):
-                top = namespace.open(Diagnostics(partial=True))
+                top = namespace.reopen()
                 yield from self._unread(namespace, top, None, f"{_ANNOTATE} the annotations of each pod template")
 
     def _of_workload(self, app: App) -> Iterator[Diagnostic]:
@@ -75,7 +74,7 @@ class AnnotationIsRead(Rule):
             level = level.parent
 
     def _of_pool(self, pool: PoolOfferings) -> Iterator[Diagnostic]:
-        top = pool.document.open(Diagnostics(partial=True))
+        top = pool.document.reopen()
         template = top["spec"]["template"]
         remedy = "remove it. To stop consolidation write consolidateAfter: Never, and to hold back drift use a budget"
         for level in (template, top):

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import HOUR, span
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic, several
@@ -17,7 +17,7 @@ from dovetail.scenarios.reading.units import SpellingError, parse_duration
 _WAIT = ("disruption", "consolidateAfter")
 
 
-class ConsolidationStarts(Rule):
+class ConsolidationStarts(AdviceRule):
     """In a pool that is meant to consolidate, a node can become a candidate.
 
     A node must first go for consolidateAfter with no pod arriving or ending. It never does if it expires sooner, or if

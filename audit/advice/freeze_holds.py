@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import span
 from dovetail.audit.findings import Diagnostic
 from dovetail.controllers.objects.pools import NodeTemplate, Reason
@@ -10,7 +10,7 @@ from dovetail.controllers.objects.pools import NodeTemplate, Reason
 _DEFAULT_EXPIRY = NodeTemplate().expire_seconds or 0
 
 
-class FreezeHolds(Rule):
+class FreezeHolds(AdviceRule):
     """A pool whose budget forbids replacing nodes at certain times does not replace them by expiry instead.
 
     Budgets hold back drift and consolidation. They do not hold back expiry: a node that reaches expireAfter starts to

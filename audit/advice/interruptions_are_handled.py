@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import names_spot
 from dovetail.audit.findings import Diagnostic, several
 
 
-class InterruptionsAreHandled(Rule):
+class InterruptionsAreHandled(AdviceRule):
     """Where a pool buys spot on AWS, something drains a node that is about to be taken back.
 
     Karpenter hears of an interruption only through the SQS queue that INTERRUPTION_QUEUE names. Without one, the pods
@@ -25,7 +25,7 @@ class InterruptionsAreHandled(Rule):
         inventory = self.inventory
         location = inventory.installation.lacks_interruption_queue
         pools = [each.name for each in inventory.pools if each.on_aws and names_spot(each.pool.template.requirements)]
-        handlers = (each for each in (*inventory.apps, *inventory.daemons) if "termination-handler" in each.name)
+        handlers = (each for each in inventory.workloads if "termination-handler" in each.name)
         if location and pools and not any(handlers):
             yield self.warning(
                 location,

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.apps import App, is_placeholder
 from dovetail.audit.findings import Diagnostic, Location
 from dovetail.audit.offerings import PoolOfferings
@@ -30,7 +30,7 @@ _DEVICE_PLUGINS = {
 _REMOVED_BY_KUBERNETES = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/")
 
 
-class NodesInitialize(Rule):
+class NodesInitialize(AdviceRule):
     """The DaemonSets that a new node waits for can run on it.
 
     Karpenter calls a node initialized once it is Ready, has lost its startup taints, and has the devices that its pods

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import packed_price
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic, several
@@ -15,7 +15,7 @@ _SMALL_NODE = 8 * ONE
 """Up to so many CPUs, a pool's smallest size is a choice about overhead, and the sums are small."""
 
 
-class NodesSuitTheirPods(Rule):
+class NodesSuitTheirPods(AdviceRule):
     """Small workloads do not get a very large or bare-metal node when another pool has one of their size.
 
     Karpenter takes the first pool that suits a pod, by weight and then by name from z to a. It does not compare the

@@ -2,22 +2,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
+from dovetail.audit.advice.terms import nearest_labels
 from dovetail.audit.apps import App, is_placeholder
 from dovetail.audit.findings import Diagnostic
-from dovetail.audit.neighbours import nearest_labels
 from dovetail.controllers.objects.labels import selects
 from dovetail.controllers.objects.workloads import PodDisruptionBudget, Workload
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.selectors import read_labels
-from dovetail.scenarios.reading.report import Diagnostics
 
 _SET_AT_RUN_TIME = ("-hash", "controller-uid", "/pod-name", "/pod-index", "-completion-index")
 """The endings of labels that a controller gives to pods, with values that no template tells."""
 
 
-class PdbSelectsPods(Rule):
+class PdbSelectsPods(AdviceRule):
     """Each PodDisruptionBudget selects some pod.
 
     A PDB covers the pods of its own namespace whose labels match its selector. If there are none, the API server still
@@ -40,9 +39,10 @@ class PdbSelectsPods(Rule):
                 yield from self._explain(budget)
 
     def _explain(self, budget: PodDisruptionBudget) -> Iterator[Diagnostic]:
-        everything = (*self.inventory.apps, *self.inventory.daemons)
-        local = [app for app in everything if app.pod.namespace == budget.namespace]
-        abroad = [app for app in everything if budget.selector and selects(budget.selector, app.pod.labels)]
+        local = [app for app in self.inventory.workloads if app.pod.namespace == budget.namespace]
+        abroad = [
+            app for app in self.inventory.workloads if budget.selector and selects(budget.selector, app.pod.labels)
+        ]
         location = self.inventory.locate(budget, "spec", "selector")
         lead = f"{location.object} selects no pod, so it protects nothing"
         if any(is_placeholder(text) for app in (*local, *abroad) for text in _deciding(budget, app)):
@@ -93,4 +93,4 @@ def _deciding(budget: PodDisruptionBudget, app: App) -> list[str]:
 
 
 def _labels_of(document: Document) -> dict[str, str]:
-    return dict(read_labels(document.open(Diagnostics(partial=True))["metadata"]["labels"], warn=False))
+    return dict(read_labels(document.reopen()["metadata"]["labels"], warn=False))

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic
 from dovetail.audit.offerings import PoolOfferings
@@ -12,7 +12,7 @@ _CROWD = 5
 """Fewer pods than this are unlikely to overload even a small node."""
 
 
-class PodsHaveRequests(Rule):
+class PodsHaveRequests(AdviceRule):
     """Karpenter is told how large the pods are.
 
     It sizes nodes by requests alone. Pods that have none take no room, so it packs them onto the cheapest node that

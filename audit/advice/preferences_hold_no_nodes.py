@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import moves_pods, packed_price
-from dovetail.audit.apps import needs_own_node
+from dovetail.audit.apps import needs_own_node, prefers_own_node
 from dovetail.audit.findings import Diagnostic
-from dovetail.controllers.objects.labels import HOSTNAME
 from dovetail.scenarios.manifests.placement import PREFERRED
 
 _USUAL_REPLICAS = 3
@@ -14,7 +13,7 @@ _USUAL_REPLICAS = 3
 _WASTE = 3
 
 
-class PreferencesHoldNoNodes(Rule):
+class PreferencesHoldNoNodes(AdviceRule):
     """A mere preference does not keep many nearly idle nodes from being consolidated.
 
     Karpenter treats preferred anti-affinity as a rule for as long as a new node could meet it. So it launches a node
@@ -33,10 +32,7 @@ class PreferencesHoldNoNodes(Rule):
         inventory = self.inventory
         for app in () if inventory.installation.ignores_preferences else self.apps:
             pod = app.pod
-            wishes = any(
-                each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity
-            )
-            if not wishes or needs_own_node(pod) or not app.long_running or app.least <= _USUAL_REPLICAS:
+            if not prefers_own_node(pod) or needs_own_node(pod) or not app.long_running or app.least <= _USUAL_REPLICAS:
                 continue
             pool = inventory.first_pool(app)
             if pool is None or not moves_pods(pool) or not inventory.has_known_sizes(app):

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import (
     HOUR,
     ON_DEMAND_ONLY,
@@ -24,7 +24,7 @@ from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 _WEEK = 7 * 24 * HOUR
 
 
-class ProtectionLasts(Rule):
+class ProtectionLasts(AdviceRule):
     """A pod with do-not-disrupt is left alone for as long as it needs.
 
     The annotation stops consolidation. These override it:

@@ -12,8 +12,8 @@ from dovetail.audit.inventory import Inventory
 from dovetail.controllers.objects.behaviors import Behaviors
 
 
-class Rule(ABC):
-    """A subclass's docstring is its manual: what should hold, why, what is let pass, and an example."""
+class AdviceRule(ABC):
+    """`dovetail explain` prints a subclass's docstring: what should hold, why, the exceptions, and an example."""
 
     name: ClassVar[str]
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import ON_DEMAND_ONLY, has_pdb, is_never_evicted, span, spot_pool
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic
@@ -12,7 +12,7 @@ _DEFAULT_GRACE_SECONDS = 30
 _SPOT_NOTICE_SECONDS = 120
 
 
-class ShutdownHasTime(Rule):
+class ShutdownHasTime(AdviceRule):
     """A pod that asks for extra time to shut down gets it.
 
     terminationGracePeriodSeconds is cut short by a pool's terminationGracePeriod, and by the two minutes' notice of a

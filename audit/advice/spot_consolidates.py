@@ -2,14 +2,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import moves_pods, names_spot
 from dovetail.audit.findings import Diagnostic
 from dovetail.controllers.disruption.simulation import SPOT_CHOICES
 from dovetail.controllers.objects.pools import SPOT_TO_SPOT_CONSOLIDATION
 
 
-class SpotConsolidates(Rule):
+class SpotConsolidates(AdviceRule):
     """A spot pool that consolidates can replace a node with a smaller one.
 
     That takes the feature gate SpotToSpotConsolidation, which is off by default, and 15 instance types that are

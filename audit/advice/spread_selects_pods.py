@@ -2,15 +2,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
+from dovetail.audit.advice.terms import nearest_labels
 from dovetail.audit.apps import App, is_placeholder
 from dovetail.audit.findings import Diagnostic, Location
-from dovetail.audit.neighbours import nearest_labels
 from dovetail.controllers.objects.labels import Selector, selects
 from dovetail.scenarios.manifests.placement import PREFERRED, REQUIRED
 
 
-class SpreadSelectsPods(Rule):
+class SpreadSelectsPods(AdviceRule):
     """Each rule that is to keep a workload's replicas apart selects them.
 
     A topology spread constraint or an anti-affinity term counts only the pods that its labelSelector matches. If it has
@@ -37,7 +37,7 @@ class SpreadSelectsPods(Rule):
     def _idle_anti_affinity(self, app: App) -> Iterator[Diagnostic]:
         required = sum(each.weight is None for each in app.pod.anti_affinity)
         for index, term in enumerate(app.pod.anti_affinity):
-            if any(term.selects(each.pod) for each in (app, *self.inventory.apps, *self.inventory.daemons)):
+            if any(term.selects(each.pod) for each in (app, *self.inventory.workloads)):
                 continue
             if term.selector is None or nearest_labels(term.selector, [app]):
                 path = (REQUIRED, index) if term.weight is None else (PREFERRED, index - required, "podAffinityTerm")

@@ -13,6 +13,7 @@ from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.placement import domains
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, DISRUPTED, SPOT, Operator, Selector
 from dovetail.controllers.objects.pools import Reason
+from dovetail.scenarios.reading.suggestions import nearest
 
 HOUR = 3600
 ON_DEMAND_ONLY = f"add {CAPACITY_TYPE}: on-demand to its nodeSelector"
@@ -75,3 +76,15 @@ def packed_price(apps: Iterable[App], offers: Iterable[Offer]) -> float:
         if all(each.room.get(name, 0) > 0 for name in demand)
     )
     return min(prices, default=math.inf)
+
+
+def nearest_labels(selector: Selector, apps: Iterable[App]) -> str | None:
+    """A remedy for a selector that is one slip away from the labels of a workload's pods."""
+    for app in apps:
+        match [each for each in selector if not each.matches(app.pod.labels)]:
+            case [slip] if slip.operator is Operator.IN:
+                for key, value in app.pod.labels.items():
+                    same_key = key == slip.key and nearest(value, slip.values, likeness=0.8)
+                    if same_key or value in slip.values:
+                        return f"did you mean `{key}: {value}`, as on the pods of {app.name}?"
+    return None

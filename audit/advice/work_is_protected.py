@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.advice.rule import Rule
+from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import (
     HOUR,
     ON_DEMAND_ONLY,
@@ -22,7 +22,7 @@ from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 _ANNOTATE = f'annotate its pods {DO_NOT_DISRUPT}: "true"'
 
 
-class WorkIsProtected(Rule):
+class WorkIsProtected(AdviceRule):
     """A workload that cannot just be started again elsewhere is protected from being moved.
 
     Consolidation evicts any pod that no annotation or PDB protects. That is costly for:

@@ -14,9 +14,8 @@ from dovetail.controllers.objects.node_classes import AmiFamily, NodeSettings
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
 from dovetail.scenarios.catalog.facts import Facts, category_and_generation
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
+from dovetail.scenarios.reading.units import GIB, MIB
 
-MIB = 2**20 * ONE
-GIB = 2**30 * ONE
 _GB = 10**9 * ONE
 
 _GPU_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}

@@ -14,7 +14,7 @@ from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, KUBECTL_GE
 from dovetail.scenarios.manifests.owners import absent_owners, needs_no_node, owners_of
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import SpellingError, parse_time
 
 Documents = Mapping[Identity, Document]
@@ -50,10 +50,9 @@ def time_of(documents: Documents) -> datetime | None:
     """When the dump was taken, as near as it tells: a kubelet reports at least every five minutes."""
     spellings = set()
     for document in documents.values():
-        metadata, status = document.root.get("metadata"), document.root.get("status")
-        conditions = status.get("conditions") if status else None
-        listed = conditions.content if conditions and isinstance(conditions.content, list) else []
-        spellings |= {each.spelling(key) for each in (metadata, status, *listed) if each for key in _PAST_TIMES}
+        root = document.root
+        holders = (root.get("metadata"), root.get("status"), *root.items("status", "conditions"))
+        spellings |= {each.spelling(key) for each in holders if each for key in _PAST_TIMES}
     times = []
     for spelling in spellings:
         with suppress(SpellingError):
@@ -73,7 +72,7 @@ def _priority_classes(documents: Documents) -> Iterator[Document]:
         if spec and name and name not in CRITICAL_PRIORITIES and identity not in documents:
             stated = {"value": spec.get("priority"), "preemptionPolicy": spec.get("preemptionPolicy")}
             root = {key: node for key, node in stated.items() if node}
-            root["metadata"] = Node(name, pod.file, pod.line).under(("name",))
+            root["metadata"] = YamlNode(name, pod.file, pod.line).under(("name",))
             yield Document(identity, "v1", spec.holding(root), pod.file, pod.line)
 
 
@@ -81,8 +80,7 @@ def check_whole(documents: Documents, report: Diagnostics) -> None:
     """Report each object that is cut short, and each kind that the other objects show to be missing."""
     for kind, key in ((kinds.NODE, "allocatable"), (kinds.POD, "phase")):
         for document in dumped(documents, kind):
-            status = document.root.get("status")
-            if not (status and status.get(key)):
+            if not document.root.at("status", key):
                 document.open(report)["status"][key].reject("is missing: is the dump cut off?", f"run: {KUBECTL_GET}")
     present = {each.kind for each in documents}
     witnesses: dict[kinds.ManifestKind, Document] = {}

@@ -19,11 +19,12 @@ from dovetail.scenarios.manifests.admission import Admission
 from dovetail.scenarios.manifests.containers import read_requests
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.owners import has_finished, needs_no_node, owners_of
+from dovetail.scenarios.manifests.placement import REQUIRED
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT, read_pod
 from dovetail.scenarios.manifests.readiness import is_failing
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.report import Diagnostics
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import parse_time
 
 Objects = Mapping[Identity, tuple[Manifest, ...]]
@@ -138,29 +139,26 @@ def _workload_of(pod: Document, documents: Documents, objects: Objects) -> Workl
     return None
 
 
-def _shared_by_replicas(root: Node, template: PodSpec) -> Node:
+def _shared_by_replicas(root: YamlNode, template: PodSpec) -> YamlNode:
     """The pod as a template: without what its owner, admission and the scheduler give to each replica."""
-
-    def entries(*path: str) -> dict[str, Node]:
-        node: Node | None = root
-        for key in path:
-            node = node.get(key) if node else None
-        return dict(node.content) if node and isinstance(node.content, dict) else {}
-
-    spec = entries("spec")
+    spec = root.entries("spec")
     for key in ("nodeName", "hostname", *(["affinity"] if template.is_daemon else [])):
         spec.pop(key, None)
     for key, listed in spec.items():
         if isinstance(listed.content, list):
             spec[key] = listed.holding([kept for each in listed.content if (kept := _shared_item(key, each))])
-    labels = {key: each for key, each in entries("metadata", "labels").items() if key not in _ADDED_LABELS}
-    labels |= {key: Node(value, root.file, root.line) for key, value in template.labels.items() if key in _ADDED_LABELS}
-    notes = {k: each for k, each in entries("metadata", "annotations").items() if k in (DO_NOT_DISRUPT, DELETION_COST)}
+    labels = {key: each for key, each in root.entries("metadata", "labels").items() if key not in _ADDED_LABELS}
+    labels |= {
+        key: YamlNode(value, root.file, root.line) for key, value in template.labels.items() if key in _ADDED_LABELS
+    }
+    notes = {
+        k: each for k, each in root.entries("metadata", "annotations").items() if k in (DO_NOT_DISRUPT, DELETION_COST)
+    }
     metadata = {"labels": root.holding(labels), "annotations": root.holding(notes)}
     return root.holding({"metadata": root.holding(metadata), "spec": root.holding(spec)})
 
 
-def _shared_item(key: str, item: Node) -> Node | None:
+def _shared_item(key: str, item: YamlNode) -> YamlNode | None:
     if key in ("containers", "initContainers") and isinstance(item.content, dict):
         return item.holding({name: each for name, each in item.content.items() if name in _READ_IN_A_CONTAINER})
     is_default = item.spelling("key") in _DEFAULT_TOLERATIONS and item.spelling("tolerationSeconds") == "300"
@@ -212,7 +210,7 @@ def _at(clock: datetime, spec: PodSpec, top: Field) -> PodSpec:
 
 def _pinned_to(daemon: Field) -> str | None:
     """The node for which a DaemonSet made this pod."""
-    required = daemon["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    required = daemon["spec"]["affinity"]["nodeAffinity"][REQUIRED]
     fields = (each for term in required["nodeSelectorTerms"].items() for each in term["matchFields"].items())
     return next((name.word() for each in fields for name in each["values"].items()), None)
 

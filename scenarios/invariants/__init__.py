@@ -1,1 +1,4 @@
-"""Users' invariants in CEL: `program` compiles and runs one, and `analysis` finds what it reads and may not do."""
+"""Users' invariants in CEL.
+
+`program` compiles and runs one. `syntax` gives its tree, and `analysis` checks that and finds the fields that it reads.
+"""

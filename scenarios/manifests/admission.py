@@ -49,7 +49,7 @@ class Admission:
         if not name:
             return self.default_priority
         if name not in self.priority_classes:
-            # Only an audit gets this far, and its scenarios have one workload, so nothing is preempted.
+            # A dumped pod states its own priority, and an audit's scenarios have one workload, so none is preempted.
             field.dangling("PriorityClass", self.priority_classes, "its priority is not known", withholds=False)
         return self.priority_classes.get(name, PriorityClass(name))
 

@@ -16,12 +16,11 @@ from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import quoted
-from dovetail.scenarios.reading.units import SpellingError, parse_quantity
+from dovetail.scenarios.reading.units import GIB, SpellingError, parse_quantity
 
 KUBELET_ROOM = ("maxPods", "podsPerCore", "systemReserved", "kubeReserved", "evictionHard")
 
-_GIB = 2**30 * ONE
-_DISK, _WINDOWS_DISK, _AUTO_MODE_DISK = 20 * _GIB, 50 * _GIB, 80 * _GIB
+_DISK, _WINDOWS_DISK, _AUTO_MODE_DISK = 20 * GIB, 50 * GIB, 80 * GIB
 _EVICTION_SIGNALS = {"memory.available": MEMORY, "nodefs.available": EPHEMERAL_STORAGE}
 _PERCENTAGE = re.compile(r"[0-9]{1,3}(\.[0-9]{1,9})?%")
 

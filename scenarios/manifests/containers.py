@@ -12,6 +12,7 @@ from dovetail.controllers.objects.workloads import HostPort
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.suggestions import nearest
+from dovetail.scenarios.reading.units import MIB
 
 EPHEMERAL_STORAGE = "ephemeral-storage"
 
@@ -21,7 +22,7 @@ _CONTAINER_FIELDS = words(
     terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty"""
 )
 _STANDARD_RESOURCES = (CPU, MEMORY, EPHEMERAL_STORAGE)
-_NEGLIGIBLE_STORAGE = 128 * 2**20 * ONE
+_NEGLIGIBLE_STORAGE = 128 * MIB
 """The kubelet's default of 110 pods, each asking for this much, fit on the default disk of 20 GiB."""
 _UNKNOWN_DISK = (
     "the size of some pool's disk is not known, so any request for ephemeral storage fits; give its node class"

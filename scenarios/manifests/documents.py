@@ -13,7 +13,7 @@ from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted
 from dovetail.scenarios.reading.syntax import Tree
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 DEFAULT_NAMESPACE = "default"
 KUBECTL_GET = (
@@ -58,7 +58,7 @@ class Document:
 
     identity: Identity
     version: str
-    root: Node
+    root: YamlNode
     file: str
     line: int
 
@@ -83,6 +83,10 @@ class Document:
 
     def open(self, report: Diagnostics) -> Field:
         return Field(self.root, report, printable(str(self.identity)))
+
+    def reopen(self) -> Field:
+        """Open it for another look. Its problems are dropped, as they are reported where it is first read."""
+        return self.open(Diagnostics(partial=True))
 
     def locate(self, *path: str | int) -> tuple[str, int]:
         """The file and line of a field, or of the nearest one above it that was written."""

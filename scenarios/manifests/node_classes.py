@@ -72,10 +72,14 @@ def class_reference(pool: Document, report: Diagnostics) -> Field:
     return spec["providerRef"] if pool.kind is kinds.PROVISIONER else spec["template"]["spec"]["nodeClassRef"]
 
 
+def class_group(reference: Field) -> str:
+    """Before v1 it is part of `apiVersion`, and may be left out."""
+    return reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
+
+
 def is_for_another_cloud(pool: Document) -> bool:
     reference = class_reference(pool, Diagnostics(partial=True))
-    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0]
-    if group:
+    if group := class_group(reference):
         return group not in (AWS, AUTO_MODE)
     return reference["kind"].spelling not in ("", "EC2NodeClass", "AWSNodeTemplate")
 
@@ -101,7 +105,7 @@ def note_class_reference(pool: NodePool, reference: Field, classes: Sequence[Doc
         reference["name"].unmodelled("no node class in the input has this name and kind; it is taken to be Ready")
     document, template = _class_named(reference, classes), pool.template
     if allows_only(template, CAPACITY_TYPE, RESERVED) and not _names_one_type(template):
-        settings = read_settings(document, document.open(Diagnostics(partial=True))) if document else None
+        settings = read_settings(document, document.reopen()) if document else None
         if settings is None or any(each.instance_type is None for each in settings.reservations):
             reference["name"].unmodelled(_RESERVATION_NOT_DESCRIBED)
 

@@ -6,7 +6,7 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import printable
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 _RUN_PODS = ("PodGroup", "Rollout", "SparkApplication")
 
@@ -23,12 +23,12 @@ def note_other_kind(document: Document, top: Field) -> None:
         top["kind"].unmodelled(f"this kind, of the group {printable(kind.group)}, is not modelled, nor are its pods")
 
 
-def _describes_pods(spec: Node | None) -> bool:
+def _describes_pods(spec: YamlNode | None) -> bool:
     """Whether a custom resource looks like one for which an operator runs pods."""
     return spec is not None and (any(spec.spelling(key) for key in ("replicas", "instances")) or _has_pod_fields(spec))
 
 
-def _has_pod_fields(node: Node) -> bool:
+def _has_pod_fields(node: YamlNode) -> bool:
     if isinstance(node.content, str):
         return False
     if isinstance(node.content, list):

@@ -27,7 +27,7 @@ from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, PODS, Resources
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.selectors import EXPRESSION_FIELDS, current_name, read_expression
+from dovetail.scenarios.manifests.selectors import EXPRESSION_FIELDS, read_expression, with_current_names
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.units import SpellingError
 
@@ -57,7 +57,7 @@ def read_overlay(document: Document, report: Diagnostics) -> Overlay:
     return Overlay(
         document.name,
         weight=spec["weight"].integer(0, least=1, most=10_000),
-        requirements=tuple(evolve(each, key=current_name(each.key)) for each in expressions),
+        requirements=with_current_names(expressions),
         capacity=spec["capacity"].resources(),
         price=spec["price"].parsed(_price, None) or spec["priceAdjustment"].parsed(_adjustment, None),
     )

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dovetail.controllers.objects.registry import built_in
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, Identity
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 _OWNED_KINDS = (kinds.POD, kinds.REPLICA_SET, kinds.JOB)
 _PARENTS_BY_LABEL = {"pod-template-hash": kinds.DEPLOYMENT, "rollouts-pod-template-hash": kinds.ARGO_ROLLOUT}
@@ -17,10 +17,8 @@ _REBUILT_KINDS = (*_PARENTS_BY_LABEL.values(), kinds.REPLICA_SET, kinds.STATEFUL
 
 def owners_of(document: Document) -> list[Identity]:
     """The owners of a pod, ReplicaSet or Job. For a Deployment's pod, the Deployment follows the ReplicaSet."""
-    metadata = document.root.get("metadata") if document.kind in _OWNED_KINDS else None
-    references = metadata.get("ownerReferences") if metadata else None
     owners = []
-    for reference in references.content if references and isinstance(references.content, list) else ():
+    for reference in document.root.items("metadata", "ownerReferences") if document.kind in _OWNED_KINDS else ():
         kind = kinds.kind_of(
             built_in(), reference.spelling("apiVersion").rpartition("/")[0], reference.spelling("kind")
         )
@@ -41,11 +39,9 @@ def needs_no_node(document: Document) -> bool:
 def has_finished(document: Document) -> bool:
     if document.kind is kinds.POD:
         return document.root.spelling("status", "phase") in ("Succeeded", "Failed")
-    status = document.root.get("status") if document.kind is kinds.JOB else None
-    conditions = status.get("conditions") if status else None
-    return any(
+    return document.kind is kinds.JOB and any(
         each.spelling("type") in ("Complete", "Failed") and each.spelling("status") == "True"
-        for each in (conditions.content if conditions and isinstance(conditions.content, list) else ())
+        for each in document.root.items("status", "conditions")
     )
 
 
@@ -63,27 +59,23 @@ def _rebuilt(owner: Identity, pods: Sequence[Document]) -> Document:
     """The first pod is the template, with the labels that all of them share. Each value keeps its place in that pod."""
     first = pods[0]
     root = first.root
-    metadata = _entries(root.get("metadata"))
+    metadata = root.entries("metadata")
     labels = root.holding(
         {
             key: value
-            for key, value in _entries(metadata.get("labels")).items()
+            for key, value in root.entries("metadata", "labels").items()
             if all(pod.root.spelling("metadata", "labels", key) == value.spelling() for pod in pods)
         }
     )
     template = {
         "metadata": root.holding({"labels": labels, "annotations": metadata.get("annotations", root.holding({}))}),
-        "spec": root.holding({key: value for key, value in _entries(root.get("spec")).items() if key != "nodeName"}),
+        "spec": root.holding({key: value for key, value in root.entries("spec").items() if key != "nodeName"}),
     }
     spec = {
-        "parallelism" if owner.kind is kinds.JOB else "replicas": Node(
+        "parallelism" if owner.kind is kinds.JOB else "replicas": YamlNode(
             str(len(pods)), root.file, root.line, plain=True
         ),
         "selector": labels.under(("matchLabels",)),
         "template": root.holding(template),
     }
     return Document(owner, owner.kind.versions[0], root.holding(spec).under(("spec",)), first.file, first.line)
-
-
-def _entries(node: Node | None) -> dict[str, Node]:
-    return node.content if node and isinstance(node.content, dict) else {}

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.kinds import DISRUPTION_BUDGET
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 # The lists that a strategic merge joins item by item, and the field that identifies an item. Every other list is
 # replaced, tolerations and affinity terms among them.
@@ -55,7 +55,7 @@ class _Merge:
     whole_maps: tuple[str, ...]
     """The maps that are replaced and not merged."""
 
-    def apply(self, old: Node | None, patch: Field) -> Node | None:
+    def apply(self, old: YamlNode | None, patch: Field) -> YamlNode | None:
         """None if the patch removes the value."""
         if patch.node is None or not patch.given:
             return None
@@ -66,11 +66,11 @@ class _Merge:
             return patch.node.holding(self._lists(old, patch, _MERGE_KEYS[patch.name]))
         return patch.node
 
-    def _maps(self, old: Node | None, patch: Field) -> dict[str, Node] | None:
+    def _maps(self, old: YamlNode | None, patch: Field) -> dict[str, YamlNode] | None:
         directive = self._directive(patch)
         if directive == "delete":
             return None
-        entries = dict(old.content) if old and isinstance(old.content, dict) and directive != "replace" else {}
+        entries = old.entries() if old and directive != "replace" else {}
         for entry in patch.entries():
             if self.strategic and entry.name.startswith("$"):
                 if entry.name != _DIRECTIVE:
@@ -81,8 +81,8 @@ class _Merge:
                 entries.pop(entry.name, None)
         return entries
 
-    def _lists(self, old: Node | None, patch: Field, key: str) -> list[Node]:
-        items = list(old.content) if old and isinstance(old.content, list) else []
+    def _lists(self, old: YamlNode | None, patch: Field, key: str) -> list[YamlNode]:
+        items = old.items() if old else []
         changes = [item for item in patch.items() if item[key].given or self._directive(item) != "replace"]
         replaces = len(changes) < len(patch.items())
         if replaces or not items:  # With nothing to merge into, two items may share a key.

@@ -25,6 +25,7 @@ from dovetail.scenarios.manifests.selectors import (
     read_key,
     read_label_selector,
     read_labels,
+    with_current_names,
 )
 from dovetail.scenarios.reading.fields import Field, words
 
@@ -44,7 +45,7 @@ def with_placement(pod: PodSpec, spec: Field, admission: Admission) -> PodSpec:
     neighbours = _Neighbours(pod.namespace, pod.labels, admission)
     return evolve(
         pod,
-        node_selector=_with_current_names(equal_to(read_labels(spec["nodeSelector"]))),
+        node_selector=with_current_names(equal_to(read_labels(spec["nodeSelector"]))),
         required_nodes=_read_required_nodes(nodes[REQUIRED]),
         preferred_nodes=tuple(_read_preferences(nodes[PREFERRED])),
         affinity=tuple(neighbours.read_terms(affinity["podAffinity"])),
@@ -53,14 +54,10 @@ def with_placement(pod: PodSpec, spec: Field, admission: Admission) -> PodSpec:
     )
 
 
-def _with_current_names(selector: Selector) -> Selector:
-    return tuple(evolve(expression, key=current_name(expression.key)) for expression in selector)
-
-
 def _read_node_term(term: Field) -> Selector | None:
     """None for an empty term, which matches no node."""
     term.only(("matchExpressions", "matchFields"))
-    selector = _with_current_names(read_expressions(term["matchExpressions"], NODE_OPERATORS))
+    selector = with_current_names(read_expressions(term["matchExpressions"], NODE_OPERATORS))
     if term["matchFields"].filled:
         term["matchFields"].unmodelled("matchFields is taken to match every node")
         return selector

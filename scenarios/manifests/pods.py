@@ -20,7 +20,7 @@ from dovetail.scenarios.manifests.readiness import read_ready_seconds
 from dovetail.scenarios.manifests.selectors import read_labels, read_toleration
 from dovetail.scenarios.reading.fields import LARGEST_INT32, Field, words
 from dovetail.scenarios.reading.suggestions import quoted
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import SpellingError, parse_duration
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -161,5 +161,5 @@ def read_annotated_number(annotation: Field, default: int, *, least: int = -LARG
     """Annotations are strings, so a number in one is written in quotes."""
     if not annotation.text():
         return default
-    unquoted = Node(annotation.spelling, *annotation.place, plain=True)
+    unquoted = YamlNode(annotation.spelling, *annotation.place, plain=True)
     return evolve(annotation, node=unquoted).integer(default, least=least)

@@ -29,7 +29,7 @@ from dovetail.controllers.objects.workloads import Share
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.aws_classes import read_kubelet
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.manifests.node_classes import note_kubelet
+from dovetail.scenarios.manifests.node_classes import class_group, note_kubelet
 from dovetail.scenarios.manifests.readers import Reader
 from dovetail.scenarios.manifests.selectors import (
     EXPRESSION_FIELDS,
@@ -105,7 +105,7 @@ def _read_template(template: Field, *, beta: bool) -> NodeTemplate:
         reference["kind"].required("for AWS it is EC2NodeClass").text()
     spec["requirements"].required("write `requirements: []` to allow every instance type")
     traits = _read_node_traits(metadata, spec)
-    group = reference["group"].spelling or reference["apiVersion"].spelling.partition("/")[0] or AWS
+    group = class_group(reference) or AWS
     kind, name = (
         reference["kind"].spelling or _DEFAULTS.template.class_kind,
         reference["name"].required().text("default"),

@@ -1,4 +1,4 @@
-"""Turns documents into the model's objects. `read_manifests` is the entry point for plain manifests."""
+"""Turns documents into the model's objects, each by the reader of its kind."""
 
 from __future__ import annotations
 

@@ -17,7 +17,6 @@ from dovetail.controllers.objects.scenario import Manifest, Put, Remove, Scenari
 from dovetail.scenarios.manifests.aws_classes import ami_family
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.report import Diagnostics
 
 _NOT_HASHED = words(
     """amiFamily amiSelectorTerms subnetSelectorTerms securityGroupSelectorTerms capacityReservationSelectorTerms
@@ -33,7 +32,7 @@ _METADATA_DEFAULTS = {
 
 def read_revision(document: Document) -> Revision:
     """Any value will do, since it is only compared."""
-    top = document.open(Diagnostics(partial=True))
+    top = document.reopen()
     spec = top["spec"]
     if not spec.given and not top["status"]["amis"].given:
         return Revision()

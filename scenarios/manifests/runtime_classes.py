@@ -8,7 +8,12 @@ from dovetail.controllers.objects.labels import Selector, Toleration
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.scenarios.manifests.kinds import ManifestKind
-from dovetail.scenarios.manifests.selectors import current_name, equal_to, read_labels, read_toleration
+from dovetail.scenarios.manifests.selectors import (
+    equal_to,
+    read_labels,
+    read_toleration,
+    with_current_names,
+)
 from dovetail.scenarios.reading.fields import Field, words
 
 RUNTIME_CLASS = ManifestKind("RuntimeClass", "node.k8s.io", ("v1", "v1beta1"), namespaced=False)
@@ -31,9 +36,9 @@ class RuntimeClass:
 def read_runtime_class(top: Field) -> RuntimeClass:
     top.only(words("apiVersion kind metadata handler overhead scheduling"))
     scheduling = top["scheduling"].only(("nodeSelector", "tolerations"))
-    selector = equal_to(read_labels(scheduling["nodeSelector"]))
+    selector = with_current_names(equal_to(read_labels(scheduling["nodeSelector"])))
     return RuntimeClass(
         top["overhead"].only(("podFixed",))["podFixed"].resources(),
-        tuple(evolve(each, key=current_name(each.key)) for each in selector),
+        selector,
         tuple(map(read_toleration, scheduling["tolerations"].items())),
     )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+
+from attrs import evolve
 
 from dovetail.controllers.objects.labels import (
     ARCH,
@@ -48,6 +50,10 @@ _A_KEY = "a label key such as `team` or `example.com/team`"
 def current_name(node_label: str) -> str:
     """Nodes carry some labels under an older name as well. The model has only the current one."""
     return _CURRENT_NAMES.get(node_label, node_label)
+
+
+def with_current_names(expressions: Iterable[Expression]) -> Selector:
+    return tuple(evolve(each, key=current_name(each.key)) for each in expressions)
 
 
 def read_key(field: Field) -> str:

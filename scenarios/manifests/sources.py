@@ -32,8 +32,8 @@ from dovetail.scenarios.reading.files import (
 )
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import Tree, parse
-from dovetail.scenarios.reading.tree import Node
-from dovetail.scenarios.rendering.charts import CHART_NAME, Chart, HelmRelease, belongs_to_chart
+from dovetail.scenarios.reading.tree import YamlNode
+from dovetail.scenarios.rendering.charts import CHART_NAME, HelmChart, HelmRelease, belongs_to_chart
 from dovetail.scenarios.rendering.kustomizations import KUSTOMIZATION_NAMES, Kustomization
 from dovetail.scenarios.rendering.stage import NOTHING_ALLOWED, Permissions, real
 from dovetail.scenarios.rendering.templates import TEMPLATE_SUFFIXES, is_template, read_template
@@ -107,7 +107,7 @@ class Sources:
         self._allowed = allowed
         self._templates = templates
         self._kustomizations: dict[Path, Kustomization] = {}
-        self._charts: dict[Path, Chart] = {}
+        self._charts: dict[Path, HelmChart] = {}
         self._parts: dict[tuple[Path, HelmRelease | None], SourcePart | None] = {}
 
     def parts(self, paths: Iterable[Path], *, releases: Releases, matched: Iterable[Path] = ()) -> list[SourcePart]:
@@ -164,9 +164,9 @@ class Sources:
             self._kustomizations[real(file)] = Kustomization(file, self._allowed)
         return self._kustomizations[real(file)]
 
-    def _chart(self, folder: Path) -> Chart:
+    def _chart(self, folder: Path) -> HelmChart:
         if real(folder) not in self._charts:
-            self._charts[real(folder)] = Chart(folder, self._allowed)
+            self._charts[real(folder)] = HelmChart(folder, self._allowed)
         return self._charts[real(folder)]
 
     def _kustomized(self, source: Kustomization) -> SourcePart:
@@ -179,7 +179,11 @@ class Sources:
             yield evolve(part, address=(*part.address, name)) if name else part
 
     def _rendered(
-        self, form: Form, source: Kustomization | Chart, release: HelmRelease | None, render: Callable[[], list[Tree]]
+        self,
+        form: Form,
+        source: Kustomization | HelmChart,
+        release: HelmRelease | None,
+        render: Callable[[], list[Tree]],
     ) -> SourcePart:
         key = real(source.file), release
         if (part := self._parts.get(key)) is None:
@@ -253,7 +257,7 @@ def _manifests_among(trees: list[Tree], *, named: bool) -> list[Tree]:
     return trees if named or any(_is_meant_as_object(tree.root) for tree in trees) else []
 
 
-def _is_meant_as_object(node: Node) -> bool:
+def _is_meant_as_object(node: YamlNode) -> bool:
     if isinstance(node.content, list):
         return any(map(_is_meant_as_object, node.content))
     return "/" in node.spelling("apiVersion") or sum(node.get(key) is not None for key in _OBJECT_KEYS) > 1

@@ -12,7 +12,7 @@ from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.shares import read_share, write_share
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 _DEFAULT = UpdateStrategy()
 
@@ -88,7 +88,9 @@ def referenced_templates(documents: Mapping[Identity, Document]) -> dict[Identit
             if own and not own.get(key) and (taken := (source.root.get("spec") or source.root).get(key)):
                 changed[rollout.identity] = _with_field(changed.get(rollout.identity, rollout), key, taken)
         if rollout.root.spelling("spec", "workloadRef", "scaleDown") in ("onsuccess", "progressively"):
-            changed[source.identity] = _with_field(source, "replicas", Node("0", source.file, source.line, plain=True))
+            changed[source.identity] = _with_field(
+                source, "replicas", YamlNode("0", source.file, source.line, plain=True)
+            )
     return changed
 
 
@@ -100,7 +102,7 @@ def _references(documents: Mapping[Identity, Document]) -> Iterator[tuple[Docume
                 yield rollout, source
 
 
-def _with_field(document: Document, key: str, value: Node) -> Document:
+def _with_field(document: Document, key: str, value: YamlNode) -> Document:
     root, spec = document.root, document.root.get("spec")
     if spec is None or not isinstance(root.content, dict) or not isinstance(spec.content, dict):
         return document

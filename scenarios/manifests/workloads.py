@@ -126,8 +126,7 @@ def _read_job(document: Document, top: Field, spec: Field, pod: PodSpec) -> Work
 
 def template_data(document: Document) -> object:
     """Two of these differ if the change from one to the other makes a new revision."""
-    spec = document.root.get("spec") if document.kind in _REVISION_LABELS else None
-    template = spec and spec.get("template")
+    template = document.root.at("spec", "template") if document.kind in _REVISION_LABELS else None
     return template and template.as_data()
 
 

@@ -10,7 +10,7 @@ from dovetail.scenarios.dumps.pods import REVISION
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.pods import DELETION_COST, DO_NOT_DISRUPT
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.sections.cluster import Cluster
 
 Outline = Mapping[str, Any]
@@ -48,17 +48,15 @@ def has_state(document: Document, cluster: Cluster) -> bool:
     return cluster.is_dump and document.is_dumped and document.kind in _OUTLINES
 
 
-def with_state(censored: Node, document: Document, cluster: Cluster) -> Node:
+def with_state(censored: YamlNode, document: Document, cluster: Cluster) -> YamlNode:
     """A censored object, with what the model reads of its state put back."""
     if not has_state(document, cluster):
         return censored
     kept = _cut_to(_OUTLINES[document.kind], document.root)
-    assert isinstance(censored.content, dict)
-    assert isinstance(kept.content, dict)
-    return censored.holding(censored.content | kept.content)
+    return censored.holding(censored.entries() | kept.entries())
 
 
-def _cut_to(outline: Outline | None, node: Node) -> Node:
+def _cut_to(outline: Outline | None, node: YamlNode) -> YamlNode:
     if outline is None or isinstance(node.content, str):
         return node
     if isinstance(node.content, list):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dovetail.scenarios.reading.fields import words
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 _CLEAR_IN_THE_SPEC = words(
     """$patch amiFamily alias maxPods podsPerCore systemReserved kubeReserved evictionHard deviceName rootVolume
@@ -20,10 +20,10 @@ _READ_IN_THE_STATUS = {
 }
 _FREE_MAPS = ("tags", "labels", "metadata", "selector")
 
-Hide = Callable[[Node], Node]
+Hide = Callable[[YamlNode], YamlNode]
 
 
-def censored_body(root: Node, hide: Hide) -> dict[str, Node]:
+def censored_body(root: YamlNode, hide: Hide) -> dict[str, YamlNode]:
     """The `spec` and the `status` of a node class, or of a patch to one."""
     body = {}
     if spec := root.get("spec"):
@@ -34,7 +34,7 @@ def censored_body(root: Node, hide: Hide) -> dict[str, Node]:
     return body
 
 
-def _hidden(node: Node, path: tuple[str, ...], hide: Hide) -> Node:
+def _hidden(node: YamlNode, path: tuple[str, ...], hide: Hide) -> YamlNode:
     if path[-1] in _CLEAR_IN_THE_SPEC or path[1:] == _RESERVATION_ID:
         return node
     if isinstance(node.content, list):
@@ -45,12 +45,12 @@ def _hidden(node: Node, path: tuple[str, ...], hide: Hide) -> Node:
     for key, value in node.content.items():
         # The keys of tags and labels are the user's own, and may be spelled like any field.
         own = path[-1].lower().endswith(_FREE_MAPS) and key != "$patch"
-        name = hide(Node(key, node.file, node.line)).spelling() if own else key
+        name = hide(YamlNode(key, node.file, node.line)).spelling() if own else key
         entries[name] = _hidden(value, (*path, name), hide)
     return node.holding(entries)
 
 
-def _read_in(key: str, items: Node, hide: Hide) -> Node:
+def _read_in(key: str, items: YamlNode, hide: Hide) -> YamlNode:
     if not isinstance(items.content, list):
         return items
     kept = []

@@ -11,7 +11,7 @@ from dovetail.scenarios.manifests.readiness import PROBES
 from dovetail.scenarios.manifests.storage import PERSISTENT_VOLUME
 from dovetail.scenarios.portable.node_classes import censored_body
 from dovetail.scenarios.reading.fields import words
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 _KEPT_AT_THE_TOP = words(
     """apiVersion kind metadata spec value globalDefault preemptionPolicy overhead scheduling provisioner
@@ -50,15 +50,16 @@ _SCHEDULING_ANNOTATION = re.compile(
 
 
 class Censor:
-    """Some values matter only by being equal or not: a new annotation drifts a pool, a new image makes a revision.
+    """Redacts manifests, and gives equal values the same numbered stand-in.
 
-    Each of those becomes a numbered stand-in. A digest would let a reader confirm a guess.
+    Some values matter only by being equal or not: a new annotation drifts a pool, and a new image makes a revision.
+    A digest in place of the number would let a reader confirm a guess.
     """
 
     def __init__(self) -> None:
         self._stand_ins: dict[str, str] = {}
 
-    def manifest(self, root: Node, kind: ManifestKind) -> Node:
+    def manifest(self, root: YamlNode, kind: ManifestKind) -> YamlNode:
         """A whole object, or a patch to one."""
         kept_at_the_top = _KEPT_AT_THE_TOP | {"status"} if kind in (POD, JOB) else _KEPT_AT_THE_TOP
         censored = self._map(root, _HEADER if kind.is_node_class else kept_at_the_top)
@@ -72,7 +73,7 @@ class Censor:
             return censored.holding(censored.content | {"spec": spec.holding(kept)})
         return censored
 
-    def _value(self, key: str, node: Node) -> Node:
+    def _value(self, key: str, node: YamlNode) -> YamlNode:
         if isinstance(node.content, list):
             items = (item for item in node.content if key != "volumes" or any(map(item.get, _CLAIMING)))
             return node.holding([self._value(key, item) for item in items])
@@ -81,38 +82,39 @@ class Censor:
         if key == "annotations":
             return node.holding(dict(self._annotation(name, value) for name, value in node.content.items()))
         if key in ("containers", "initContainers"):
-            return self._container(node, node.content)
+            return self._container(node)
         if key == "template":
-            return self._map(self._marking_what_is_dropped(node, node.content), node.content.keys() - _DROPPED)
+            return self._map(self._marking_what_is_dropped(node), node.content.keys() - _DROPPED)
         return self._map(node, _KEPT_IN.get(key) or node.content.keys() - _DROPPED)
 
-    def _marking_what_is_dropped(self, template: Node, fields: dict[str, Node]) -> Node:
+    def _marking_what_is_dropped(self, template: YamlNode) -> YamlNode:
         """A change to a field that is dropped must still start a rollout."""
-        spec = fields.get("spec")
-        given = spec.content if spec and isinstance(spec.content, dict) else {}
+        given = template.entries("spec")
         if not (dropped := {key: value for key, value in given.items() if key in _DROPPED}):
             return template
-        return template.holding(
-            fields | {"spec": template.holding(given | {"dnsPolicy": self._hide(template.holding(dropped))})}
-        )
+        spec = template.holding(given | {"dnsPolicy": self._hide(template.holding(dropped))})
+        return template.holding(template.entries() | {"spec": spec})
 
-    def _map(self, node: Node, kept: Collection[str]) -> Node:
+    def _map(self, node: YamlNode, kept: Collection[str]) -> YamlNode:
         if not isinstance(node.content, dict):
             return node
         return node.holding({key: self._value(key, value) for key, value in node.content.items() if key in kept})
 
-    def _annotation(self, name: str, value: Node) -> tuple[str, Node]:
+    def _annotation(self, name: str, value: YamlNode) -> tuple[str, YamlNode]:
         if name == "$patch" or _SCHEDULING_ANNOTATION.match(name):
             return name, value
-        return self._hide(Node(name, value.file, value.line)).spelling(), value if value.is_null else self._hide(value)
+        return self._hide(YamlNode(name, value.file, value.line)).spelling(), value if value.is_null else self._hide(
+            value
+        )
 
-    def _container(self, node: Node, fields: dict[str, Node]) -> Node:
+    def _container(self, node: YamlNode) -> YamlNode:
+        fields = node.entries()
         kept = {key: value for key, value in fields.items() if key in _KEPT_IN_A_CONTAINER}
         rest = {key: value for key, value in fields.items() if key not in kept}
         kept |= {key: self._value(key, fields[key]) for key in PROBES if key in fields}
         return node.holding(kept | {"image": self._hide(node.holding(rest))} if rest else kept)
 
-    def _hide(self, node: Node) -> Node:
+    def _hide(self, node: YamlNode) -> YamlNode:
         spelled = json.dumps(node.as_data(), sort_keys=True)
         stand_in = self._stand_ins.setdefault(spelled, f"hidden-{len(self._stand_ins) + 1}")
-        return Node(stand_in, node.file, node.line, plain=True)
+        return YamlNode(stand_in, node.file, node.line, plain=True)

@@ -22,7 +22,7 @@ from dovetail.scenarios.manifests.storage import PERSISTENT_VOLUME, STORAGE_CLAS
 from dovetail.scenarios.portable.dumps import has_state, with_state
 from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.sections.cluster import Cluster, matching
 
 _Dumper = getattr(yaml, "CDumper", yaml.Dumper)
@@ -61,26 +61,25 @@ def portable_text(
         for identity, document in cluster.documents.items()
         if cluster.objects[identity] or document.kind in _READ_AT_ADMISSION or has_state(document, cluster)
     )
-    return _as_yaml([Node(head, *top.place), *manifests])
+    return _as_yaml([YamlNode(head, *top.place), *manifests])
 
 
-def written_types(types: InstanceTypes) -> Node:
+def written_types(types: InstanceTypes) -> YamlNode:
     """The value of a scenario's `instanceTypes`."""
     if isinstance(types, AwsProvider):
         return node_of({"ec2": [_condensed(each) for each in types.described]})
     return node_of([_described(each) for each in types])
 
 
-def _with_header(document: Document) -> Node:
+def _with_header(document: Document) -> YamlNode:
     """An item of a typed list has none of its own, and an owner that was rebuilt from its pods has no metadata."""
-    assert isinstance(document.root.content, dict)
     header = {"apiVersion": f"{document.kind.group}/{document.version}".lstrip("/"), "kind": document.kind.name}
-    body = {key: node for key, node in document.root.content.items() if key not in header}
+    body = {key: node for key, node in document.root.entries().items() if key not in header}
     body.setdefault("metadata", node_of({"name": document.identity.name, "namespace": document.namespace}))
     return document.root.holding({key: node_of(text) for key, text in header.items()} | body)
 
 
-def _censored_event(event: Node, cluster: Cluster, censor: Censor) -> Node:
+def _censored_event(event: YamlNode, cluster: Cluster, censor: Censor) -> YamlNode:
     patches = event.get("patch")
     if patches is None or not isinstance(patches.content, dict) or not isinstance(event.content, dict):
         return event
@@ -123,28 +122,28 @@ def _decimal(amount: int, unit: int) -> str:
     return f"{Decimal(amount) / unit:f}"
 
 
-def node_of(value: Any) -> Node:
+def node_of(value: Any) -> YamlNode:
     """Plain data as if it had been read from a file. It may hold nodes that were."""
-    if isinstance(value, Node):
+    if isinstance(value, YamlNode):
         return value
     if isinstance(value, dict):
-        return Node({key: node_of(item) for key, item in value.items()}, "", 0)
+        return YamlNode({key: node_of(item) for key, item in value.items()}, "", 0)
     if isinstance(value, list):
-        return Node([node_of(item) for item in value], "", 0)
+        return YamlNode([node_of(item) for item in value], "", 0)
     if value is None or isinstance(value, int):
-        return Node(json.dumps(value), "", 0, plain=True)
-    bare = Node(value, "", 0, plain=True)
-    return bare if bare.value == value else Node(value, "", 0)
+        return YamlNode(json.dumps(value), "", 0, plain=True)
+    bare = YamlNode(value, "", 0, plain=True)
+    return bare if bare.value == value else YamlNode(value, "", 0)
 
 
-def _as_yaml(roots: Sequence[Node]) -> str:
+def _as_yaml(roots: Sequence[YamlNode]) -> str:
     events: list[yaml.Event] = [yaml.StreamStartEvent()]
     for root in roots:
         events += [yaml.DocumentStartEvent(), *_events(root), yaml.DocumentEndEvent()]
     return str(yaml.emit([*events, yaml.StreamEndEvent()], Dumper=_Dumper, width=120))
 
 
-def _events(node: Node) -> Iterator[yaml.Event]:
+def _events(node: YamlNode) -> Iterator[yaml.Event]:
     """Each scalar keeps its spelling and its quotes, since `010` and `"010"` mean different things to kubectl."""
     if isinstance(node.content, dict):
         yield yaml.MappingStartEvent(None, None, implicit=True)

@@ -14,7 +14,7 @@ from dovetail.scenarios.errors import Problem
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted, suggest
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import SpellingError, parse_quantity
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Field:
     code and one run finds every mistake. A check across fields first asks whether they are `sound`.
     """
 
-    node: Node | None
+    node: YamlNode | None
     report: Diagnostics
     subject: str = ""
     """The object that the field belongs to, as messages name it."""
@@ -55,9 +55,9 @@ class Field:
     @classmethod
     def option(cls, name: str, text: str, report: Diagnostics) -> Self:
         """A value from the command line, to be read as if it stood in a file."""
-        return cls(Node(text, "", 0, plain=bool(text)), report, key=name)
+        return cls(YamlNode(text, "", 0, plain=bool(text)), report, key=name)
 
-    # Moving around
+    # Navigation
 
     @property
     def given(self) -> bool:
@@ -103,7 +103,7 @@ class Field:
             Field(node, self.report, self.subject, self, at).required() for at, node in enumerate(self.node.content)
         ]
 
-    def _map(self) -> dict[str, Node]:
+    def _map(self) -> dict[str, YamlNode]:
         if self.node is not None and isinstance(self.node.content, dict):
             return self.node.content
         if self.given:
@@ -213,7 +213,7 @@ class Field:
             self.must_be(error.expected, error.remedy)
             return default
 
-    # Speaking up
+    # Reporting problems
 
     @property
     def path(self) -> str:

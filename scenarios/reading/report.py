@@ -9,7 +9,7 @@ from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.limits import MOST_PROBLEMS
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 
 class Diagnostics:
@@ -23,9 +23,9 @@ class Diagnostics:
         self.registry = registry or built_in()
         """The kinds, events, behaviors and properties that the input may name."""
         self.partial = partial
-        self.flawed: set[Node] = set()
+        self.flawed: set[YamlNode] = set()
         """The values with something wrong at or below them."""
-        self.explained: set[tuple[Node | None, str | int]] = set()
+        self.explained: set[tuple[YamlNode | None, str | int]] = set()
         """The fields that need no further message, each as the map or list that holds it and its key."""
         self.passed_over: list[str] = []
         """The files in a folder or a pattern that hold no manifest."""

@@ -18,7 +18,7 @@ from attrs import define, frozen
 from dovetail.explorer.collector import collector_off
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.limits import DEEPEST_NESTING, MOST_ALIASED_VALUES, MOST_VALUES
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 RENDER_CHART = "render the chart first: helm template CHART > rendered.yaml"
 
@@ -34,7 +34,7 @@ _HELM_PULL_KEYS = frozenset(("Pulled", "Digest"))
 class Tree:
     """One document. `repeats` has each key that replaced an earlier one in its map, with its line."""
 
-    root: Node
+    root: YamlNode
     repeats: tuple[tuple[str, int], ...] = ()
 
 
@@ -60,7 +60,7 @@ def _json_as_yaml(data: bytes) -> bytes:
     return _NEXT_JSON_OBJECT.sub(rb"\1--- ", data)
 
 
-def _is_title(root: Node) -> bool:
+def _is_title(root: YamlNode) -> bool:
     """Prose, or lines such as `Cluster: prod`. The keys of manifests and scenarios start in lower case."""
     if isinstance(root.content, dict):
         labels = all(key[:1].isupper() and isinstance(node.content, str) for key, node in root.content.items())
@@ -68,7 +68,7 @@ def _is_title(root: Node) -> bool:
     return isinstance(root.content, str)
 
 
-def _is_filler(root: Node) -> bool:
+def _is_filler(root: YamlNode) -> bool:
     """`{}`, or what Helm prints when it pulls a chart."""
     return isinstance(root.content, dict) and _HELM_PULL_KEYS.issuperset(root.content)
 
@@ -109,18 +109,18 @@ def _template(file: str, line: int) -> Problem:
 class _Open:
     """A map or a list whose end has not been read yet."""
 
-    node: Node
+    node: YamlNode
     anchor: str | None
     values_before: int
     height: int = 1
-    key: Node | None = None
+    key: YamlNode | None = None
     merged: frozenset[str] = frozenset()
     """The keys that `<<` brought, which are there to be overridden."""
 
 
 @frozen
 class _Anchored:
-    node: Node
+    node: YamlNode
     size: int = 1
     height: int = 0
 
@@ -152,15 +152,15 @@ class _Composer:
 
     def _scalar(self, event: Any) -> None:
         plain = event.tag in _TYPED_TAGS if event.tag else not event.style
-        node = Node(event.value, self._file, event.start_mark.line + 1, plain)
+        node = YamlNode(event.value, self._file, event.start_mark.line + 1, plain)
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(node)
         self._place(node)
 
-    def _start(self, event: Any, content: dict[str, Node] | list[Node]) -> None:
+    def _start(self, event: Any, content: dict[str, YamlNode] | list[YamlNode]) -> None:
         line = event.start_mark.line + 1
         self._check_depth(1, line)
-        self._open.append(_Open(Node(content, self._file, line), event.anchor, self._values))
+        self._open.append(_Open(YamlNode(content, self._file, line), event.anchor, self._values))
 
     def _end(self) -> None:
         ended = self._open.pop()
@@ -178,9 +178,9 @@ class _Composer:
         self._aliased_values += anchored.size
         if self._aliased_values > MOST_ALIASED_VALUES:
             raise self._refusal(f"aliases expand to more than {MOST_ALIASED_VALUES:,} values", line)
-        self._place(Node(anchored.node.content, self._file, line, anchored.node.plain), anchored.height)
+        self._place(YamlNode(anchored.node.content, self._file, line, anchored.node.plain), anchored.height)
 
-    def _place(self, node: Node, height: int = 0) -> None:
+    def _place(self, node: YamlNode, height: int = 0) -> None:
         if not self._open:
             self._finish(node)
             return
@@ -211,16 +211,16 @@ class _Composer:
                 self._repeats.append((name, key.line))
             siblings[name] = node
 
-    def _merged(self, source: Node) -> dict[str, Node]:
+    def _merged(self, source: YamlNode) -> dict[str, YamlNode]:
         """What `<<` brings in. Of several maps, the first wins."""
-        entries: dict[str, Node] = {}
+        entries: dict[str, YamlNode] = {}
         for each in reversed(source.content) if isinstance(source.content, list) else (source,):
             if not isinstance(each.content, dict):
                 raise self._refusal("`<<` takes a map, or a list of maps", source.line)
             entries.update(each.content)
         return entries
 
-    def _finish(self, root: Node) -> None:
+    def _finish(self, root: YamlNode) -> None:
         if not root.is_null:
             self._trees.append(Tree(root, tuple(self._repeats)))
         self._repeats.clear()

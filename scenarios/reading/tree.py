@@ -22,13 +22,13 @@ _LONGEST_NUMBER = 100
 
 
 @define(eq=False, weakref_slot=False)
-class Node:
+class YamlNode:
     """A map, a list, or a scalar as it was spelled. A value in a map has the line of its key.
 
     Aliases and patches share nodes, so none is changed once it has been read.
     """
 
-    content: dict[str, Node] | list[Node] | str
+    content: dict[str, YamlNode] | list[YamlNode] | str
     file: str
     line: int
     plain: bool = False
@@ -43,21 +43,35 @@ class Node:
         """A scalar's meaning to kubectl. For a map or a list, its nodes."""
         return _resolve(self.content) if self.plain and isinstance(self.content, str) else self.content
 
-    def get(self, key: str) -> Node | None:
+    def get(self, key: str) -> YamlNode | None:
         return self.content.get(key) if isinstance(self.content, dict) else None
+
+    def at(self, *path: str) -> YamlNode | None:
+        node: YamlNode | None = self
+        for key in path:
+            node = node.get(key) if node else None
+        return node
 
     def spelling(self, *path: str) -> str:
         """The scalar at a path, or "" if there is none. For looking at a document before it is validated."""
-        node: Node | None = self
-        for key in path:
-            node = node.get(key) if node else None
+        node = self.at(*path)
         return node.content if node and isinstance(node.content, str) and not node.is_null else ""
 
-    def holding(self, content: dict[str, Node] | list[Node]) -> Node:
-        """Other content, written at the same place."""
-        return Node(content, self.file, self.line)
+    def entries(self, *path: str) -> dict[str, YamlNode]:
+        """A copy of the map at a path. Empty if there is none."""
+        node = self.at(*path)
+        return dict(node.content) if node and isinstance(node.content, dict) else {}
 
-    def under(self, path: Sequence[str]) -> Node:
+    def items(self, *path: str) -> list[YamlNode]:
+        """A copy of the list at a path. Empty if there is none."""
+        node = self.at(*path)
+        return list(node.content) if node and isinstance(node.content, list) else []
+
+    def holding(self, content: dict[str, YamlNode] | list[YamlNode]) -> YamlNode:
+        """Other content, written at the same place."""
+        return YamlNode(content, self.file, self.line)
+
+    def under(self, path: Sequence[str]) -> YamlNode:
         """This value inside maps of one key each: the patch that sets it at `path`."""
         return self.holding({path[0]: self.under(path[1:])}) if path else self
 

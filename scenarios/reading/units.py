@@ -10,6 +10,8 @@ from functools import lru_cache
 
 from dovetail.controllers.objects.resources import ONE
 
+MIB, GIB = 2**20 * ONE, 2**30 * ONE
+
 _DECIMAL = r"[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40}"
 _SCALES: dict[str, Fraction] = {
     **{suffix: Fraction(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", *"kMGTPE"), -3)},

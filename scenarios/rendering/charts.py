@@ -56,7 +56,7 @@ def values_beside(folder: Path) -> dict[str, Path]:
     return {match[match.lastindex or 0]: file for match, file in matches if match}
 
 
-class Chart:
+class HelmChart:
     """A chart with its dependencies. Making one reads their files, and runs nothing.
 
     Its problems go to `report`, and so does, as unmodelled, each dependency that is left out.

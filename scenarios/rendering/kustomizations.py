@@ -16,7 +16,7 @@ from dovetail.scenarios.reading.files import every_file_under, exists, is_folder
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable, quoted
 from dovetail.scenarios.reading.syntax import Tree, parse
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.rendering.patch_places import PatchPlaces
 from dovetail.scenarios.rendering.stage import ALLOW_DOWNLOADS, ALLOW_PLUGINS, Permissions, StagingFolder, joined, real
 
@@ -201,7 +201,7 @@ def _leave_out(field: Field, reason: str, *, optional: bool) -> None:
         field.reject(f"cannot be applied: {reason}")
 
 
-def _is_built_in(configuration: Node) -> bool:
+def _is_built_in(configuration: YamlNode) -> bool:
     kind = configuration.spelling("kind")
     return configuration.spelling("apiVersion") == "builtin" and bool(kind) and kind.lower() not in _INFLATORS
 

@@ -13,7 +13,7 @@ from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.files import exists, read_trees
 from dovetail.scenarios.reading.syntax import parse
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.rendering.places import move
 from dovetail.scenarios.rendering.stage import joined
 
@@ -25,9 +25,9 @@ class _Patch:
     kind: str
     name: str
     """Either is empty if the patch is not limited by it."""
-    values: Node
+    values: YamlNode
 
-    def may_apply_to(self, root: Node) -> bool:
+    def may_apply_to(self, root: YamlNode) -> bool:
         """An overlay can have put a prefix or a suffix on the name since."""
         return self.kind in ("", root.spelling("kind")) and self.name in root.spelling("metadata", "name")
 
@@ -48,25 +48,24 @@ class PatchPlaces:
             if count := entry["count"].node:
                 self._patches.append(_Patch("", entry["name"].spelling, count.under(("spec", "replicas"))))
 
-    def locate(self, root: Node, source: Path | None, kustomization: Path) -> None:
+    def locate(self, root: YamlNode, source: Path | None, kustomization: Path) -> None:
         """Give each node of a rendered object its place. `source` is the file that kustomize says it came from."""
         kind, name = root.spelling("kind"), root.spelling("metadata", "name")
         namespace = root.spelling("metadata", "namespace")
 
-        def likeness(base: Node) -> tuple[bool, int, bool]:
+        def likeness(base: YamlNode) -> tuple[bool, int, bool]:
             own = base.spelling("metadata", "name")
             return own in name, len(own), base.spelling("metadata", "namespace") == namespace
 
         bases = (each for each in (self._objects_in(source) if source else ()) if each.spelling("kind") == kind)
-        base = max(bases, key=likeness, default=Node({}, str(source or kustomization), 1))
+        base = max(bases, key=likeness, default=YamlNode({}, str(source or kustomization), 1))
         _locate(root, [base, *(each.values for each in self._patches if each.may_apply_to(root))], base)
 
 
-def _objects_in(file: Path) -> list[Node]:
+def _objects_in(file: Path) -> list[YamlNode]:
     with suppress(BadInput):
         roots = [tree.root for tree in read_trees(file)]
-        lists = (each.content for root in roots if (each := root.get("items")) and isinstance(each.content, list))
-        return [*roots, *(item for items in lists for item in items)]
+        return [*roots, *(item for root in roots for item in root.items("items"))]
     return []
 
 
@@ -89,7 +88,7 @@ def _patches_of(entry: Field, folder: Path) -> Iterator[_Patch]:
             yield _Patch(kind, "" if set(name) & set("*|[(^$") else name, values)
 
 
-def _values_set_by(patch: Node) -> Iterator[Node]:
+def _values_set_by(patch: YamlNode) -> Iterator[YamlNode]:
     """A JSON patch is read as one merge patch for each operation, with list indices for keys."""
     if not isinstance(patch.content, list):
         yield patch
@@ -100,7 +99,7 @@ def _values_set_by(patch: Node) -> Iterator[Node]:
             yield value.under([step.replace("~1", "/").replace("~0", "~") for step in steps])
 
 
-def _locate(node: Node, sources: Sequence[Node], parent: Node) -> None:
+def _locate(node: YamlNode, sources: Sequence[YamlNode], parent: YamlNode) -> None:
     """`sources` are what the base and the patches have at this path, in the order of their application."""
     same = [each for each in sources if isinstance(node.content, str) and each.content == node.content]
     source = same[-1] if same else sources[0] if sources else parent
@@ -113,7 +112,7 @@ def _locate(node: Node, sources: Sequence[Node], parent: Node) -> None:
             _locate(child, [found for each in sources if (found := _counterpart(child, index, each))], node)
 
 
-def _counterpart(item: Node, index: int, source: Node) -> Node | None:
+def _counterpart(item: YamlNode, index: int, source: YamlNode) -> YamlNode | None:
     if not isinstance(source.content, list):
         return source.get(str(index)) or source.get("-")
     if key := next((each for each in _MERGE_KEYS if item.spelling(each)), None):

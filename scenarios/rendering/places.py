@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 _MOST_ALIGNED = 1000
 """Lines. Aligning is quadratic, and only a CRD or a ConfigMap is longer."""
 
 
-def nodes_of(root: Node) -> Iterator[Node]:
+def nodes_of(root: YamlNode) -> Iterator[YamlNode]:
     """Each once, though aliases share them."""
     seen, waiting = set(), [root]
     while waiting:
@@ -22,7 +22,7 @@ def nodes_of(root: Node) -> Iterator[Node]:
                 waiting += node.content.values() if isinstance(node.content, dict) else node.content
 
 
-def move(root: Node, place_of: Callable[[int], tuple[str, int]]) -> None:
+def move(root: YamlNode, place_of: Callable[[int], tuple[str, int]]) -> None:
     """For a tree that has just been parsed."""
     for node in nodes_of(root):
         node.file, node.line = place_of(node.line)

@@ -26,7 +26,7 @@ from dovetail.scenarios.reading.files import SUFFIXES, exists, is_folder
 from dovetail.scenarios.reading.limits import MOST_REPLICAS
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.sections.header import ScenarioFile
 from dovetail.scenarios.sections.implied import implied_documents
 
@@ -159,7 +159,7 @@ def scaled(document: Document, count: Field) -> Document:
     return patched(document, Field(patch, count.report))
 
 
-def _scaling_patch(document: Document, count: Node) -> Node | None:
+def _scaling_patch(document: Document, count: YamlNode) -> YamlNode | None:
     if document.kind in (kinds.JOB, kinds.CRON_JOB):
         job = count.holding({"parallelism": count, "completions": count})
         return job.under(("spec",) if document.kind is kinds.JOB else ("spec", "jobTemplate", "spec"))
@@ -169,6 +169,6 @@ def _scaling_patch(document: Document, count: Node) -> Node | None:
     if not key:
         return count.under(tuple(path.split(".")))
     match reduce(lambda node, step: node.get(step) or count, path.split("."), document.root).content:
-        case [Node(content=dict(item))]:
+        case [YamlNode(content=dict(item))]:
             return count.holding([count.holding(item | {key: count})]).under(tuple(path.split(".")))
     return None

@@ -13,7 +13,7 @@ from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.syntax import Tree
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.sections.custom import ScenarioKey
 
 _VARIANT_KEYS = words(
@@ -23,7 +23,7 @@ _VARIANT_KEYS = words(
 _TELLTALE_KEYS = words("instanceTypes check expect bounds variants events")
 
 
-def is_scenario(root: Node) -> bool:
+def is_scenario(root: YamlNode) -> bool:
     """Whether a document was meant as a scenario, however wrong its header is. Other tools have a `Scenario` too."""
     api_version, kind = root.spelling("apiVersion").lower(), root.spelling("kind").lower()
     if api_version.startswith("dovetail"):
@@ -62,7 +62,7 @@ class ScenarioFile:
         return Field(merged, self.top.report)
 
 
-def _overlay(base: Node | None, variant: Node) -> Node:
+def _overlay(base: YamlNode | None, variant: YamlNode) -> YamlNode:
     """Maps merge and all else replaces. A null stays: most keys read it as unset, and `patches` as a removal."""
     if base is None or not isinstance(base.content, dict) or not isinstance(variant.content, dict):
         return variant

@@ -8,7 +8,7 @@ from dovetail.controllers.objects.registry import Registry
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.tree import Node
+from dovetail.scenarios.reading.tree import YamlNode
 
 
 def implied_documents(top: Field, documents: Mapping[Identity, Document]) -> dict[Identity, Document]:
@@ -32,11 +32,11 @@ def _implied(registry: Registry, documents: Mapping[Identity, Document]) -> Iter
         group, kind, name = (
             pool.root.spelling("spec", "template", "spec", "nodeClassRef", key) for key in ("group", "kind", "name")
         )
-        if name not in given and kinds.kind_of(registry, group, kind).is_node_class:
-            yield Identity(kinds.kind_of(registry, group, kind), DEFAULT_NAMESPACE, name)
+        if name not in given and (named := kinds.kind_of(registry, group, kind)).is_node_class:
+            yield Identity(named, DEFAULT_NAMESPACE, name)
 
 
-def _changed(top: Field) -> Iterator[tuple[str, Node | None]]:
+def _changed(top: Field) -> Iterator[tuple[str, YamlNode | None]]:
     yield from ((entry.name, entry.node) for entry in top["patches"].entries() if entry.given)
     for event in top["events"].items():
         if event.is_map:
@@ -45,9 +45,9 @@ def _changed(top: Field) -> Iterator[tuple[str, Node | None]]:
                 yield from ((entry.name, entry.node) for entry in event["patch"].entries())
 
 
-def _bare(identity: Identity, place: Node) -> Document:
-    def text(value: str) -> Node:
-        return Node(value, place.file, place.line)
+def _bare(identity: Identity, place: YamlNode) -> Document:
+    def text(value: str) -> YamlNode:
+        return YamlNode(value, place.file, place.line)
 
     version = identity.kind.versions[0] if identity.kind.versions else "v1"
     root = {

@@ -6,8 +6,8 @@ import pytest
 
 from dovetail.controllers.objects.labels import ARCH, OS, REGION
 from dovetail.scenarios.catalog.provider import built_in_provider
-from dovetail.scenarios.catalog.resources import MIB
 from dovetail.scenarios.loader import Overrides
+from dovetail.scenarios.reading.units import MIB
 from tests.audited import one_of
 from tests.support import node, pod, pool, run, scenario, workload
 

@@ -9,8 +9,7 @@ import pytest
 from dovetail.controllers.objects.labels import ARCH
 from dovetail.controllers.objects.resources import Resources
 from dovetail.scenarios.catalog.provider import built_in_provider
-from dovetail.scenarios.catalog.resources import MIB
-from dovetail.scenarios.reading.units import parse_quantity
+from dovetail.scenarios.reading.units import MIB, parse_quantity
 
 CATALOG = built_in_provider().default_types
 KARPENTER_PREFIX = "karpenter.k8s.aws/instance-"
