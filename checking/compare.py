@@ -60,10 +60,8 @@ def compare(
         Report(runs=tuple(runs), comparison=comparison),
         lambda width: comparison_lines(comparison, runs, width, all_steps=options.all_steps),
     )
-    if comparison.count(Impact.BREAKS):
-        return Exit.SURPRISE
     undecided = any(each.verdict is Verdict.INCONCLUSIVE for run in runs for each in run.properties)
-    return Exit.INCONCLUSIVE if undecided else Exit.AS_EXPECTED
+    return Exit.of(failed=bool(comparison.count(Impact.BREAKS)), undecided=undecided)
 
 
 def _by_variant(

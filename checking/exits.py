@@ -1,4 +1,4 @@
-"""Exit codes."""
+"""Exit codes, and the error that stands for a defect."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     INCONCLUSIVE = 3
     DEFECT = 4
+
+    @classmethod
+    def of(cls, *, failed: bool, undecided: bool) -> Exit:
+        return cls.SURPRISE if failed else cls.INCONCLUSIVE if undecided else cls.AS_EXPECTED
 
 
 class DefectError(Exception):

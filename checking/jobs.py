@@ -35,9 +35,10 @@ class Job(Protocol[Result]):
 
 @frozen
 class Search:
-    """The exhaustive search of one scenario."""
+    """The exhaustive search of one scenario or, with `seeds`, a random run for each."""
 
     loaded: Loaded
+    seeds: range | None = None
 
     @property
     def title(self) -> str:
@@ -53,7 +54,7 @@ class Search:
         return pods + nodes + len(scenario.events) + min(bounds.total, sum(filter(None, allowed)))
 
     def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
-        return check(self.loaded, caps=caps, progress=progress).run
+        return check(self.loaded, caps=caps, progress=progress, seeds=self.seeds).run
 
     def not_started(self) -> Run:
         return unsearched(self.loaded, "Interrupted before its search began")

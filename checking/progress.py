@@ -15,7 +15,7 @@ from dovetail.reports.wording import counted, run_line
 
 
 @frozen
-class JobStatus:
+class BatchStatus:
     finished: int
     states: int
     departures: int | None = None
@@ -27,9 +27,9 @@ class JobStatus:
 
 
 @contextmanager
-def progress_bar(searches: int, *, tells_results: bool = False) -> Iterator[Callable[[JobStatus], None]]:
-    def line_for(status: JobStatus) -> str | None:
-        # A trial of `fix` holds its run.
+def progress_bar(searches: int, *, tells_results: bool = False) -> Iterator[Callable[[BatchStatus], None]]:
+    def line_for(status: BatchStatus) -> str | None:
+        # The result of a job of `fix` holds its run.
         run = getattr(status.result, "run", status.result)
         return f"[{status.finished}/{searches}] {run_line(run)}" if tells_results and isinstance(run, Run) else None
 
@@ -55,7 +55,7 @@ def progress_bar(searches: int, *, tells_results: bool = False) -> Iterator[Call
         # Nobody knows how large a search is until it ends, so the bar for a single one only pulses.
         task = bar.add_task("", total=searches if searches > 1 else None)
 
-        def show(now: JobStatus) -> None:
+        def show(now: BatchStatus) -> None:
             if line := line_for(now):
                 bar.console.print(words(line))
             bar.update(task, completed=now.finished, description=_describe(now, searches), refresh=True)
@@ -63,7 +63,7 @@ def progress_bar(searches: int, *, tells_results: bool = False) -> Iterator[Call
         yield show
 
 
-def _describe(status: JobStatus, searches: int) -> str:
+def _describe(status: BatchStatus, searches: int) -> str:
     states = counted(status.states, "state")
     if searches > 1:
         return f"{status.finished} of {searches} runs, {states}"

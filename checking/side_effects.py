@@ -8,6 +8,7 @@ from attrs import evolve
 
 from dovetail.controllers.objects.scenario import Check
 from dovetail.properties.catalog import properties_for
+from dovetail.reports.comparison import Impact, changes_between, having
 from dovetail.reports.result import Run, Verdict
 from dovetail.scenarios.loaded import Loaded
 
@@ -41,3 +42,9 @@ def held_against(run: Run, before: Run) -> Run:
 
 def violated(run: Run) -> frozenset[str]:
     return frozenset(each.name for each in run.properties if each.verdict is Verdict.VIOLATED)
+
+
+def maybe_broken(before: Run, after: Run) -> tuple[str, ...]:
+    """The undecided properties. One that was violated before, or holds afterwards, is known not to be broken."""
+    safe = violated(before) | {each.name for each in after.properties if each.verdict is Verdict.HOLDS}
+    return tuple(name for name in having(Impact.UNDECIDED, list(changes_between(before, after))) if name not in safe)

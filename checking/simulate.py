@@ -3,40 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from dovetail.checking.check import MOST_OUTCOMES, check
+from dovetail.checking.check import MOST_OUTCOMES
 from dovetail.checking.exits import Exit
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.session import CommandSession
 from dovetail.checking.verdicts import conclude
-from dovetail.explorer.search.caps import Caps, Progress
 from dovetail.reports.result import PropertyResult, Run
-from dovetail.reports.wording import title
-from dovetail.scenarios.loaded import Loaded
+from dovetail.reports.wording import counted
 
 # The runs are split the same way whatever the number of workers, so that the report is the same too.
 _MOST_JOBS = 8
 _SEEDS_APART = 1 << 32
-
-
-@frozen
-class _Runs:
-    loaded: Loaded
-    seeds: range
-
-    @property
-    def title(self) -> str:
-        return title(self.loaded.name, self.loaded.variant)
-
-    def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
-        return check(self.loaded, caps=caps, progress=progress, seeds=self.seeds).run
-
-    def not_started(self) -> Run:
-        return Search(self.loaded).not_started()
 
 
 def simulate(scenario: str, variant: str | None, runs: int, seed: int, options: CheckOptions) -> Exit:
@@ -45,7 +27,7 @@ def simulate(scenario: str, variant: str | None, runs: int, seed: int, options: 
     session.raise_problems()
     seeds = range(seed * _SEEDS_APART, seed * _SEEDS_APART + runs)
     size = math.ceil(runs / _MOST_JOBS)
-    jobs = [_Runs(loaded[0], seeds[start : start + size]) for start in range(0, runs, size)]
+    jobs = [Search(loaded[0], seeds[start : start + size]) for start in range(0, runs, size)]
     # The caps are for the whole command, and each job takes them as its own.
     caps, rounds = session.caps, math.ceil(len(jobs) / session.workers)
     session.caps = evolve(
@@ -78,5 +60,5 @@ def _simplest(results: Sequence[PropertyResult], runs: int) -> PropertyResult:
     traced = [(each, each.trace.steps) for each in results if each.trace]
     if traced:
         return min(traced, key=lambda pair: (sum(bool(step.departure) for step in pair[1]), len(pair[1])))[0]
-    message = f"Not broken in {runs:,} random run{'s' * (runs != 1)}, which cannot show that it holds"
+    message = f"Not broken in {counted(runs, 'random run')}, which cannot show that it holds"
     return evolve(results[0], exercised=any(each.exercised for each in results), message=message)

@@ -1,8 +1,9 @@
 """Running the model's runs on Karpenter's real controllers.
 
 `host/` is the Go program that runs them. `build` compiles it for one of the `releases`, and `protocol` talks to it.
-`cluster` is the cluster around it: `objects` translates each kind under its real `names`, `calls` and `cloud` answer
-Karpenter, `watches` knows what it has seen, `memory` reads what it remembers, and `judge` applies a property.
+`cluster` is the cluster around it: `objects` and `volumes` translate each kind under its real `names`, `calls` and
+`cloud` answer Karpenter, `watches` knows what it has seen, `memory` reads what it remembers, and `judge` applies a
+property.
 
 `lockstep` steps the model and that cluster together, `forcing` one reconcile at a time, as `counterparts` pairs the
 controllers and `staleness` holds back the watches. `comparing` says what must agree. `free_run` opens every gate.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,12 +14,32 @@ from typing import NoReturn
 import click
 
 from dovetail import _commands
-from dovetail._options import StrictGroup
 from dovetail._version import VERSION
 
 
+class _StrictGroup(click.Group):
+    """Refuses what click would take in silence: a second value for an option that has one, and an empty argument."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is None or ctx.resilient_parsing:
+            return name, command, rest
+        inner = click.Context(command, parent=ctx, info_name=name)
+        values, _, occurrences = command.make_parser(inner).parse_args(list(rest))
+        for parameter, times in Counter(occurrences).items():
+            hint, value = parameter.get_error_hint(inner), values.get(parameter.name or "")
+            if times > 1 and isinstance(parameter, click.Option) and not (parameter.multiple or parameter.is_flag):
+                raise click.UsageError(f"{hint} can be given only once.", inner)
+            # As a path, it would stand for the working folder.
+            if "" in (value if isinstance(value, list | tuple) else [value]):
+                raise click.UsageError(f"{hint} is empty. Is a shell variable unset?", inner)
+        return name, command, rest
+
+
 @click.group(
-    cls=StrictGroup,
+    cls=_StrictGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog="To see a counterexample: dovetail explore node-limit-batch",
 )

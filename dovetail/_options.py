@@ -1,9 +1,8 @@
-"""The flags of every command that checks scenarios. `--help` loads this, so it imports nothing heavy."""
+"""The flags that commands share. `--help` loads this, so it imports nothing heavy."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,27 +13,6 @@ if TYPE_CHECKING:
     from dovetail.forecast.inputs import ClusterRequest
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-class StrictGroup(click.Group):
-    """Refuses what click would take in silence: a second value for an option that has one, and an empty argument."""
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        name, command, rest = super().resolve_command(ctx, args)
-        if command is None or ctx.resilient_parsing:
-            return name, command, rest
-        inner = click.Context(command, parent=ctx, info_name=name)
-        values, _, occurrences = command.make_parser(inner).parse_args(list(rest))
-        for parameter, times in Counter(occurrences).items():
-            hint, value = parameter.get_error_hint(inner), values.get(parameter.name or "")
-            if times > 1 and isinstance(parameter, click.Option) and not (parameter.multiple or parameter.is_flag):
-                raise click.UsageError(f"{hint} can be given only once.", inner)
-            # As a path, it would stand for the working folder.
-            if "" in (value if isinstance(value, list | tuple) else [value]):
-                raise click.UsageError(f"{hint} is empty. Is a shell variable unset?", inner)
-        return name, command, rest
 
 
 def assignment(text: str) -> tuple[str, str]:

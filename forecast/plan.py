@@ -12,7 +12,7 @@ from dovetail.checking.exits import Exit
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.session import CommandSession
-from dovetail.checking.side_effects import held_against
+from dovetail.checking.side_effects import held_against, maybe_broken
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.reasons import why_kept
 from dovetail.controllers.objects.behaviors import Behaviors, Switch
@@ -25,8 +25,8 @@ from dovetail.forecast.inputs import ClusterInput, ClusterRequest, read_input, r
 from dovetail.forecast.live import Explain, dollars, explainer, readable
 from dovetail.forecast.nodes import drain_obstacles
 from dovetail.forecast.pending import pending_answers
-from dovetail.forecast.projection import MOST_CONSOLIDATED, Projection
-from dovetail.forecast.races import Reducing, SmallCluster
+from dovetail.forecast.projection import MOST_CONSOLIDATED, ProjectedRun
+from dovetail.forecast.races import ClusterReducer, SmallCluster
 from dovetail.properties.catalog import properties_in
 from dovetail.reports.comparison import Impact, changes_between, having
 from dovetail.reports.console.outline import outline_lines
@@ -40,7 +40,7 @@ from dovetail.reports.forecast import (
     Stuck,
 )
 from dovetail.reports.report import Report
-from dovetail.reports.result import Run, Verdict
+from dovetail.reports.result import Run
 from dovetail.reports.wording import counted
 from dovetail.scenarios.dumps.documents import is_dump
 from dovetail.scenarios.errors import BadInput
@@ -70,11 +70,11 @@ def plan(request: ClusterRequest, change: ChangeRequest, options: CheckOptions) 
     with collector_off(), session.within_caps():
         given, edits = _read(request, change, session)
         session.raise_problems()
-        preview, reducing = project(given, edits, change.upgrade)
+        preview, reducer = project(given, edits, change.upgrade)
         clusters, doubts = [], [*preview.doubts]
-        for pool in reducing.pools() if change.search else ():
+        for pool in reducer.pools() if change.search else ():
             try:
-                clusters.append(reducing.small_cluster(pool))
+                clusters.append(reducer.small_cluster(pool))
             except BadInput as refused:
                 doubts.append(f"races in {pool}, as its small copy is refused: {refused.problems[0].message}")
     session.caps = evolve(session.caps, states=session.caps.states or _MOST_STATES)
@@ -85,7 +85,7 @@ def plan(request: ClusterRequest, change: ChangeRequest, options: CheckOptions) 
     preview = evolve(preview, searches=searches, searched=change.search, doubts=tuple(doubts))
     report = Report(runs=tuple(runs), plan=preview)
     session.deliver(report, lambda width: outline_lines(report, width, all_steps=options.all_steps))
-    return Exit.SURPRISE if preview.breaks else Exit.INCONCLUSIVE if preview.undecided else Exit.AS_EXPECTED
+    return Exit.of(failed=bool(preview.breaks), undecided=preview.undecided)
 
 
 def _read(request: ClusterRequest, change: ChangeRequest, session: CommandSession) -> tuple[ClusterInput, list[Edit]]:
@@ -99,13 +99,13 @@ def _read(request: ClusterRequest, change: ChangeRequest, session: CommandSessio
     return given.with_unplanned(others), edits
 
 
-def project(given: ClusterInput, edits: Sequence[Edit], upgrade: str | None) -> tuple[Preview, Reducing]:
+def project(given: ClusterInput, edits: Sequence[Edit], upgrade: str | None) -> tuple[Preview, ClusterReducer]:
     """Follow the whole cluster with the change and without it. Raises `BadInput`."""
     loaded = given.load(documents_for(given.documents.values(), edits), events=events_for(edits))
     current, explain = loaded.scenario, explainer(loaded.origins.locate)
     version = upgrade and read_version(Field(None, Diagnostics()), upgrade)
     changed = evolve(current, behaviors=evolve(current.behaviors, release=version)) if version else current
-    without, with_ = Projection(current), Projection(changed)
+    without, with_ = ProjectedRun(current), ProjectedRun(changed)
     without.finish()
     if not is_dump(given.documents):
         with_.finish()
@@ -139,7 +139,7 @@ def project(given: ClusterInput, edits: Sequence[Edit], upgrade: str | None) -> 
         doubts=() if without.settles else ("what the change adds, as the cluster does not settle without it either",),
         ignored=given.ignored(loaded),
     )
-    return preview, Reducing(given, edits, current, with_, version or None)
+    return preview, ClusterReducer(given, edits, current, with_, version or None)
 
 
 def _object_change(edit: Edit) -> ObjectChange:
@@ -153,7 +153,7 @@ def _differences(scenario: Scenario, upgraded: Behaviors) -> Iterator[BehaviorCh
             yield BehaviorChange(name=switch.name, meaning=switch.meaning, on=upgraded[switch])
 
 
-def _nodes(projection: Projection) -> Iterator[PlannedNode]:
+def _nodes(projection: ProjectedRun) -> Iterator[PlannedNode]:
     for name, life in projection.nodes.items():
         yield PlannedNode(
             name=readable(name),
@@ -169,14 +169,14 @@ def _nodes(projection: Projection) -> Iterator[PlannedNode]:
         )
 
 
-def _availability(projection: Projection) -> Iterator[Availability]:
+def _availability(projection: ProjectedRun) -> Iterator[Availability]:
     daemons = {name for name, each in projection.view[WORKLOADS].items() if each.template.is_daemon}
     for name in sorted({*projection.ready_at_first, *projection.ready} - daemons):
         before, after = projection.ready_at_first[name], projection.ready[name]
         yield Availability(workload=name, before=before, lowest=projection.lowest.get(name, 0), after=after)
 
 
-def _stuck(projection: Projection, explain: Explain) -> Iterator[Stuck]:
+def _stuck(projection: ProjectedRun, explain: Explain) -> Iterator[Stuck]:
     view = projection.view
     if not projection.settles:
         yield Stuck(property="cluster-settles", object="the cluster", message="it never stops replacing nodes or pods")
@@ -206,13 +206,11 @@ def _compared(cluster: SmallCluster, runs: Sequence[Run], index: int) -> RaceSea
     changes, known = list(changes_between(before, after)), properties_in(cluster.after.scenario.registry)
     # What gets stuck in every ordering is for the whole cluster to show, which has room that the small one lacks.
     not_races = {each.name for each in after.properties if each.inevitable and known[each.property].progress}
-    safe = {each.name for each in before.properties if each.verdict is Verdict.VIOLATED}
-    safe |= {each.name for each in after.properties if each.verdict is Verdict.HOLDS}
     return RaceSearch(
         cluster=cluster.description,
         before=index,
         after=index + 1,
         breaks=tuple(name for name in having(Impact.BREAKS, changes) if name not in not_races),
         mends=having(Impact.MENDS, changes),
-        undecided=tuple(name for name in having(Impact.UNDECIDED, changes) if name not in safe),
+        undecided=maybe_broken(before, after),
     )

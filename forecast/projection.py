@@ -65,7 +65,7 @@ class NodeLife:
     replaces: tuple[str, ...] = ()
 
 
-class Projection:
+class ProjectedRun:
     def __init__(self, scenario: Scenario) -> None:
         model, self._scopes = model_of(scenario), Scopes()
         own = [each for each in model.controllers if each.name not in (LOOP, script.NAME, NOMINATION_LEASE.name)]

@@ -18,7 +18,7 @@ from dovetail.controllers.objects.workloads import Owner, PodDisruptionBudget, W
 from dovetail.forecast.changes import Edit, documents_for, events_for
 from dovetail.forecast.inputs import ClusterInput
 from dovetail.forecast.live import readable
-from dovetail.forecast.projection import Projection
+from dovetail.forecast.projection import ProjectedRun
 from dovetail.reports.wording import counted, listed
 from dovetail.scenarios.catalog.provider import AwsProvider
 from dovetail.scenarios.loaded import Loaded
@@ -73,13 +73,13 @@ class _Pick:
 
 
 @frozen
-class Reducing:
+class ClusterReducer:
     """`projection` has followed the change on the whole cluster, which `scenario` describes."""
 
     given: ClusterInput
     edits: Sequence[Edit]
     scenario: Scenario
-    projection: Projection
+    projection: ProjectedRun
     upgrade: str | None
 
     def pools(self) -> list[str]:

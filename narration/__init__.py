@@ -1,4 +1,4 @@
-"""Turns a replayed run into the trace of a report. All text about writes is built here, and only on replay.
+"""Turns a replayed run into the trace of a report. All text about writes is built here, and never during a search.
 
 `story` builds a whole trace: its `moves`, and then the lines that a `teller` makes of its `steps`. A line has the
 `phrases` for its writes, the `fields` written, any wrong `beliefs`, the `gauges`, a `picture` of its `moment` and its

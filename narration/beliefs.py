@@ -52,11 +52,9 @@ def in_cluster_state(truth: View, names: Naming) -> list[Belief]:
 
     for name in {*truth[KNOWN_CLAIMS], *truth[CLAIMS]}:
         known = truth[KNOWN_CLAIMS].get(name)
-        if known and (state := states.get(known.provider_id or "")) and state.claim:
-            note(CLAIMS, name, whole(state.claim), whole)
-        else:
-            # Of a claim that has not launched, it keeps no copy: only that it exists.
-            note(CLAIMS, name, whole(known), whole)
+        state = states.get(known.provider_id or "") if known else None
+        # Of a claim that has not launched, it keeps no copy: only that it exists.
+        note(CLAIMS, name, whole(state.claim if state and state.claim else known), whole)
     for name in {*states, *truth[NODES]}:
         note(NODES, name, whole(states[name].node if name in states else None), whole)
     for name in {*truth[BINDINGS], *truth[PODS]}:

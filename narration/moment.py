@@ -11,7 +11,7 @@ from dovetail.controllers.cluster.pool_state import COUNTED
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, View
 from dovetail.explorer.runtime.kinds import Kind, T
-from dovetail.explorer.runtime.monitors import Change
+from dovetail.explorer.runtime.monitors import Attempt, Change, Record
 
 
 class Moment(View):
@@ -52,3 +52,8 @@ class Moment(View):
             if last.node and last.node == nodes.get(name):
                 copied[name] = evolve(state, node=last.node)
         return copied
+
+
+def changes_of(record: Record) -> list[Change]:
+    """What a step changed, in order."""
+    return [each.change for each in record.entries if isinstance(each, Attempt) and each.change]

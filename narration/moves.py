@@ -17,6 +17,7 @@ from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.writes import Create
 from dovetail.explorer.search.replay import Counterexample
+from dovetail.narration.moment import changes_of
 from dovetail.reports.moves import Effect, Move, Spent
 
 
@@ -38,8 +39,7 @@ class Labels:
         return labels._numbering((pod.name, pod.spec.workload) for pod in pods)
 
     def after(self, record: Record) -> Labels:
-        changes = (entry.change for entry in record.entries if isinstance(entry, Attempt) and entry.change)
-        created = [change.after for change in changes if change.before is None]
+        created = [change.after for change in changes_of(record) if change.before is None]
         pods = [(row.name, row.spec.workload) for row in created if isinstance(row, Pod)]
         # Parallel creates are logged in an arbitrary order.
         claims = sorted((row for row in created if isinstance(row, NodeClaim)), key=_asked_for)

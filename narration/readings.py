@@ -9,13 +9,12 @@ import attrs
 
 from dovetail.controllers.objects.kinds import Setup, View
 from dovetail.explorer.runtime.kinds import Home, Kind, T
-from dovetail.explorer.runtime.monitors import Attempt
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.view import Arguments, R
 from dovetail.explorer.search.replay import Counterexample, Ending
 from dovetail.narration.figures import Figure
-from dovetail.narration.moment import Moment
+from dovetail.narration.moment import Moment, changes_of
 from dovetail.properties.base import Property
 
 
@@ -64,7 +63,7 @@ def queries_of(judge: Property, runtime: Runtime[Setup], run: Counterexample[Sta
     if run.ending is Ending.BROKEN_STEP:
         record = run.steps[-1].label
         moment = Moment(runtime.truth(run.steps[-2].target if len(run.steps) > 1 else run.initial), final)
-        for change in (each.change for each in record.entries if isinstance(each, Attempt) and each.change):
+        for change in changes_of(record):
             moment = moment.after(change)
             if change.kind in judge.kinds:
                 list(judge.on_change(_Recorder(moment, final, queries), record.actor, change))

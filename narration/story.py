@@ -25,6 +25,7 @@ from dovetail.narration.inaction import Locate, blockers_of, idle_steps
 from dovetail.narration.moves import Labels, moves_of
 from dovetail.narration.picture import Picture, redrawn
 from dovetail.narration.readings import Query, figures_read, queries_of
+from dovetail.narration.steps import TraceLine
 from dovetail.narration.teller import Teller
 from dovetail.properties.base import Liveness, Property
 from dovetail.reports.moves import Move
@@ -57,10 +58,9 @@ def tell(
             line.step = evolve(line.step, blockers=blockers_of(line.phrase.detail, teller.names, locate))
     lines = teller.lines
     moments = [(initial, start), *((line.truth, line.picture) for line in lines)]
-    pictures = pairwise(picture for _, picture in moments)
     moves = moves_of(run, Labels.at_start(initial, starting_nodes))
     trace = Trace(
-        steps=tuple(evolve(line.step, changed=tuple(redrawn(*next(pictures)))) for line in lines),
+        steps=tuple(_with_changes(start, lines)),
         loop=len(lead) if turn else None,
         dead_end=run.ending is Ending.DEADLOCK,
         start=tuple(start.values()),
@@ -79,14 +79,8 @@ def tell_run(
     run, truth = replay.Counterexample(initial, tuple(steps), Ending.BROKEN_STEP), runtime.truth(initial)
     teller = Teller(runtime, initial, starting_nodes, _kinds_involved(truth, run, ()))
     start = teller.picture(truth)
-    lines = teller.tell(steps)
-    pictures = pairwise([start, *(line.picture for line in lines)])
-    trace = Trace(
-        steps=tuple(evolve(line.step, changed=tuple(redrawn(*next(pictures))), folded=False) for line in lines),
-        loop=None,
-        dead_end=False,
-        start=tuple(start.values()),
-    )
+    opened = (evolve(each, folded=False) for each in _with_changes(start, teller.tell(steps)))
+    trace = Trace(steps=tuple(opened), start=tuple(start.values()))
     return trace, list(accumulate((max(own, default=0) for own in teller.indexes), max))
 
 
@@ -97,6 +91,13 @@ def tell_last(
     teller = Teller(runtime, initial, starting_nodes)
     teller.tell(steps[:-1])
     return tuple(evolve(line.step, causes=()) for line in teller.tell(steps[-1:]))
+
+
+def _with_changes(picture: Picture, lines: Sequence[TraceLine]) -> Iterator[TraceStep]:
+    """Each line's step, with what it changes in the picture of the cluster."""
+    for line in lines:
+        yield evolve(line.step, changed=tuple(redrawn(picture, line.picture)))
+        picture = line.picture
 
 
 def _kinds_involved(initial: View, run: replay.Counterexample[State], queries: Sequence[Query]) -> set[Kind[Any]]:

@@ -26,7 +26,7 @@ from dovetail.narration import beliefs, catching_up
 from dovetail.narration.beliefs import Reading
 from dovetail.narration.causes import Causes
 from dovetail.narration.gauges import Gauges
-from dovetail.narration.moment import Moment
+from dovetail.narration.moment import Moment, changes_of
 from dovetail.narration.naming import ReaderNames
 from dovetail.narration.picture import Picture, picture_of
 from dovetail.narration.steps import StepTeller, TraceLine
@@ -145,7 +145,7 @@ class Teller:
         if not record.resumed:
             self._reasons[record.actor].clear()
             self._paused.pop(record.actor, None)
-        return [each.change.name for each in record.entries if isinstance(each, Attempt) and each.change]
+        return [each.name for each in changes_of(record)]
 
     def _mistaken(self, record: Record, before: View, lines: Sequence[TraceLine]) -> list[Belief]:
         """Where the view that a step starts from is not the truth."""

@@ -12,13 +12,13 @@ from attrs import evolve, frozen
 
 from dovetail.reports.comparison import Axis, Comparison
 from dovetail.reports.expectations import Standing, standing_of
-from dovetail.reports.findings import Audit, Finding, Severity
+from dovetail.reports.findings import Audit, Finding, Severity, evidence_for, reach
 from dovetail.reports.fixes import FixSearch
 from dovetail.reports.forecast import Explanation, Preview
 from dovetail.reports.outline import outline_of
 from dovetail.reports.report import Report
 from dovetail.reports.result import Place, PropertyResult, Run, Verdict
-from dovetail.reports.wording import counted, run_title, settings, verdict_phrase
+from dovetail.reports.wording import run_title, settings, verdict_phrase
 
 INCONCLUSIVE = "inconclusive"
 """Stands for the property of a doubt that is about no single one."""
@@ -71,17 +71,6 @@ def suites_of(report: Report) -> list[Suite]:
     if report.comparison:
         return list(_of_comparison(report, report.comparison))
     return [_of_run(report, index, run_title(run), _as_expected) for index, run in enumerate(report.runs)]
-
-
-def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] | None:
-    """Where one run breaks the property for several objects, the trace about this one."""
-    found = [
-        (run, result)
-        for run in audit.runs
-        for result in run.properties
-        if run.scenario == finding.scenario and finding.property in (result.name, result.property) and result.trace
-    ]
-    return max(found, key=lambda each: each[1].object == finding.object, default=None)
 
 
 def _as_expected(result: PropertyResult) -> CaseStatus:
@@ -178,9 +167,9 @@ def _of_forecast(report: Report, forecast: Explanation | Preview) -> Iterator[Ca
 
 
 def _of_audit(audit: Audit) -> Iterator[Case]:
-    failures, open_ = set(audit.failures), set(audit.open_findings)
+    failures = set(audit.failures)
     for finding in audit.findings:
-        warned = CaseStatus.WARNED if finding in open_ and finding.severity is Severity.WARNING else CaseStatus.NOTED
+        warned = CaseStatus.WARNED if finding.is_open() and finding.severity is Severity.WARNING else CaseStatus.NOTED
         yield Case(
             name=f"{finding.property}: {finding.object} {finding.field}".rstrip(),
             property=finding.property,
@@ -204,15 +193,3 @@ def _of_audit(audit: Audit) -> Iterator[Case]:
         )
     if not audit.doubts:
         yield Case(name="search", property=INCONCLUSIVE, status=CaseStatus.PASSED, message=reach(audit), place=None)
-
-
-def reach(audit: Audit) -> str:
-    """How far an audit's searches went."""
-    lead = f"{counted(len(audit.runs), 'scenario')} on Karpenter {audit.karpenter}"
-    if audit.complete and not audit.runs:
-        return f"On Karpenter {audit.karpenter}, with no scenario to search."
-    if audit.complete:
-        return f"{lead}, searched in full within their bounds."
-    if audit.departures is None:
-        return f"{lead}. The search was cut short, even of the runs with no pause, stale read or fault."
-    return f"{lead}. The search was cut short, after every run with up to {counted(audit.departures, 'departure')}."

@@ -16,6 +16,10 @@ class Standing(IntEnum):
     INCONCLUSIVE = 1
     SURPRISE = 2
 
+    @classmethod
+    def of(cls, *, failed: bool, undecided: bool) -> Standing:
+        return cls.SURPRISE if failed else cls.INCONCLUSIVE if undecided else cls.AS_EXPECTED
+
 
 _ON_REAL_KARPENTER = {
     Confirmed.CONFIRMED: Standing.AS_EXPECTED,

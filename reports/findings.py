@@ -6,7 +6,8 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from dovetail.reports.result import Ignored, Run
+from dovetail.reports.result import Ignored, PropertyResult, Run
+from dovetail.reports.wording import counted
 
 _MOST_NAMED = 4
 
@@ -40,6 +41,10 @@ class Finding:
     """The reason given in `.dovetail.yaml`. An accepted finding fails nothing."""
     in_baseline: bool = False
     """The baseline has it too, so it fails nothing."""
+
+    def is_open(self) -> bool:
+        """Whether it is neither accepted nor in the baseline."""
+        return self.accepted is None and not self.in_baseline
 
     def summary(self) -> str:
         """The message, with the clusters that it is about."""
@@ -104,10 +109,32 @@ class Audit:
 
     @property
     def open_findings(self) -> tuple[Finding, ...]:
-        """Those that are neither accepted nor in the baseline."""
-        return tuple(each for each in self.findings if each.accepted is None and not each.in_baseline)
+        return tuple(each for each in self.findings if each.is_open())
 
     @property
     def failures(self) -> tuple[Finding, ...]:
         """The findings that make the audit fail."""
         return tuple(each for each in self.open_findings if each.severity in (Severity.ERROR, self.fail_on))
+
+
+def evidence_for(finding: Finding, audit: Audit) -> tuple[Run, PropertyResult] | None:
+    """Where one run breaks the property for several objects, the trace about this one."""
+    found = [
+        (run, result)
+        for run in audit.runs
+        for result in run.properties
+        if run.scenario == finding.scenario and finding.property in (result.name, result.property) and result.trace
+    ]
+    return max(found, key=lambda each: each[1].object == finding.object, default=None)
+
+
+def reach(audit: Audit) -> str:
+    """How far an audit's searches went."""
+    lead = f"{counted(len(audit.runs), 'scenario')} on Karpenter {audit.karpenter}"
+    if audit.complete and not audit.runs:
+        return f"On Karpenter {audit.karpenter}, with no scenario to search."
+    if audit.complete:
+        return f"{lead}, searched in full within their bounds."
+    if audit.departures is None:
+        return f"{lead}. The search was cut short, even of the runs with no pause, stale read or fault."
+    return f"{lead}. The search was cut short, after every run with up to {counted(audit.departures, 'departure')}."

@@ -6,7 +6,6 @@ import json
 
 import attrs
 
-from dovetail.reports.json_additions import added_keys
 from dovetail.reports.json_layout import camel_case, saved_fields
 from dovetail.reports.report import Report
 from dovetail.reports.result import Run, TraceStep
@@ -16,7 +15,17 @@ FORMAT = 1
 
 
 def render_json(report: Report) -> str:
-    return json.dumps(_plain({"format": FORMAT, **added_keys(report), "runs": report.runs}), indent=2) + "\n"
+    return json.dumps(_plain({"format": FORMAT, **_additions(report), "runs": report.runs}), indent=2) + "\n"
+
+
+def _additions(report: Report) -> dict[str, object]:
+    """The keys that some commands put beside `format` and `runs`."""
+    if audit := report.audit:
+        rest = attrs.asdict(audit, recurse=False, filter=attrs.filters.exclude("findings", "runs"))
+        return {"findings": audit.findings, "audit": {camel_case(name): value for name, value in rest.items()}}
+    if report.fix:
+        return {"fix": attrs.asdict(report.fix, recurse=False) | {"complete": report.fix.complete}}
+    return {key: value for key in ("comparison", "why", "plan") if (value := getattr(report, key))}
 
 
 def _plain(value: object) -> object:

@@ -11,7 +11,7 @@ from dovetail.reports.console.text import literal
 from dovetail.reports.console.trace import trace_text
 from dovetail.reports.report import Report
 from dovetail.reports.result import Verdict
-from dovetail.reports.wording import conditions, ending, likelihood
+from dovetail.reports.wording import conditions_line, ending, likelihood
 
 _PROBLEMS = {CaseStatus.FAILED: "failure", CaseStatus.UNDECIDED: "error"}
 
@@ -73,7 +73,7 @@ def _details(case: Case) -> Iterator[str]:
         yield "accepted: it is in the baseline"
     if case.evidence:
         run, result = case.evidence
-        yield " · ".join(conditions(run))
+        yield conditions_line(run)
         yield from ending(run) if result.verdict is Verdict.HOLDS else ()
         yield from result.confirmation.account if result.confirmation else ()
         if result.trace:

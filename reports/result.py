@@ -182,6 +182,11 @@ class Trace:
     moves: tuple[Move, ...] | None = None
     """The same run for `replay` to follow."""
 
+    @property
+    def stem(self) -> int:
+        """How many steps come before the cycle: all of them, if there is none."""
+        return len(self.steps) if self.loop is None else self.loop
+
     def graph(self) -> DiGraph[int]:
         """The causal graph: a node for each index of `steps`, and an edge from each write to the steps that read it.
 

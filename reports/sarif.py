@@ -68,15 +68,11 @@ def _worth_a_result(suite: Suite) -> Iterator[Case]:
     for case in suite.cases:
         if case.status is CaseStatus.UNDECIDED and suite.run:
             doubts.setdefault(case.message, []).append(case)
-        elif case.status is not CaseStatus.PASSED and not _is_excused(case):
+        elif case.status is not CaseStatus.PASSED and (case.finding is None or case.finding.is_open()):
             yield case
     for reason, cases in doubts.items():
         message = f"{_sentence(reason)} Inconclusive: {', '.join(each.name for each in cases)}."
         yield evolve(cases[0], property=INCONCLUSIVE, message=message)
-
-
-def _is_excused(case: Case) -> bool:
-    return case.finding is not None and (case.finding.accepted is not None or case.finding.in_baseline)
 
 
 def _rules(names: Iterable[str], report: Report) -> Iterator[Json]:
@@ -142,8 +138,7 @@ def _flow(trace: Trace, place: Place) -> Iterator[Json]:
             text = f"{step.actor} {step.summary}" + (f": {step.detail}" if step.detail else "")
             if step.departure:
                 text += f" ({departure_name(step.departure.kind)}: {step.departure.summary})"
-            repeats = trace.loop is not None and number > trace.loop
-            message = _message(f"Again and again: {text}" if repeats else text)
+            message = _message(f"Again and again: {text}" if number > trace.stem else text)
             yield {"executionOrder": number, "location": _location(place) | {"message": message}}
 
 

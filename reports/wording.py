@@ -48,6 +48,10 @@ def conditions(run: Run) -> list[str]:
     return [f"Karpenter {run.karpenter}", *plugins, *behaviors, bounds_phrase(run.bounds)]
 
 
+def conditions_line(run: Run) -> str:
+    return " · ".join(conditions(run))
+
+
 def run_line(run: Run) -> str:
     """A run in one line, with no word on what was expected."""
     verdicts = [f"{each.name} violated" for each in run.properties if each.verdict is Verdict.VIOLATED]
@@ -55,7 +59,7 @@ def run_line(run: Run) -> str:
         verdicts.append(f"{undecided} inconclusive")
     if holding := sum(each.verdict is Verdict.HOLDS for each in run.properties):
         verdicts.append(f"{holding} {'holds' if holding == 1 else 'hold'}")
-    return f"{run_title(run)}: {', '.join(verdicts)} ({' · '.join(conditions(run))})"
+    return f"{run_title(run)}: {', '.join(verdicts)} ({conditions_line(run)})"
 
 
 def effort(run: Run) -> str:
@@ -77,9 +81,13 @@ def departure_name(kind: str) -> str:
     return _DEPARTURES.get(kind, f"{kind} fault")
 
 
+def holds_vacuously(result: PropertyResult) -> bool:
+    return result.verdict is Verdict.HOLDS and not result.exercised
+
+
 def bare_verdict(result: PropertyResult) -> str:
     """With no word on what was expected."""
-    return "holds (not exercised)" if result.verdict is Verdict.HOLDS and not result.exercised else result.verdict.value
+    return "holds (not exercised)" if holds_vacuously(result) else result.verdict.value
 
 
 def holding_phrase(results: Sequence[PropertyResult]) -> str:
@@ -144,9 +152,8 @@ def likelihood(result: PropertyResult, trace: Trace, bounds: RunBounds) -> str:
         if step.departure and step.departure.kind not in always - counted_faults
     ]
     if taken and not result.inevitable:
-        loop = len(trace.steps) if trace.loop is None else trace.loop
-        once = _tally([kind for index, kind in taken if index < loop])
-        each_turn = _tally([kind for index, kind in taken if index >= loop])
+        once = _tally([kind for index, kind in taken if index < trace.stem])
+        each_turn = _tally([kind for index, kind in taken if index >= trace.stem])
         return f"It takes {', then '.join(filter(None, [once, each_turn and f'{each_turn} on every turn']))}."
     nothing = f"no pause, stale read or {'further ' if always else ''}fault"
     if result.inevitable:
@@ -167,10 +174,10 @@ def ending(run: Run) -> list[str]:
     cost = f" at {_between(money(settled.least_cost), money(settled.most_cost))} an hour" if settled.most_cost else ""
     subject = "The cluster settles" if settled.complete else "In the runs that were searched, the cluster settles"
     first = f"{subject} with {nodes}{cost}{'' if settled.pending else ', and no pod pending'}."
-    return [first, *pending_phrases(settled)]
+    return [first, *_pending_phrases(settled)]
 
 
-def pending_phrases(settled: Settled) -> list[str]:
+def _pending_phrases(settled: Settled) -> list[str]:
     """Workloads whose pods stay pending for the same reason share a sentence."""
     groups: dict[tuple[str, bool], list[PendingPods]] = {}
     for each in settled.pending:

@@ -8,11 +8,18 @@ from attrs import evolve
 
 from dovetail.checking.exits import Exit
 from dovetail.checking.fix.sets import FixAttempt, Settings, attempts_from
-from dovetail.checking.fix.trials import Trial, alternatives
+from dovetail.checking.fix.trials import WatchedSearch, alternatives
 from dovetail.checking.jobs import Search
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.session import CommandSession
-from dovetail.checking.side_effects import checking, checking_everything, held_against, own_checks, violated
+from dovetail.checking.side_effects import (
+    checking,
+    checking_everything,
+    held_against,
+    maybe_broken,
+    own_checks,
+    violated,
+)
 from dovetail.controllers.objects.scenario import Check
 from dovetail.reports.comparison import Impact, changes_between, having
 from dovetail.reports.console.fixes import fix_lines
@@ -44,7 +51,7 @@ def fix(scenario: str, variant: str | None, properties: Sequence[str], options: 
     session.deliver(
         Report(runs=tuple(runs), fix=found), lambda width: fix_lines(found, runs, width, all_steps=options.all_steps)
     )
-    return Exit.SURPRISE if found.hopeless else Exit.AS_EXPECTED if found.complete else Exit.INCONCLUSIVE
+    return Exit.of(failed=found.hopeless, undecided=not found.complete)
 
 
 def _named_checks(given: Loaded, names: Sequence[str]) -> Sequence[Check]:
@@ -58,7 +65,7 @@ def _named_checks(given: Loaded, names: Sequence[str]) -> Sequence[Check]:
 def _find(
     session: CommandSession, given: Loaded, checks: Sequence[Check], with_: Callable[[Settings], Loaded]
 ) -> tuple[list[Run], FixSearch]:
-    first = session.run([Trial(checking(given, checks))])
+    first = session.run([WatchedSearch(checking(given, checks))])
     (tried,) = first.results
     # Checking nothing else lets the search of a set that fails end at its first violation.
     targets = [check for check in checks if check.id in violated(tried.run)]
@@ -70,7 +77,9 @@ def _find(
 
     pinned = dict(session.overrides.behaviors)
     choices = [each for each in alternatives(given.scenario) if each[0] not in pinned]
-    batch = attempts_from(start, choices, lambda sets: session.run([Trial(checking(with_(s), targets)) for s in sets]))
+    batch = attempts_from(
+        start, choices, lambda sets: session.run([WatchedSearch(checking(with_(s), targets)) for s in sets])
+    )
     attempts = batch.results
     winners = [each for each in attempts if each.fixes]
     runs = [tried.run]
@@ -85,7 +94,7 @@ def _find(
     varied = {name for each in attempts for name, _ in each.settings}
     return [held_against(run, runs[0]) for run in runs], evolve(
         found,
-        fixes=tuple(_priced(each, runs, index) for index, each in enumerate(winners, 1)),
+        fixes=tuple(_with_side_effects(each, runs, index) for index, each in enumerate(winners, 1)),
         partial=() if winners else _partial(attempts),
         undecided=tuple(doubts),
         tried=len(attempts),
@@ -114,16 +123,13 @@ def _in_full(
     return merged
 
 
-def _priced(attempt: FixAttempt, runs: Sequence[Run], index: int) -> Fix:
+def _with_side_effects(attempt: FixAttempt, runs: Sequence[Run], index: int) -> Fix:
     before, after = runs[0], runs[index]
-    changes = list(changes_between(before, after))
-    # What holds afterwards, or was violated before, is not broken, whatever the other verdict is.
-    safe = violated(before) | {each.name for each in after.properties if each.verdict is Verdict.HOLDS}
     return Fix(
         behaviors=dict(attempt.settings),
         run=index,
-        breaks=having(Impact.BREAKS, changes),
-        undecided=tuple(name for name in having(Impact.UNDECIDED, changes) if name not in safe),
+        breaks=having(Impact.BREAKS, list(changes_between(before, after))),
+        undecided=maybe_broken(before, after),
         unexercised=tuple(each.name for each in attempt.tried.run.properties if not each.exercised),
     )
 

@@ -38,8 +38,8 @@ class Tried:
 
 
 @frozen
-class Trial:
-    """A job: the search of one scenario, with its behaviors under watch."""
+class WatchedSearch:
+    """A job: the search of one scenario, which notes the behaviors that are read."""
 
     loaded: Loaded
 

@@ -1,4 +1,4 @@
-"""`replay`: a saved report in, and the same report out as it stands today."""
+"""`replay`: run the counterexamples of a saved report again, and report what has become of each."""
 
 from __future__ import annotations
 
@@ -52,9 +52,8 @@ def replay(path: str, options: CheckOptions) -> Exit:
         # What `compare` or `fix` concluded no longer follows from these runs.
         report = Report(runs=tuple(runs))
     session.deliver(report, lambda width: replay_lines(report.runs, width, all_steps=options.all_steps))
-    if statuses & {Replayed.NO_LONGER_FAILS, Replayed.STOPPED_FITTING}:
-        return Exit.SURPRISE
-    return Exit.INCONCLUSIVE if Replayed.UNFINISHED in statuses else Exit.AS_EXPECTED
+    gone = statuses & {Replayed.NO_LONGER_FAILS, Replayed.STOPPED_FITTING}
+    return Exit.of(failed=bool(gone), undecided=Replayed.UNFINISHED in statuses)
 
 
 def _without_replays(run: Run) -> Run:

@@ -22,7 +22,7 @@ from attrs import evolve
 from dovetail._version import VERSION
 from dovetail.checking.exits import DefectError
 from dovetail.checking.jobs import Job, JobResults, Result
-from dovetail.checking.progress import JobStatus
+from dovetail.checking.progress import BatchStatus
 from dovetail.checking.workers import remote
 from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, starting_order
 from dovetail.explorer.search.caps import Caps
@@ -53,7 +53,9 @@ class DaskCluster:
             present = self._check_releases(client)
         self.workers = min(present, most_at_once or present)
 
-    def run_all(self, jobs: Sequence[Job[Result]], caps: Caps, show: Callable[[JobStatus], None]) -> JobResults[Result]:
+    def run_all(
+        self, jobs: Sequence[Job[Result]], caps: Caps, show: Callable[[BatchStatus], None]
+    ) -> JobResults[Result]:
         stopping = c_bool(False)
         with interrupts_raise(stopping), self._connected() as client:
             dispatch = _Dispatch(client, self._address, jobs, evolve(caps, memory=self._memory))
@@ -118,13 +120,13 @@ class _Dispatch(Generic[Result]):
         self._turns: dict[int, Turn[Result]] = {}
         self._last_had_workers = time.monotonic()
 
-    def run(self, most_at_once: int, stopping: c_bool, show: Callable[[JobStatus], None]) -> list[Result]:
+    def run(self, most_at_once: int, stopping: c_bool, show: Callable[[BatchStatus], None]) -> list[Result]:
         called = time.monotonic()
         while self._sent or (self._waiting and not stopping.value):
             while self._waiting and len(self._sent) < most_at_once and not stopping.value:
                 self._send(self._waiting.popleft())
             result = self._collect()
-            show(JobStatus(len(self._turns), sum(each.states for each in self._turns.values()), result=result))
+            show(BatchStatus(len(self._turns), sum(each.states for each in self._turns.values()), result=result))
             if time.monotonic() - called > _ROLL_CALL_SECONDS:
                 called = time.monotonic()
                 if not self._roll_call(stop=stopping.value) and stopping.value:

@@ -16,7 +16,7 @@ from attrs import evolve
 
 from dovetail.checking.exits import DefectError
 from dovetail.checking.jobs import Job, JobResults, Result
-from dovetail.checking.progress import JobStatus
+from dovetail.checking.progress import BatchStatus
 from dovetail.checking.workers.turns import REDRAW_SECONDS, Turn, interrupts_raise, starting_order, take_turn
 from dovetail.explorer.search.caps import Caps, Progress
 
@@ -32,7 +32,7 @@ def workers_for(wanted: int | None, memory: int | None) -> int:
 
 
 def run_all(
-    jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[JobStatus], None]
+    jobs: Sequence[Job[Result]], caps: Caps, workers: int, show: Callable[[BatchStatus], None]
 ) -> JobResults[Result]:
     """The workers share the cap on memory equally.
 
@@ -65,16 +65,16 @@ class _Board:
 
 
 def _one_by_one(
-    jobs: Sequence[Job[Result]], caps: Caps, board: _Board, show: Callable[[JobStatus], None]
+    jobs: Sequence[Job[Result]], caps: Caps, board: _Board, show: Callable[[BatchStatus], None]
 ) -> list[Result]:
     results: dict[int, Result] = {}
 
     def report(progress: Progress) -> None:
-        show(JobStatus(len(results), sum(board.states), progress.departures, progress.violated))
+        show(BatchStatus(len(results), sum(board.states), progress.departures, progress.violated))
 
     for index in range(len(jobs)) if caps.deadline is None else starting_order(jobs, caps):
         results[index] = _run(index, jobs[index], caps, board, report).result
-        show(JobStatus(len(results), sum(board.states), result=results[index]))
+        show(BatchStatus(len(results), sum(board.states), result=results[index]))
     return [results[index] for index in range(len(jobs))]
 
 
@@ -87,7 +87,7 @@ def _run(index: int, job: Job[Result], caps: Caps, board: _Board, show: Callable
 
 
 def _on_pool(
-    jobs: Mapping[int, Job[Result]], caps: Caps, workers: int, board: _Board, show: Callable[[JobStatus], None]
+    jobs: Mapping[int, Job[Result]], caps: Caps, workers: int, board: _Board, show: Callable[[BatchStatus], None]
 ) -> dict[int, Turn[Result]]:
     bystanders = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(board,)) as pool:
@@ -118,14 +118,14 @@ def _interrupts_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def _await(pending: set[Future[Turn[Result]]], board: _Board, show: Callable[[JobStatus], None]) -> None:
+def _await(pending: set[Future[Turn[Result]]], board: _Board, show: Callable[[BatchStatus], None]) -> None:
     """Return when all have succeeded, or raise as soon as one fails."""
     while pending:
         done, pending = wait(pending, REDRAW_SECONDS, FIRST_EXCEPTION)
         finished = len(board.states) - len(pending)
         for number, future in enumerate(done, finished - len(done) + 1):
-            show(JobStatus(number, sum(board.states), result=future.result().result))
-        show(JobStatus(finished, sum(board.states)))
+            show(BatchStatus(number, sum(board.states), result=future.result().result))
+        show(BatchStatus(finished, sum(board.states)))
 
 
 _worker_board: _Board

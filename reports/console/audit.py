@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from dovetail.reports.console.text import BLANK, dotted, hanging, hint, pointer, words
+from dovetail.reports.console.text import BLANK, dotted, hanging, hint, marker, pointer, words
 from dovetail.reports.console.trace import trace_lines
 from dovetail.reports.findings import Audit, Finding, Severity, Undecided
 from dovetail.reports.result import Ignored
@@ -105,7 +105,7 @@ def _verdict(audit: Audit, width: int) -> Iterator[Text]:
         mark, colour, text = "?", "yellow", f"inconclusive, with {text}"
     else:
         mark, colour = "✓", "green"
-    return hanging(words(f"{mark} ", f"bold {colour}"), words(text, "bold"), width)
+    return hanging(marker(mark, colour), words(text, "bold"), width)
 
 
 def _small_print(audit: Audit, most: int | None) -> Iterator[tuple[str, str]]:

@@ -9,9 +9,15 @@ from rich.text import Text
 from dovetail.reports.comparison import Axis, Comparison, ComparisonTable, Impact, changes_phrase, having
 from dovetail.reports.console.gate import bounds_legend, bounds_notes
 from dovetail.reports.console.run import MARKS, evidence_lines
-from dovetail.reports.console.text import BLANK, GAP, columns, hanging, hint, words
+from dovetail.reports.console.text import BLANK, GAP, columns, hanging, hint, marker, words
 from dovetail.reports.result import PropertyResult, Run, Verdict
-from dovetail.reports.wording import bare_verdict, bounds_phrase, conditions, run_title
+from dovetail.reports.wording import (
+    bare_verdict,
+    bounds_phrase,
+    conditions_line,
+    holds_vacuously,
+    run_title,
+)
 
 _EFFECTS = {Impact.BREAKS: ("✗", "red"), Impact.UNDECIDED: ("?", "yellow"), Impact.MENDS: ("✓", "green")}
 _KEY = "✓ holds   (✓) holds, not exercised   ✗ violated   ? inconclusive   - not checked"
@@ -60,8 +66,7 @@ def _changes(comparison: Comparison, runs: Sequence[Run], width: int) -> Iterato
 
 
 def _mark(effects: set[Impact]) -> Text:
-    mark, colour = next((style for effect, style in _EFFECTS.items() if effect in effects), ("·", "dim"))
-    return words(f"{mark} ", f"bold {colour}")
+    return marker(*next((style for effect, style in _EFFECTS.items() if effect in effects), ("·", "dim")))
 
 
 def _side_by_side(table: ComparisonTable, runs: Sequence[Run], width: int) -> Iterator[Text]:
@@ -77,7 +82,7 @@ def _side_by_side(table: ComparisonTable, runs: Sequence[Run], width: int) -> It
     if cell is _as_symbol:
         yield from hanging("  ", words(_KEY, "dim"), width)
     legend = [
-        (words(label if head == label else f"{head} {label}"), words(" · ".join(conditions(runs[column.run])), "dim"))
+        (words(label if head == label else f"{head} {label}"), words(conditions_line(runs[column.run]), "dim"))
         for head, label, column in zip(heads, labels, table.columns, strict=True)
     ]
     yield from columns(legend, width, "  ")
@@ -91,15 +96,11 @@ def _as_symbol(result: PropertyResult | None) -> Text:
     if result is None:
         return words("-", "dim")
     mark = MARKS[result.verdict][0]
-    return words(f"({mark})" if _idle(result) else mark, _style(result))
-
-
-def _idle(result: PropertyResult) -> bool:
-    return result.verdict is Verdict.HOLDS and not result.exercised
+    return words(f"({mark})" if holds_vacuously(result) else mark, _style(result))
 
 
 def _style(result: PropertyResult) -> str:
-    return "dim" if _idle(result) else MARKS[result.verdict][1]
+    return "dim" if holds_vacuously(result) else MARKS[result.verdict][1]
 
 
 def _doubts(runs: Sequence[Run], width: int) -> Iterator[Text]:

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from dovetail.reports.confirmation import Confirmation, Confirmed
-from dovetail.reports.console.text import BLANK, dotted, hanging, hint, words
+from dovetail.reports.console.run import run_heading
+from dovetail.reports.console.text import BLANK, hanging, hint, marker, words
 from dovetail.reports.console.trace import log_lines, trace_lines
 from dovetail.reports.result import PropertyResult, Run, TraceStep, Verdict
-from dovetail.reports.wording import conditions, counted, run_title
+from dovetail.reports.wording import counted
 
 _MARKS = {
     Confirmed.CONFIRMED: ("✗", "red"),
@@ -41,7 +42,7 @@ def confirmation_lines(runs: Sequence[Run], width: int, *, all_steps: bool = Fal
     shown = [run for run in runs if len(runs) == 1 or any(each.confirmation for each in run.properties)]
     for number, run in enumerate(shown):
         yield from [BLANK] if number else ()
-        yield from dotted([words(run_title(run), "bold"), *map(words, conditions(run))], width)
+        yield from run_heading(run, width)
         told: dict[tuple[TraceStep, ...], str] = {}
         for result in run.properties:
             if result.confirmation:
@@ -67,7 +68,7 @@ def _account(
     all_steps: bool,
 ) -> Iterator[Text]:
     mark, colour = _MARKS[confirmation.result]
-    label = words(f"{mark} ", f"bold {colour}") + words(f"{result.name}  ", "bold")
+    label = marker(mark, colour) + words(f"{result.name}  ", "bold")
     yield from hanging(label, words(confirmation.phrase, colour) + words(f": {confirmation.reason}"), width)
     if result.trace is None or confirmation.result is Confirmed.UNSUPPORTED:
         return

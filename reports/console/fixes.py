@@ -6,19 +6,21 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from dovetail.reports.console.run import evidence_lines
-from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, words
+from dovetail.reports.console.gate import MARKS
+from dovetail.reports.console.run import evidence_lines, run_heading
+from dovetail.reports.console.text import BLANK, columns, hanging, hint, marker, words
+from dovetail.reports.expectations import Standing
 from dovetail.reports.fixes import Fix, FixSearch
 from dovetail.reports.result import Run
-from dovetail.reports.wording import conditions, run_title, settings
+from dovetail.reports.wording import settings
 
 
 def fix_lines(found: FixSearch, runs: Sequence[Run], width: int, *, all_steps: bool = False) -> Iterator[Text]:
     given = runs[0]
-    yield from dotted([words(run_title(given), "bold"), *map(words, conditions(given))], width)
+    yield from run_heading(given, width)
     yield BLANK
-    mark, colour = ("✗", "red") if found.hopeless else ("✓", "green") if found.complete else ("?", "yellow")
-    yield from hanging(words(f"{mark} ", f"bold {colour}"), words(found.headline, "bold"), width)
+    standing = Standing.of(failed=found.hopeless, undecided=not found.complete)
+    yield from hanging(marker(*MARKS[standing]), words(found.headline, "bold"), width)
     for result in given.properties:
         if result.name in found.violations and result.message:
             yield from hanging("  ", words(result.message), width)

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from dovetail.reports.console.confirmation import confirmation_tally
 from dovetail.reports.console.run import evidence_lines
-from dovetail.reports.console.text import BLANK, columns, hanging, words
+from dovetail.reports.console.text import BLANK, columns, hanging, marker, words
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
 from dovetail.reports.result import Run, Verdict
 from dovetail.reports.wording import bounds_phrase, counted, duration, ending, holding_phrase, run_title, verdict_phrase
@@ -48,8 +48,7 @@ def _pending(runs: Sequence[Run], width: int) -> Iterator[Text]:
 
 
 def _mark(standing: Standing) -> Text:
-    mark, colour = MARKS[standing]
-    return words(f"{mark} ", f"bold {colour}")
+    return marker(*MARKS[standing])
 
 
 def tally(runs: Sequence[Run]) -> str:

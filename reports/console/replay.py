@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 from rich.text import Text
 
-from dovetail.reports.console.text import BLANK, GAP, columns, dotted, hanging, hint, words
+from dovetail.reports.console.run import run_heading
+from dovetail.reports.console.text import BLANK, GAP, columns, hanging, hint, marker, words
 from dovetail.reports.console.trace import trace_lines
 from dovetail.reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep
-from dovetail.reports.wording import conditions, counted, departure_name, run_title
+from dovetail.reports.wording import counted, departure_name, run_title
 
 # A mark, its colour, and the words for one counterexample and for several.
 _LOOKS = {
@@ -30,7 +31,7 @@ def replay_lines(runs: Sequence[Run], width: int, *, all_steps: bool = False) ->
         return
     alone = len({id(run) for run, _, _ in replayed}) == 1
     if alone:
-        yield from _heading(replayed[0][0], width)
+        yield from run_heading(replayed[0][0], width)
     rows = [
         (_label(result, replay), *([] if alone else [words(run_title(run))]), _status(replay))
         for run, result, replay in replayed
@@ -49,13 +50,9 @@ def status_phrase(replay: Replay) -> str:
     return phrase if replay.step is None else f"{phrase} at step {replay.step + 1}"
 
 
-def _heading(run: Run, width: int) -> Iterator[Text]:
-    return dotted([words(run_title(run), "bold"), *map(words, conditions(run))], width)
-
-
 def _label(result: PropertyResult, replay: Replay) -> Text:
     mark, colour, _, _ = _LOOKS[replay.status]
-    return words(f"{mark} ", f"bold {colour}") + words(result.name, "bold")
+    return marker(mark, colour) + words(result.name, "bold")
 
 
 def _status(replay: Replay) -> Text:
@@ -67,7 +64,7 @@ def _accounts(run: Run, width: int, *, alone: bool, all_steps: bool) -> Iterator
     shown = [(each, replay) for each, replay in replayed if alone or replay.status is not Replayed.STILL_FAILS]
     if shown and not alone:
         yield BLANK
-        yield from _heading(run, width)
+        yield from run_heading(run, width)
     told: dict[tuple[TraceStep, ...], str] = {}
     for result, replay in shown:
         yield BLANK

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from rich.text import Text
 
-from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, words
+from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, marker, words
 from dovetail.reports.console.trace import folds_steps, pointer_lines, trace_lines
 from dovetail.reports.expectations import Standing, standing_of
 from dovetail.reports.result import PropertyResult, Run, Trace, Verdict
-from dovetail.reports.wording import conditions, effort, ending, likelihood, run_title, verdict_phrase
+from dovetail.reports.wording import conditions, effort, ending, holds_vacuously, likelihood, run_title, verdict_phrase
 
 MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
 
@@ -21,7 +21,7 @@ def run_lines(
     """`only` narrows the report to some of the run's properties."""
     results = sorted(run.properties if only is None else only, key=lambda each: list(MARKS).index(each.verdict))
     violations = [result for result in results if result.verdict is Verdict.VIOLATED]
-    yield from _heading(run, width)
+    yield from run_heading(run, width, effort(run))
     # A lone violation's own headline is all the summary that it needs.
     if len(results) > 1 or not violations:
         yield BLANK
@@ -41,21 +41,18 @@ def evidence_lines(run: Run, names: Collection[str], width: int, *, all_steps: b
     yield from run_lines(run, width, all_steps=all_steps, only=[each for each in run.properties if each.name in names])
 
 
-def _heading(run: Run, width: int) -> Iterator[Text]:
-    parts = [*conditions(run), effort(run)]
-    return dotted([words(run_title(run), "bold"), *map(words, parts)], width)
+def run_heading(run: Run, width: int, *more: str) -> Iterator[Text]:
+    return dotted([words(run_title(run), "bold"), *map(words, (*conditions(run), *more))], width)
 
 
 def _label(result: PropertyResult) -> Text:
-    mark, colour = MARKS[result.verdict]
-    return words(f"{mark} ", f"bold {colour}") + words(result.name, "" if result.verdict is Verdict.HOLDS else "bold")
+    return marker(*MARKS[result.verdict]) + words(result.name, "" if result.verdict is Verdict.HOLDS else "bold")
 
 
 def _verdict(result: PropertyResult) -> Text:
     if standing_of(result) is Standing.SURPRISE:
         return words(verdict_phrase(result), "bold red")
-    idle = result.verdict is Verdict.HOLDS and not result.exercised
-    return words(verdict_phrase(result), "dim" if idle else MARKS[result.verdict][1])
+    return words(verdict_phrase(result), "dim" if holds_vacuously(result) else MARKS[result.verdict][1])
 
 
 def _doubts(results: Sequence[PropertyResult], width: int) -> Iterator[Text]:

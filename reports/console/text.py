@@ -20,6 +20,11 @@ def words(text: str, style: str = "") -> Text:
     return Text.assemble((literal(text), style))
 
 
+def marker(symbol: str, colour: str) -> Text:
+    """The symbol that leads a verdict, such as a red ✗."""
+    return words(f"{symbol} ", f"bold {colour}")
+
+
 def literal(text: str) -> str:
     """One line. Line breaks and tabs become spaces, and other control characters are spelled out."""
     return text if text.isprintable() else "".join(map(_visible, re.sub(r"[\t\n]", " ", text.strip("\n"))))

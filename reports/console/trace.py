@@ -27,15 +27,14 @@ def folds_steps(trace: Trace) -> bool:
 def trace_lines(trace: Trace, width: int, *, all_steps: bool = False, logs: Sequence[LogLine] = ()) -> Iterator[Text]:
     """Each of real Karpenter's `logs` goes under its step."""
     steps = numbered(trace, all_steps=all_steps)
-    loop = len(steps) if trace.loop is None else trace.loop
-    way, cycle = steps[:loop], steps[loop:]
+    way, cycle = steps[: trace.stem], steps[trace.stem :]
     margin = "     " if cycle else "  "
     table = _StepTable(steps, width - len(margin), logs)
     yield from (Text(margin) + line for line in table.lines(way))
     if cycle:
         for index, line in enumerate(table.lines(cycle)):
             yield words("  │  " if index else "  ╭→ ", _CYCLE) + line
-        yield from hanging(words("  ╰─ ", _CYCLE), words(_cycle_ending(trace, loop + 1), _CYCLE), width)
+        yield from hanging(words("  ╰─ ", _CYCLE), words(_cycle_ending(trace, trace.stem + 1), _CYCLE), width)
     elif trace.dead_end:
         ending = "Dead end: nothing more happens." if steps else "Dead end: nothing happens at all."
         yield from hanging(words("  ■  ", _CYCLE), words(ending, _CYCLE), width)
@@ -68,12 +67,13 @@ def _cycle_ending(trace: Trace, first: int) -> str:
 
 def numbered(trace: Trace, *, all_steps: bool = False) -> list[Numbered]:
     """The steps, with those opened that the reader cannot do without: departures, and a cycle that is all folded."""
-    loop = len(trace.steps) if trace.loop is None else trace.loop
-    hidden_cycle = all(step.folded for step in trace.steps[loop:])
+    hidden_cycle = all(step.folded for step in trace.steps[trace.stem :])
     return [
         (
             index + 1,
-            evolve(step, folded=False) if all_steps or step.departure or (hidden_cycle and index >= loop) else step,
+            evolve(step, folded=False)
+            if all_steps or step.departure or (hidden_cycle and index >= trace.stem)
+            else step,
         )
         for index, step in enumerate(trace.steps)
     ]

@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dovetail.reports import wording
-from dovetail.reports.cases import reach
-from dovetail.reports.console.text import words
+from dovetail.reports.console.text import literal
+from dovetail.reports.findings import reach
 from dovetail.reports.html import cluster, gist, phrases, plots, sequence, timeline
 from dovetail.reports.html.sections import findings_of, is_plain, link_to_evidence, reductions_in, sections_of
 from dovetail.reports.outline import outline_of
@@ -78,4 +78,4 @@ def _environment() -> Environment:
 
 def _as_text(value: object) -> object:
     """Escaping takes care of markup. Control characters are spelled out, as on the console."""
-    return words(value).plain if isinstance(value, str) and not isinstance(value, Markup) else value
+    return literal(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -89,8 +89,7 @@ def _few(items: Sequence[str]) -> str:
 
 def renewal(trace: Trace) -> str:
     """Why a cycle can go back to a step that names a node which has gone."""
-    turn = () if trace.loop is None else trace.steps[trace.loop :]
-    writes = (each for step in turn for each in step.writes if each.status == "ok")
+    writes = (each for step in trace.steps[trace.stem :] for each in step.writes if each.status == "ok")
     renewed = any((each.verb, each.kind) == ("create", "NodeClaim") for each in writes)
     return ", with new NodeClaims in the place of the old" if renewed else ""
 
@@ -157,7 +156,7 @@ def headline(report: Report, sections: Sequence[Section]) -> tuple[str, str]:
 
 
 def _look(*, failed: bool, undecided: bool) -> str:
-    return "violated" if failed else "inconclusive" if undecided else "holds"
+    return _LOOKS[Standing.of(failed=failed, undecided=undecided)]
 
 
 def _run_headline(section: Section) -> tuple[str, str]:

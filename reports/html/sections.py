@@ -8,11 +8,10 @@ from itertools import count
 
 from attrs import define, field, frozen
 
-from dovetail.reports.cases import evidence_for
 from dovetail.reports.comparison import Axis, Comparison, Impact, having
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
-from dovetail.reports.findings import Audit, Finding, Reduction
+from dovetail.reports.findings import Audit, Finding, Reduction, evidence_for
 from dovetail.reports.report import Report
 from dovetail.reports.result import PropertyResult, Run, Verdict
 from dovetail.reports.wording import bare_verdict, run_title, settings, verdict_phrase
@@ -142,7 +141,7 @@ def _parts(report: Report) -> list[_Part]:
         for finding in report.audit.findings:
             for index, name in _evidence(finding, report.audit):
                 parts[index].tells.add(name)
-                parts[index].starts_open |= finding in report.audit.open_findings
+                parts[index].starts_open |= finding.is_open()
     elif report.fix:
         parts[0].tells.update(report.fix.violations)
         parts[0].starts_open = True

@@ -74,9 +74,7 @@ class SequenceChart:
 
 
 def lay_out(trace: Trace) -> SequenceChart:
-    steps = trace.steps
-    loop = len(steps) if trace.loop is None else trace.loop
-    lanes, inside = _lanes(steps)
+    lanes, inside = _lanes(trace.steps)
     rows = []
     shown: set[tuple[str, str, str]] = set()
     paused: set[int] = set()
@@ -93,7 +91,7 @@ def lay_out(trace: Trace) -> SequenceChart:
         rows.append(Row(number, step, lane, arrows, tuple(sorted(paused)), tuple(news.values())[:2]))
         if rows[-1].pauses:
             paused.add(lane)
-    return SequenceChart(lanes, inside, tuple(rows), loop)
+    return SequenceChart(lanes, inside, tuple(rows), trace.stem)
 
 
 def _lanes(steps: tuple[TraceStep, ...]) -> tuple[tuple[Lane, ...], int]:

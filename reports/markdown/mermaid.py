@@ -25,9 +25,8 @@ def chart_lines(trace: Trace, ending: str) -> Iterator[str]:
     lanes = [*((lane, actor) for actor, lane in actors.items()), *(s for s in _STORES.items() if s[0] in written)]
     yield "sequenceDiagram"
     yield from (f"    participant {lane} as {_label(name)}" for lane, name in lanes)
-    loop = len(trace.steps) if trace.loop is None else trace.loop
-    yield from _steps([each for each in steps if each[0] <= loop], actors, "    ")
-    if cycle := [each for each in steps if each[0] > loop]:
+    yield from _steps([each for each in steps if each[0] <= trace.stem], actors, "    ")
+    if cycle := [each for each in steps if each[0] > trace.stem]:
         yield f"    loop {'again and again, and nothing changes' if trace.dead_end else 'for ever'}"
         yield from _steps(cycle, actors, "        ")
         yield "    end"

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dovetail.reports.cases import evidence_for, reach
 from dovetail.reports.comparison import Axis, Comparison, ComparisonTable, Impact, changes_phrase, having
 from dovetail.reports.console.gate import MARKS, tally, verdicts_cell
 from dovetail.reports.console.trace import trace_text
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
-from dovetail.reports.findings import Audit, Finding, Severity
+from dovetail.reports.findings import Audit, Finding, Severity, evidence_for, reach
 from dovetail.reports.fixes import FixSearch
 from dovetail.reports.forecast import Explanation, Preview
 from dovetail.reports.markdown.mermaid import chart_lines
@@ -19,7 +18,7 @@ from dovetail.reports.report import Report
 from dovetail.reports.result import Place, PropertyResult, Run, Verdict
 from dovetail.reports.wording import (
     bare_verdict,
-    conditions,
+    conditions_line,
     counted,
     effort,
     ending,
@@ -61,12 +60,7 @@ def _fitted(blocks: Iterable[str]) -> str:
 
 
 def _headline(text: str, *, failed: bool, undecided: bool) -> str:
-    standing = Standing.SURPRISE if failed else Standing.INCONCLUSIVE if undecided else Standing.AS_EXPECTED
-    return f"## {MARKS[standing][0]} dovetail: {escaped(text)}"
-
-
-def _about(run: Run) -> str:
-    return " · ".join(conditions(run))
+    return f"## {MARKS[Standing.of(failed=failed, undecided=undecided)][0]} dovetail: {escaped(text)}"
 
 
 def _verdicts(report: Report) -> Iterator[str]:
@@ -74,7 +68,7 @@ def _verdicts(report: Report) -> Iterator[str]:
     runs, worst = report.runs, worst_standing(report.runs)
     yield _headline(tally(runs), failed=worst is Standing.SURPRISE, undecided=worst is Standing.INCONCLUSIVE)
     if len(runs) == 1:
-        yield escaped(f"{run_title(runs[0])} · {_about(runs[0])} · {effort(runs[0])}")
+        yield escaped(f"{run_title(runs[0])} · {conditions_line(runs[0])} · {effort(runs[0])}")
         yield escaped(runs[0].description or "")
         yield table(("Property", "Verdict"), ((each.name, verdict_phrase(each)) for each in runs[0].properties))
     else:
@@ -93,7 +87,10 @@ def _verdicts(report: Report) -> Iterator[str]:
 
 
 def _runs_table(runs: Sequence[Run]) -> str:
-    rows = [(MARKS[worst_standing([run])][0], run_title(run), verdicts_cell(run).plain, _about(run)) for run in runs]
+    rows = [
+        (MARKS[worst_standing([run])][0], run_title(run), verdicts_cell(run).plain, conditions_line(run))
+        for run in runs
+    ]
     return table(("", "Scenario", "Verdicts", "Checked on"), rows) if rows else ""
 
 
@@ -131,7 +128,7 @@ def _steps(run: Run, result: PropertyResult) -> Iterator[str]:
     if result.confirmation:
         yield escaped(" ".join(result.confirmation.account))
     if result.trace and result.trace.steps:
-        yield escaped(f"{likelihood(result, result.trace, run.bounds)} Checked on {_about(run)}.")
+        yield escaped(f"{likelihood(result, result.trace, run.bounds)} Checked on {conditions_line(run)}.")
         if chart := list(chart_lines(result.trace, result.message or result.name)):
             yield fenced("mermaid", chart)
         yield collapsed("The steps, with their reasons", fenced("text", trace_text(result.trace, result.confirmation)))
@@ -142,7 +139,9 @@ def _comparison(report: Report, comparison: Comparison) -> Iterator[str]:
     undecided = any(each.verdict is Verdict.INCONCLUSIVE for run in runs for each in run.properties)
     yield _headline(comparison.headline, failed=bool(comparison.count(Impact.BREAKS)), undecided=undecided)
     if comparison.by is Axis.BEHAVIOR and len(comparison.tables) > 1:
-        rows = ((t.title, changes_phrase(t.changes), _about(runs[t.columns[0].run])) for t in comparison.tables)
+        rows = (
+            (t.title, changes_phrase(t.changes), conditions_line(runs[t.columns[0].run])) for t in comparison.tables
+        )
         yield table(("Scenario", "Change", "Compared with"), rows)
     else:
         for each in comparison.tables:
@@ -159,12 +158,12 @@ def _side_by_side(sides: ComparisonTable, runs: Sequence[Run]) -> Iterator[str]:
         for name, results in sides.rows(runs).items()
     )
     yield table(("Property", *(column.label for column in sides.columns)), rows)
-    yield bullets(f"{column.label}: {_about(runs[column.run])}" for column in sides.columns)
+    yield bullets(f"{column.label}: {conditions_line(runs[column.run])}" for column in sides.columns)
 
 
 def _fix(report: Report, found: FixSearch) -> Iterator[str]:
     yield _headline(found.headline, failed=found.hopeless, undecided=not found.complete)
-    yield escaped(f"{run_title(report.runs[0])} · {_about(report.runs[0])}")
+    yield escaped(f"{run_title(report.runs[0])} · {conditions_line(report.runs[0])}")
     if found.fixes:
         yield table(("Behaviors", "Other properties"), ((settings(each.behaviors), each.price) for each in found.fixes))
     yield bullets(found.remarks)
@@ -209,7 +208,7 @@ def _audit(audit: Audit) -> Iterator[str]:
         yield table(("Severity", "Property", "Object", "Where"), rows)
     yield bullets(f"Undecided: {each.message.rstrip('.')}. Help: {each.help}" for each in audit.doubts)
     yield from (_finding(each, audit) for each in open_)
-    if settled := [each for each in audit.findings if each not in open_]:
+    if settled := [each for each in audit.findings if not each.is_open()]:
         reasons = ((each.property, each.object, each.accepted or "in the baseline") for each in settled)
         yield collapsed(f"{len(settled)} accepted", table(("Property", "Object", "Reason"), reasons))
     if reduced := [f"{each.pool}: {change}" for each in audit.reductions for change in each.changes]:
