@@ -33,7 +33,7 @@ from dovetail.controllers.objects.volumes import Volume
 from dovetail.controllers.objects.workloads import Owner, PodSpec
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.controllers.scheduling.templates import LIFECYCLE_LABELS
-from dovetail.properties.feasibility import machines_for, why_not
+from dovetail.properties.launchable import machines_for, why_not
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 

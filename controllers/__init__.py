@@ -6,5 +6,7 @@
     scheduling
     objects
 
+`catalog` picks the parts that a scenario needs.
+
 Paths after "Upstream:" are in kubernetes-sigs/karpenter, under pkg/controllers unless they begin with pkg.
 """

@@ -10,8 +10,8 @@ from attrs import evolve, fields_dict
 
 from dovetail.controllers.objects.decisions import DecisionPoint, Interceptor
 from dovetail.controllers.objects.kinds import KARPENTER, ApiKind
-from dovetail.controllers.objects.parts import Part, Possibility, Tables
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES, scheduled_pods
+from dovetail.controllers.objects.parts import Part, Tables
+from dovetail.controllers.objects.possibilities import some_pod
 from dovetail.controllers.objects.registry import Declaration, built_in
 from dovetail.controllers.objects.schedulers import PodScheduler
 from dovetail.controllers.world import script
@@ -122,9 +122,7 @@ class Manager(Declaration):
         )
         if (scheduler := self._scheduler) is None:
             return (self, part)
-        named = Possibility(
-            lambda each: any(p.scheduler == scheduler.name for p in scheduled_pods(each)), POD_SPEC_WRITES
-        )
+        named = some_pod(lambda pod: not pod.is_daemon and pod.scheduler == scheduler.name)
         return (self, evolve(part, needs=named), scheduler)
 
     def claims(self) -> Iterable[str]:

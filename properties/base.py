@@ -35,7 +35,7 @@ class Property(Monitor):
     """Beyond `pool`, `workload` and `id`."""
     by_default: ClassVar[bool] = True
     progress: ClassVar[bool] = False
-    """Whether it is about how runs end, not about every moment."""
+    """Whether it is reported as a liveness property."""
     pool_field: ClassVar[str] = ""
     """The dotted path of the NodePool field that a violation should send the reader to."""
 

@@ -16,9 +16,7 @@ from dovetail.controllers.objects.cron import BadSchedule, is_open
 from dovetail.controllers.objects.kinds import CLAIMS, CLOCK, KARPENTER, NODES, POOLS, View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Reason
-from dovetail.controllers.objects.possibilities import (
-    DISRUPTION,
-)
+from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import counted, listed
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.controllers import Actor

@@ -8,9 +8,7 @@ from dovetail.controllers.catalog import possible
 from dovetail.controllers.disruption.commands import COMMANDS, QUEUE, Command
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import NodeClaim
-from dovetail.controllers.objects.possibilities import (
-    DISRUPTION,
-)
+from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Change

@@ -21,12 +21,7 @@ from dovetail.controllers.objects.kinds import (
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
 from dovetail.controllers.objects.machines import Phase
 from dovetail.controllers.objects.pools import Reason
-from dovetail.controllers.objects.possibilities import (
-    DISRUPTION,
-    NODE_REMOVAL,
-    SOME_PDB,
-    UNLISTED_SPECS,
-)
+from dovetail.controllers.objects.possibilities import DISRUPTION, NODE_REMOVAL, SOME_PDB, UNLISTED_SPECS
 from dovetail.controllers.objects.remarks import counted, listed
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, Pod, PodDisruptionBudget

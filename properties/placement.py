@@ -12,10 +12,7 @@ from dovetail.controllers.objects.fleet import FLEET_LAUNCH
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, PODS, POOLS, WORKLOADS, View
 from dovetail.controllers.objects.labels import CORDONED, DISRUPTED, NOT_READY, selects
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.possibilities import (
-    SOME_PODS,
-    UNLISTED_SPECS,
-)
+from dovetail.controllers.objects.possibilities import SOME_PODS, UNLISTED_SPECS
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.volumes import VolumeBinding
@@ -24,11 +21,18 @@ from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.monitors import Breach, Change, Judgement
 from dovetail.explorer.search.system import Mark
 from dovetail.properties.base import Liveness, Property, workload_pods
-from dovetail.properties.feasibility import broken_constraint, why_not
+from dovetail.properties.feasibility import broken_constraint
+from dovetail.properties.launchable import why_not
 from dovetail.properties.serving import could_serve
 
 
-class PodsScheduled(Liveness):
+class _OfPods(Property):
+    @classmethod
+    def applies(cls, scenario: Scenario) -> bool:
+        return possible(scenario, SOME_PODS)
+
+
+class PodsScheduled(_OfPods, Liveness):
     """In the end, every pod is bound to a node.
 
     A pod is excused if it has a scheduling gate, or if no node has room for it and no pool could serve it within its
@@ -39,10 +43,6 @@ class PodsScheduled(Liveness):
     """
 
     name = "pods-scheduled"
-
-    @classmethod
-    def applies(cls, scenario: Scenario) -> bool:
-        return possible(scenario, SOME_PODS)
 
     def _unbound(self, truth: View) -> list[Pod]:
         return [pod for pod in workload_pods(truth, None) if self.covers_pod(pod.spec) and not pod.gated]
@@ -68,7 +68,7 @@ def _why_never(scenario: Scenario, pod: PodSpec, pool: NodePool, daemons: Sequen
     return reasons[-1] if all(reasons) else None
 
 
-class PodsSchedulable(Property):
+class PodsSchedulable(_OfPods):
     """Some pool or node could hold each pod at all.
 
     It looks at taints, selectors, affinity to nodes, the zones of volumes and size beside the DaemonSets, and gives the
@@ -76,10 +76,6 @@ class PodsSchedulable(Property):
     """
 
     name = "pods-schedulable"
-
-    @classmethod
-    def applies(cls, scenario: Scenario) -> bool:
-        return possible(scenario, SOME_PODS)
 
     def needs_search(self, scenario: Scenario) -> bool:
         """A pod that no pool can hold may never be created, or may have a node for only part of the run."""
@@ -127,7 +123,7 @@ class PodsSchedulable(Property):
         return tuple(f"{pool}: {reason}" for pool, reason in reasons.items())
 
 
-class PlacementValid(Property):
+class PlacementValid(_OfPods):
     """Every binding meets its pod's hard constraints, and every launch its pool's requirements.
 
     A binding is judged on the cluster that its scheduler saw, since a taint or a zone that it could not know of is no
@@ -137,10 +133,6 @@ class PlacementValid(Property):
     name = "placement-valid"
     facts = (Placed,)
     kinds = (CLAIMS,)
-
-    @classmethod
-    def applies(cls, scenario: Scenario) -> bool:
-        return possible(scenario, SOME_PODS)
 
     def on_fact(self, truth: View, actor: Actor, fact: Placed) -> Iterator[Judgement]:
         seen = truth.seen_by(fact.scheduler)

@@ -18,7 +18,8 @@ from dovetail.controllers.objects.storage import with_current_volumes
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.controllers.world.daemons import wants_daemon
 from dovetail.explorer.runtime.layout import ALWAYS
-from dovetail.properties.feasibility import broken_constraint, machines_for
+from dovetail.properties.feasibility import broken_constraint
+from dovetail.properties.launchable import machines_for
 
 
 def could_serve(truth: View, pod: Pod, only_pool: str | None) -> str | None:

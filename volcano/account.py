@@ -1,24 +1,15 @@
-"""What a session did for a job, and why it did no more, in words."""
+"""Trace messages of a session: what it decided for a job, and why tasks stay pending."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.model import (
-    Says,
-)
-from dovetail.model.schedulers import (
-    Decides,
-    Obstacle,
-    Pod,
-    Stalls,
-    counted,
-    listed,
-)
+from dovetail.model import Says
+from dovetail.model.schedulers import Decides, Obstacle, Pod, Stalls, counted, listed
 from dovetail.volcano.enqueue import objection
-from dovetail.volcano.objects import PodGroup
+from dovetail.volcano.objects import PodGroup, is_best_effort
 from dovetail.volcano.preempt import ineligibility
-from dovetail.volcano.session import Session, TaskStatus, fits, is_best_effort
+from dovetail.volcano.session import Session, TaskStatus, fits
 
 
 def account(session: Session, group: PodGroup) -> Iterator[Says]:

@@ -10,13 +10,9 @@ from functools import partial
 
 from attrs import evolve
 
-from dovetail.model.schedulers import (
-    FrozenMap,
-    Node,
-    Pod,
-)
-from dovetail.volcano.objects import PodGroup
-from dovetail.volcano.session import Session, TaskStatus, fits, is_best_effort
+from dovetail.model.schedulers import FrozenMap, Node, Pod
+from dovetail.volcano.objects import PodGroup, is_best_effort
+from dovetail.volcano.session import Session, TaskStatus, fits
 from dovetail.volcano.turns import Agenda, Progress, advance, next_jobs, work_through
 
 
@@ -61,7 +57,7 @@ def _is_over(start: Session, group: PodGroup, statement: Session, left: Agenda) 
 
 
 def _allocate_task(group: PodGroup, session: Session, tasks: Agenda) -> Iterator[Progress]:
-    pod = next(pod for pod in session.pending(group) if pod.name in tasks)
+    pod = session.next_task(group, tasks)
     left = tasks - {pod.name}
     if not session.queue_allows(pod):
         yield session, left
@@ -89,7 +85,7 @@ def _passing(session: Session, pod: Pod, nodes: Iterable[Node]) -> list[Node]:
 
 def _backfill_task(session: Session, tasks: Agenda) -> Iterator[Progress]:
     for group in _jobs(session, tasks):
-        pod = next(pod for pod in session.pending(group) if pod.name in tasks)
+        pod = session.next_task(group, tasks)
         nodes = _passing(session, pod, session.snapshot.nodes.values())
         outcomes = [session.place(pod, node, TaskStatus.ALLOCATED) for node in nodes]
         for each in outcomes:

@@ -10,17 +10,8 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from dovetail.model import (
-    PODS,
-    Assign,
-    Manager,
-    View,
-)
-from dovetail.model.schedulers import (
-    Kind,
-    Pod,
-    Write,
-)
+from dovetail.model import PODS, Assign, Manager, View
+from dovetail.model.schedulers import Kind, Pod, Write
 from dovetail.volcano.gangs import Volcano
 from dovetail.volcano.manifests import POD_GROUPS
 from dovetail.volcano.objects import SCHEDULER_NAME

@@ -10,13 +10,8 @@ from fractions import Fraction
 
 from attrs import evolve
 
-from dovetail.model import (
-    Resources,
-)
-from dovetail.model.schedulers import (
-    spell,
-    total,
-)
+from dovetail.model import Resources
+from dovetail.model.schedulers import spell, total
 from dovetail.volcano.objects import PodGroup
 from dovetail.volcano.session import Session
 from dovetail.volcano.shares import ceiling

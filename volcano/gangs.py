@@ -4,24 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from dovetail.model import (
-    PODS,
-    Resource,
-    Resources,
-    View,
-    behavior,
-)
-from dovetail.model.schedulers import (
-    Behaviors,
-    Field,
-    OpenManifest,
-    Pod,
-    PodScheduler,
-    Workload,
-    total,
-)
+from dovetail.model import PODS, Resource, Resources, View, behavior
+from dovetail.model.schedulers import Behaviors, Field, OpenManifest, Pod, PodScheduler, Workload, total
 from dovetail.volcano.manifests import POD_GROUPS, QUEUES, with_group
-from dovetail.volcano.objects import CONFIG, CPU, MEMORY, POD_COUNT, SCHEDULER_NAME, PodGroup, Queue
+from dovetail.volcano.objects import CONFIG, CPU, MEMORY, SCHEDULER_NAME, PodGroup, Queue, is_best_effort
 
 VOLCANO_NOMINATIONS = behavior(
     "volcanoNominations",
@@ -43,7 +29,7 @@ class Volcano(PodScheduler):
 
     def allows(self, truth: View, pod: Pod, others: Sequence[Pod]) -> bool:
         group = truth[POD_GROUPS].get(pod.spec.group or "")
-        return group is not None and _queue_could_admit(truth, group) and _queue_has_room(truth, pod, others)
+        return group is not None and _queue_could_admit(truth, group) and _queue_has_room(truth, group, pod, others)
 
     def nomination_policy(self, behaviors: Behaviors) -> str:
         return behaviors[VOLCANO_NOMINATIONS]
@@ -61,12 +47,10 @@ def _queue_could_admit(truth: View, group: PodGroup) -> bool:
     return _within_capability(truth[QUEUES][group.queue], taken, group.min_resources)
 
 
-def _queue_has_room(truth: View, pod: Pod, others: Sequence[Pod]) -> bool:
-    groups = truth[POD_GROUPS]
-    group = groups.get(pod.spec.group or "")
-    if group is None or not any(amount for name, amount in pod.spec.requests.items() if name != POD_COUNT):
+def _queue_has_room(truth: View, group: PodGroup, pod: Pod, others: Sequence[Pod]) -> bool:
+    if is_best_effort(pod):
         return True
-    fellows = {name for name, each in groups.items() if each.queue == group.queue}
+    fellows = {name for name, each in truth[POD_GROUPS].items() if each.queue == group.queue}
     taken = total(each.spec.requests for each in others if each.node and each.active and each.spec.group in fellows)
     return _within_capability(truth[QUEUES][group.queue], taken, pod.spec.requests)
 

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve, frozen
 
-from dovetail.model import (
-    Resources,
-    kind,
-)
+from dovetail.model import Resources, kind
 from dovetail.model.schedulers import (
     MOST_REPLICAS,
     VOLUMES_UNMODELLED,

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from dovetail.model import Resource, Resources
-from dovetail.model.schedulers import Field, Phrase, ScenarioKey
+from dovetail.model.schedulers import Field, Phrase, Pod, ScenarioKey
 
 SCHEDULER_NAME = "volcano"
 DEFAULT_QUEUE = "default"
 ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
 CPU, MEMORY, POD_COUNT = "cpu", "memory", "pods"
+
+
+def is_best_effort(pod: Pod) -> bool:
+    return not any(amount for name, amount in pod.spec.requests.items() if name != POD_COUNT)
 
 
 @frozen(cache_hash=True)

@@ -8,13 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from dovetail.model.schedulers import (
-    Node,
-    Pod,
-)
+from dovetail.model.schedulers import Node, Pod
 from dovetail.volcano import victims
-from dovetail.volcano.objects import PodGroup
-from dovetail.volcano.session import Session, TaskStatus, fits, is_best_effort
+from dovetail.volcano.objects import PodGroup, is_best_effort
+from dovetail.volcano.session import Session, TaskStatus, fits
 from dovetail.volcano.turns import Agenda, Progress, advance, least, next_jobs, work_through
 
 MakeRoom = Callable[[Session, Pod], Iterable[Session]]
@@ -53,7 +50,7 @@ def _feed_task(make_room: MakeRoom, group: PodGroup, session: Session, tasks: Ag
     if not session.is_starving(group):
         yield session, frozenset()
         return
-    pod = next(pod for pod in session.pending(group) if pod.name in tasks)
+    pod = session.next_task(group, tasks)
     yield from ((each, tasks - {pod.name}) for each in list(make_room(session, pod)) or [session])
 
 

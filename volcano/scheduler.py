@@ -9,29 +9,8 @@ from collections.abc import Callable, Hashable, Iterator
 
 from attrs import evolve
 
-from dovetail.model import (
-    DELETE,
-    NODES,
-    PODS,
-    Assign,
-    Delete,
-    Plan,
-    Says,
-    Tier,
-    Together,
-    View,
-    do,
-    patch,
-    poll,
-)
-from dovetail.model.schedulers import (
-    Bind,
-    Forget,
-    Placed,
-    Pod,
-    Unplaced,
-    Write,
-)
+from dovetail.model import DELETE, NODES, PODS, Assign, Delete, Plan, Says, Tier, Together, View, do, patch, poll
+from dovetail.model.schedulers import Bind, Forget, Placed, Pod, Unplaced, Write
 from dovetail.volcano.account import account
 from dovetail.volcano.allocate import allocate, backfill
 from dovetail.volcano.cache import BINDING, LINES, MANAGER, NAME, RELEASING, PendingCall

@@ -13,23 +13,12 @@ from enum import Enum, auto
 
 from attrs import evolve, field, frozen
 
-from dovetail.model import (
-    NODES,
-    PODS,
-    Resources,
-    View,
-)
-from dovetail.model.schedulers import (
-    FrozenMap,
-    Node,
-    Pod,
-    SchedulingCycle,
-    total,
-)
+from dovetail.model import NODES, PODS, Resources, View
+from dovetail.model.schedulers import FrozenMap, Node, Pod, SchedulingCycle, total
 from dovetail.volcano import shares
 from dovetail.volcano.cache import BINDING, LINES, RELEASING, waits
 from dovetail.volcano.manifests import POD_GROUPS, QUEUES
-from dovetail.volcano.objects import CONFIG, POD_COUNT, PodGroup
+from dovetail.volcano.objects import CONFIG, PodGroup, is_best_effort
 
 
 def _without_reason(pod: Pod) -> Pod:
@@ -97,10 +86,6 @@ class Placement:
     """How many tasks were placed before it."""
 
 
-def is_best_effort(pod: Pod) -> bool:
-    return not any(amount for name, amount in pod.spec.requests.items() if name != POD_COUNT)
-
-
 def fits(pod: Pod, room: Resources) -> bool:
     return all(amount <= room.get(name, 0) for name, amount in pod.spec.requests.items() if amount)
 
@@ -126,6 +111,9 @@ class Session:
 
     def pending(self, group: PodGroup) -> list[Pod]:
         return [pod for pod in self.snapshot.lines.get(group.name, ()) if pod.name not in self.placed]
+
+    def next_task(self, group: PodGroup, among: frozenset[str]) -> Pod:
+        return next(pod for pod in self.pending(group) if pod.name in among)
 
     def holders(self, group: PodGroup) -> list[Pod]:
         """The members that count against the group's queue."""

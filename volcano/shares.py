@@ -8,9 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 
-from dovetail.model import (
-    Resources,
-)
+from dovetail.model import Resources
 from dovetail.volcano.objects import CPU, MEMORY, Queue
 
 Deserved = Mapping[str, Fraction]

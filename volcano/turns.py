@@ -1,4 +1,4 @@
-"""The order in which an action takes queues and jobs, and following every choice that it makes on the way."""
+"""The order in which an action takes queues and jobs, and the search over its choices."""
 
 from __future__ import annotations
 

@@ -8,11 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, product
 
-from dovetail.model.schedulers import (
-    CRITICAL_PRIORITIES,
-    Pod,
-    total,
-)
+from dovetail.model.schedulers import CRITICAL_PRIORITIES, Pod, total
 from dovetail.volcano.session import Session
 from dovetail.volcano.shares import within
 

@@ -94,7 +94,7 @@ def refresh_pod(view: View, name: str) -> Iterator[Write]:
 
 
 def _stamped(view: View, state: StateNode, refreshed: str) -> StateNode:
-    """Follow an accident of old versions, whose scheduler sees `nodes: 1` only if usage accounting left it behind.
+    """Track where `nodes: 1` is written. Before v1.11 the scheduler sees it only if usage accounting left it behind.
 
     Accounting writes it into whatever map `Capacity` returns. That is a stored object's own map, except while a claim
     has a Node that is not initialized: then it is a copy, and a stamp lasts only until its object is refreshed.
@@ -125,7 +125,7 @@ def revisit(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 
 def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
-    """The same visit undoes a mark in a static pool's count. It comes a minute after the write that led to the mark."""
+    """The informer's requeue, a minute after a claim's last write, overwrites any mark in a static pool's count."""
     if pool_state.is_counted(view, claim.pool) and claim.name in view[COUNTED]:
         yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
 

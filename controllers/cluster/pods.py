@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import PDBS, PODS, WORKLOADS, View
 from dovetail.controllers.objects.labels import DISRUPTED, untolerated
-from dovetail.controllers.objects.parts import Part, Possibility
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import some_pod
 from dovetail.controllers.objects.remarks import Obstacle, Says, in_workload, listed
 from dovetail.controllers.objects.subresources import disruptions_allowed, owner_without_scale
 from dovetail.controllers.objects.waits import tier_of
@@ -105,9 +105,7 @@ def _protection_pace(view: View, pod: Pod) -> Trigger:
 PROTECTION_TIMER = Part(
     controllers=(per_object("protection timer", WORLD, PODS, _outlive, _protection_pace, writes={OUTLIVED: ANYTHING}),),
     tables=(OUTLIVED,),
-    needs=Possibility(
-        lambda scenario: any(each.template.protected_seconds for each in scenario.every_workload), POD_SPEC_WRITES
-    ),
+    needs=some_pod(lambda pod: pod.protected_seconds),
     enables=(),
     rank=260,
 )

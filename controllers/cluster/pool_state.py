@@ -18,10 +18,7 @@ from dovetail.controllers.objects.behaviors import behavior
 from dovetail.controllers.objects.kinds import KARPENTER, View
 from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.remarks import (
-    Fields,
-    Phrase,
-)
+from dovetail.controllers.objects.remarks import Fields, Phrase
 from dovetail.controllers.objects.resources import NODES, ONE
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.writes import Assign, Write, patch

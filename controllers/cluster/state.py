@@ -1,6 +1,6 @@
 """Cluster state: Karpenter's own copy of nodes, claims and bindings, which trails its cache.
 
-Upstream: state/cluster.go and state/statenode.go. Left out: volumes, Nodes with no provider ID, and the timestamp that
+Upstream: state/cluster.go and state/statenode.go. Left out: Nodes with no provider ID, and the timestamp that
 lets consolidation skip a search, which only delays a command. A nomination does not run out while the sync gate is
 closed, where upstream's does after 20 seconds.
 """
@@ -14,13 +14,7 @@ from attrs import frozen
 
 from dovetail.controllers.objects.kinds import KARPENTER, View
 from dovetail.controllers.objects.machines import Condition, Machine, Node, NodeClaim
-from dovetail.controllers.objects.remarks import (
-    NONE,
-    Fields,
-    Phrase,
-    routine,
-    yes_or_no,
-)
+from dovetail.controllers.objects.remarks import NONE, Fields, Phrase, routine, yes_or_no
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, total
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.explorer.runtime.kinds import Home, Kind

@@ -50,7 +50,7 @@ def notice_create(view: View, name: str) -> Iterator[Write]:
 
 
 def drop_needless_looks(view: View, name: str) -> Iterator[Assign]:
-    """For a claim that its creator has just entered in cluster state. If it still exists, it cannot be stranded."""
+    """Unqueue a claim that its creator has just entered in cluster state, if it exists and so cannot be stranded."""
     queues = [*([QUEUED] if COLLECT_STRANDED_CLAIMS(view) else []), *([] if MERGES_REQUEUES(view) else [REVISITS])]
     return (Assign(queue, name, None) for queue in queues if name in view[CLAIMS])
 

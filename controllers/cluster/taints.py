@@ -9,6 +9,7 @@ from dovetail.controllers.cluster.state import StateNode
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.labels import NO_EXECUTE, NO_SCHEDULE, NOT_READY, UNREGISTERED, Taint
+from dovetail.controllers.objects.machines import NodeClaim
 
 HIDES_READINESS_TAINTS = VersionDifference(
     "hidesReadinessTaints",
@@ -32,9 +33,14 @@ def lasting_taints(view: View, state: StateNode) -> frozenset[Taint]:
     claim, node = state.claim, state.node
     if claim is None or state.initialized:
         return node.taints if node else frozenset()
-    startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
     taints = node.taints if node and node.registered else claim.template.taints
-    return frozenset(t for t in taints if (t.key, t.effect) not in startup and not is_ephemeral(view, t))
+    return frozenset(t for t in taints if not is_temporary(view, claim, t))
+
+
+def is_temporary(view: View, claim: NodeClaim, taint: Taint) -> bool:
+    """Whether the claim's node should lose the taint before it is initialized."""
+    startup = any((each.key, each.effect) == (taint.key, taint.effect) for each in claim.template.startup_taints)
+    return startup or is_ephemeral(view, taint)
 
 
 def is_ephemeral(view: View, taint: Taint) -> bool:

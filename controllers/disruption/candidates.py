@@ -43,7 +43,7 @@ class Candidate:
     price: int
     moves_pods: bool
     cost: Fraction
-    """Of moving its pods, plus one for the node itself."""
+    """The cost of moving its pods, plus one for the node itself."""
     empty: bool
     rank: Fraction
     """Consolidation takes the lowest first."""
@@ -74,7 +74,7 @@ def candidates(view: View) -> tuple[Candidate, ...]:
 
 
 def _if_settled(state: StateNode) -> StateNode | None:
-    """The others are blocked anyway, and they are the ones that keep changing."""
+    """Skips nodes that `blocker` would refuse, so that their frequent changes do not recompute the candidates."""
     return state if state.initialized and not state.leaving and not state.nominated else None
 
 

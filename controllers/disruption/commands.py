@@ -8,14 +8,7 @@ from attrs import frozen
 
 from dovetail.controllers.objects.kinds import KARPENTER
 from dovetail.controllers.objects.pools import Reason
-from dovetail.controllers.objects.remarks import (
-    Fields,
-    Phrase,
-    listed,
-    listed_or_none,
-    routine,
-    yes_or_no,
-)
+from dovetail.controllers.objects.remarks import Fields, Phrase, listed, listed_or_none, routine, yes_or_no
 from dovetail.controllers.provisioning.creation import ClaimRequest
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.plans import Fact
@@ -46,7 +39,7 @@ class Proposal:
     reason: Reason
     members: frozenset[Member]
     foremost: frozenset[Member]
-    """Those that could sort first. The queue is keyed on the one that does."""
+    """The members that could sort first. The queue is keyed on the one that does."""
     replacements: Bag[ClaimRequest] = Bag()
     nominees: frozenset[str] = frozenset()
 

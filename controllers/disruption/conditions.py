@@ -68,7 +68,7 @@ def _hashed(template: NodeTemplate) -> object:
 
 
 def is_consolidatable(claim: NodeClaim, pool: NodePool) -> bool:
-    if pool.replicas is not None or pool.consolidate_after is None or not claim.has(Condition.INITIALIZED):
+    if not pool.consolidates or not claim.has(Condition.INITIALIZED):
         return False
     return pool.consolidate_after == 0 or claim.quiet
 

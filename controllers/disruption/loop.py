@@ -10,9 +10,7 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode, synced
-from dovetail.controllers.disruption.budgets import (
-    figures,
-)
+from dovetail.controllers.disruption.budgets import figures
 from dovetail.controllers.disruption.commands import COMMANDS, LOOP, Batch, Proposal, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
 from dovetail.controllers.disruption.methods import METHODS

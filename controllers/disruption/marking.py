@@ -41,7 +41,7 @@ class SetTaint(Stage):
 
 @frozen(cache_hash=True)
 class SetReason(Stage):
-    """Setting it takes no lock, and so rewrites every condition from the cached copy."""
+    """Sets or clears DisruptionReason. Setting takes no lock, and so rewrites every condition from the cached copy."""
 
     claim: str
     on: bool

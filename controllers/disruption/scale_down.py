@@ -47,7 +47,8 @@ def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:
         deletes = (
             do(Delete(CLAIMS, each), Atomically(mark(view, pool.name, each, ClaimState.DELETING))) for each in chosen
         )
-        yield from [do(Together(deletes), facts=[says])] if chosen else []
+        if chosen:
+            yield do(Together(deletes), facts=[says])
 
 
 def _ranked(view: View, pool: NodePool) -> list[list[str]]:

@@ -22,7 +22,7 @@ from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
 from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
 from dovetail.controllers.objects.pools import SPOT_TO_SPOT_CONSOLIDATION, Policy, Reason
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
-from dovetail.controllers.provisioning.creation import ClaimRequest
+from dovetail.controllers.provisioning.creation import ClaimRequest, claim_requests
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
 from dovetail.controllers.scheduling.min_values import meets_min_values
@@ -67,8 +67,7 @@ def proposal_of(reason: Reason, chosen: Iterable[Candidate], solution: Solution 
     proposal = Proposal(reason, members, frozenset(each.member for each in ranked[0]))
     if solution is None:
         return proposal
-    orders = Bag(ClaimRequest(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims)
-    return evolve(proposal, replacements=orders, nominees=frozenset(solution.placed.values()))
+    return evolve(proposal, replacements=Bag(claim_requests(solution)), nominees=frozenset(solution.placed.values()))
 
 
 def consolidate(view: View, chosen: frozenset[Candidate]) -> Iterator[Proposal | None]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Labels, Taint, selects, untolerated
+from dovetail.controllers.objects.labels import Labels, selects
 from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.resources import PODS, spell, total
 from dovetail.controllers.objects.volumes import AccessMode, VolumeBinding, VolumeScope, over_limit
@@ -24,7 +24,7 @@ Domain = tuple[str, str]
 
 
 @frozen
-class Refusal:
+class FilterFailure:
     reason: str
     final: bool = False
     """Removing pods from the node cannot help. Upstream: UnschedulableAndUnresolvable."""
@@ -74,7 +74,7 @@ class SchedulingCycle:
         """The pods that hold room on a node, terminating ones included."""
         return self._residents.get(node.name, ())
 
-    def refusal(self, node: Node, without: Sequence[Pod] = ()) -> Refusal | None:
+    def refusal(self, node: Node, without: Sequence[Pod] = ()) -> FilterFailure | None:
         """Judge a node as if the residents in `without` were gone.
 
         The node must pass both with its nominees and without them, since they may never come.
@@ -84,14 +84,14 @@ class SchedulingCycle:
         nominees = self._nominees.get(node.name)
         return (self._filter(node, nominees, without) if nominees else None) or self._filter(node, (), without)
 
-    def _filter(self, node: Node, added: Sequence[Pod], removed: Sequence[Pod]) -> Refusal | None:
+    def _filter(self, node: Node, added: Sequence[Pod], removed: Sequence[Pod]) -> FilterFailure | None:
         labels = node.labels
         if self._pinned not in (None, node.name):
-            return Refusal("the pod is for another node", final=True)
-        if taints := _barring_taints(self._spec, node):
-            return Refusal(f"untolerated taint {taints[0].key}", final=True)
-        if not _suits(self._spec, labels):
-            return Refusal("its labels do not match the pod's node selector or affinity", final=True)
+            return FilterFailure("the pod is for another node", final=True)
+        if taints := self._spec.barring_taints(node.taints):
+            return FilterFailure(f"untolerated taint {taints[0].key}", final=True)
+        if not self._spec.suits(labels):
+            return FilterFailure("its labels do not match the pod's node selector or affinity", final=True)
         gone = {other.name for other in removed}
         present = [other.spec for other in (*self.residents(node), *added) if other.name not in gone]
         return (
@@ -102,14 +102,14 @@ class SchedulingCycle:
             or self._inter_pod(labels, added, removed)
         )
 
-    def _ports(self, present: Sequence[PodSpec]) -> Refusal | None:
+    def _ports(self, present: Sequence[PodSpec]) -> FilterFailure | None:
         """Upstream: NodePorts."""
         for port in self._spec.host_ports:
             if any(port.collides(taken) for other in present for taken in other.host_ports):
-                return Refusal(f"host port {port.port} is taken")
+                return FilterFailure(f"host port {port.port} is taken")
         return None
 
-    def _room(self, node: Node, present: Sequence[PodSpec]) -> Refusal | None:
+    def _room(self, node: Node, present: Sequence[PodSpec]) -> FilterFailure | None:
         """A resource that the pod does not ask for may be overcommitted. Upstream: NodeResourcesFit."""
         allocatable = node.machine.type.actual_allocatable
         free = allocatable - total(other.requests for other in present)
@@ -120,59 +120,59 @@ class SchedulingCycle:
         final = any(asked[name] > allocatable.get(name, 0) for name in short if name != PODS)
         name = short[0]
         if name == PODS:
-            return Refusal("it has no room for another pod", final)
-        return Refusal(
+            return FilterFailure("it has no room for another pod", final)
+        return FilterFailure(
             f"not enough {name}: {spell(asked[name])} wanted, {spell(max(free.get(name, 0), 0))} free", final
         )
 
-    def _volumes(self, node: Node, present: Sequence[PodSpec], gone: set[str]) -> Refusal | None:
+    def _volumes(self, node: Node, present: Sequence[PodSpec], gone: set[str]) -> FilterFailure | None:
         """Upstream: VolumeRestrictions, NodeVolumeLimits, VolumeBinding and VolumeZone."""
         volumes = self._spec.volumes
         if not volumes:
             return None
         if blocker := next(filter(None, (each.blocker for each in volumes)), None):
-            return Refusal(blocker, final=True)
+            return FilterFailure(blocker, final=True)
         bound = (other.spec for pods in self._residents.values() for other in pods if other.name not in gone)
         in_use = {each.claim for spec in bound for each in spec.volumes if each.scope is not VolumeScope.POD}
         for each in volumes:
             if each.access is AccessMode.ONE_POD and each.claim in in_use:
-                return Refusal(f"another pod uses the ReadWriteOncePod claim {each.claim}")
+                return FilterFailure(f"another pod uses the ReadWriteOncePod claim {each.claim}")
         if full := over_limit(node.machine.type, volumes, (each for other in present for each in other.volumes)):
-            return Refusal(full)
+            return FilterFailure(full)
         for each in volumes:
             if not each.reaches(node.labels):
                 verb = "is not available" if each.binding is VolumeBinding.BOUND else "cannot be created"
-                return Refusal(f"the volume of {each.claim} {verb} there", final=True)
+                return FilterFailure(f"the volume of {each.claim} {verb} there", final=True)
         return None
 
-    def _spread(self, node: Node, labels: Labels, added: Sequence[Pod], removed: Sequence[Pod]) -> Refusal | None:
+    def _spread(self, node: Node, labels: Labels, added: Sequence[Pod], removed: Sequence[Pod]) -> FilterFailure | None:
         """Only domains that have a node exist. Upstream: PodTopologySpread."""
         for spread, counts in zip(self._spreads, self._spread_counts, strict=True):
             key = spread.topology_key
             if key not in labels:
-                return Refusal(f"it lacks the label {key}, which the pod spreads over", final=True)
+                return FilterFailure(f"it lacks the label {key}, which the pod spreads over", final=True)
             if (added or removed) and self._is_in_spread(spread, node, labels):
                 counts = counts.copy()
                 counts[labels[key]] += self._matching(spread, added) - self._matching(spread, removed)
             fewest = min(counts.values()) if len(counts) >= (spread.min_domains or 1) else 0
             skew = counts[labels[key]] + selects(spread.selector, self._spec.labels) - fewest
             if skew > spread.max_skew:
-                return Refusal(f"the skew over {key} would be {skew}, and maxSkew is {spread.max_skew}")
+                return FilterFailure(f"the skew over {key} would be {skew}, and maxSkew is {spread.max_skew}")
         return None
 
     def _is_in_spread(self, spread: Spread, node: Node, labels: Labels) -> bool:
         """A node that lacks the key of any hard constraint counts for none of them."""
         return (
             all(each.topology_key in labels for each in self._spreads)
-            and (not spread.honors_node_affinity or _suits(self._spec, labels))
-            and not (spread.honors_node_taints and _barring_taints(self._spec, node))
+            and (not spread.honors_node_affinity or self._spec.suits(labels))
+            and not (spread.honors_node_taints and self._spec.barring_taints(node.taints))
         )
 
     def _matching(self, spread: Spread, pods: Sequence[Pod]) -> int:
         namespace = self._spec.namespace
         return sum(pod.spec.namespace == namespace and selects(spread.selector, pod.spec.labels) for pod in pods)
 
-    def _inter_pod(self, labels: Labels, added: Sequence[Pod], removed: Sequence[Pod]) -> Refusal | None:
+    def _inter_pod(self, labels: Labels, added: Sequence[Pod], removed: Sequence[Pod]) -> FilterFailure | None:
         """Upstream: InterPodAffinity."""
         attracting, repelling = self._attracting, self._repelling
         # PreFilter switches the plugin off before nominees are added, so their anti-affinity alone bars nothing.
@@ -189,9 +189,9 @@ class SchedulingCycle:
         for term in self._affinity:
             key = term.topology_key
             if key not in labels or not (is_first or attracting[key, labels[key]]):
-                return Refusal(f"no pod that it has affinity for shares this {key}", final=True)
+                return FilterFailure(f"no pod that it has affinity for shares this {key}", final=True)
         if keys := [key for key, value in repelling if labels.get(key) == value]:
-            return Refusal(f"anti-affinity with a pod that shares this {min(keys)}")
+            return FilterFailure(f"anti-affinity with a pod that shares this {min(keys)}")
         return None
 
     def _attracted_to(self, labels: Labels, pods: Sequence[Pod]) -> Iterator[Domain]:
@@ -208,14 +208,3 @@ class SchedulingCycle:
             theirs = [term for term in other.spec.anti_affinity if term.weight is None and term.selects(self._spec)]
             keys = (term.topology_key for term in ours + theirs)
             yield from ((key, labels[key]) for key in keys if key in labels)
-
-
-def _barring_taints(pod: PodSpec, node: Node) -> list[Taint]:
-    """Upstream: TaintToleration."""
-    return [taint for taint in untolerated(node.taints, pod.tolerations) if taint.effect != PREFER_NO_SCHEDULE]
-
-
-def _suits(pod: PodSpec, labels: Labels) -> bool:
-    """A term with no expressions had only `matchFields`, and is taken to match. Upstream: NodeAffinity."""
-    by_affinity = not pod.required_nodes or any(selects(term, labels) for term in pod.required_nodes)
-    return by_affinity and selects(pod.node_selector, labels)

@@ -14,8 +14,8 @@ from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.nomination.placing import Forget, Placed
 from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, VOLUME_CLAIMS, WORKLOADS, View
-from dovetail.controllers.objects.parts import Part, Possibility
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import some_pod
 from dovetail.controllers.objects.remarks import Because, Decides, Obstacle, Stalls, in_workload, listed
 from dovetail.controllers.objects.storage import BINDS_CLAIMS, bind_waiting_claims, with_current_volumes
 from dovetail.controllers.objects.subresources import Bind, disruptions_allowed
@@ -67,7 +67,7 @@ def schedule(view: View, pod: Pod) -> Iterator[Plan]:
 
 
 @frozen
-class _Survey:
+class _Feasibility:
     feasible: tuple[str, ...]
     refusals: tuple[Obstacle, ...]
     may_preempt: bool
@@ -82,12 +82,12 @@ def refusals(view: View, pod: Pod) -> dict[str, str | None]:
     return {node.name: refusal.reason if (refusal := cycle.refusal(node)) else None for node in tried}
 
 
-def _survey(view: View, pod: Pod) -> _Survey:
+def _survey(view: View, pod: Pod) -> _Feasibility:
     nodes, pods = list(view[NODES].values()), view.derived(_believed_pods)
     refused = refusals(view, pod)
     reasons = [Obstacle(f"{name}: {reason}", f"Node/{name}") for name, reason in refused.items() if reason]
     more = [Obstacle(f"{len(reasons) - _REASONS_SHOWN} more")] if len(reasons) > _REASONS_SHOWN else []
-    return _Survey(
+    return _Feasibility(
         feasible=tuple(name for name, reason in refused.items() if reason is None),
         refusals=(*reasons[:_REASONS_SHOWN], *more),
         may_preempt=may_preempt(pod, nodes, pods),
@@ -109,7 +109,7 @@ def _as_believed(pod: Pod, assumed: Mapping[str, str], nominations: Mapping[str,
     return evolve(pod, nominated=None) if pod.nominated and pod.spec.scheduler != DEFAULT_SCHEDULER else pod
 
 
-def _handle_failure(view: View, pod: Pod, survey: _Survey) -> Iterator[Plan]:
+def _handle_failure(view: View, pod: Pod, survey: _Feasibility) -> Iterator[Plan]:
     eligible, why = survey.may_preempt, survey.refusals
     if eligible and survey.outranks_some:
         pods = view.derived(_believed_pods)
@@ -172,10 +172,7 @@ SCHEDULING = Part(
     process=Process(KUBE_SCHEDULER),
     informers=(Informer(PODS, confirm, queued=False),),
     tables=(ASSUMED, NOMINATIONS),
-    needs=Possibility(
-        lambda scenario: any(each.template.scheduler == DEFAULT_SCHEDULER for each in scenario.every_workload),
-        POD_SPEC_WRITES,
-    ),
+    needs=some_pod(lambda pod: pod.scheduler == DEFAULT_SCHEDULER),
     enables=(),
     rank=20,
 )

@@ -65,9 +65,8 @@ def _labels_read(scenario: Scenario) -> Iterator[str]:
     for workload in scenario.every_workload:
         yield from workload.template.node_keys
     # All of a fleet meets its pool's requirements, so they tell types apart only by changing.
-    pools = scenario.every_pool
-    if len({(pool.name, pool.template.requirements) for pool in pools}) > len({pool.name for pool in pools}):
-        yield from (each.key for pool in pools for each in pool.template.requirements)
+    if scenario.changes_in_some_pool(lambda pool: pool.template.requirements):
+        yield from (each.key for pool in scenario.every_pool for each in pool.template.requirements)
 
 
 def _may_replace_spot(scenario: Scenario) -> bool:

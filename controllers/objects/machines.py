@@ -1,4 +1,4 @@
-"""Instance types, and the three faces of one machine: its NodeClaim, its cloud instance and its Node.
+"""Instance types, and the three objects of one machine: its NodeClaim, its cloud instance and its Node.
 
 An instance's name is its provider ID, and its Node has that name too. So has its claim, unless it was launched twice.
 """
@@ -26,16 +26,7 @@ from dovetail.controllers.objects.labels import (
 )
 from dovetail.controllers.objects.node_classes import Reservation, Revision
 from dovetail.controllers.objects.pools import NodeTemplate
-from dovetail.controllers.objects.remarks import (
-    NONE,
-    Fields,
-    Obstacle,
-    Phrase,
-    counted,
-    listed,
-    routine,
-    yes_or_no,
-)
+from dovetail.controllers.objects.remarks import NONE, Fields, Obstacle, Phrase, counted, listed, routine, yes_or_no
 from dovetail.controllers.objects.resources import Resources
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed, FrozenMap

@@ -10,13 +10,7 @@ from attrs import frozen
 from dovetail.controllers.objects.behaviors import FeatureGate, VersionDifference
 from dovetail.controllers.objects.labels import Labels, Selector, Taint
 from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS, Kubelet, NodeClass
-from dovetail.controllers.objects.remarks import (
-    NONE,
-    Fields,
-    Phrase,
-    listed,
-    yes_or_no,
-)
+from dovetail.controllers.objects.remarks import NONE, Fields, Phrase, listed, yes_or_no
 from dovetail.controllers.objects.resources import Resources, amounts, spell
 from dovetail.controllers.objects.workloads import Share
 from dovetail.explorer.runtime.kinds import Resource
@@ -105,6 +99,10 @@ class NodePool(Resource):
     ready: bool = True
     usage: Resources | None = None
     """`status.resources`. Only the soft limits of 2021 read it, so only they keep it."""
+
+    @property
+    def consolidates(self) -> bool:
+        return self.consolidate_after is not None and self.replicas is None
 
     def trace_fields(self) -> Fields:
         return {

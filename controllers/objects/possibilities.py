@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODE_CLASSES, NODES, PDBS, PODS, POOLS, WORKLOADS
 from dovetail.controllers.objects.labels import HOSTNAME, ZONE
 from dovetail.controllers.objects.parts import Possibility
@@ -22,30 +24,28 @@ _DISRUPTING_WRITES: Writes = {
 }
 
 
-def scheduled_pods(scenario: Scenario) -> list[PodSpec]:
-    return [each.template for each in scenario.every_workload if not each.template.is_daemon]
+def some_pod(test: Callable[[PodSpec], object]) -> Possibility:
+    """The possibility that a pod's spec passes `test`."""
+    return Possibility(lambda scenario: any(test(each.template) for each in scenario.every_workload), POD_SPEC_WRITES)
 
 
 def _scripts_drift(scenario: Scenario) -> bool:
-    actions = (event.action for event in scenario.events)
     versions = {(each.name, each.revision, each.settings) for each in scenario.every_node_class}
-    return len(versions) > len({name for name, _, _ in versions}) or any(
-        isinstance(each, NodeEvent) and each.what is NodeEventKind.DRIFT for each in actions
-    )
+    drifts = any(each.what is NodeEventKind.DRIFT for each in scenario.actions(NodeEvent))
+    return drifts or len(versions) > len({name for name, _, _ in versions})
 
 
 def _disrupts(scenario: Scenario) -> bool:
-    pools = scenario.every_pool
     return (
-        any(pool.consolidate_after is not None and pool.replicas is None for pool in pools)
-        or len({(pool.name, pool.template) for pool in pools}) > len({pool.name for pool in pools})
+        any(pool.consolidates for pool in scenario.every_pool)
+        or scenario.changes_in_some_pool(lambda pool: pool.template)
         or any(node.drifted or node.dumped for node in scenario.nodes)
         or _scripts_drift(scenario)
     )
 
 
 def _disrupts_later(scenario: Scenario) -> bool:
-    puts = (each for event in scenario.events if isinstance(event.action, Put) for each in event.action.objects)
+    puts = (each for put in scenario.actions(Put) for each in put.objects)
     return _scripts_drift(scenario) or (any(isinstance(each, NodePool) for each in puts) and _disrupts(scenario))
 
 
@@ -65,24 +65,21 @@ def _zones_allowed(pool: NodePool, zones: tuple[str, ...]) -> frozenset[str]:
 
 
 def _reads_zones(scenario: Scenario) -> bool:
-    pools = scenario.every_pool
-    # A node can drift for its zone only if an event changes the zones that its pool allows.
-    zonings = {(pool.name, _zones_allowed(pool, scenario.zones)) for pool in pools}
     return (
         any(ZONE in each.template.node_keys for each in scenario.every_workload)
         or any("zone" in fault.where for fault in scenario.every_fault)
         or len({each.settings.zones for each in scenario.every_node_class}) > 1
-        or len(zonings) > len({pool.name for pool in pools})
+        # A node can drift for its zone only if an event changes the zones that its pool allows.
+        or scenario.changes_in_some_pool(lambda pool: _zones_allowed(pool, scenario.zones))
     )
 
 
 def named_nodes(scenario: Scenario) -> set[str]:
     """The node names that an event, a fault, an invariant or a pod's selector mentions."""
-    actions = [event.action for event in scenario.events]
     expressions = (each for workload in scenario.every_workload for each in workload.template.node_expressions)
     return {
-        *(action.node for action in actions if isinstance(action, NodeEvent)),
-        *(each.node for action in actions if isinstance(action, PatchNodes) for each in action.patches),
+        *(action.node for action in scenario.actions(NodeEvent)),
+        *(each.node for action in scenario.actions(PatchNodes) for each in action.patches),
         *scenario.nodes_named_by_invariants,
         *(fault.where["name"] for fault in scenario.every_fault if "name" in fault.where),
         *(name for each in expressions if each.key == HOSTNAME for name in each.values),
@@ -96,13 +93,11 @@ LATER_DISRUPTION = Possibility(_disrupts_later, _DISRUPTING_WRITES)
 NODE_REMOVAL = Possibility(_removes_nodes, {CLAIMS: (DELETE,), NODES: (DELETE,), POOLS: (DELETE,), INSTANCES: ANYTHING})
 """A node that has come up is taken away."""
 STATIC_POOLS = Possibility(lambda scenario: bool(scenario.static_pools), {POOLS: (CREATE, "replicas")})
-SOME_PODS = Possibility(lambda scenario: bool(scenario.every_workload), POD_SPEC_WRITES)
+SOME_PODS = some_pod(lambda _: True)
 SOME_PDB = Possibility(
     lambda scenario: any(isinstance(each, PodDisruptionBudget) for each in scenario.every_object), {PDBS: (CREATE,)}
 )
-OTHER_SCHEDULERS = Possibility(
-    lambda scenario: any(each.scheduler != DEFAULT_SCHEDULER for each in scheduled_pods(scenario)), POD_SPEC_WRITES
-)
+OTHER_SCHEDULERS = some_pod(lambda pod: not pod.is_daemon and pod.scheduler != DEFAULT_SCHEDULER)
 UNLISTED_SPECS = Possibility(
     lambda _: False, {**POD_SPEC_WRITES, POOLS: (CREATE, DELETE, "template", "replicas", "limits")}
 )

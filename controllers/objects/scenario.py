@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
 from attrs import evolve, field, frozen
 
@@ -26,6 +26,8 @@ from dovetail.explorer.runtime.values import FrozenMap
 
 if TYPE_CHECKING:
     from dovetail.controllers.objects.kinds import View
+
+A = TypeVar("A")
 
 REMEMBER_SOLD_OUT = behavior(
     "rememberSoldOut",
@@ -47,7 +49,7 @@ CLOUD_FAULTS = (NO_CAPACITY, LAUNCH_ERROR, NEVER_REGISTERS, NEVER_READY)
 
 @frozen(kw_only=True)
 class DumpedNode:
-    """A machine as a dump shows it. In the middle of a launch or a drain, some of its three faces are missing."""
+    """A machine as a dump shows it. During a launch or a drain, its Node, claim or instance may be missing."""
 
     node: Node | None
     claim: NodeClaim | None
@@ -228,11 +230,19 @@ class Scenario:
     boot_taints: FrozenMap[str, tuple[Taint, ...]] = FrozenMap()
     """By pool."""
 
+    def actions(self, sort: type[A]) -> list[A]:
+        """The actions of its events that have this type, in order."""
+        return [event.action for event in self.events if isinstance(event.action, sort)]
+
+    def changes_in_some_pool(self, aspect: Callable[[NodePool], Hashable]) -> bool:
+        """Whether two versions of one pool differ in `aspect`."""
+        pools = self.every_pool
+        return len({(pool.name, aspect(pool)) for pool in pools}) > len({pool.name for pool in pools})
+
     @property
     def every_object(self) -> tuple[Manifest, ...]:
         """Every version of every object that the cluster can come to hold."""
-        later = (event.action.objects for event in self.events if isinstance(event.action, Put))
-        return self.objects + tuple(each for objects in later for each in objects)
+        return self.objects + tuple(each for put in self.actions(Put) for each in put.objects)
 
     @property
     def every_pool(self) -> list[NodePool]:
@@ -267,10 +277,7 @@ class Scenario:
 
     @property
     def every_fault(self) -> tuple[Fault, ...]:
-        return (
-            *self.bounds.faults,
-            *(each.action.fault for each in self.events if isinstance(each.action, SwitchFault)),
-        )
+        return (*self.bounds.faults, *(each.fault for each in self.actions(SwitchFault)))
 
     @property
     def limited_resources(self) -> set[str]:
@@ -278,7 +285,13 @@ class Scenario:
 
     @property
     def removes_objects(self) -> bool:
-        return any(isinstance(event.action, Remove) for event in self.events)
+        return bool(self.actions(Remove))
+
+    @property
+    def may_orphan_machines(self) -> bool:
+        """Whether a forced delete, or a fault other than the cloud's, could leave a machine with no claim."""
+        forced = any(each.force for each in self.actions(NodeEvent))
+        return forced or any(fault.name not in CLOUD_FAULTS for fault in self.every_fault)
 
     @property
     def nodes_named_by_invariants(self) -> frozenset[str]:

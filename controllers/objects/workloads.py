@@ -6,20 +6,23 @@ An object's name is `name`, or `namespace/name` outside the default namespace. A
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.jobs import JobPolicy
-from dovetail.controllers.objects.labels import ZONE, Labels, Selector, Toleration, selects
-from dovetail.controllers.objects.remarks import (
-    NONE,
-    Fields,
-    Phrase,
-    routine,
-    yes_or_no,
+from dovetail.controllers.objects.labels import (
+    PREFER_NO_SCHEDULE,
+    ZONE,
+    Labels,
+    Selector,
+    Taint,
+    Toleration,
+    selects,
+    untolerated,
 )
+from dovetail.controllers.objects.remarks import NONE, Fields, Phrase, routine, yes_or_no
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.volumes import Volume
 from dovetail.explorer.runtime.kinds import Resource
@@ -143,6 +146,18 @@ class PodSpec(Fixed):
     @property
     def is_daemon(self) -> bool:
         return self.owner is Owner.DAEMON_SET
+
+    def suits(self, labels: Labels) -> bool:
+        """Whether a node's labels meet its node selector and its required node affinity. Upstream: NodeAffinity.
+
+        A term with no expressions had only `matchFields`, and is taken to match.
+        """
+        by_affinity = not self.required_nodes or any(selects(term, labels) for term in self.required_nodes)
+        return by_affinity and selects(self.node_selector, labels)
+
+    def barring_taints(self, taints: Iterable[Taint]) -> list[Taint]:
+        """Those that keep it off a node. Upstream: TaintToleration."""
+        return [taint for taint in untolerated(taints, self.tolerations) if taint.effect != PREFER_NO_SCHEDULE]
 
     @property
     def node_expressions(self) -> Selector:

@@ -20,6 +20,7 @@ from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls, in_pool, listed
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell
 from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.scheduling.problem import Solution
 from dovetail.explorer.runtime.plans import Plan, Stage, Together, do
 from dovetail.explorer.runtime.values import Bag, Fixed
 from dovetail.explorer.runtime.writes import Assign, Create, Result, Status, create
@@ -63,6 +64,10 @@ class ClaimRequest(Fixed):
     pool: str
     template: NodeTemplate
     request: LaunchRequest
+
+
+def claim_requests(solution: Solution) -> list[ClaimRequest]:
+    return [ClaimRequest(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims]
 
 
 def create_claims(view: View, orders: Sequence[ClaimRequest], then: Stage | None = None) -> Plan:

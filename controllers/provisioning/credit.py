@@ -23,7 +23,7 @@ Solver = Callable[[SchedulingProblem], tuple[Solution, ...]]
 
 
 def give_credit(view: View, problem: SchedulingProblem, solve: Solver) -> tuple[SchedulingProblem, dict[str, str]]:
-    """The problem that is left, and the node of each nominee that the credit serves."""
+    """Place nominees in the room of terminating pods. Returns the remaining problem, and each placed pod's node."""
     nominees = [pod for pod in problem.pods if pod.node is None and pod.nominated and policy_for(view, pod) == "settle"]
     if not nominees:
         return problem, {}

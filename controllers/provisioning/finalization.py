@@ -1,4 +1,4 @@
-"""The end of a claim's life: its Node goes first, then its instance, then its finalizer.
+"""Finalizing a NodeClaim: its Node goes first, then its instance, then its finalizer.
 
 Upstream: `finalize` in nodeclaim/lifecycle/controller.go, and nodeclaim/garbagecollection.
 """
@@ -32,7 +32,8 @@ def finalize(view: View, claim: NodeClaim) -> Iterator[Plan]:
     node = view[NODES].get(claim.provider_id or "") if claim.has(Condition.REGISTERED) else None
     if node is not None:
         effects += [] if node.deleting else [Delete(NODES, node.name)]
-        yield from [do(*effects)] if effects else []
+        if effects:
+            yield do(*effects)
     elif claim.provider_id is not None:
         yield do(*effects, terminate(claim.provider_id), then=_AfterInstanceDelete(claim.conditions, lock))
     else:

@@ -1,4 +1,4 @@
-"""A claim's life: finalizer, launch, registration, initialization, and the timeouts on the way.
+"""The NodeClaim lifecycle controller: finalizer, launch, registration, initialization, and the timeouts on the way.
 
 Upstream: nodeclaim/lifecycle. The metadata patch before the status patch is folded into it, since nothing reads an
 unlaunched claim's labels. Left out: condition reasons, registration hooks and health, the sleep after a patch. A Node
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.cluster.taints import is_ephemeral
+from dovetail.controllers.cluster.taints import is_temporary
 from dovetail.controllers.objects.fleet import FLEET_LAUNCH, fleet_of
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View
 from dovetail.controllers.objects.labels import UNREGISTERED, Taint
@@ -161,7 +161,7 @@ def _bring_up(view: View, stored: NodeClaim, claim: NodeClaim) -> Iterator[Plan]
 
 @frozen(cache_hash=True)
 class _AfterNodeWrite(Stage):
-    """A write that fails earns no condition. The timeout and the status write follow all the same."""
+    """Sets the `earned` conditions if the Node was written. The timeout and the status write follow either way."""
 
     stored: frozenset[Condition]
     claim: NodeClaim
@@ -192,8 +192,7 @@ def _merged(taints: frozenset[Taint], more: tuple[Taint, ...]) -> frozenset[Tain
 
 
 def _is_usable(view: View, claim: NodeClaim, node: Node) -> bool:
-    startup = {(taint.key, taint.effect) for taint in claim.template.startup_taints}
-    tainted = any((t.key, t.effect) in startup or is_ephemeral(view, t) for t in node.taints)
+    tainted = any(is_temporary(view, claim, taint) for taint in node.taints)
     return node.ready and not tainted and not node.machine.lacks
 
 

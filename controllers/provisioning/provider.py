@@ -22,7 +22,7 @@ from dovetail.controllers.objects.node_classes import Reservation
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.objects.remarks import Says
-from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NO_CAPACITY, NodeEvent, RestartKarpenter, Scenario
+from dovetail.controllers.objects.scenario import NO_CAPACITY, RestartKarpenter, Scenario
 from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -33,10 +33,7 @@ from dovetail.explorer.runtime.writes import Assign, Delete, Write
 
 def _could_leak_an_instance(scenario: Scenario, _: bool) -> bool:
     """An instance loses its claim only through a restart, a failed write or a forced delete."""
-    actions = [event.action for event in scenario.events]
-    return any(fault.name not in CLOUD_FAULTS for fault in scenario.every_fault) or any(
-        isinstance(each, RestartKarpenter) or (isinstance(each, NodeEvent) and each.force) for each in actions
-    )
+    return scenario.may_orphan_machines or bool(scenario.actions(RestartKarpenter))
 
 
 COLLECT_INSTANCES = behavior(

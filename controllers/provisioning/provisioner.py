@@ -16,7 +16,7 @@ from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import DISRUPTION
 from dovetail.controllers.objects.remarks import Says
 from dovetail.controllers.provisioning.account import account, not_synced
-from dovetail.controllers.provisioning.creation import ClaimRequest, create_claims
+from dovetail.controllers.provisioning.creation import claim_requests, create_claims
 from dovetail.controllers.provisioning.demand import pending_pods
 from dovetail.controllers.provisioning.simulation import can_simulate, simulate
 from dovetail.controllers.scheduling.problem import Solution
@@ -35,8 +35,7 @@ def provision(view: View) -> Iterator[Plan]:
     for solution in view.derived(_solutions):
         nominations = nominate(view, frozenset(solution.placed.values()))
         first = (Atomically(nominations),) if nominations else ()
-        orders = [ClaimRequest(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims]
-        creation = create_claims(view, orders)
+        creation = create_claims(view, claim_requests(solution))
         yield do(*first, *creation.effects, then=creation.then, facts=account(view, solution))
 
 
@@ -65,12 +64,12 @@ def _could_be_disrupted(view: View, node: str) -> bool:
     if state is None or state.claim is None:
         return False
     pool = view[POOLS].get(state.claim.pool)
-    consolidates = pool is not None and pool.consolidate_after is not None and pool.replicas is None
+    consolidates = pool is not None and pool.consolidates
     return consolidates or state.claim.has(Condition.DRIFTED) or view.config.tracks_nominations
 
 
 def lapse(view: View, state: StateNode) -> Iterator[Plan]:
-    """A nomination is a lease. It runs down only while no pass would renew it, or renewals would keep time still."""
+    """End a nomination. Its timer runs only while no pass would renew it: endless renewals would stop the clock."""
     if state.nominated and state.name not in view.derived(_renewed):
         yield remember(patch(STATE_NODES, state.name, nominated=False), facts=[Says(f"ends for {state.name}")])
 

@@ -1,4 +1,4 @@
-"""Setting the scheduling simulation its problem, from a snapshot of cluster state and the cache.
+"""Builds the input of the scheduling simulation from a snapshot of cluster state and the cache.
 
 Upstream: `Schedule` and `NewScheduler` in provisioning/provisioner.go. The snapshot and the lists are one read here.
 Upstream takes nodes first, so a pod that binds in between is counted nowhere; the next pass makes up for it.

@@ -13,7 +13,7 @@ from itertools import product
 from dovetail.controllers.objects.labels import HOSTNAME, Labels, Toleration, untolerated
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.scheduling.catalog import Catalog
-from dovetail.controllers.scheduling.groups import Rule, Tally, TopologyGroup, inverse_groups_of
+from dovetail.controllers.scheduling.groups import Tally, TopologyGroup, TopologyType, inverse_groups_of
 from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.requirements import ANYTHING, Requirements, narrow, of_labels, of_selector
 from dovetail.controllers.scheduling.shapes import PodShape, Relaxation
@@ -67,11 +67,11 @@ class Census:
 
     def _domains(self, group: TopologyGroup, tolerations: tuple[Toleration, ...]) -> Iterator[str]:
         # Only a spread has a taint policy, and upstream reads the lack of one as Honor.
-        ignores_taints = group.rule is Rule.SPREAD and not group.honors_taints
+        ignores_taints = group.rule is TopologyType.SPREAD and not group.honors_taints
         for pool in self._problem.pools:
             if ignores_taints or not untolerated(pool.template.taints, tolerations):
                 yield from _pool_domains(pool.template, self._catalogs[pool.name], group.key)
-        if group.rule is Rule.INVERSE:
+        if group.rule is TopologyType.INVERSE:
             return
         for target in self._problem.targets:
             counts = target.has_node and group.key in target.labels
@@ -80,7 +80,7 @@ class Census:
 
     def _occupied(self, group: TopologyGroup) -> Iterator[str]:
         """The domain of each bound pod that the group counts."""
-        if group.rule is Rule.INVERSE:
+        if group.rule is TopologyType.INVERSE:
             nodes = [node for pod, node in self._problem.repelling for own in inverse_groups_of(pod) if own == group]
         else:
             # With no selector a group selects no pod, yet the list call behind this count returns them all.

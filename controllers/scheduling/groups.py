@@ -24,19 +24,19 @@ from dovetail.controllers.scheduling.requirements import (
 from dovetail.explorer.runtime.values import FrozenMap
 
 
-class Rule(StrEnum):
+class TopologyType(StrEnum):
     SPREAD = "topology spread"
     AFFINITY = "pod affinity"
     ANTI_AFFINITY = "pod anti-affinity"
     INVERSE = "another pod's anti-affinity"
-    """Counts the pods that have a required term, and binds the pods that the term selects."""
+    """Counts the pods that have a required term, and constrains the pods that the term selects."""
 
 
 @frozen(cache_hash=True)
 class TopologyGroup:
     """Upstream: the fixed part of TopologyGroup. The fields after `selector` belong to a spread."""
 
-    rule: Rule
+    rule: TopologyType
     key: str
     namespaces: tuple[str, ...] | None
     selector: Selector | None
@@ -73,23 +73,23 @@ def groups_of(pod: PodSpec) -> tuple[TopologyGroup, ...]:
     """The rules that a pod sets for itself, preferred ones too. Upstream: newForTopologies and newForAffinities."""
     return (
         *(_spread_group(pod, spread) for spread in pod.spreads),
-        *(_term_group(Rule.AFFINITY, term) for term in pod.affinity),
-        *(_term_group(Rule.ANTI_AFFINITY, term) for term in pod.anti_affinity),
+        *(_term_group(TopologyType.AFFINITY, term) for term in pod.affinity),
+        *(_term_group(TopologyType.ANTI_AFFINITY, term) for term in pod.anti_affinity),
     )
 
 
 def inverse_groups_of(pod: PodSpec) -> tuple[TopologyGroup, ...]:
     """The rules that a pod sets for others. Upstream: updateInverseAntiAffinity."""
-    return tuple(_term_group(Rule.INVERSE, term) for term in pod.anti_affinity if term.weight is None)
+    return tuple(_term_group(TopologyType.INVERSE, term) for term in pod.anti_affinity if term.weight is None)
 
 
-def _term_group(rule: Rule, term: AffinityTerm) -> TopologyGroup:
+def _term_group(rule: TopologyType, term: AffinityTerm) -> TopologyGroup:
     return TopologyGroup(rule, term.topology_key, term.namespaces, term.selector)
 
 
 def _spread_group(pod: PodSpec, spread: Spread) -> TopologyGroup:
     return TopologyGroup(
-        Rule.SPREAD,
+        TopologyType.SPREAD,
         spread.topology_key,
         (pod.namespace,),
         spread.selector,
@@ -120,10 +120,10 @@ class Tally:
     def admits_host(self, count: int, selected: bool, pod: Requirement) -> bool:
         """Whether a host with `count` pods may take another. Upstream: the hostname case of each nextDomain."""
         match self.group.rule:
-            case Rule.SPREAD:
+            case TopologyType.SPREAD:
                 # A new host could always be launched, so the least count is 0.
                 return count + selected <= self.group.max_skew
-            case Rule.AFFINITY:
+            case TopologyType.AFFINITY:
                 return count > 0 or self._may_start(selected, pod)
         return count == 0
 
@@ -131,9 +131,9 @@ class Tally:
         """Each answer that upstream's Get could give, depending on map order. None at all means no domain will do."""
         reachable = {domain: count for domain, count in self.counts.items() if node.has(domain)}
         match self.group.rule:
-            case Rule.SPREAD:
+            case TopologyType.SPREAD:
                 return self._emptiest(reachable, selected, pod)
-            case Rule.AFFINITY:
+            case TopologyType.AFFINITY:
                 return self._occupied(reachable, selected, pod)
         empty = [domain for domain, count in reachable.items() if count == 0 and pod.has(domain)]
         return [one_of(empty)] if empty else []

@@ -101,7 +101,7 @@ def solutions_of(scheduler: Scheduler, layout: Layout) -> Iterator[Solution]:
 
 
 def _castings(scheduler: Scheduler, layout: Layout) -> Iterator[list[Cast]]:
-    """Each distinct way to fill a layout's seats with the sets of replicas that share their shapes."""
+    """Each distinct way to assign pods to a layout, where several sets of replicas share one shape."""
     if all(len(replicas) == 1 for replicas in scheduler.replicas):
         yield [tuple((rank, 0) for rank in place.load) for place in layout]
         return

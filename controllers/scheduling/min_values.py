@@ -23,7 +23,7 @@ def min_values_of(template: NodeTemplate) -> dict[str, int]:
 def types_needed(pool: NodePool, types: Sequence[InstanceType]) -> int | None:
     """How many of `types`, counted from the front, it takes to meet the pool's `minValues`. None if all are too few.
 
-    Zones and capacity types are not counted. Every type has them all, so dropping some of a claim's types loses none.
+    Zones and capacity types are not counted. Dropping some of a claim's types is taken to lose none of them.
     """
     wanted = {key: count for key, count in min_values_of(pool.template).items() if key not in (ZONE, CAPACITY_TYPE)}
     if not wanted:

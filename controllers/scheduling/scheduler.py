@@ -61,7 +61,7 @@ class PodQueue:
 
 @frozen(cache_hash=True)
 class Pass:
-    """A pass between two pods. It does not record how it got here, so orders that come to the same are one."""
+    """The state of a pass between two pods. It keeps no history, so orders with the same result are merged."""
 
     queue: PodQueue
     nodes: tuple[ExistingNode, ...]

@@ -15,7 +15,7 @@ from dovetail.controllers.objects.labels import PREFER_NO_SCHEDULE, Toleration
 from dovetail.controllers.objects.resources import CPU, MEMORY, Resources
 from dovetail.controllers.objects.volumes import Volume
 from dovetail.controllers.objects.workloads import HostPort, PodSpec
-from dovetail.controllers.scheduling.groups import Rule, TopologyGroup, groups_of, inverse_groups_of
+from dovetail.controllers.scheduling.groups import TopologyGroup, TopologyType, groups_of, inverse_groups_of
 from dovetail.controllers.scheduling.preferences import preferred_requirements, relaxations, strict_requirements
 from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.requirements import Requirements
@@ -62,7 +62,7 @@ class PodShape:
     @property
     def follows_others(self) -> bool:
         """Whether placing other pods can open a domain to it."""
-        return any(group.rule is not Rule.ANTI_AFFINITY for each in self.attempts for group in each.groups)
+        return any(group.rule is not TopologyType.ANTI_AFFINITY for each in self.attempts for group in each.groups)
 
     def collides(self, ports: Iterable[HostPort]) -> bool:
         return bool(self.ports) and any(ours.collides(theirs) for theirs in ports for ours in self.ports)

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from attrs import frozen
 
 from dovetail.controllers.objects.labels import HOSTNAME, Taint
-from dovetail.controllers.scheduling.groups import Rule, Tally, TopologyGroup
+from dovetail.controllers.scheduling.groups import Tally, TopologyGroup, TopologyType
 from dovetail.controllers.scheduling.requirements import ANYTHING, Requirements, conflict, narrow
 from dovetail.controllers.scheduling.shapes import PodShape, Relaxation
 from dovetail.explorer.runtime.values import FrozenMap
@@ -92,12 +92,14 @@ class Topology(FrozenMap[TopologyGroup, Tally]):
         return any(
             not tally.admits_host(tally.counts.get(hostname, 0), identity in shape.selected_by, ANYTHING)
             for identity in self._binding(shape, attempt)
-            if identity.key == HOSTNAME and identity.rule is not Rule.AFFINITY and (tally := self.get(identity))
+            if identity.key == HOSTNAME and identity.rule is not TopologyType.AFFINITY and (tally := self.get(identity))
         )
 
     def _binding(self, shape: PodShape, attempt: Relaxation) -> Iterable[TopologyGroup]:
         """Upstream: getMatchingTopologies."""
-        inverse = [identity for identity in self if identity.rule is Rule.INVERSE and identity in shape.selected_by]
+        inverse = [
+            identity for identity in self if identity.rule is TopologyType.INVERSE and identity in shape.selected_by
+        ]
         return dict.fromkeys([*(group.identity for group in attempt.groups), *inverse])
 
     def record(
@@ -106,12 +108,12 @@ class Topology(FrozenMap[TopologyGroup, Tally]):
         """Count a placed pod, and say which groups did. Upstream: Record."""
         changed = {}
         for identity, tally in self.items():
-            counted = identity in (shape.repels if identity.rule is Rule.INVERSE else shape.selected_by)
+            counted = identity in (shape.repels if identity.rule is TopologyType.INVERSE else shape.selected_by)
             if not counted or not tally.group.includes(taints, node):
                 continue
             domains = node.get(identity.key, ANYTHING)
             pinned = not domains.complement and len(domains.values) == 1
             # Anti-affinity closes every domain that the claim could still land in. The others wait to be sure.
-            if pinned or identity.rule in (Rule.ANTI_AFFINITY, Rule.INVERSE):
+            if pinned or identity.rule in (TopologyType.ANTI_AFFINITY, TopologyType.INVERSE):
                 changed[identity] = tally.record(domains.values)
         return (Topology({**self, **changed}) if changed else self), list(changed)

@@ -1,1 +1,1 @@
-"""Termination of a deleted Node: the taint, the drain, the evictions and the instance."""
+"""Termination of a deleted Node: `nodes` taints, drains and terminates it, and `evictions` removes its pods."""

@@ -10,8 +10,8 @@ from dovetail.explorer.runtime.plans import Plan, do
 from dovetail.explorer.runtime.writes import Assign, create
 
 
-def admit(view: View, pod: Pod, bookkeeping: tuple[Assign, ...] = ()) -> Plan:
-    """Create the pod, or say why the API server refuses it. The caller must watch `QUOTAS`."""
+def admit(view: View, pod: Pod, *bookkeeping: Assign) -> Plan:
+    """Create the pod with its owner's `bookkeeping`, or say why it is refused. The caller must watch `QUOTAS`."""
     spec = pod.spec
     if (spec.refusal or spec.charges) and (refusal := why_not_admitted(spec, view[QUOTAS], view[PODS].values())):
         return do(facts=[Stalls("cannot create a pod of {}", (refusal,), subjects=[spec.workload])])

@@ -16,18 +16,16 @@ from dovetail.controllers.objects.labels import (
     CORDONED,
     NO_EXECUTE,
     NOT_READY,
-    PREFER_NO_SCHEDULE,
     Taint,
-    selects,
-    untolerated,
 )
 from dovetail.controllers.objects.machines import Node
-from dovetail.controllers.objects.parts import Part, Possibility
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.possibilities import some_pod
 from dovetail.controllers.objects.remarks import Because
 from dovetail.controllers.objects.resources import Resources, total
 from dovetail.controllers.objects.workloads import Pod, PodSpec, UpdateType, Workload
 from dovetail.controllers.world.admission import admit
+from dovetail.controllers.world.availability import pods_of
 from dovetail.explorer.runtime.access import CREATE, DELETE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.plans import Plan, do
@@ -40,7 +38,7 @@ def cover_nodes(view: View, workload: Workload) -> Iterator[Plan]:
     if not daemon.is_daemon:
         return
     nodes = view[NODES]
-    own = {pod.node or pod.pinned: pod for pod in view.where(PODS, "workload", workload.name).values()}
+    own = {pod.node or pod.pinned: pod for pod in pods_of(view, workload)}
     for name, pod in own.items():
         node = nodes.get(name or "")
         # The kubelet's part removes a bound pod whose node is gone.
@@ -93,12 +91,7 @@ def _may_stay(daemon: PodSpec, node: Node) -> bool:
 
 
 def _suits(daemon: PodSpec, node: Node, taints: Iterable[Taint]) -> bool:
-    labels = node.labels
-    return (
-        not untolerated((taint for taint in taints if taint.effect != PREFER_NO_SCHEDULE), daemon.tolerations)
-        and selects(daemon.node_selector, labels)
-        and any(selects(term, labels) for term in daemon.required_nodes or ((),))
-    )
+    return not daemon.barring_taints(taints) and daemon.suits(node.labels)
 
 
 def has_room(node: Node, daemon: PodSpec, residents: Sequence[PodSpec]) -> bool:
@@ -149,9 +142,7 @@ DAEMON_SETS = Part(
             writes={PODS: [CREATE, DELETE]},
         ),
     ),
-    needs=Possibility(
-        lambda scenario: any(each.template.is_daemon for each in scenario.every_workload), POD_SPEC_WRITES
-    ),
+    needs=some_pod(lambda pod: pod.is_daemon),
     enables=(),
     rank=111,
 )

@@ -24,8 +24,8 @@ from dovetail.controllers.objects.remarks import Because, Says, TimesOut, counte
 from dovetail.controllers.objects.scenario import CustomAction, Scenario
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod, Workload
+from dovetail.controllers.world.admission import admit
 from dovetail.controllers.world.availability import pods_of
-from dovetail.controllers.world.owners import start_pod
 from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
 from dovetail.explorer.runtime.controllers import Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -123,7 +123,7 @@ def sync(view: View, job: Workload) -> Iterator[Plan]:
         taken = {*map(_index, holding), *status.succeeded, *status.failed_indexes}
         index = 0 if job.first_ordinal is None else min(set(range(len(taken) + 1)) - taken)
         tracked = Assign(JOB_STATUSES, job.name, evolve(status, active=(*status.active, index)))
-        yield from start_pod(view, job.replica(index), tracked)
+        yield admit(view, Pod("", job.replica(index)), tracked)
 
 
 def _was_forced_out(view: View, pod: Pod) -> bool:

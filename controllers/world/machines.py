@@ -14,7 +14,7 @@ from dovetail.controllers.objects.machines import Instance, Node, NodeClaim, Pha
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import NODE_REMOVAL, NODE_TEMPLATE_WRITES
 from dovetail.controllers.objects.remarks import Because
-from dovetail.controllers.objects.scenario import CLOUD_FAULTS, NodeEvent, Scenario
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.storage import has_its_volumes
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
@@ -129,11 +129,6 @@ def _shutdown_pace(view: View, instance: Instance) -> Trigger:
     return timer(Tier.A_BOOT if instance.phase is Phase.STOPPING else Tier.MINUTES)
 
 
-def _may_lose_claim_first(scenario: Scenario) -> bool:
-    forced = any(isinstance(event.action, NodeEvent) and event.action.force for event in scenario.events)
-    return forced or any(fault.name not in CLOUD_FAULTS for fault in scenario.every_fault)
-
-
 def _has_startup_taints(scenario: Scenario) -> bool:
     return bool(scenario.boot_taints) or any(pool.template.startup_taints for pool in scenario.every_pool)
 
@@ -225,7 +220,10 @@ NODE_COLLECTOR = Part(
             writes={NODES: [DELETE]},
         ),
     ),
-    needs=Possibility(_may_lose_claim_first, {CLAIMS: ["finalizer", "provider_id"], NODES: [CREATE, "registered"]}),
+    needs=Possibility(
+        lambda scenario: scenario.may_orphan_machines,
+        {CLAIMS: ["finalizer", "provider_id"], NODES: [CREATE, "registered"]},
+    ),
     enables=(),
     rank=160,
 )

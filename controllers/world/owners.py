@@ -28,11 +28,6 @@ SCALING_DOWN: Kind[Bag[str]] = Kind("scale-down", Home.WORLD, follows=WORKLOADS)
 """The nodes of the pods that a scale-down has deleted so far. Upstream ranks the pods once, before it deletes any."""
 
 
-def start_pod(view: View, spec: PodSpec, *bookkeeping: Assign) -> Iterator[Plan]:
-    """How every owner creates a pod. `bookkeeping` is written with it."""
-    yield admit(view, Pod("", spec), bookkeeping)
-
-
 def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:
     """Create or delete one pod at a time."""
     template = workload.template
@@ -45,7 +40,7 @@ def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:
     shrinking = False
     for spec, replicas, pods in _replica_sets(view, workload, active):
         if len(pods) < replicas:
-            yield from start_pod(view, spec)
+            yield admit(view, Pod("", spec))
         elif len(pods) > replicas:
             shrinking = True
             yield from _scale_down(view, workload, pods, active, last=len(pods) == replicas + 1)

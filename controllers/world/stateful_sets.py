@@ -15,8 +15,8 @@ from dovetail.controllers.objects.parts import Part, Possibility, Tables
 from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.workloads import Owner, Pod, PodSpec, UpdateStrategy, UpdateType, Workload
+from dovetail.controllers.world.admission import admit
 from dovetail.controllers.world.availability import is_available, pods_of
-from dovetail.controllers.world.owners import start_pod
 from dovetail.explorer.runtime.access import ANYTHING, CREATE, DELETE
 from dovetail.explorer.runtime.controllers import per_object
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -43,7 +43,7 @@ def _steps(view: View, workload: Workload) -> Iterator[Plan]:
         pod = pods.get(index)
         if pod is None:
             held = index < strategy.partition and view[CURRENT_REVISIONS].get(workload.name)
-            yield from start_pod(view, evolve(workload, template=held or workload.template).replica(index))
+            yield admit(view, Pod("", evolve(workload, template=held or workload.template).replica(index)))
         elif workload.ordered and not is_available(view, workload, pod):
             yield _wait_for(workload, pod)
     condemned = [pods[index] for index in sorted(pods, reverse=True) if index not in range(workload.replicas)]

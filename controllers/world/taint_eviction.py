@@ -65,11 +65,10 @@ def _overdue_pace(view: View, pod: Pod) -> Trigger:
 
 
 def _may_evict(scenario: Scenario) -> bool:
-    actions = (event.action for event in scenario.events)
     tolerations = (each for workload in scenario.every_workload for each in workload.template.tolerations)
     return (
         any(not node.ready for node in scenario.nodes)
-        or any(isinstance(each, NodeEvent) and each.what is NodeEventKind.NOT_READY for each in actions)
+        or any(each.what is NodeEventKind.NOT_READY for each in scenario.actions(NodeEvent))
         or any(each.seconds is not None and not each.key.startswith("node.kubernetes.io/") for each in tolerations)
     )
 

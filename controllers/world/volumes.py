@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dovetail.controllers.objects.kinds import ATTACHMENTS, NODES, PODS, VOLUME_CLAIMS, View
-from dovetail.controllers.objects.parts import Part, Possibility, Tables
-from dovetail.controllers.objects.possibilities import POD_SPEC_WRITES
+from dovetail.controllers.objects.parts import Part, Tables
+from dovetail.controllers.objects.possibilities import some_pod
 from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.objects.storage import (
@@ -105,7 +105,7 @@ VOLUMES = Part(
         ),
     ),
     start=_start,
-    needs=Possibility(lambda scenario: any(each.template.volumes for each in scenario.every_workload), POD_SPEC_WRITES),
+    needs=some_pod(lambda pod: pod.volumes),
     enables=(),
     rank=130,
 )

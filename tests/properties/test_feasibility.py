@@ -18,7 +18,8 @@ from dovetail.controllers.objects.labels import (
 )
 from dovetail.controllers.objects.workloads import HostPort, Pod, Spread
 from dovetail.controllers.scheduling.solve import solve
-from dovetail.properties.feasibility import broken_constraint, machines_for, why_not
+from dovetail.properties.feasibility import broken_constraint
+from dovetail.properties.launchable import machines_for, why_not
 from tests import support
 from tests.controllers.nomination.filtering import refusal
 from tests.controllers.scheduling.builders import (
