@@ -23,7 +23,7 @@ _ROOT = Path(__file__).parents[1]
 _GRACE_SECONDS = 10
 
 
-class Result(NamedTuple):
+class CaseResult(NamedTuple):
     """What a case says of itself, leaving out its imports."""
 
     wall: float
@@ -36,8 +36,8 @@ class Clock:
     def __init__(self) -> None:
         self._wall, self._processor = time.perf_counter(), time.process_time()
 
-    def result(self, states: int, verdict: str) -> Result:
-        return Result(time.perf_counter() - self._wall, time.process_time() - self._processor, states, verdict)
+    def result(self, states: int, verdict: str) -> CaseResult:
+        return CaseResult(time.perf_counter() - self._wall, time.process_time() - self._processor, states, verdict)
 
 
 class Measured(NamedTuple):
@@ -57,7 +57,7 @@ class Bench(NamedTuple):
     """The seconds that one case may take."""
     processor_time: bool = False
 
-    def call(self, case: Callable[..., Result] | str, *arguments: object, python: str = sys.executable) -> Measured:
+    def call(self, case: Callable[..., CaseResult] | str, *arguments: object, python: str = sys.executable) -> Measured:
         """A case may be named as `module:function`, to keep its imports out of this process.
 
         They would count as the memory of every later case, since a child starts with its parent's peak.
@@ -66,7 +66,7 @@ class Bench(NamedTuple):
         measured, output = self.command([python, "-m", __name__, name, json.dumps(arguments)])
         if measured.verdict:
             return measured
-        result = Result(*json.loads(output))
+        result = CaseResult(*json.loads(output))
         seconds = result.processor if self.processor_time else result.wall
         return Measured(seconds, measured.peak, result.states, result.verdict)
 

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from attrs import fields
 
-from benchmarks.cases import Clock, Result
+from benchmarks.cases import CaseResult, Clock
 from dovetail.checking.check import check
 from dovetail.explorer.runtime.model import Shortcuts
 from dovetail.explorer.search.caps import Caps
@@ -130,14 +130,14 @@ _FAMILIES = (
 )
 
 
-def write(family: str, size: int, folder: str) -> Result:
+def write(family: str, size: int, folder: str) -> CaseResult:
     clock = Clock()
     build = {each.__name__: each for each in _FAMILIES}[family]
     Path(folder, f"{family}-{size}.yaml").write_text(yaml.safe_dump_all(build(size), sort_keys=False))
     return clock.result(0, "")
 
 
-def search(family: str, size: int, folder: str, reduced: bool, cap: float) -> Result:
+def search(family: str, size: int, folder: str, reduced: bool, cap: float) -> CaseResult:
     write(family, size, folder)
     loaded = load(Path(folder, f"{family}-{size}.yaml"))
     # Interning is how states are stored, and neither a memo nor a reduction. Without it the ratio would be flattered.

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.cases import Result
+from benchmarks.cases import CaseResult
 
 Json = dict[str, Any]
 
@@ -177,8 +177,8 @@ def busy_cluster(nodes: int) -> Iterator[Json]:
     yield from workload("team-0/large", [None, None], cpu="6")
 
 
-def write(nodes: int, folder: str) -> Result:
+def write(nodes: int, folder: str) -> CaseResult:
     """The dump, and a change that drifts every node."""
     Path(folder, f"dump-{nodes}.json").write_text(as_list(busy_cluster(nodes)))
     Path(folder, "change.json").write_text(json.dumps(node_pool(labels={"generation": "2"})))
-    return Result(0, 0, 0, "")
+    return CaseResult(0, 0, 0, "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.cases import MB, Bench, Clock, Result, heading, show
+from benchmarks.cases import MB, Bench, CaseResult, Clock, heading, show
 
 _DEPLOYMENT = """\
 - apiVersion: apps/v1
@@ -66,7 +66,7 @@ def write_dump(path: Path, size: int) -> int:
     return count
 
 
-def read(path: str) -> Result:
+def read(path: str) -> CaseResult:
     from dovetail.scenarios.manifests.reader import read_manifests
 
     clock = Clock()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from benchmarks.cases import Clock, Result
+from benchmarks.cases import CaseResult, Clock
 from benchmarks.two_phase.rules import Rules
 from dovetail.explorer.search.engine import explore
 from dovetail.explorer.search.system import Mark, Sign, Step, System
@@ -28,7 +28,7 @@ class Commit(System[int]):
         return (DISAGREEMENT,) if self._rules.disagree(state) else ()
 
 
-def search(managers: int) -> Result:
+def search(managers: int) -> CaseResult:
     system = Commit(managers)
     clock = Clock()
     name = str(DISAGREEMENT.property)

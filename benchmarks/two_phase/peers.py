@@ -6,13 +6,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from benchmarks.cases import Clock, Result
+from benchmarks.cases import CaseResult, Clock
 from benchmarks.two_phase.rules import ABORTED, ANNOUNCED, COMMITTED, HEARD, PHASE, PREPARED, UNDECIDED, WORKING, Rules
 
 _NO_CAP = 10**9
 
 
-def _breadth_first(start: Any, successors: Callable[[Any], Iterable[Any]], disagree: Callable[[Any], bool]) -> Result:
+def _breadth_first(
+    start: Any, successors: Callable[[Any], Iterable[Any]], disagree: Callable[[Any], bool]
+) -> CaseResult:
     """It keeps no parents, and so could give no trace."""
     clock = Clock()
     seen, queue = {start}, deque([start])
@@ -27,12 +29,12 @@ def _breadth_first(start: Any, successors: Callable[[Any], Iterable[Any]], disag
     return clock.result(len(seen), "holds")
 
 
-def plain_packed(managers: int) -> Result:
+def plain_packed(managers: int) -> CaseResult:
     rules = Rules(managers)
     return _breadth_first(0, rules.successors, rules.disagree)
 
 
-def plain(managers: int) -> Result:
+def plain(managers: int) -> CaseResult:
     """A state is a tuple: the decision, and then the four bits of each manager."""
 
     def successors(state: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
@@ -57,7 +59,7 @@ def plain(managers: int) -> Result:
     return _breadth_first((UNDECIDED, *[WORKING] * managers), successors, disagree)
 
 
-def with_minicheck(managers: int) -> Result:
+def with_minicheck(managers: int) -> CaseResult:
     from minicheck import Protocol, check_safety  # type: ignore[import-not-found, unused-ignore]
 
     rules = Rules(managers)
@@ -74,7 +76,7 @@ def with_minicheck(managers: int) -> Result:
     return clock.result(found["reachable_states"], "holds" if found["properties"]["agreement"]["holds"] else "violated")
 
 
-def with_musil(managers: int) -> Result:
+def with_musil(managers: int) -> CaseResult:
     from musil import Action, Model, check  # type: ignore[import-not-found, unused-ignore]
 
     rules = Rules(managers)
