@@ -100,10 +100,9 @@ def _no_evictions(inventory: Inventory, app: App, guard: Guard) -> DrainBlocker:
         reason += f" of {app.name} with {counted(guard.unready, 'pod')} not Ready"
         remedy = "mend those pods, and set unhealthyPodEvictionPolicy: AlwaysAllow"
     elif guard.unselected:
-        others = counted(guard.unselected, "other replica")
-        reason += f" of {app.name}" + f", because it counts its {others} as unavailable" * (
-            not guard.blocks_at_any_size
-        )
+        reason += f" of {app.name}"
+        if not guard.blocks_at_any_size:
+            reason += f", because it counts its {counted(guard.unselected, 'other replica')} as unavailable"
         remedy = "select all the replicas, with maxUnavailable: 1"
     elif guard.blocks_at_any_size or guard.budget.min_available is None:
         reason += f" of {app.name}"

@@ -122,9 +122,8 @@ def _avoids_karpenter(expression: Expression) -> bool:
 def _names_other_nodes(expression: Expression, inventory: Inventory) -> bool:
     if expression.key in (CAPACITY_TYPE, NODE_POOL):
         return _avoids_karpenter(expression) or (expression.key, expression.values) == (CAPACITY_TYPE, ("reserved",))
-    asks = expression.operator not in (Operator.NOT_IN, Operator.DOES_NOT_EXIST) or expression.key.startswith(
-        "karpenter"
-    )
+    excludes = expression.operator in (Operator.NOT_IN, Operator.DOES_NOT_EXIST)
+    asks = not excludes or expression.key.startswith("karpenter")
     return asks and expression.key not in inventory.type_keys and expression.key.startswith(_OF_OTHER_NODES)
 
 

@@ -148,12 +148,9 @@ def _shared_by_replicas(root: YamlNode, template: PodSpec) -> YamlNode:
         if isinstance(listed.content, list):
             spec[key] = listed.holding([kept for each in listed.content if (kept := _shared_item(key, each))])
     labels = {key: each for key, each in root.entries("metadata", "labels").items() if key not in _ADDED_LABELS}
-    labels |= {
-        key: YamlNode(value, root.file, root.line) for key, value in template.labels.items() if key in _ADDED_LABELS
-    }
-    notes = {
-        k: each for k, each in root.entries("metadata", "annotations").items() if k in (DO_NOT_DISRUPT, DELETION_COST)
-    }
+    labels |= {k: YamlNode(text, root.file, root.line) for k, text in template.labels.items() if k in _ADDED_LABELS}
+    annotations = root.entries("metadata", "annotations")
+    notes = {key: each for key, each in annotations.items() if key in (DO_NOT_DISRUPT, DELETION_COST)}
     metadata = {"labels": root.holding(labels), "annotations": root.holding(notes)}
     return root.holding({"metadata": root.holding(metadata), "spec": root.holding(spec)})
 

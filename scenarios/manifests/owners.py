@@ -71,10 +71,9 @@ def _rebuilt(owner: Identity, pods: Sequence[Document]) -> Document:
         "metadata": root.holding({"labels": labels, "annotations": metadata.get("annotations", root.holding({}))}),
         "spec": root.holding({key: value for key, value in root.entries("spec").items() if key != "nodeName"}),
     }
+    size_key = "parallelism" if owner.kind is kinds.JOB else "replicas"
     spec = {
-        "parallelism" if owner.kind is kinds.JOB else "replicas": YamlNode(
-            str(len(pods)), root.file, root.line, plain=True
-        ),
+        size_key: YamlNode(str(len(pods)), root.file, root.line, plain=True),
         "selector": labels.under(("matchLabels",)),
         "template": root.holding(template),
     }

@@ -106,10 +106,8 @@ def _read_template(template: Field, *, beta: bool) -> NodeTemplate:
     spec["requirements"].required("write `requirements: []` to allow every instance type")
     traits = _read_node_traits(metadata, spec)
     group = class_group(reference) or AWS
-    kind, name = (
-        reference["kind"].spelling or _DEFAULTS.template.class_kind,
-        reference["name"].required().text("default"),
-    )
+    kind = reference["kind"].spelling or _DEFAULTS.template.class_kind
+    name = reference["name"].required().text("default")
     auto_mode = group == AUTO_MODE
     return evolve(
         traits,

@@ -103,9 +103,8 @@ class Censor:
     def _annotation(self, name: str, value: YamlNode) -> tuple[str, YamlNode]:
         if name == "$patch" or _SCHEDULING_ANNOTATION.match(name):
             return name, value
-        return self._hide(YamlNode(name, value.file, value.line)).spelling(), value if value.is_null else self._hide(
-            value
-        )
+        hidden_name = self._hide(YamlNode(name, value.file, value.line)).spelling()
+        return hidden_name, value if value.is_null else self._hide(value)
 
     def _container(self, node: YamlNode) -> YamlNode:
         fields = node.entries()

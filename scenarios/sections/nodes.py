@@ -151,9 +151,8 @@ class _NodeReader:
     def _check_allowed(self, item: Field, node: StartingNode, template: NodeTemplate) -> None:
         labels = {**node.type.labels, ZONE: node.zone, CAPACITY_TYPE: node.capacity_type}
         # A key that no type has is the user's own, and the node gets whichever value its pool requires.
-        decided = {key for each in self._offerings(template).types for key in each.labels} - set(template.labels) | set(
-            labels
-        )
+        of_types = {key for each in self._offerings(template).types for key in each.labels}
+        decided = (of_types - set(template.labels)) | set(labels)
         for requirement in conditions_of(template):
             if requirement.key in decided and not requirement.matches(labels):
                 field = item[{ZONE: "zone", CAPACITY_TYPE: "capacityType"}.get(requirement.key, "instanceType")]
