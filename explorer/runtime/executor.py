@@ -129,10 +129,12 @@ class Executor:
     def _place(self, draft: Draft, thread: Thread) -> Hashable:
         """Equal for two points of a step from which the same follows."""
         fork = thread.effects[0] if draft.may_depart and thread.effects else None
-        # A watch that lags behind some creates tells those apart, and every subset of them could then be half done.
-        wide = isinstance(fork, Fork) and len(fork.running) >= self._branching.like_branches_from and fork
-        key = wide and anonymous(draft, (*wide.running, *wide.results), (thread.effects[1:], thread.then))
-        return key or (draft.identity, None if thread.finished else thread)
+        if isinstance(fork, Fork) and len(fork.running) >= self._branching.like_branches_from:
+            # A watch that lags behind some creates tells those apart, so every subset of them could be half done.
+            key = anonymous(draft, (*fork.running, *fork.results), (thread.effects[1:], thread.then))
+            if key is not None:
+                return key
+        return draft.identity, None if thread.finished else thread
 
     def _interruptions(self, draft: Draft, thread: Thread) -> Iterator[Draft]:
         if not draft.may_depart or self._process == WORLD:
