@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import count
 
 from attrs import evolve, frozen
 
@@ -14,11 +15,12 @@ from dovetail.confirm.protocol import CALL, READ, REPLY, START, Gate, Reconcile
 from dovetail.confirm.staleness import Staleness
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS
 from dovetail.controllers.disruption.commands import LOOP
-from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODES
 from dovetail.controllers.objects.labels import DISRUPTED
-from dovetail.controllers.objects.machines import Condition
+from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.monitors import Attempt, Departed, Record, Restarted
+from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.writes import Create, Write
 
 # How long a reconcile that changes only memory is waited for. No such requeue takes longer.
@@ -213,7 +215,18 @@ class Forcing:
         if expected is None:
             self._strayed = True
             self._pending.clear()
-        self._answer(preview(self._cluster, call.gate, expected.row) if expected else call, expected)
+        like = expected.row if expected else self._one_more(call)
+        self._answer(preview(self._cluster, call.gate, like), expected)
+
+    def _one_more(self, call: Call) -> NodeClaim | None:
+        """Another order of pods can need more claims. Each takes the name that the model would give it."""
+        if (call.verb, call.kind) != ("create", CLAIMS) or call.change is None:
+            return None
+        truth = self._cluster.truth
+        names = (generated(MACHINE, number) for number in count())
+        free = next(name for name in names if all(name not in truth[kind] for kind in (CLAIMS, NODES, INSTANCES)))
+        claim: NodeClaim = call.change.after
+        return evolve(claim, name=free)
 
     def _answer(self, call: Call, expected: Expected | None) -> None:
         gate = call.gate
@@ -225,6 +238,8 @@ class Forcing:
             True,
             not (answer(self._cluster, call, fault) if self._record.entries else answer_aside(self._cluster, call)),
         )
+        # A write that the model lacks can cause a conflict, and then the next reconcile does the step's work.
+        self._goes_on &= not gate.refusal
         if expected:
             # Another order of pods can need fewer claims, and then no later pass makes up the rest.
             self._goes_on |= (call.verb, call.kind) == ("create", CLAIMS)

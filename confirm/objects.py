@@ -328,7 +328,6 @@ def _request(truth: View, pool: NodePool, real: Json) -> LaunchRequest:
 TRANSLATIONS = (
     Translation(NODE_CLASSES, _CLASS_KIND, _write_class),
     Translation(POOLS, "NodePool", _write_pool, _read_pool),
-    Translation(WORKLOADS, "DaemonSet", _write_daemon_set, key=lambda _, row: _namespaced(row.name.partition("/")[2])),
     Translation(
         PDBS,
         "PodDisruptionBudget",
@@ -351,9 +350,11 @@ TRANSLATIONS = (
         key=lambda _, row: volumes.cluster_name(row.name),
     ),
     Translation(PODS, "Pod", _write_pod, _read_pod, _pod_key, shared_names=REPLICA, companions=_ephemeral_claims),
+    Translation(WORKLOADS, "DaemonSet", _write_daemon_set, key=lambda _, row: _namespaced(row.name.partition("/")[2])),
     Translation(CLAIMS, "NodeClaim", _write_claim, read_claim, _machine_name, shared_names=MACHINE),
 )
-"""In the order in which a starting cluster is written. Claims come last, or each pod would count as a pod event."""
+"""In the order in which a starting cluster is written. DaemonSets follow their pods, which Karpenter looks for only
+once a minute. Claims come last, or each pod would count as a pod event."""
 
 BY_KIND = {each.kind: each for each in TRANSLATIONS}
 BY_API_KIND = {each.api_kind: each for each in TRANSLATIONS}

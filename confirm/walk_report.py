@@ -101,7 +101,8 @@ class _Walks:
                 progress(len(self._taken))
                 if self._caps.states is not None and self._steps >= self._caps.states:
                     raise StoppedError(Stop.STATES)
-                walk = self._walker.walk(seed)
+                with self._watchdog.watching():
+                    walk = self._walker.walk(seed)
                 self._taken.append(evolve(walk, logs=(), transcript=()))
                 if walk.difference:
                     self._note(walk, keep)

@@ -106,7 +106,7 @@ class LockstepWalker:
                 difference = lockstep.start()
                 while (
                     not difference
-                    and not _is_long_enough(walk.steps)
+                    and not self._is_long_enough(walk.steps)
                     and (step := _overdue(lockstep) or pick(lockstep))
                 ):
                     self._tick()
@@ -128,6 +128,14 @@ class LockstepWalker:
             logs += ((None, each) for each in cluster.logs)
             return evolve(walk, difference=difference)
 
+    def _is_long_enough(self, steps: Sequence[Step[State]]) -> bool:
+        """Like a search, a walk does not follow nodes that keep piling up."""
+        if not steps:
+            return False
+        last = steps[-1].target
+        loops = sum(each.target == last for each in steps) >= _MOST_VISITS
+        return loops or len(steps) >= _MOST_STEPS or self._system.exceeds_constraint(last, _size(steps)[0])
+
     def _steps_from(self, state: State, departing: bool) -> list[Step[State]]:
         offered = self._system.departures(state) if departing else self._system.steps(state)
         return [step for step in offered if step.target != state]
@@ -145,10 +153,6 @@ class LockstepWalker:
             elif each is forced:
                 return None
         return run if _size(run) < _size(walk.steps) else None
-
-
-def _is_long_enough(steps: Sequence[Step[State]]) -> bool:
-    return len(steps) >= _MOST_STEPS or sum(each.target == steps[-1].target for each in steps) >= _MOST_VISITS
 
 
 def _overdue(lockstep: Lockstep) -> Step[State] | None:
