@@ -8,7 +8,7 @@ from dovetail.controllers.objects.workloads import Pod
 from dovetail.explorer.runtime.kinds import Home, Kind
 
 OUT_OF_GRACE: Kind[int] = Kind("spent grace period", Home.WORLD, follows=CLAIMS)
-"""The seconds left to a claim's deadline, as of the last time that some pod came to need them all."""
+"""The seconds left to a claim's deadline, as of the last time that some pod came to need them all, or 0."""
 
 
 def time_left(view: View, claim: NodeClaim) -> int | None:

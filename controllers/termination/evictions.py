@@ -12,7 +12,7 @@ from attrs import frozen
 
 from dovetail.controllers.cluster.deadlines import OUT_OF_GRACE, is_out_of_time, time_left
 from dovetail.controllers.cluster.pods import is_drainable, is_protected, pods_on
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, View
+from dovetail.controllers.objects.kinds import ATTACHMENTS, CLAIMS, KARPENTER, PODS, View
 from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.parts import Part, Possibility
 from dovetail.controllers.objects.possibilities import NODE_TEMPLATE_WRITES
@@ -100,10 +100,14 @@ def spend_grace(view: View, claim: NodeClaim) -> Iterator[Plan]:
             f"runs out for {claim.name}", f"what is left is for {listed(pod.name for pod in pods)} to shut down"
         )
         yield remember(Assign(OUT_OF_GRACE, claim.name, pods[0].spec.grace_seconds), facts=[says])
+    elif claim.has_deadline and time_left(view, claim) and view.where(ATTACHMENTS, "node", claim.provider_id):
+        says = Says(f"runs out for {claim.name}", "its volumes are no longer waited for")
+        yield remember(Assign(OUT_OF_GRACE, claim.name, 0), facts=[says])
 
 
 def _grace_pace(view: View, claim: NodeClaim) -> Trigger:
-    return timer(tier_of((time_left(view, claim) or 0) - _next_to_go(view, claim)[0].spec.grace_seconds))
+    needed = max((pod.spec.grace_seconds for pod in _next_to_go(view, claim)), default=0)
+    return timer(tier_of((time_left(view, claim) or 0) - needed))
 
 
 def _has_grace_period(scenario: Scenario) -> bool:
@@ -126,7 +130,13 @@ EVICTION_QUEUE = Part(
 GRACE_TIMER = Part(
     controllers=(
         per_object(
-            "grace period", WORLD, CLAIMS, spend_grace, _grace_pace, watches=[PODS], writes={OUT_OF_GRACE: ANYTHING}
+            "grace period",
+            WORLD,
+            CLAIMS,
+            spend_grace,
+            _grace_pace,
+            watches=[PODS, ATTACHMENTS],
+            writes={OUT_OF_GRACE: ANYTHING},
         ),
     ),
     tables=(OUT_OF_GRACE,),

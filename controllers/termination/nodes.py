@@ -99,7 +99,7 @@ class _Drain(Stage):
     def _awaited_volumes(self, view: View) -> list[str]:
         """Not those of undrained pods, nor any once the deadline has come. Upstream: awaitVolumeDetachment."""
         attached = view.where(ATTACHMENTS, "node", self.node)
-        if not attached or (self.claim and self.claim.name in view[OUT_OF_GRACE]):
+        if not attached or (self.claim and view[OUT_OF_GRACE].get(self.claim.name) == 0):
             return []
         staying = (pod for pod in pods_on(view, self.node) if not is_drainable(pod))
         return sorted(attached.keys() - {name for pod in staying for name in attached_claims(pod.spec)})

@@ -15,6 +15,7 @@ from dovetail.reports.confirmation import Confirmed
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load
 from tests.confirm.generated import TYPES, generated
+from tests.storage import bound_claim, mounts
 from tests.support import node, pool, scenario, workload
 
 pytestmark = [pytest.mark.usefixtures("go"), pytest.mark.xdist_group("go")]
@@ -92,6 +93,12 @@ ONCE_DIFFERED = {
         nodes=[node("a", *["Deployment/web"] * 3)],
         events=[{"patch": {"Deployment/web": {"spec": {"template": {"metadata": {"labels": {"v": "2"}}}}}}}],
     ),
+    "volumes are not waited for past the deadline": lambda: scenario(
+        pool(limits={"cpu": 0}, template={"terminationGracePeriod": "20s"}),
+        workload(**mounts("data")),
+        *bound_claim("a"),
+        **DRAINED,
+    ),
     "a drain stops waiting for a pod that no kubelet stops": lambda: scenario(
         pool(limits={"cpu": 0}), workload(), **DRAINED | {"events": [{"notReady": "Node/a"}, {"delete": "Node/a"}]}
     ),
@@ -100,7 +107,7 @@ ONCE_DIFFERED = {
 
 @pytest.mark.parametrize("case", ONCE_DIFFERED)
 def test_the_model_and_karpenter_agree_that(case):
-    (result,) = walked(ONCE_DIFFERED[case]())
+    (result,) = walked(ONCE_DIFFERED[case](), seed=6)
     assert result.confirmation.result is Confirmed.AGREED, result.confirmation.account
 
 
