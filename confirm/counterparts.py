@@ -7,6 +7,7 @@ that the model has, and a write that does is a difference.
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
@@ -132,7 +133,8 @@ def _protection(cluster: RealCluster, name: str) -> float:
 
 
 def _stuck_terminating(cluster: RealCluster, name: str) -> float:
-    return seconds_of(_object(cluster, PODS, name)["metadata"]["deletionTimestamp"]) + 60
+    end = _object(cluster, PODS, name)["metadata"].get("deletionTimestamp")
+    return seconds_of(end) + 60 if end else inf
 
 
 DEADLINES: dict[str, Callable[[RealCluster, str], float]] = {
@@ -147,6 +149,8 @@ DEADLINES: dict[str, Callable[[RealCluster, str], float]] = {
     "pod's grace period": _stuck_terminating,
 }
 """The model's timers that stand for a time on Karpenter's clock, and that time for a key."""
+LATEST = DEADLINES | {"kubelet's pods": _stuck_terminating}
+"""When each timer must have fired. A pod may shut down early, but a drain gives up on one that is late."""
 
 
 def is_known(controller: str) -> bool:

@@ -224,7 +224,8 @@ class Forcing:
             return None
         truth = self._cluster.truth
         names = (generated(MACHINE, number) for number in count())
-        free = next(name for name in names if all(name not in truth[kind] for kind in (CLAIMS, NODES, INSTANCES)))
+        taken = {*truth[CLAIMS], *truth[NODES], *truth[INSTANCES]}
+        free = next(name for name in names if name not in taken)
         claim: NodeClaim = call.change.after
         return evolve(claim, name=free)
 

@@ -16,6 +16,7 @@ from dovetail.confirm.counterparts import (
     BY_REAL,
     COUNTERPARTS,
     DEADLINES,
+    LATEST,
     PROVIDERS_OWN,
     UNSEEN_WAITS,
     Counterpart,
@@ -169,7 +170,7 @@ class Lockstep:
         return {
             (name, key)
             for name, key in self._busy
-            if name in AT_ONCE or (name in DEADLINES and DEADLINES[name](cluster, key) <= cluster.now + within)
+            if name in AT_ONCE or (name in LATEST and LATEST[name](cluster, key) <= cluster.now + within)
         }
 
     def rest(self) -> Difference | None:

@@ -29,6 +29,7 @@ MOST_SHRINKS = 24
 _MOST_COMMANDS = 8000
 # A real poll can take seconds to come round, where the model's is due at once. Such a walk is drawn again.
 _OUT_OF_TIME = "a real timer ran out before the model's could, while Karpenter waited for a poll"
+_DECLINED = "Karpenter broke a tie so that it had nothing to do, which the model allows too"
 _MOST_DRAWS = 4
 _DEPARTURE_RATES = (0.0, 0.1, 0.3)
 
@@ -79,7 +80,7 @@ class LockstepWalker:
         """The seed fixes the model's choices. Karpenter's own, among ties, can still vary."""
         pick = partial(_at_random, Random(seed), _DEPARTURE_RATES[seed % len(_DEPARTURE_RATES)])
         for _ in range(_MOST_DRAWS):
-            if (walk := self._follow(seed, pick)).obstacle != _OUT_OF_TIME:
+            if (walk := self._follow(seed, pick)).obstacle not in (_OUT_OF_TIME, _DECLINED):
                 break
         return walk
 
@@ -117,6 +118,8 @@ class LockstepWalker:
                     is_late, difference = lockstep.overdue(), lockstep.take(step)
                     if difference and is_late and not difference.idle:
                         return evolve(walk, obstacle=_OUT_OF_TIME)
+                    if difference and not difference.real and _was_optional([*before, step]):
+                        return evolve(walk, obstacle=_DECLINED)
                     path = lockstep.paths[lockstep.states[0]]
                     walk = evolve(walk, steps=path if len(path) > index else (*before, step))
                     logs += ((index, each) for each in cluster.logs)
@@ -153,6 +156,12 @@ class LockstepWalker:
             elif each is forced:
                 return None
         return run if _size(run) < _size(walk.steps) else None
+
+
+def _was_optional(steps: Sequence[Step[State]]) -> bool:
+    """Whether the reconcile that takes the last step could also have done nothing. Such a step is owed by no actor."""
+    actor = steps[-1].label.actor
+    return next(s for s in reversed(steps) if s.label.actor == actor and not s.label.resumed).actor is None
 
 
 def _overdue(lockstep: Lockstep) -> Step[State] | None:
