@@ -112,7 +112,8 @@ class _Driver:
 
     def _offered(self, steps, index, *departures):
         self._starting = index
-        ours = (step for step in steps(self._state) if step.label.actor[0] == str(index))
+        # The runtime keeps its last answer for the same state object, which is right only for pure controllers.
+        ours = (step for step in steps((*self._state,)) if step.label.actor[0] == str(index))
         found = next((step for step in ours if _departures(step) == departures), None)
         self._starting = None
         return found
