@@ -152,8 +152,12 @@ def test_a_worker_that_is_killed_part_way_changes_nothing(dovetail, scenario, cl
 
 def test_ctrl_c_reports_what_the_workers_know(scenario, cluster):
     path = scenario(**ENDLESS, variants={"second": {}, "third": {}})
+    until(lambda: not cluster.searching())
     with in_the_background("gate", path, "--scheduler", cluster.address, "--workers", 1) as command:
-        until(cluster.searching)
+        # A worker's first job starts with imports and the assembly of its model, and has no states until then.
+        worker = psutil.Process(*until(cluster.searching))
+        under_way = worker.cpu_times().user + 3
+        until(lambda: worker.cpu_times().user > under_way)
         command.send_signal(signal.SIGINT)
         out, err = command.communicate(timeout=60)
     assert (command.returncode, err) == (3, "")
