@@ -186,6 +186,9 @@ class NodeClaim(Resource):
     def has(self, condition: Condition) -> bool:
         return condition in self.conditions
 
+    def only_ages_into(self, later: object) -> bool:
+        return not self.quiet and evolve(self, quiet=True) == later
+
     def without_dead_fields(self) -> NodeClaim:
         """Only candidates are ranked, a deleting claim is never one again, and no controller writes the rank."""
         return evolve(self, drift_rank=None) if self.deleting and self.drift_rank is not None else self

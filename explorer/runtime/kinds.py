@@ -54,6 +54,15 @@ class Resource:
         """Whether a delete only marks the object, and leaves it for someone to remove with no grace period."""
         return False
 
+    def only_ages_into(self, later: object) -> bool:
+        """Whether `later` differs only in a field that stands for time having passed. That makes no new version."""
+        return False
+
     def implies(self) -> list[Resource]:
         """The objects that it relies on, and that are taken to exist if no manifest defines them."""
         return []
+
+
+def is_new_version(before: object, after: object) -> bool:
+    """Whether a change of a row in the store outdates a lock on it, and takes a watch to be seen."""
+    return not (isinstance(before, Resource) and before.only_ages_into(after))

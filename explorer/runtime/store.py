@@ -14,7 +14,7 @@ from dovetail.explorer.runtime.bounds import LOST_REPLY, STALE_READS, WRITE_ERRO
 from dovetail.explorer.runtime.controllers import Informer, Process
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.errors import DeclarationError
-from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.kinds import Home, Kind, is_new_version
 from dovetail.explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
@@ -119,7 +119,7 @@ class Store:
         if change is None:
             return result, None
         draft.put(kind, name, after)
-        if kind.home is Home.API and (kind.name, name) in draft[LOCKS]:
+        if kind.home is Home.API and (kind.name, name) in draft[LOCKS] and is_new_version(before, after):
             outdated = {Version(kind, name, current=True): Version(kind, name, current=False)}
             draft.replace(TASKS, {actor: substitute(task, outdated) for actor, task in draft[TASKS].items()})
         for monitor in self._observers[kind]:
@@ -149,6 +149,11 @@ class Store:
 
     def _show(self, draft: Draft, process: Process, change: Change) -> Iterator[Draft]:
         backlog = draft.layout.backlogs[process.name, change.kind]
+        if not is_new_version(change.before, change.after):
+            # No watch is needed to see that time has passed. It shows with the object's latest version.
+            is_current = all(name != change.name for name, _ in draft[backlog].values())
+            yield from self._informer(draft, process, change) if is_current else (draft,)
+            return
         behind = len(draft[backlog])
         missed = (change.name, change.before)
         if behind:
