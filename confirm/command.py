@@ -19,6 +19,7 @@ from dovetail.checking.options import CheckOptions
 from dovetail.checking.replay.report import job_for
 from dovetail.checking.saved import open_report
 from dovetail.checking.session import CommandSession
+from dovetail.checking.side_effects import violated
 from dovetail.confirm.build import built
 from dovetail.confirm.job import confirm_run
 from dovetail.confirm.protocol import Json
@@ -87,10 +88,6 @@ def _walked(loaded: Loaded, release: Release | None, walks: WalkRequest, caps: C
         status.stop()
 
 
-def _violated(run: Run) -> set[str]:
-    return {each.name for each in run.properties if each.verdict is Verdict.VIOLATED}
-
-
 def _searched(session: CommandSession, path: str, variant: str | None) -> tuple[Run, Loaded | None]:
     """The model of the release that is asked for may lack a bug. Then the scenario's own version supplies the run."""
     session.refuse_pipes([path] if session.overrides.karpenter else [])
@@ -99,8 +96,8 @@ def _searched(session: CommandSession, path: str, variant: str | None) -> tuple[
         own = session.load(path, [variant], evolve(session.overrides, karpenter=None))
         scenarios += [each for each in own if each.karpenter != scenarios[0].karpenter]
     runs = session.run([Search(each) for each in scenarios]).results
-    index = 0 if _violated(runs[0]) >= _violated(runs[-1]) else -1
-    return runs[index], scenarios[index] if _violated(runs[index]) else None
+    index = 0 if violated(runs[0]) >= violated(runs[-1]) else -1
+    return runs[index], scenarios[index] if violated(runs[index]) else None
 
 
 def _saved(session: CommandSession, path: str, variant: str | None) -> Iterator[tuple[Run, Loaded | None]]:
@@ -116,7 +113,7 @@ def _saved(session: CommandSession, path: str, variant: str | None) -> Iterator[
         saved = open_report(path)
     for run in saved.runs:
         with session.reading():
-            yield run, job_for(run, name_of(path), evolve(overrides, karpenter=None)).loaded if _violated(run) else None
+            yield run, job_for(run, name_of(path), evolve(overrides, karpenter=None)).loaded if violated(run) else None
     session.raise_problems()
 
 

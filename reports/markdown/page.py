@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from dovetail.reports.comparison import Axis, Comparison, ComparisonTable, Impact, changes_phrase, having
+from dovetail.reports.console.confirmation import confirmation_tally
 from dovetail.reports.console.gate import MARKS, tally, verdicts_cell
 from dovetail.reports.console.trace import trace_text
 from dovetail.reports.expectations import Standing, standing_of, worst_standing
@@ -83,7 +84,8 @@ def _verdicts(report: Report) -> Iterator[str]:
         ]
         yield from _stories(report, index, shown)
     if len(runs) > 1 and (quiet := [run for run in runs if worst_standing([run]) is Standing.AS_EXPECTED]):
-        yield collapsed(f"{counted(len(quiet), 'run')} as expected", _runs_table(quiet))
+        outcome = "confirmed or with no counterexample" if confirmation_tally(runs) else "as expected"
+        yield collapsed(f"{counted(len(quiet), 'run')} {outcome}", _runs_table(quiet))
 
 
 def _runs_table(runs: Sequence[Run]) -> str:

@@ -76,6 +76,13 @@ def test_the_headline_counts_what_became_of_the_counterexamples(dovetail, tmp_pa
         assert re.search(r"\d counterexamples?: \d unsupported", headline), headline
 
 
+def test_markdown_does_not_call_the_other_runs_of_a_confirm_expected(dovetail, tmp_path):
+    saved = tmp_path / "saved.json"
+    dovetail("gate", bundled()["soft-limit-overshoot"], "-o", f"json={saved}")
+    page = dovetail("confirm", saved, "-o", "markdown").out
+    assert re.search(r"<summary>\d runs? confirmed or with no counterexample", page)
+
+
 def test_with_no_counterexample_nothing_is_run(dovetail):
     result = dovetail("confirm", "empty-node-race", "--variant", "plain-runs")
     assert result.code == 0
