@@ -23,9 +23,9 @@ from dovetail.confirm.counterparts import (
 )
 from dovetail.confirm.forcing import Forcing
 from dovetail.confirm.objects import TRANSLATIONS
-from dovetail.confirm.protocol import START, Reconcile
+from dovetail.confirm.protocol import REPLY, START, Reconcile
 from dovetail.confirm.staleness import Staleness
-from dovetail.controllers.disruption.commands import COMMANDS
+from dovetail.controllers.disruption.commands import COMMANDS, LOOP
 from dovetail.controllers.objects.kinds import CLOCK, KARPENTER, Setup, View
 from dovetail.explorer.runtime.bounds import WRITE_ERROR
 from dovetail.explorer.runtime.controllers import Actor
@@ -35,6 +35,7 @@ from dovetail.explorer.runtime.plans import Fact
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.system import Step
+from dovetail.narration.moment import changes_of
 
 _MOST_STATES = 32
 # A write that the model lacks can set off another reconcile, and that one a third.
@@ -93,14 +94,17 @@ class Lockstep:
     """`states` are all those of the model that fit what real Karpenter has done so far.
 
     There can be several, since Karpenter breaks ties as it likes, and some choices show only later. `system` is the
-    unreduced model of which `cluster` was made.
+    unreduced model of which `cluster` was made. With `may_decline`, a tie can also leave a whole step untaken.
     """
 
-    def __init__(self, system: Runtime[Setup], cluster: RealCluster) -> None:
+    def __init__(self, system: Runtime[Setup], cluster: RealCluster, *, may_decline: bool = False) -> None:
         self.paths: dict[State, Path] = {}
         """The steps that lead to each of `states`."""
         self._busy: set[Actor] = set()
         """The actors that have something to do, now or once their timer is due, in any of `states`."""
+        self._declined: set[tuple[State, Actor]] = set()
+        """Where an actor may do nothing, and Karpenter has done nothing."""
+        self._may_decline = may_decline
         self._difference: Difference | None = None
         self._system = system
         self._cluster = cluster
@@ -140,6 +144,12 @@ class Lockstep:
             self._steps[state, departing] = list(found)
         return self._steps[state, departing]
 
+    def choices(self, *, departing: bool = False) -> list[Step[State]]:
+        """The steps that lead on from the first of `states`, but for those that Karpenter has declined there."""
+        state = self.states[0]
+        steps = (step for step in self.steps(state, departing=departing) if departing or step.target != state)
+        return [step for step in steps if (state, step.label.actor) not in self._declined]
+
     def take(self, step: Step[State]) -> Difference | None:
         """Take a step from one of `states`, and then run every real reconcile that the model thinks idle.
 
@@ -148,16 +158,19 @@ class Lockstep:
         """
         cluster, record = self._cluster, step.label
         cluster.changes.clear()
+        stale_before = self._staleness.saved()
         self._force(record, self._system.truth(step.target))
         calls.wait(cluster)
         calls.serve(cluster)
         if self._difference:
             return self._difference
-        fitting = dict[State, Path]()
-        for path in self._fitting(step, self._departures_made(record)):
-            fitting.setdefault(path[-1].target, path)
+        if fitting := self._doing_nothing(step):
+            self._staleness.restore(stale_before)
+        else:
+            for path in self._fitting(step, self._departures_made(record)):
+                fitting.setdefault(path[-1].target, path)
         if not fitting:
-            return Difference(record.actor[0], self._told(_writes(record)), self._told(cluster.changes))
+            return Difference(record.actor[0], self._told(changes_of(record)), self._told(cluster.changes))
         queued = set(cluster.truth[COMMANDS])
         likeliest = [each for each in fitting if set(self._system.truth(each)[COMMANDS]) == queued] or list(fitting)
         self._move_to({each: fitting[each] for each in likeliest[:_MOST_STATES]})
@@ -172,6 +185,12 @@ class Lockstep:
             for name, key in self._busy
             if name in AT_ONCE or (name in LATEST and LATEST[name](cluster, key) <= cluster.now + within)
         }
+
+    def overtaken(self) -> set[Actor]:
+        """The model's paused reconciles whose real ones have ended: no gate stands between two updates to memory."""
+        truth, running = self._system.truth(self.states[0]), set(map(self._cluster.actor_of, self._cluster.running))
+        paused = (actor for actor in self._busy if actor in truth[TASKS] and not _sleeps(truth, actor))
+        return {actor for actor in paused if actor[0] in BY_MODEL and actor not in running}
 
     def rest(self) -> Difference | None:
         """With the model at rest, let Karpenter's slowest polls come round. They must find nothing to do."""
@@ -191,12 +210,14 @@ class Lockstep:
         counterpart = BY_MODEL.get(name)
         if counterpart is None:
             self._staleness.follow(record.entries)
+        elif name == LOOP and record.resumed and not record.entries:
+            # Upstream's loop goes straight on after it has cleaned up. That is left for the model's next step.
+            return
         elif counterpart.family is None:
             self._force_each(counterpart, record)
         else:
             reconcile = Reconcile(counterpart.real, cluster.names.real(counterpart.family, key))
-            task = after[TASKS].get(record.actor)  # type: ignore[call-overload]
-            sleeps = bool(task and task.sleep)
+            sleeps = _sleeps(after, record.actor)
             Forcing(cluster, self._staleness, counterpart, reconcile, record, sleeps=sleeps).run(self._wait)
             if counterpart.batches:
                 self._last_pass = cluster.now
@@ -225,7 +246,7 @@ class Lockstep:
     def _departures_made(self, record: Record) -> list[Departed]:
         """If Karpenter has chosen another object than the one whose change was to be held back, that hold is lifted."""
         changed = {(each.kind, each.name) for each in self._cluster.changes}
-        passed_over = {(each.kind, each.name) for each in _writes(record) if is_visible(each)} - changed
+        passed_over = {(each.kind, each.name) for each in changes_of(record) if is_visible(each)} - changed
         made = []
         for each in departures_of(record):
             if each.memory and each.change and (each.change.kind, each.change.name) in passed_over:
@@ -236,22 +257,48 @@ class Lockstep:
 
     def _fitting(self, taken: Step[State], departures: list[Departed]) -> Iterator[Path]:
         """Where the same actor, with these departures, leaves the model as the real cluster now is."""
-        record, truth = taken.label, self._cluster.truth
-        alike = (
+        for path in sorted(self._alike(taken.label, departures), key=lambda path: path[-1] is not taken):
+            if not any(differences(self._system.truth(path[-1].target), self._cluster.truth)):
+                yield path
+
+    def _doing_nothing(self, taken: Step[State]) -> dict[State, Path]:
+        """If Karpenter has not begun on a step's work, the states in which a tie leaves the model none either.
+
+        The step's departures then had nothing to strike.
+        """
+        actor, cluster, truth = taken.label.actor, self._cluster, self._system.truth
+
+        def works(step: Step[State]) -> bool:
+            return actor in truth(step.target)[TASKS] or any(map(is_visible, changes_of(step.label)))
+
+        if not self._may_decline or actor[0] not in BY_MODEL or taken.label.resumed or _restarts(taken.label):
+            return {}
+        if cluster.changes or actor in map(cluster.actor_of, cluster.running) or not works(taken):
+            return {}
+        found = {path[-1].target: path for path in self._alike(taken.label, []) if not works(path[-1])}
+        for state, path in self.paths.items():
+            if any(step.label.actor == actor and step.actor is None for step in self.steps(state)):
+                self._declined.add((state, actor))
+                found.setdefault(state, path)
+        return found
+
+    def _alike(self, record: Record, departures: list[Departed]) -> Iterator[Path]:
+        return (
             (*path, step)
             for state, path in self.paths.items()
             for step in self.steps(state, departing=bool(departures))
             if step.label.actor == record.actor and as_forced(departures_of(step.label)) == as_forced(departures)
             # What is played leaves no choice to Karpenter.
-            if record.actor[0] in BY_MODEL or _writes(step.label) == _writes(record)
+            if record.actor[0] in BY_MODEL or changes_of(step.label) == changes_of(record)
         )
-        for path in sorted(alike, key=lambda path: path[-1] is not taken):
-            if not any(differences(self._system.truth(path[-1].target), truth)):
-                yield path
 
     def _waiting(self) -> list[Reconcile]:
-        """The provisioner comes first, so that it renews its nominations before disruption reads them."""
-        waiting = (each.reconcile for each in self._cluster.gates if each.at == START and each.controller in BY_REAL)
+        """The provisioner comes first, so that it renews its nominations before disruption reads them.
+
+        After a clean-up, the disruption loop waits for a reply instead of its start.
+        """
+        gates = (each for each in self._cluster.gates if each.controller in BY_REAL)
+        waiting = (each.reconcile for each in gates if each.at == START or (each.controller, each.at) == (LOOP, REPLY))
         return sorted(waiting, key=lambda each: not BY_REAL[each.controller].batches)
 
     def _wait(self, most: float) -> None:
@@ -301,7 +348,7 @@ class Lockstep:
         if counterpart.family is None:
             # It writes the time, so it must not be kept waiting.
             return True
-        if any(name in UNSEEN_WAITS for name, _ in self._busy):
+        if any(name in UNSEEN_WAITS for name, _ in self._busy) or self.overtaken():
             return False
         if counterpart.batches:
             # It reads only after its batch, and is what keeps nominations from lapsing.
@@ -313,5 +360,6 @@ class Lockstep:
         return tuple(self._cluster.names.spelled(describe(each)) for each in changes if is_visible(each))
 
 
-def _writes(record: Record) -> list[Change]:
-    return [each.change for each in record.entries if isinstance(each, Attempt) and each.change]
+def _sleeps(truth: View, actor: Actor) -> bool:
+    task = truth[TASKS].get(actor)  # type: ignore[call-overload]
+    return bool(task and task.sleep)

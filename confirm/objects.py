@@ -271,7 +271,9 @@ def _write_claim(context: Context, claim: NodeClaim) -> Json:
     }
     conditions = [_condition(str(each), True, born) for each in sorted(claim.conditions - {Condition.DRIFTED})]
     if claim.has(Condition.DRIFTED):
-        conditions.append(_condition("Drifted", True, born + (claim.drift_rank or 0), _DRIFT) | {"message": _DRIFT})
+        # Ranks compare across pools, so this must not depend on the pool as `born` does.
+        since = context.now - _AGE_SECONDS + (claim.drift_rank or 0)
+        conditions.append(_condition("Drifted", True, since, _DRIFT) | {"message": _DRIFT})
     status = {
         "providerID": provider_id(context, claim.provider_id),
         "nodeName": context.names.real(MACHINE, claim.provider_id),

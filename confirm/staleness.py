@@ -12,8 +12,10 @@ from dovetail.confirm.counterparts import STATE_INFORMERS
 from dovetail.confirm.objects import BY_KIND
 from dovetail.confirm.protocol import Reconcile
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER
-from dovetail.explorer.runtime.kinds import Kind
+from dovetail.explorer.runtime.kinds import Kind, is_new_version
 from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Restarted
+
+_Saved = tuple[dict[Kind[Any], deque[bool]], set[tuple[Kind[Any], str]]]
 
 
 class Staleness:
@@ -31,12 +33,22 @@ class Staleness:
         """False while the model's watch withholds a change that is not visible, which the real one has shown."""
         return all(map(all, self._backlogs.values()))
 
+    def saved(self) -> _Saved:
+        return {kind: deque(each) for kind, each in self._backlogs.items()}, set(self._held)
+
+    def restore(self, saved: _Saved) -> None:
+        """Forget the stale reads of a step that was not taken after all."""
+        backlogs, self._held = saved
+        self._backlogs = defaultdict(deque, backlogs)
+        self.follow(())
+
     def follow(self, entries: Iterable[Entry], reads: Iterable[str] = ()) -> None:
         """`reads` are the functions whose reads wait from now on."""
         for entry in entries:
             match entry:
                 case Attempt(change=change) if change and self._backlogs[change.kind]:
-                    self._backlogs[change.kind].append(is_visible(change))
+                    if is_new_version(change.before, change.after):
+                        self._backlogs[change.kind].append(is_visible(change))
                 case Departed(process=process, change=change) if change and process == KARPENTER:
                     if entry.memory:
                         self._held.add((change.kind, change.name))

@@ -99,7 +99,7 @@ class LockstepWalker:
     def _follow(self, seed: int, pick: Pick) -> ComparedWalk:
         with Host(self._program, _MOST_COMMANDS) as host:
             cluster = RealCluster(host, self._runtime.model, self._starting_nodes, seed)
-            lockstep = Lockstep(self._system, cluster)
+            lockstep = Lockstep(self._system, cluster, may_decline=True)
             logs: list[tuple[int | None, Json]] = []
             walk = ComparedWalk(seed=seed, steps=(), logs=logs, transcript=host.transcript)
             try:
@@ -121,8 +121,9 @@ class LockstepWalker:
                     if difference and not difference.real and _was_optional([*before, step]):
                         return evolve(walk, obstacle=_DECLINED)
                     path = lockstep.paths[lockstep.states[0]]
-                    walk = evolve(walk, steps=path if len(path) > index else (*before, step))
-                    logs += ((index, each) for each in cluster.logs)
+                    walk = evolve(walk, steps=(*before, step) if difference and len(path) <= index else path)
+                    if len(walk.steps) > index:
+                        logs += ((index, each) for each in cluster.logs)
                     cluster.logs.clear()
                 if not difference and lockstep.is_at_rest:
                     difference, walk = lockstep.rest(), evolve(walk, end=lockstep.states[0])
@@ -165,17 +166,16 @@ def _was_optional(steps: Sequence[Step[State]]) -> bool:
 
 
 def _overdue(lockstep: Lockstep) -> Step[State] | None:
-    """The model leaves open when a due timer fires, and Karpenter's clock does not."""
-    state, late = lockstep.states[0], lockstep.overdue()
-    return next((step for step in lockstep.steps(state) if step.label.actor in late and step.target != state), None)
+    """The model leaves open when a due timer fires or a pause ends, and Karpenter may have settled that already."""
+    late = lockstep.overtaken() or lockstep.overdue()
+    return next((step for step in lockstep.choices() if step.label.actor in late), None)
 
 
 def _at_random(random: Random, departure_rate: float, lockstep: Lockstep) -> Step[State] | None:
-    state = lockstep.states[0]
-    plain = [step for step in lockstep.steps(state) if step.target != state]
+    plain = lockstep.choices()
     # The model's timers stand still while its clock leaps, and real ones cannot. So a leap waits for them.
     plain = [step for step in plain if not clock_leap(step.label)] or plain
-    departing = lockstep.steps(state, departing=True) if random.random() < departure_rate else ()
+    departing = lockstep.choices(departing=True) if random.random() < departure_rate else ()
     if departing := [step for step in departing if not clock_leap(step.label)]:
         return _evenly(random, departing, lambda step: tuple(each.bound for each in departures_of(step.label)))
     return _evenly(random, plain, lambda step: step.label.actor) if plain else None

@@ -7,10 +7,15 @@ import jsonschema
 import pytest
 from attrs import evolve
 
+from dovetail.checking.assembly.model import assemble
 from dovetail.confirm.build import built
+from dovetail.confirm.cluster import RealCluster
+from dovetail.confirm.lockstep import Lockstep, departures_of
+from dovetail.confirm.protocol import Host
 from dovetail.confirm.releases import release_of
 from dovetail.confirm.walk_report import WalkRequest, walk_scenario
 from dovetail.controllers.disruption import methods
+from dovetail.explorer.runtime.system import Runtime
 from dovetail.reports.confirmation import Confirmed
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load
@@ -99,6 +104,12 @@ ONCE_DIFFERED = {
         *bound_claim("a"),
         **DRAINED,
     ),
+    "the longest drifted node goes first, whatever its pool": lambda: scenario(
+        pool(),
+        pool("slow", disruption={"consolidateAfter": "30s", "budgets": [{"nodes": "0", "reasons": ["Empty"]}]}),
+        workload(replicas=2),
+        nodes=[node("a", "Deployment/web", drifted=True), node("b", "Deployment/web", pool="slow", drifted=True)],
+    ),
     "a drain stops waiting for a pod that no kubelet stops": lambda: scenario(
         pool(limits={"cpu": 0}), workload(), **DRAINED | {"events": [{"notReady": "Node/a"}, {"delete": "Node/a"}]}
     ),
@@ -109,6 +120,26 @@ ONCE_DIFFERED = {
 def test_the_model_and_karpenter_agree_that(case):
     (result,) = walked(ONCE_DIFFERED[case](), seed=6)
     assert result.confirmation.result is Confirmed.AGREED, result.confirmation.account
+
+
+def test_a_pause_between_two_updates_to_memory_ends_before_anything_else_runs(program):
+    """Karpenter has no gate there, so it has queued the command while the model has yet to."""
+    bounds = {"pauses": 2, "staleReads": 0, "total": 2}
+    assembly = assemble(scenario(pool(disruption=CONSOLIDATES), nodes=[node("a")], bounds=bounds).scenario, [])
+    with Host(program("v1.14")) as host:
+        cluster = RealCluster(host, assembly.model, assembly.labels, 0)
+        lockstep = Lockstep(Runtime(assembly.model).unreduced(), cluster)
+        assert lockstep.start() is None
+        for point in (None, "update memory", "assign command"):
+            assert not lockstep.overtaken()
+            steps = lockstep.steps(lockstep.states[0], departing=bool(point))
+            step = next(each for each in steps if pause_of(each) == point and each.label.actor[0] == "disruption")
+            assert lockstep.take(step) is None
+        assert lockstep.overtaken() == {("disruption", "")}
+
+
+def pause_of(step):
+    return next((point.name for each in departures_of(step.label) for point in each.at), None)
 
 
 def idle_without_replacement(real):
