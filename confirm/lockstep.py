@@ -189,7 +189,7 @@ class Lockstep:
     def overtaken(self) -> set[Actor]:
         """The model's paused reconciles whose real ones have ended: no gate stands between two updates to memory."""
         truth, running = self._system.truth(self.states[0]), set(map(self._cluster.actor_of, self._cluster.running))
-        paused = (actor for actor in self._busy if actor in truth[TASKS] and not _sleeps(truth, actor))
+        paused = (actor for actor in self._busy if _is_under_way(truth, actor) and not _sleeps(truth, actor))
         return {actor for actor in paused if actor[0] in BY_MODEL and actor not in running}
 
     def rest(self) -> Difference | None:
@@ -269,7 +269,7 @@ class Lockstep:
         actor, cluster, truth = taken.label.actor, self._cluster, self._system.truth
 
         def works(step: Step[State]) -> bool:
-            return actor in truth(step.target)[TASKS] or any(map(is_visible, changes_of(step.label)))
+            return _is_under_way(truth(step.target), actor) or any(map(is_visible, changes_of(step.label)))
 
         if not self._may_decline or actor[0] not in BY_MODEL or taken.label.resumed or _restarts(taken.label):
             return {}
@@ -358,6 +358,10 @@ class Lockstep:
 
     def _told(self, changes: Iterable[Change]) -> tuple[str, ...]:
         return tuple(self._cluster.names.spelled(describe(each)) for each in changes if is_visible(each))
+
+
+def _is_under_way(truth: View, actor: Actor) -> bool:
+    return actor in truth[TASKS]  # type: ignore[comparison-overlap]
 
 
 def _sleeps(truth: View, actor: Actor) -> bool:

@@ -153,6 +153,7 @@ def _validate_consolidation(view: View, proposal: Proposal, among: Sequence[Cand
     """All or nothing, and the copies from before the wait go forward.
 
     The orders that the simulation leaves open do not change between two runs of it, so it agrees if any order does.
+    Left out: a pod that comes during the wait can be ordered so that upstream's validation fails.
     """
     needed = Counter(member.pool for member in proposal.members)
     valid = (

@@ -1,7 +1,8 @@
 """Finalizing a Node. Each pass starts from the top, and goes as far as it can.
 
 Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: errors from the
-provider, and going on in the same pass when the claim has just gone.
+provider, going on in the same pass when the claim has just gone, and the label against load balancers, whose patch can
+fail even if the Node has its taint already.
 """
 
 from __future__ import annotations
