@@ -216,6 +216,8 @@ def _write_node(context: Context, node: Node) -> Json:
     own = {labels.HOSTNAME: _machine_name(context, node)}
     if node.registered and claim:
         own[_CLASS_LABEL] = claim.template.node_class
+    if node.excluded_from_balancers:
+        own[labels.EXCLUDE_FROM_BALANCERS] = "karpenter"
     return {
         "apiVersion": "v1",
         "metadata": {
@@ -239,8 +241,11 @@ def _csi_node(context: Context, node: Node) -> Iterator[Json]:
     return volumes.csi_node(_machine_name(context, node), node.machine.type, drivers)
 
 
-def _read_node(_: Context, real: Json, known: Node) -> Node:
+def _read_node(context: Context, real: Json, known: Node) -> Node:
     metadata = real["metadata"]
+    # Elsewhere the model leaves this label out, as its patch can only delay a drain.
+    if context.truth.config.scenario.may_block_node_patches:
+        known = evolve(known, excluded_from_balancers=labels.EXCLUDE_FROM_BALANCERS in metadata["labels"])
     return evolve(
         known,
         taints=frozenset(_taints(real["spec"].get("taints", []))),

@@ -105,7 +105,7 @@ def _as_karpenter_sees_it(scenario: Scenario, *, sized: bool) -> InPlaceRun[Setu
         for claim in view[CLAIMS].values()
         if claim.has(Condition.DISRUPTION_REASON) and (node := view[NODES].get(claim.name)) and DISRUPTED in node.taints
     )
-    run.follow(do(mark_for_deletion(view, disrupting)))
+    run.follow(remember(*mark_for_deletion(view, disrupting)))
     refuse_what_fits_nowhere(run)
     if sized and pending_pods(view) and can_simulate(view):
         run.follow(remember(*nominate(view, frozenset(view.derived(simulate)[0].placed.values()))))

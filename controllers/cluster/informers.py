@@ -59,8 +59,8 @@ def refresh_claim(view: View, name: str) -> Iterator[Write]:
     yield Assign(KNOWN_CLAIMS, name, claim and KnownClaim(claim.pool, provider_id))
     if claim and pool_state.is_counted(view, claim.pool):
         yield Assign(COUNTED, name, _counted(view, claim))
-    elif claim is None and (view.config.scenario.static_pools or view.config.counts_every_pool):
-        yield from pool_state.forget(view, name)
+    elif claim is None and known and pool_state.is_counted(view, known.pool):
+        yield from pool_state.forget(view, known.pool, name)
 
 
 def _counted(view: View, claim: NodeClaim) -> Counted:

@@ -1,10 +1,8 @@
 """How Karpenter counts the NodeClaims of a static pool.
 
-Upstream: state/statenodepool.go. It counts dynamic pools too, but nothing reads those counts. Left out: the entry that
-is stranded when a claim is marked after the informer has seen it go, and the crash when a reservation is released after
-the pool's last claim has gone. When a pool's last active claim goes, one that is pending disruption is forgotten until
-its next update; upstream also counts it again when its command marks it. `keepPendingDisruption` follows the
-description of kubernetes-sigs/karpenter#3251, and was not compared with its code.
+Upstream: state/statenodepool.go. It counts dynamic pools too, but nothing reads those counts. Left out: the crash when
+a reservation is released after the pool's last claim has gone. `keepPendingDisruption` follows the description of
+kubernetes-sigs/karpenter#3251, and was not compared with its code.
 """
 
 from __future__ import annotations
@@ -21,7 +19,7 @@ from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Fields, Phrase
 from dovetail.controllers.objects.resources import NODES, ONE
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.writes import Assign, Write, patch
+from dovetail.explorer.runtime.writes import Assign, Write
 
 KEEP_PENDING_DISRUPTION = behavior(
     "keepPendingDisruption",
@@ -45,6 +43,8 @@ class Counted:
     def trace_lines(name: str, before: Counted | None, after: Counted | None) -> Iterator[Phrase]:
         if before and after:
             yield Phrase(f"counts {name} as {after.state} in {after.pool}", None, after.state is ClaimState.DELETING)
+        elif after and after.state is not ClaimState.ACTIVE:
+            yield Phrase(f"counts {name} as {after.state} in {after.pool}", "it had dropped out of the count")
 
     def trace_fields(self) -> Fields:
         return {"counted as": self.state}
@@ -66,8 +66,11 @@ def counted_as(view: View, pool: str, *states: ClaimState) -> list[str]:
 
 
 def mark(view: View, pool: str, claim: str, state: ClaimState) -> list[Write]:
-    """Upstream: `MarkNodeClaimActive`, `MarkNodeClaimPendingDisruption` and `MarkNodeClaimDeleting`."""
-    return [patch(COUNTED, claim, state=state)] if is_counted(view, pool) else []
+    """Upstream: `MarkNodeClaimActive`, `MarkNodeClaimPendingDisruption` and `MarkNodeClaimDeleting`.
+
+    None asks whether the claim exists. One that is marked after the informer has seen it go is counted for good.
+    """
+    return [Assign(COUNTED, claim, Counted(pool, state))] if is_counted(view, pool) else []
 
 
 def recount(view: View, claim: NodeClaim, *, leaving: bool) -> Counted:
@@ -78,15 +81,12 @@ def recount(view: View, claim: NodeClaim, *, leaving: bool) -> Counted:
     return Counted(claim.pool, ClaimState.PENDING_DISRUPTION if kept else ClaimState.ACTIVE)
 
 
-def forget(view: View, claim: str) -> Iterator[Write]:
+def forget(view: View, pool: str, claim: str) -> Iterator[Write]:
     """Upstream: `Cleanup`. With a pool's last active or deleting claim go its pending ones and its reservations."""
-    entry = view[COUNTED].get(claim)
-    if entry is None:
-        return
     yield Assign(COUNTED, claim, None)
-    if set(counted_as(view, entry.pool, ClaimState.ACTIVE, ClaimState.DELETING)) <= {claim}:
-        yield from (Assign(COUNTED, name, None) for name in counted_as(view, entry.pool, ClaimState.PENDING_DISRUPTION))
-        yield Assign(RESERVED, entry.pool, None)
+    if set(counted_as(view, pool, ClaimState.ACTIVE, ClaimState.DELETING)) <= {claim}:
+        yield from (Assign(COUNTED, name, None) for name in counted_as(view, pool, ClaimState.PENDING_DISRUPTION))
+        yield Assign(RESERVED, pool, None)
 
 
 def granted(view: View, pool: NodePool, wanted: int) -> int:

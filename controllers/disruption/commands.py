@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from attrs import frozen
 
@@ -42,6 +42,8 @@ class Proposal:
     """The members that could sort first. The queue is keyed on the one that does."""
     replacements: Bag[ClaimRequest] = Bag()
     nominees: frozenset[str] = frozenset()
+    premises: Hashable = None
+    """The pods and nodes that were simulated, if only some orders of them lead to this. Validation needs to know."""
 
     def __str__(self) -> str:
         nodes = listed(nodes_of(self.members))

@@ -19,7 +19,7 @@ from dovetail.controllers.disruption import static_drift
 from dovetail.controllers.disruption.budgets import start_gate
 from dovetail.controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
 from dovetail.controllers.disruption.commands import Batch, Proposal
-from dovetail.controllers.disruption.simulation import consolidate, proposal_of, simulate_scheduling
+from dovetail.controllers.disruption.simulation import consolidate, proposal_of, simulate_again, simulate_scheduling
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Policy, Reason
@@ -150,29 +150,13 @@ def _propose_single(view: View, among: Sequence[Candidate]) -> Options:
 
 
 def _validate_consolidation(view: View, proposal: Proposal, among: Sequence[Candidate]) -> Options:
-    """All or nothing, and the copies from before the wait go forward.
-
-    The orders that the simulation leaves open do not change between two runs of it, so it agrees if any order does.
-    Left out: a pod that comes during the wait can be ordered so that upstream's validation fails.
-    """
+    """All or nothing, and the copies from before the wait go forward."""
     needed = Counter(member.pool for member in proposal.members)
-    valid = (
-        proposal.members <= {each.member for each in among}
-        and all(number <= start_gate(view, pool, proposal.reason) for pool, number in sorted(needed.items()))
-        and any(_same_plan(proposal, each) for each in _replacement_types(view, proposal))
-    )
-    yield proposal if valid else None
-
-
-def _replacement_types(view: View, proposal: Proposal) -> Iterable[list[set[str]]]:
-    for solution in simulate_scheduling(view, proposal.members, consolidating=True):
-        if solution is not None:
-            yield [{kind.name for kind in claim.request.types} for claim in solution.claims]
-
-
-def _same_plan(proposal: Proposal, now: list[set[str]]) -> bool:
-    planned = [{kind.name for kind in order.request.types} for order in proposal.replacements]
-    return len(now) == len(planned) and all(before <= after for before, after in zip(planned, now, strict=True))
+    eligible = proposal.members <= {each.member for each in among}
+    if eligible and all(number <= start_gate(view, pool, proposal.reason) for pool, number in sorted(needed.items())):
+        yield from simulate_again(view, proposal)
+    else:
+        yield None
 
 
 METHODS = (

@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import groupby
 
+from attrs import frozen
+
 from dovetail.controllers.cluster.pods import is_protected, pods_on
-from dovetail.controllers.cluster.pool_state import ClaimState, counted_as, mark
-from dovetail.controllers.cluster.state import STATE_NODES, StateNode
+from dovetail.controllers.cluster.pool_state import COUNTED, ClaimState, counted_as, mark
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES, StateNode
 from dovetail.controllers.disruption.candidates import eviction_cost, prefixes
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, PODS, POOLS, View
@@ -21,11 +23,12 @@ from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.possibilities import NODE_REMOVAL, STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says, counted, listed
+from dovetail.controllers.objects.resources import NODES
 from dovetail.controllers.provisioning.static import STATIC_CAPACITY
 from dovetail.explorer.runtime.access import DELETE
 from dovetail.explorer.runtime.controllers import per_object
-from dovetail.explorer.runtime.plans import Atomically, Plan, Together, do
-from dovetail.explorer.runtime.writes import Delete
+from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Together, do, remember
+from dovetail.explorer.runtime.writes import Delete, Result, patch
 
 DROPS_UNLAUNCHED_FIRST = VersionDifference(
     "dropsUnlaunchedFirst",
@@ -43,12 +46,32 @@ def scale_down(view: View, pool: NodePool) -> Iterator[Plan]:
     if surplus <= 0:
         return
     says = Says(f"finds {counted(surplus, 'node')} too many in {pool.name}", _account(view, pool, active))
+    # Without a limit a second stranded entry changes nothing, and a loop would add them without bound.
+    stranded = (name for name in counted_as(view, pool.name, ClaimState.DELETING) if name not in view[KNOWN_CLAIMS])
+    may_strand = NODES in pool.limits or not any(stranded)
     for chosen in view.config.enough_of(prefixes(_ranked(view, pool), surplus)):
-        deletes = (
-            do(Delete(CLAIMS, each), Atomically(mark(view, pool.name, each, ClaimState.DELETING))) for each in chosen
-        )
+        deletes = (do(Delete(CLAIMS, each), then=_MarkDeleting(pool.name, each, may_strand)) for each in chosen)
         if chosen:
             yield do(Together(deletes), facts=[says])
+
+
+@frozen(cache_hash=True)
+class _MarkDeleting(Stage):
+    """A claim with no finalizer goes at once, so the mark races with the informer. If it loses, its entry stays."""
+
+    pool: str
+    claim: str
+    may_strand: bool
+
+    pause_point = None
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        # The model's informer has run by now. A mark that came before it is one that skips an entry which has gone.
+        early = patch(COUNTED, self.claim, state=ClaimState.DELETING)
+        if result.ok:
+            yield remember(early)
+        if result.ok_or_gone:
+            yield do(Atomically(mark(view, self.pool, self.claim, ClaimState.DELETING) if self.may_strand else [early]))
 
 
 def _ranked(view: View, pool: NodePool) -> list[list[str]]:

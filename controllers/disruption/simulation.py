@@ -7,7 +7,7 @@ a claim is refreshed.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from attrs import evolve
@@ -24,7 +24,7 @@ from dovetail.controllers.objects.pools import SPOT_TO_SPOT_CONSOLIDATION, Polic
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.provisioning.creation import ClaimRequest, claim_requests
 from dovetail.controllers.provisioning.provider import shortages
-from dovetail.controllers.provisioning.simulation import can_simulate, simulate
+from dovetail.controllers.provisioning.simulation import can_simulate, pose, simulate
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.controllers.scheduling.problem import Solution
 from dovetail.explorer.runtime.values import Bag
@@ -41,6 +41,9 @@ PRICES_ALLOWED_OFFERINGS = VersionDifference(
 SPOT_CHOICES = 15
 _BALANCED_THRESHOLD = Fraction(1, 2)
 _TYPES = "spec.template.spec.requirements"
+
+_NewNodes = tuple[frozenset[str], ...]
+"""The instance types that would do for each node that a simulation adds."""
 
 
 def simulate_scheduling(view: View, members: frozenset[Member], *, consolidating: bool) -> list[Solution | None]:
@@ -72,9 +75,46 @@ def proposal_of(reason: Reason, chosen: Iterable[Candidate], solution: Solution 
 
 def consolidate(view: View, chosen: frozenset[Candidate]) -> Iterator[Proposal | None]:
     """Delete the nodes if their pods fit elsewhere, or replace them with one node that costs less."""
-    for solution in simulate_scheduling(view, frozenset(each.member for each in chosen), consolidating=True):
+    members = frozenset(each.member for each in chosen)
+    solutions = simulate_scheduling(view, members, consolidating=True)
+    needs = set(map(_new_nodes, solutions))
+    for solution in solutions:
         appraisal = solution and appraise(view, chosen, solution)
-        yield appraisal if isinstance(appraisal, Proposal) else None
+        if not isinstance(appraisal, Proposal):
+            yield None
+        elif all(_provides(appraisal, each) for each in needs):
+            yield appraisal
+        else:
+            yield evolve(appraisal, premises=_premises(view, members))
+
+
+def simulate_again(view: View, proposal: Proposal) -> Iterator[Proposal | None]:
+    """Each outcome of `validateCommand`: the proposal, or None if the simulation now needs other new nodes.
+
+    Pods go by age and nodes by name. The model knows neither order, but each is the same in both simulations. So one
+    that does not bear the proposal out is possible only if the pods or nodes have changed.
+    """
+    solutions = simulate_scheduling(view, proposal.members, consolidating=True)
+    agreeing = [_provides(proposal, _new_nodes(each)) for each in solutions]
+    if any(agreeing):
+        yield evolve(proposal, premises=None)
+    if not any(agreeing) or (not all(agreeing) and proposal.premises != _premises(view, proposal.members)):
+        yield None
+
+
+def _new_nodes(solution: Solution | None) -> _NewNodes | None:
+    return solution and tuple(frozenset(kind.name for kind in claim.request.types) for claim in solution.claims)
+
+
+def _provides(proposal: Proposal, needed: _NewNodes | None) -> bool:
+    planned = [{kind.name for kind in order.request.types} for order in proposal.replacements]
+    return needed is not None and len(needed) == len(planned) and all(map(set.issubset, planned, needed))
+
+
+def _premises(view: View, members: frozenset[Member]) -> Hashable:
+    problem = pose(view, nodes_of(members), consolidating=True)
+    pods = frozenset((pod.name, pod.spec) for pod in problem.pods)
+    return pods, frozenset(evolve(each, pods=Bag(each.pods)) for each in problem.targets)
 
 
 def appraise(view: View, chosen: frozenset[Candidate], solution: Solution) -> Proposal | Obstacle:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from dovetail.controllers.cluster.pool_state import ClaimState, mark
+from dovetail.controllers.cluster.pool_state import ClaimState, is_counted, mark
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS, Admitted, Command, Member, Proposal, StartEnded, nodes_of
 from dovetail.controllers.disruption.marking import SetReason, SetTaint
@@ -17,8 +17,9 @@ from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.remarks import Decides, Stalls
 from dovetail.controllers.provisioning.creation import create_claims
 from dovetail.controllers.provisioning.provisioner import nominate
-from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Together, do
-from dovetail.explorer.runtime.writes import Assign, Result, Status, patch
+from dovetail.explorer.runtime.plans import Atomically, Plan, Stage, Together, do, remember
+from dovetail.explorer.runtime.values import Bag
+from dovetail.explorer.runtime.writes import Assign, Result, Status, Write, patch
 
 
 def start(proposal: Proposal, why: str) -> Plan:
@@ -59,7 +60,10 @@ class _Enqueue(Stage):
 
     proposal: Proposal
 
-    pause_point = None
+    pause_point = "update memory"
+
+    def pauses_after(self, result: Result) -> bool:
+        return result.ok
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         proposal = self.proposal
@@ -68,13 +72,17 @@ class _Enqueue(Stage):
             yield evolve(abort, futile=all(part.status is Status.REFUSED for part in result.parts))
             return
         waiting = frozenset(part.name for part in result.parts if part.name)
-        yield do(mark_for_deletion(view, proposal.members), then=_Marked(proposal, waiting))
+        yield remember(*mark_for_deletion(view, proposal.members), then=_Marked(proposal, waiting))
 
 
-def mark_for_deletion(view: View, members: frozenset[Member]) -> Atomically:
+def mark_for_deletion(view: View, members: frozenset[Member]) -> Bag[Write]:
     """Upstream: `MarkForDeletion`."""
-    counts = (write for each in members for write in mark(view, each.pool, each.claim, ClaimState.DELETING))
-    return Atomically([*(patch(STATE_NODES, node, marked=True) for node in nodes_of(members)), *counts])
+    writes: list[Write] = [patch(STATE_NODES, node, marked=True) for node in nodes_of(members)]
+    for member in members:
+        state = view[STATE_NODES].get(member.node) if is_counted(view, member.pool) else None
+        if state and state.claim:
+            writes += mark(view, member.pool, member.claim, ClaimState.DELETING)
+    return Bag(writes)
 
 
 @frozen(cache_hash=True)

@@ -240,6 +240,8 @@ class Node(Resource):
     registered: bool = False
     initialized: bool = False
     do_not_disrupt: bool = False
+    excluded_from_balancers: bool = False
+    """It has the label that termination sets. The model sets that only if `Scenario.may_block_node_patches`."""
 
     @property
     def labels(self) -> Labels:
@@ -269,6 +271,8 @@ class Node(Resource):
             yield routine(f"reports Node {name} Ready") if after.ready else Phrase(f"reports Node {name} NotReady")
         elif DISRUPTED in after.taints ^ before.taints:
             yield Phrase(f"{'taints' if DISRUPTED in after.taints else 'untaints'} Node {name}")
+        elif after.excluded_from_balancers > before.excluded_from_balancers:
+            yield routine(f"labels Node {name} as excluded from load balancers")
         elif removed := before.taints - after.taints - {NOT_READY}:
             yield routine(f"removes the taint {listed(taint.key for taint in removed)} from {name}")
 

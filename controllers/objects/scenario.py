@@ -19,7 +19,7 @@ from dovetail.controllers.objects.pools import NodePool, NodeTemplate, Reason, W
 from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.controllers.objects.workloads import Pod, Share, Workload
 from dovetail.explorer.runtime.access import Writes
-from dovetail.explorer.runtime.bounds import Bounds, Fault
+from dovetail.explorer.runtime.bounds import WRITE_ERROR, Bounds, Fault
 from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.plans import Effect
 from dovetail.explorer.runtime.values import FrozenMap
@@ -278,6 +278,12 @@ class Scenario:
     @property
     def every_fault(self) -> tuple[Fault, ...]:
         return (*self.bounds.faults, *(each.fault for each in self.actions(SwitchFault)))
+
+    @cached_property
+    def may_block_node_patches(self) -> bool:
+        """Whether a fault could make every patch of some Node fail."""
+        standing = (each for each in self.every_fault if each.times is None)
+        return any(each.matches(WRITE_ERROR, {**each.where, "verb": "patch", "kind": "Node"}) for each in standing)
 
     @property
     def limited_resources(self) -> set[str]:

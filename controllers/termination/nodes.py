@@ -1,13 +1,13 @@
 """Finalizing a Node. Each pass starts from the top, and goes as far as it can.
 
 Upstream: node/termination/controller.go, and `Drain` in node/termination/terminator. Left out: errors from the
-provider, going on in the same pass when the claim has just gone, and the label against load balancers, whose patch can
-fail even if the Node has its taint already.
+provider, and going on in the same pass when the claim has just gone.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -55,14 +55,25 @@ def finalize(view: View, node: Node) -> Iterator[Plan]:
     if not node.ready and node.name not in view[INSTANCES]:
         yield do(*effects, patch(NODES, node.name, finalizer=False), facts=[Because("its instance is gone")])
         return
-    if DISRUPTED not in node.taints:
-        effects.append(patch(NODES, node.name, lock=view.version(NODES, node.name), taints=node.taints | {DISRUPTED}))
+    effects += _taint(view, node)
     # Upstream's delete does not refresh its copy of the claim, so a status patch in the same pass conflicts.
     lock = view.version(CLAIMS, claim.name) if claim else None
     drain = _Drain(
         node.name, claim, Version(CLAIMS, claim.name, current=False) if claim and not claim.deleting else lock
     )
     yield from [do(*effects, then=drain)] if effects else drain.resume(view, Result())
+
+
+def _taint(view: View, node: Node) -> Iterator[Effect]:
+    """The same patch labels the Node for load balancers, so it is sent even if the taint is there already.
+
+    A patch that fails now and then only delays the drain. So the label is left out unless it could fail for good.
+    """
+    changes: dict[str, Any] = {} if DISRUPTED in node.taints else {"taints": node.taints | {DISRUPTED}}
+    if view.config.scenario.may_block_node_patches and not node.excluded_from_balancers:
+        changes["excluded_from_balancers"] = True
+    if changes:
+        yield patch(NODES, node.name, lock=view.version(NODES, node.name), **changes)
 
 
 def drain_tier(pod: Pod) -> tuple[bool, bool]:
@@ -183,7 +194,7 @@ TERMINATION = Part(
             watches=[CLAIMS, PODS, ATTACHMENTS],
             writes={
                 CLAIMS: [DELETE, "conditions"],
-                NODES: ["finalizer", "taints"],
+                NODES: ["finalizer", "taints", "excluded_from_balancers"],
                 PODS: [DELETE],
                 INSTANCES: TERMINATE_FIELDS,
             },

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     CORDONED,
+    EXCLUDE_FROM_BALANCERS,
     HOSTNAME,
     INITIALIZED,
     INSTANCE_TYPE,
@@ -230,6 +231,7 @@ def _node(name: str, top: Field, machine: Machine) -> Node:
         registered=metadata["labels"][REGISTERED].word() == "true",
         initialized=metadata["labels"][INITIALIZED].word() == "true",
         do_not_disrupt=metadata["annotations"][DO_NOT_DISRUPT].word() == "true",
+        excluded_from_balancers=metadata["labels"][EXCLUDE_FROM_BALANCERS].word() == "karpenter",
         finalizer=any(each.word() == "karpenter.sh/termination" for each in metadata["finalizers"].items()),
         deleting=metadata["deletionTimestamp"].given,
     )

@@ -6,7 +6,7 @@ from dovetail.controllers.disruption import loop, start
 from dovetail.controllers.disruption.methods import METHODS
 from dovetail.controllers.objects.pools import Reason
 from dovetail.controllers.provisioning import creation, static
-from dovetail.explorer.runtime.plans import Plan
+from dovetail.explorer.runtime.plans import Atomically, Plan
 from tests.controllers.clusters import DRIFTED, judged
 from tests.support import node, pool, story, workload
 
@@ -50,7 +50,7 @@ def test_disruption_and_the_provisioner_both_launch_a_replacement(monkeypatch):
     replace = start._Replace.resume
 
     def mark_first(self, view, result):
-        mark = start.mark_for_deletion(view, self.proposal.members)
+        mark = Atomically(start.mark_for_deletion(view, self.proposal.members))
         return [evolve(plan, effects=(mark, *plan.effects)) for plan in replace(self, view, result)]
 
     message, steps = holds_and_then_fails(
