@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from dovetail.checking.assembly.model import assemble
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, Setup
-from dovetail.explorer.runtime.monitors import Departed
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.system import Mark, Sign
+from dovetail.narration.moment import departures_of
 from dovetail.narration.teller import speaker
 from dovetail.properties.base import workload_pods
 from dovetail.properties.catalog import properties_for
@@ -52,7 +52,7 @@ def state_graph(portable: str, plugins: tuple[PluginSource, ...]) -> MultiDiGrap
         for step in (*system.distinct_steps(state), *system.distinct_departures(state)):
             if (target := number_of(step.target)) == source and not _broken(step.marks):
                 continue
-            departures = (each.bound for each in step.label.entries if isinstance(each, Departed) and not each.always)
+            departures = (each.bound for each in departures_of(step.label))
             actor = speaker(step.label.actor[0])
             graph.add_edge(source, target, actor=actor, departures=" ".join(departures), violates=_broken(step.marks))
             if step.actor is not None and not step.departures and target != source:

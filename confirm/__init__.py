@@ -5,8 +5,9 @@
 `cloud` answer Karpenter, `watches` knows what it has seen, `memory` reads what it remembers, and `judge` applies a
 property.
 
-`lockstep` steps the model and that cluster together, `forcing` one reconcile at a time, as `counterparts` pairs the
-controllers and `staleness` holds back the watches. `comparing` says what must agree. `free_run` opens every gate.
+`lockstep` steps the model and that cluster together, and `comparing` says what must agree. `driver` gives each real
+reconcile its turn, as `counterparts` pairs the controllers. `forcing` takes one through its gates, and `staleness`
+holds back the watches. `free_run` opens every gate.
 
 `trial` follows one run to a verdict, `controls` finds a run that must keep the property, and `job` confirms the
 counterexamples of a search. `walks` takes random runs instead, and `walk_report` sums them up. `obstacles` says what

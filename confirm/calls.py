@@ -162,7 +162,8 @@ def _cloud_answer(cluster: RealCluster, call: Call, fault: str | None) -> Json:
 def let_through(cluster: RealCluster, gate: Gate) -> None:
     """Open a gate that needs no answer."""
     if gate.at == START:
-        cluster.memory.begin_pass(cluster.actor_of(gate.reconcile))
+        cluster.woken.add(actor := cluster.actor_of(gate.reconcile))
+        cluster.memory.begin_pass(actor)
     cluster.send(open={"gate": gate.id})
 
 

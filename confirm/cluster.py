@@ -66,8 +66,8 @@ def merge_patch(before: Json, after: Json) -> Json:
 class RealCluster:
     """The host's store is the truth about objects. `state` has it as rows, with the cloud and Karpenter's memory.
 
-    The monitors of `model` follow every change to it. `changes` collects those that are visible, and `logs` what
-    Karpenter says.
+    The monitors of `model` follow every change to it. `changes` collects those that are visible, `woken` the actors
+    whose reconciles begin, and `logs` what Karpenter says.
     """
 
     def __init__(self, host: Host, model: Model[Setup], starting_nodes: Mapping[str, str], seed: int) -> None:
@@ -82,6 +82,7 @@ class RealCluster:
         self.always: list[Fault] = []
         """The faults that strike every time."""
         self.changes: list[Change] = []
+        self.woken: set[Actor] = set()
         self.logs: list[Json] = []
         self._host = host
         self._objects: dict[tuple[str, str], Json] = {}

@@ -13,6 +13,7 @@ from dovetail.confirm.comparing import COMPARED, fields_of, is_visible
 from dovetail.confirm.counterparts import READS, Counterpart
 from dovetail.confirm.protocol import CALL, READ, REPLY, START, Gate, Reconcile
 from dovetail.confirm.staleness import Staleness
+from dovetail.controllers.cluster.pool_state import COUNTED
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS
 from dovetail.controllers.disruption.commands import LOOP
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODES
@@ -245,9 +246,16 @@ class Forcing:
             # Another order of pods can need fewer claims, and then no later pass makes up the rest.
             self._goes_on |= (call.verb, call.kind) == ("create", CLAIMS)
             self._pending.remove(expected)
+            if self._outruns_informer(call):
+                self._pass(next(each for each in self._gates(REPLY) if each.request == gate.request))
             if not self._pending and not fault and self._stops_after(expected):
                 self._kept |= {each.request for each in self._gates(REPLY)} - replies
             self._follow()
+
+    def _outruns_informer(self, call: Call) -> bool:
+        """Whether a static pool marks a claim that it has removed before the informer has seen it go."""
+        attempts = (each for each in self._record.entries if isinstance(each, Attempt) and not each.result.ok)
+        return any((each.write.kind, each.write.name) == (COUNTED, call.name) for each in attempts)
 
     def _stops_after(self, last: Expected) -> bool:
         """Whether the step ends between its last write and whatever Karpenter reads or remembers next."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dovetail.confirm import calls
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.counterparts import DEADLINES
+from dovetail.confirm.driver import play
 from dovetail.confirm.judge import Judge
-from dovetail.confirm.lockstep import play
 from dovetail.explorer.runtime.controllers import Actor, Cause
 from dovetail.explorer.runtime.driven import Possible
 from dovetail.explorer.runtime.plans import Tier

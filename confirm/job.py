@@ -8,10 +8,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from dovetail.checking.assembly.model import assemble
-from dovetail.checking.replay.endings import Endings
-from dovetail.checking.replay.following import Follower, PartialRun
-from dovetail.checking.replay.job import ReplayJob
+from dovetail.checking.replay.saved_model import SavedModel
 from dovetail.confirm.build import built
 from dovetail.confirm.controls import control_for
 from dovetail.confirm.counterparts import BY_MODEL
@@ -20,14 +17,12 @@ from dovetail.confirm.obstacles import why_not_forced, why_not_run
 from dovetail.confirm.protocol import Json
 from dovetail.confirm.releases import Release, release_of
 from dovetail.confirm.trial import MOST_TRIES, TURNS, Course, Trial, try_course
-from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.replay import Counterexample, Ending
-from dovetail.narration.moves import Labels
 from dovetail.narration.teller import speaker
 from dovetail.reports.confirmation import Confirmation, Confirmed, Control, Divergence
 from dovetail.reports.moves import Move
-from dovetail.reports.result import PropertyResult, Run
+from dovetail.reports.result import PropertyResult, Run, Trace
 from dovetail.reports.wording import counted
 from dovetail.scenarios.loaded import Loaded
 
@@ -62,10 +57,7 @@ def _unsupported(reason: str, _: PropertyResult | None = None) -> Confirmation:
 class _Confirmer:
     def __init__(self, run: Run, loaded: Loaded, release: Release, program: Callable[[], Path], keep: Keep) -> None:
         self._loaded, self._release, self._program, self._keep = loaded, release, program, keep
-        self._judges = ReplayJob(run, loaded, altered=False).judges()
-        self._assembled = assemble(loaded.scenario, list(self._judges.values()))
-        model = self._assembled.model
-        self._runtime = Runtime(evolve(model, config=evolve(model.config, samples=run.stats.runs is not None)))
+        self._model = SavedModel(run, loaded.scenario)
 
     def confirm(self, result: PropertyResult) -> Confirmation:
         assert result.trace is not None
@@ -75,33 +67,25 @@ class _Confirmer:
         trace, lines = found
         if obstacle := self._obstacle(trace):
             return _unsupported(obstacle)
-        course = Course(self._runtime, self._assembled.labels, self._judges[result.name], trace.steps, trace.loop)
+        model = self._model
+        course = Course(model.runtime, model.starting_nodes, model.judges[result.name], trace.steps, trace.loop)
         trial = try_course(self._program(), course)
         self._keep(result.name, trial.transcript)
-        ends = [
-            *lines[1:],
-            result.trace.loop if result.trace.dead_end and result.trace.loop else len(result.trace.steps),
-        ]
-        last_lines = [max(first, end - 1) for first, end in zip(lines, ends, strict=False)]
         outcome, reason = self._outcome(trial, course)
         confirmation = Confirmation(
             result=outcome,
             karpenter=str(self._release),
             reason=reason,
             divergence=_divergence(trial, lines),
-            logs=tuple(log_lines(trial.logs, last_lines)),
+            logs=tuple(log_lines(trial.logs, _last_lines(result.trace, lines))),
         )
         return self._controlled(confirmation, course, result) if outcome is Confirmed.CONFIRMED else confirmation
 
     def _run_of(self, name: str, moves: Sequence[Move]) -> tuple[Counterexample[State], list[int]] | None:
         """The run of the model that has these moves, and the first line of the trace that tells each of its steps."""
-        system = self._runtime.unreduced()
-        follower = Follower(system, lambda: None)
-        endings = Endings(system, follower, name, lambda: None)
-        (initial,) = system.initial()
-        start = PartialRun(initial, Labels.at_start(system.truth(initial), self._assembled.labels))
+        endings = self._model.endings(name)
         lines: dict[int, int] = {}
-        for walk in follower.walks(start, moves):
+        for walk in self._model.follower.walks(self._model.start, moves):
             lines[len(walk.steps) - 1] = moves[walk.next_move - 1].step if walk.next_move else 0
             if trace := endings.violation(walk, whole=walk.next_move == len(moves)):
                 return trace, [lines.get(index, moves[-1].step) for index in range(len(trace.steps))]
@@ -111,7 +95,7 @@ class _Confirmer:
         records = [step.label for step in trace.steps]
         if trace.ending is Ending.BROKEN_STEP and not any(each.actor[0] in BY_MODEL for each in records):
             return f"{speaker(records[-1].actor[0])} breaks the property alone, and only Karpenter is real here"
-        return next(filter(None, (why_not_forced(self._runtime.model, each) for each in records)), None)
+        return next(filter(None, (why_not_forced(self._model.runtime.model, each) for each in records)), None)
 
     def _outcome(self, trial: Trial, course: Course) -> tuple[Confirmed, str]:
         span = f"{_minutes(trial.free_seconds)} with every gate open"
@@ -142,6 +126,12 @@ class _Confirmer:
             return confirmation
         reason = f"a run that should keep the property does not: {trial.violation or trial.failure}"
         return evolve(confirmation, result=Confirmed.DIVERGED, reason=reason)
+
+
+def _last_lines(trace: Trace, firsts: Sequence[int]) -> list[int]:
+    """The line on which each step ends, given those on which they begin. A dead end's retries belong to no step."""
+    ends = [*firsts[1:], trace.loop if trace.dead_end and trace.loop else len(trace.steps)]
+    return [max(first, end - 1) for first, end in zip(firsts, ends, strict=False)]
 
 
 def _minutes(seconds: float) -> str:

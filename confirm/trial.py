@@ -8,9 +8,10 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from dovetail.confirm.cluster import RealCluster
+from dovetail.confirm.driver import Difference
 from dovetail.confirm.free_run import run_freely
 from dovetail.confirm.judge import Judge
-from dovetail.confirm.lockstep import Difference, Lockstep
+from dovetail.confirm.lockstep import Lockstep
 from dovetail.confirm.logs import Logs
 from dovetail.confirm.protocol import Host, HostError, Json
 from dovetail.controllers.objects.kinds import Setup
@@ -67,11 +68,10 @@ class _Try:
     def __init__(self, host: Host, course: Course, seed: int) -> None:
         self._host = host
         self._course = course
-        self._system = course.runtime.unreduced()
         self._cluster = RealCluster(
             host, evolve(course.runtime.model, monitors=(course.judged,)), course.starting_nodes, seed
         )
-        self._lockstep = Lockstep(self._system, self._cluster)
+        self._lockstep = Lockstep(course.runtime.unreduced(), self._cluster)
         self._judge = Judge(self._cluster, course.judged)
         self._logs: list[tuple[int | None, Json]] = []
         self._trial = Trial(followed=0)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from random import Random
 
 from attrs import evolve, field, frozen
 
+from dovetail.checking.replay.successors import Successors
 from dovetail.confirm.cluster import RealCluster
-from dovetail.confirm.lockstep import Difference, Lockstep, as_forced, departures_of
+from dovetail.confirm.driver import Difference
+from dovetail.confirm.lockstep import Lockstep, Steps, is_forced_alike
 from dovetail.confirm.logs import Logs
 from dovetail.confirm.obstacles import clock_leap, why_not_forced
 from dovetail.confirm.protocol import Host, HostError, Json
@@ -19,6 +21,7 @@ from dovetail.controllers.objects.kinds import Setup
 from dovetail.explorer.runtime.system import Runtime
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.system import Step
+from dovetail.narration.moment import departures_of
 
 _MOST_STEPS = 80
 # A loop shows nothing new after two turns, and Karpenter backs off from one that fails for up to 1,000 seconds.
@@ -27,9 +30,10 @@ _MOST_VISITS = 3
 MOST_SHRINKS = 24
 # A walk takes a few hundred. Karpenter can retry a call for ever with no time passing.
 _MOST_COMMANDS = 8000
-# A real poll can take seconds to come round, where the model's is due at once. Such a walk is drawn again.
+# Where Karpenter takes a course that the model has too, but that the walk can no longer follow, it is drawn again.
 _OUT_OF_TIME = "a real timer ran out before the model's could, while Karpenter waited for a poll"
 _DECLINED = "Karpenter broke a tie so that it had nothing to do, which the model allows too"
+_NOT_WOKEN = "the event that would wake the reconcile is behind a stale watch, where the model needs none"
 _MOST_DRAWS = 4
 _DEPARTURE_RATES = (0.0, 0.1, 0.3)
 
@@ -80,16 +84,16 @@ class LockstepWalker:
         """The seed fixes the model's choices. Karpenter's own, among ties, can still vary."""
         pick = partial(_at_random, Random(seed), _DEPARTURE_RATES[seed % len(_DEPARTURE_RATES)])
         for _ in range(_MOST_DRAWS):
-            if (walk := self._follow(seed, pick)).obstacle not in (_OUT_OF_TIME, _DECLINED):
+            if (walk := self._follow(seed, pick)).obstacle not in (_OUT_OF_TIME, _DECLINED, _NOT_WOKEN):
                 break
         return walk
 
     def shrunk(self, walk: ComparedWalk) -> ComparedWalk:
         """A walk with fewer departures or steps in which the same actor differs, or else this one."""
         tries = 0
-        steps_from = cache(self._steps_from)
+        successors = Successors(self._system)
         for is_left_out in _omissions(walk.steps):
-            if tries < MOST_SHRINKS and (steps := self._without(walk, is_left_out, steps_from)) is not None:
+            if tries < MOST_SHRINKS and (steps := self._without(walk, is_left_out, successors)) is not None:
                 tries += 1
                 other = self._follow(walk.seed, partial(_following, iter(steps)))
                 if other.symptom == walk.symptom and _size(other.steps) < _size(walk.steps):
@@ -105,27 +109,21 @@ class LockstepWalker:
             try:
                 self._tick()
                 difference = lockstep.start()
-                while (
-                    not difference
-                    and not self._is_long_enough(walk.steps)
-                    and (step := _overdue(lockstep) or pick(lockstep))
-                ):
+                while not (difference or self._is_long_enough(walk.steps)) and (step := _next(lockstep, pick)):
                     self._tick()
                     if obstacle := why_not_forced(self._runtime.model, step.label):
                         return evolve(walk, obstacle=obstacle)
-                    index, before = len(walk.steps), lockstep.paths[lockstep.states[0]]
+                    index, intended = len(walk.steps), (*lockstep.path, step)
                     host.transcript.append({"note": f"{step.label.actor[0]} takes step {index + 1} of the model"})
-                    is_late, difference = lockstep.overdue(), lockstep.take(step)
-                    if difference and is_late and not difference.idle:
-                        return evolve(walk, obstacle=_OUT_OF_TIME)
-                    if difference and not difference.real and _was_optional([*before, step]):
-                        return evolve(walk, obstacle=_DECLINED)
-                    path = lockstep.paths[lockstep.states[0]]
-                    walk = evolve(walk, steps=(*before, step) if difference and len(path) <= index else path)
+                    late = lockstep.driver.overdue() - {step.label.actor}
+                    difference = lockstep.take(step)
+                    if difference and (obstacle := _OUT_OF_TIME if late else _excuse(cluster, intended, difference)):
+                        return evolve(walk, obstacle=obstacle)
+                    walk = evolve(walk, steps=intended if difference and len(lockstep.path) <= index else lockstep.path)
                     if len(walk.steps) > index:
                         logs += ((index, each) for each in cluster.logs)
                     cluster.logs.clear()
-                if not difference and lockstep.is_at_rest:
+                if not difference and not lockstep.driver.busy:
                     difference, walk = lockstep.rest(), evolve(walk, end=lockstep.states[0])
             except HostError as error:
                 return evolve(walk, obstacle=f"the host has stopped, as {error}")
@@ -140,18 +138,13 @@ class LockstepWalker:
         loops = sum(each.target == last for each in steps) >= _MOST_VISITS
         return loops or len(steps) >= _MOST_STEPS or self._system.exceeds_constraint(last, _size(steps)[0])
 
-    def _steps_from(self, state: State, departing: bool) -> list[Step[State]]:
-        offered = self._system.departures(state) if departing else self._system.steps(state)
-        return [step for step in offered if step.target != state]
-
-    def _without(
-        self, walk: ComparedWalk, is_left_out: _Omission, steps_from: Callable[[State, bool], list[Step[State]]]
-    ) -> list[Step[State]] | None:
+    def _without(self, walk: ComparedWalk, is_left_out: _Omission, successors: Successors) -> list[Step[State]] | None:
         """What the model can still take of a walk. None if that is no shorter, or lacks the step that differs."""
         forced = walk.steps[-1] if walk.difference and not walk.difference.idle else None
         (state,), run = self._system.initial(), []
         for each in (each for each in walk.steps if each is forced or not is_left_out(each)):
-            if step := _most_like(each, steps_from(state, bool(each.departures))):
+            offered = successors(state, departing=bool(each.departures))
+            if step := _most_like(each, [step for step in offered if step.target != state]):
                 state = step.target
                 run.append(step)
             elif each is forced:
@@ -159,16 +152,22 @@ class LockstepWalker:
         return run if _size(run) < _size(walk.steps) else None
 
 
-def _was_optional(steps: Sequence[Step[State]]) -> bool:
-    """Whether the reconcile that takes the last step could also have done nothing. Such a step is owed by no actor."""
+def _excuse(cluster: RealCluster, steps: Steps, difference: Difference) -> str | None:
+    """Why Karpenter may rightly have written nothing in the last step, though no state of the model fits that."""
     actor = steps[-1].label.actor
-    return next(s for s in reversed(steps) if s.label.actor == actor and not s.label.resumed).actor is None
+    if difference.real:
+        return None
+    # No actor is bound to take a step in which it could also do nothing.
+    if next(each for each in reversed(steps) if each.label.actor == actor and not each.label.resumed).actor is None:
+        return _DECLINED
+    waits_for_event = not steps[-1].label.resumed and actor not in cluster.woken
+    return _NOT_WOKEN if waits_for_event and any(cluster.watches.behind.values()) else None
 
 
-def _overdue(lockstep: Lockstep) -> Step[State] | None:
+def _next(lockstep: Lockstep, pick: Pick) -> Step[State] | None:
     """The model leaves open when a due timer fires or a pause ends, and Karpenter may have settled that already."""
-    late = lockstep.overtaken() or lockstep.overdue()
-    return next((step for step in lockstep.choices() if step.label.actor in late), None)
+    late = lockstep.driver.overtaken() or lockstep.driver.overdue()
+    return next((step for step in lockstep.choices() if step.label.actor in late), None) or pick(lockstep)
 
 
 def _at_random(random: Random, departure_rate: float, lockstep: Lockstep) -> Step[State] | None:
@@ -197,8 +196,7 @@ def _following(steps: Iterator[Step[State]], lockstep: Lockstep) -> Step[State] 
 
 def _most_like(wanted: Step[State], offered: Sequence[Step[State]]) -> Step[State] | None:
     record = wanted.label
-    forced = as_forced(departures_of(record))
-    alike = (s for s in offered if s.label.actor == record.actor and as_forced(departures_of(s.label)) == forced)
+    alike = (step for step in offered if is_forced_alike(step.label, record.actor, departures_of(record)))
     return max(alike, key=lambda step: step.label == record, default=None)
 
 

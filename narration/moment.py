@@ -11,7 +11,7 @@ from dovetail.controllers.cluster.pool_state import COUNTED
 from dovetail.controllers.cluster.state import STATE_NODES, StateNode
 from dovetail.controllers.objects.kinds import CLAIMS, NODES, View
 from dovetail.explorer.runtime.kinds import Kind, T
-from dovetail.explorer.runtime.monitors import Attempt, Change, Record
+from dovetail.explorer.runtime.monitors import Attempt, Change, Departed, Record
 
 
 class Moment(View):
@@ -57,3 +57,8 @@ class Moment(View):
 def changes_of(record: Record) -> list[Change]:
     """What a step changed, in order."""
     return [each.change for each in record.entries if isinstance(each, Attempt) and each.change]
+
+
+def departures_of(record: Record) -> list[Departed]:
+    """Those that count against the bounds. A fault that always strikes is none."""
+    return [each for each in record.entries if isinstance(each, Departed) and not each.always]

@@ -17,7 +17,7 @@ from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.writes import Create
 from dovetail.explorer.search.replay import Counterexample
-from dovetail.narration.moment import changes_of
+from dovetail.narration.moment import changes_of, departures_of
 from dovetail.reports.moves import Effect, Move, Spent
 
 
@@ -67,12 +67,11 @@ def _asked_for(claim: NodeClaim) -> tuple[Sequence[str], ...]:
 def move_of(record: Record, labels: Labels) -> Move:
     """`labels` are those that hold after the step."""
     attempts = (entry for entry in record.entries if isinstance(entry, Attempt) and _is_public(entry))
-    departures = (entry for entry in record.entries if isinstance(entry, Departed) and not entry.always)
     return Move(
         controller=record.actor[0],
         key=labels(record.actor[1]),
         effects=tuple(sorted({_effect(each, labels) for each in attempts}, key=lambda each: str(astuple(each)))),
-        departures=tuple(_spent(each, labels) for each in departures),
+        departures=tuple(_spent(each, labels) for each in departures_of(record)),
     )
 
 

@@ -1,5 +1,6 @@
 """Running saved counterexamples again.
 
-`following` looks for a run of today's model that has a counterexample's moves, `endings` judges it,
-`job` does that for each counterexample of a run, and `report` for a whole report.
+`saved_model` builds today's model of a saved run, and `successors` lists its steps. `following` looks for a run that
+has a counterexample's moves, and `endings` judges it. `job` does that for each counterexample of a run, and `report`
+for a whole report.
 """

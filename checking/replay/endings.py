@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from dovetail.checking.replay.following import Follower, PartialRun
+from dovetail.checking.replay.following import PartialRun
+from dovetail.checking.replay.successors import Successors
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search.cycles import Region
 from dovetail.explorer.search.replay import Counterexample, Ending
@@ -16,9 +17,9 @@ from dovetail.narration.teller import speaker
 class Endings:
     """Judges runs of an unreduced system by one property."""
 
-    def __init__(self, system: System[State], follower: Follower, name: str, tick: Callable[[], None]) -> None:
+    def __init__(self, system: System[State], steps: Successors, name: str, tick: Callable[[], None]) -> None:
         self._system = system
-        self._follower = follower
+        self._steps = steps
         self._name = name
         self._tick = tick
 
@@ -36,7 +37,7 @@ class Endings:
 
     def owed(self, state: State) -> list[Step[State]]:
         """The steps that keep a state from being a dead end."""
-        return [step for step in self._follower.steps(state) if step.actor is not None and step.target != state]
+        return [step for step in self._steps(state) if step.actor is not None and step.target != state]
 
     def excuse(self, walk: PartialRun, *, dead_end: bool) -> tuple[str, Step[State] | None]:
         """Why a run that follows every move is no violation, and the step that comes next if that is the reason."""

@@ -9,15 +9,16 @@ that comes of it is still a true run of the model.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from attrs import evolve, frozen
 
+from dovetail.checking.replay.successors import Successors
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.runtime.writes import Status
-from dovetail.explorer.search.system import Step, System
+from dovetail.explorer.search.system import Step
 from dovetail.narration.moves import Labels, move_of
 from dovetail.reports.moves import Effect, Move, Spent
 
@@ -53,16 +54,10 @@ class PartialRun:
 
 
 class Follower:
-    """`system` is unreduced. `tick` is called for each state, and may raise to give up."""
+    """`steps` are those of an unreduced system."""
 
-    def __init__(self, system: System[State], tick: Callable[[], None]) -> None:
-        self._system = system
-        self._tick = tick
-        self._steps: dict[tuple[State, bool], list[Step[State]]] = {}
-
-    @property
-    def states(self) -> int:
-        return len(self._steps)
+    def __init__(self, steps: Successors) -> None:
+        self._steps = steps
 
     def walks(self, start: PartialRun, moves: Sequence[Move]) -> Iterator[PartialRun]:
         """Every run that follows the moves for some way, those with the fewest bends first."""
@@ -83,13 +78,6 @@ class Follower:
             for each in self._onward(walk, moves):
                 heapq.heappush(waiting, (each.bends, -each.next_move, next(order), each))
 
-    def steps(self, state: State, *, departing: bool = False) -> list[Step[State]]:
-        if (state, departing) not in self._steps:
-            self._tick()
-            found = self._system.departures(state) if departing else self._system.steps(state)
-            self._steps[state, departing] = list(found)
-        return self._steps[state, departing]
-
     def nearest(self, walk: PartialRun, wanted: Move) -> Step[State] | None:
         """The step of the same actor that is most like a move."""
 
@@ -101,8 +89,8 @@ class Follower:
         return min(options, key=distance)[0] if options else None
 
     def _options(self, walk: PartialRun, wanted: Move) -> Iterator[tuple[Step[State], Labels, Move]]:
-        departing = self.steps(walk.state, departing=True) if wanted.departures else []
-        for step in (*self.steps(walk.state), *departing):
+        departing = self._steps(walk.state, departing=True) if wanted.departures else []
+        for step in (*self._steps(walk.state), *departing):
             if step.label.actor[0] == wanted.controller:
                 labels = walk.labels.after(step.label)
                 move = move_of(step.label, labels)
@@ -127,7 +115,7 @@ class Follower:
         bent = evolve(walk, bends=walk.bends + 1)
         if walk.next_move < len(moves) and _is_bookkeeping(moves[walk.next_move]):
             yield evolve(bent, next_move=walk.next_move + 1)
-        for step in self.steps(walk.state) if walk.just_put_in < _MOST_PUT_IN_AT_ONCE else ():
+        for step in self._steps(walk.state) if walk.just_put_in < _MOST_PUT_IN_AT_ONCE else ():
             if step.target != walk.state and _is_bookkeeping(move_of(step.label, walk.labels)):
                 yield evolve(bent, steps=(*walk.steps, step), just_put_in=walk.just_put_in + 1)
 

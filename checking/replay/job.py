@@ -6,20 +6,15 @@ from collections.abc import Callable
 
 from attrs import evolve, frozen
 
-from dovetail.checking.assembly.model import assemble
 from dovetail.checking.replay.endings import Endings
-from dovetail.checking.replay.following import Follower, PartialRun
-from dovetail.controllers.objects.scenario import Check
-from dovetail.explorer.runtime.system import Runtime
+from dovetail.checking.replay.following import PartialRun
+from dovetail.checking.replay.saved_model import SavedModel
 from dovetail.explorer.runtime.tables import State
 from dovetail.explorer.search import replay as search
 from dovetail.explorer.search.caps import Caps, Progress, Stop, StoppedError, Watchdog
 from dovetail.explorer.search.system import Step
-from dovetail.narration.moves import Labels
 from dovetail.narration.story import tell, tell_last
 from dovetail.narration.teller import speaker
-from dovetail.properties.base import Property
-from dovetail.properties.catalog import properties_for, properties_in
 from dovetail.reports.console.replay import status_phrase
 from dovetail.reports.result import PropertyResult, Replay, Replayed, Run, Trace, TraceStep, Verdict
 from dovetail.reports.wording import run_title
@@ -37,17 +32,6 @@ class ReplayJob:
     @property
     def title(self) -> str:
         return run_title(self.saved)
-
-    def judges(self) -> dict[str, Property]:
-        """Those of the saved run. `compare` and `fix` check more properties than their scenario names."""
-        scenario = self.loaded.scenario
-        known = {
-            name: Check(name=name)
-            for name in (*properties_in(scenario.registry), *(each.name for each in scenario.invariants))
-        }
-        known |= {check.id: check for check in scenario.checks or ()}
-        checks = tuple(known[each.name] for each in self.saved.properties if each.name in known)
-        return {each.check.id: each for each in properties_for(evolve(scenario, checks=checks))}
 
     def run(self, caps: Caps, progress: Callable[[Progress], None]) -> Run:
         try:
@@ -94,22 +78,13 @@ class _Replayer:
     """Replays several counterexamples on one model."""
 
     def __init__(self, job: ReplayJob, caps: Caps, progress: Callable[[Progress], None]) -> None:
-        self._judges = job.judges()
-        assembled = assemble(job.loaded.scenario, list(self._judges.values()))
-        self._starting_nodes = assembled.labels
-        # A cluster that took random runs may be too large for its controllers to offer every alternative.
-        config = evolve(assembled.model.config, samples=job.saved.stats.runs is not None)
-        self._runtime = Runtime(evolve(assembled.model, config=config))
-        self._system = self._runtime.unreduced()
-        self._follower = Follower(self._system, self._tick)
+        self._model = SavedModel(job.saved, job.loaded.scenario, self._tick)
         self._caps = caps
-        self._watchdog = Watchdog(caps, lambda: progress(Progress(self._follower.states, 0)))
-        (initial,) = self._system.initial()
-        self._start = PartialRun(initial, Labels.at_start(self._system.truth(initial), assembled.labels))
+        self._watchdog = Watchdog(caps, lambda: progress(Progress(self._model.successors.expanded, 0)))
 
     def _tick(self) -> None:
         self._watchdog()
-        if self._caps.states is not None and self._follower.states >= self._caps.states:
+        if self._caps.states is not None and self._model.successors.expanded >= self._caps.states:
             raise StoppedError(Stop.STATES)
 
     def replay(self, saved: PropertyResult, trace: Trace) -> PropertyResult:
@@ -122,9 +97,8 @@ class _Replayer:
 
     def _follow(self, saved: PropertyResult, trace: Trace) -> PropertyResult:
         assert trace.moves is not None
-        endings = Endings(self._system, self._follower, saved.name, self._tick)
-        furthest = self._start
-        for walk in self._follower.walks(self._start, trace.moves):
+        endings, furthest = self._model.endings(saved.name), self._model.start
+        for walk in self._model.follower.walks(self._model.start, trace.moves):
             if violation := endings.violation(walk, whole=walk.next_move == len(trace.moves)):
                 return self._still_fails(saved, violation)
             if walk.fitted > furthest.fitted:
@@ -137,7 +111,8 @@ class _Replayer:
         )
 
     def _still_fails(self, saved: PropertyResult, violation: search.Counterexample[State]) -> PropertyResult:
-        breach, trace = tell(self._runtime, violation, self._judges[saved.name], self._starting_nodes)
+        model = self._model
+        breach, trace = tell(model.runtime, violation, model.judges[saved.name], model.starting_nodes)
         replay = Replay(status=Replayed.STILL_FAILS)
         return evolve(saved, object=breach.object, message=breach.message, trace=trace, replay=replay)
 
@@ -147,7 +122,7 @@ class _Replayer:
         assert trace.moves is not None
         wanted = trace.moves[walk.fitted]
         actor = speaker(wanted.controller)
-        step = self._follower.nearest(walk, wanted)
+        step = self._model.follower.nearest(walk, wanted)
         instead = self._told(walk, step)
         if step is None:
             instead = self._told(walk, onward := next(iter(endings.owed(walk.state)), None))
@@ -163,7 +138,7 @@ class _Replayer:
     def _told(self, walk: PartialRun, step: Step[State] | None) -> tuple[TraceStep, ...]:
         if step is None:
             return ()
-        return tell_last(self._runtime, walk.initial, (*walk.steps, step), self._starting_nodes)
+        return tell_last(self._model.runtime, walk.initial, (*walk.steps, step), self._model.starting_nodes)
 
 
 def _undecided(saved: PropertyResult, message: str, replay: Replay | None = None) -> PropertyResult:

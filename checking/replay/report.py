@@ -9,6 +9,7 @@ from attrs import evolve
 from dovetail.checking.exits import Exit
 from dovetail.checking.options import CheckOptions
 from dovetail.checking.replay.job import ReplayJob
+from dovetail.checking.replay.saved_model import judges_of
 from dovetail.checking.saved import open_report
 from dovetail.checking.session import CommandSession
 from dovetail.reports.console.replay import replay_lines
@@ -75,7 +76,7 @@ def job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
     same = (loaded.karpenter, loaded.switches, overrides.instance_types) == (run.karpenter, run.behaviors, None)
     job = ReplayJob(run, loaded, altered=not same or loaded.plugins != run.plugins)
     for each in run.properties:
-        if each.trace and each.name not in job.judges():
+        if each.trace and each.name not in judges_of(job.saved, job.loaded.scenario):
             message = f"{name} has a counterexample to {each.name}, which its input does not check"
             raise BadInput(Problem(message, file, help=_SAVE_AGAIN))
     return job

@@ -103,7 +103,9 @@ def simulate_again(view: View, proposal: Proposal) -> Iterator[Proposal | None]:
 
 
 def _new_nodes(solution: Solution | None) -> _NewNodes | None:
-    return solution and tuple(frozenset(kind.name for kind in claim.request.types) for claim in solution.claims)
+    if solution is None:
+        return None
+    return tuple(frozenset(kind.name for kind in claim.request.types) for claim in solution.claims)
 
 
 def _provides(proposal: Proposal, needed: _NewNodes | None) -> bool:

@@ -157,17 +157,20 @@ class Draw:
     def volumes(self, workloads):
         """Gives some of the workloads volumes, and returns what those need."""
         terms = self.one([], [self.zones[-1:]], [[each] for each in self.zones])
-        documents = [storage.storage_class(*terms, mode=self.one(*["WaitForFirstConsumer"] * 3, "Immediate"))]
+        waits = "WaitForFirstConsumer"
+        mode, documents = self.one(waits, waits, waits, "Immediate"), []
         for each in self.random.sample(workloads, self.one(1, len(workloads))):
             name, pod = f"{each['metadata']['name']}-data", each["spec"].get("template", each)["spec"]
             if each["kind"] == "StatefulSet":
                 each.update(storage.with_claim_template(each))
             elif replicas(each) > 1 or self.chance(0.3):
                 pod.update(storage.scratch("scratch"))
+                # An ephemeral volume that binds at once is not modelled.
+                mode = waits
             else:
                 pod.update(storage.mounts(name))
                 documents += self.one(storage.bound_claim(self.one(*self.zones), name), [storage.claim(name)])
-        return documents
+        return [storage.storage_class(*terms, mode=mode), *documents]
 
     def pdb(self, app):
         return support.pdb(app, **self.one({"maxUnavailable": self.one(0, 1, 1)}, {"minAvailable": self.one(1, "50%")}))

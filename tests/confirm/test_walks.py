@@ -10,12 +10,13 @@ from attrs import evolve
 from dovetail.checking.assembly.model import assemble
 from dovetail.confirm.build import built
 from dovetail.confirm.cluster import RealCluster
-from dovetail.confirm.lockstep import Lockstep, departures_of
+from dovetail.confirm.lockstep import Lockstep
 from dovetail.confirm.protocol import Host
 from dovetail.confirm.releases import release_of
 from dovetail.confirm.walk_report import WalkRequest, walk_scenario
 from dovetail.controllers.disruption import methods
 from dovetail.explorer.runtime.system import Runtime
+from dovetail.narration.moment import departures_of
 from dovetail.reports.confirmation import Confirmed
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load
@@ -131,11 +132,11 @@ def test_a_pause_between_two_updates_to_memory_ends_before_anything_else_runs(pr
         lockstep = Lockstep(Runtime(assembly.model).unreduced(), cluster)
         assert lockstep.start() is None
         for point in (None, "update memory", "assign command"):
-            assert not lockstep.overtaken()
+            assert not lockstep.driver.overtaken()
             steps = lockstep.steps(lockstep.states[0], departing=bool(point))
             step = next(each for each in steps if pause_of(each) == point and each.label.actor[0] == "disruption")
             assert lockstep.take(step) is None
-        assert lockstep.overtaken() == {("disruption", "")}
+        assert lockstep.driver.overtaken() == {("disruption", "")}
 
 
 def pause_of(step):
