@@ -74,6 +74,7 @@ TABLES = {
     "found": (
         Bug("A drift command runs on an untainted node", "untainted-after-restart"),
         Bug("A failed taint stops a static pool's rollout", "static-reservation-leak"),
+        Bug("A claim that has gone stops a static pool's rollout", "static-stranded-count"),
         Bug("Scaling down deletes a node that the pool needs", "static-scale-down-overshoot"),
         Bug("A drifted static pool ends with no nodes", "static-pool-emptied"),
         Bug("kube-scheduler preempts a Volcano pod for ever", "two-schedulers-preempt"),

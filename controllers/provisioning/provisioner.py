@@ -49,7 +49,11 @@ def _is_tainted(node: Node) -> bool:
 
 
 def _solutions(view: View) -> tuple[Solution, ...]:
-    return simulate(view) if can_simulate(view) else ()
+    """One for each set of nodes to nominate and of claims to create. Which pod goes where shows only in the trace."""
+    distinct: dict[object, Solution] = {}
+    for each in simulate(view) if can_simulate(view) else ():
+        distinct.setdefault((frozenset(each.placed.values()), *claim_requests(each)), each)
+    return tuple(distinct.values())
 
 
 def nominate(view: View, nodes: frozenset[str]) -> list[Write | Reset]:

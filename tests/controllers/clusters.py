@@ -1,5 +1,8 @@
 """Small clusters, and ways of asking what becomes of them."""
 
+from dovetail.checking.assembly.model import assemble
+from dovetail.explorer.runtime.system import Runtime
+from dovetail.narration.moment import departures_of
 from tests.support import MEDIUM, node, run, scenario, story
 
 WEB = "Deployment/web"
@@ -55,3 +58,19 @@ def disrupts(*documents, reason=None, **keys):
     """Whether any command starts."""
     check = {"no-disruption": {"reasons": [reason]}} if reason else "no-disruption"
     return judged(check, *documents, **keys).verdict == "violated"
+
+
+def names_of(step):
+    return [step.label.actor[0], *(each.bound for each in departures_of(step.label))]
+
+
+def last_steps(loaded, *course):
+    """The model, and each way in which a course can end. It names the actor of each step, and then its departures."""
+    system = Runtime(assemble(loaded.scenario, []).model).unreduced()
+    states, steps = system.initial(), []
+    for wanted in (each.split(", ") for each in course):
+        offered = system.departures if wanted[1:] else system.steps
+        steps = [step for state in states for step in offered(state) if names_of(step) == wanted]
+        assert steps, [names_of(step) for state in states for step in offered(state)]
+        states = dict.fromkeys(step.target for step in steps)
+    return system, steps

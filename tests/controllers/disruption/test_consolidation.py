@@ -1,5 +1,6 @@
 import pytest
 
+from dovetail.controllers.disruption.commands import COMMANDS
 from tests.controllers.clusters import (
     EAGER,
     LARGE,
@@ -11,10 +12,11 @@ from tests.controllers.clusters import (
     broken,
     disrupts,
     ends,
+    last_steps,
     settled,
     told,
 )
-from tests.support import MEDIUM, node, pdb, pod, pool, workload
+from tests.support import MEDIUM, node, pdb, pod, pool, scenario, workload
 
 PAIR = [node("n", WEB, count=2)]
 ANY_CAPACITY = {"requirements": [{"key": "karpenter.sh/capacity-type", "operator": "Exists"}]}
@@ -155,3 +157,20 @@ def test_a_settling_node_is_spared_only_while_its_pool_is_ready(status, spared):
 
 def test_a_healthy_merge_breaks_nothing():
     assert not broken(pool(disruption=EAGER), workload(replicas=2), nodes=PAIR, instanceTypes=[MEDIUM, LARGE])
+
+
+def validations(loaded, *course):
+    """Whether the command starts, in each way that the wait at the end of a course can end."""
+    system, steps = last_steps(loaded, *course, "disruption")
+    return {bool(system.truth(step.target)[COMMANDS]) for step in steps if step.label.resumed}
+
+
+def test_a_pod_that_comes_during_the_wait_can_fail_the_validation():
+    """If the old pod goes first it takes the booting node, and consolidation may not count on that."""
+    own = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+    alone = workload(affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [own]}})
+    keys = {"nodes": [node("a", WEB, instanceType="large")], "events": [{"scale": {WEB: 2}}], "instanceTypes": SIZES}
+    loaded = scenario(pool(disruption=EAGER), alone, **keys)
+    course = "scenario", "owner", "kube-scheduler", "provisioner", "lifecycle"
+    assert validations(loaded, "disruption", *course) == {True, False}
+    assert validations(loaded, *course, "disruption", "provisioner") == {True}

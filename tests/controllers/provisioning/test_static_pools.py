@@ -1,8 +1,21 @@
 import pytest
 
+from dovetail.controllers.cluster.pool_state import ClaimState, counted_as
 from dovetail.scenarios.loader import load
-from tests.controllers.clusters import PROTECTED, SIZES, WEB, broken, disrupts, ends, judged, only, settled, told
-from tests.support import node, pod, pool, run, story, workload
+from tests.controllers.clusters import (
+    PROTECTED,
+    SIZES,
+    WEB,
+    broken,
+    disrupts,
+    ends,
+    judged,
+    last_steps,
+    only,
+    settled,
+    told,
+)
+from tests.support import node, pod, pool, run, scenario, story, workload
 
 ALL_AT_ONCE = {"budgets": [{"nodes": "100%"}]}
 TWO_DRIFTED = [node("a", drifted=True, count=2)]
@@ -133,3 +146,16 @@ def test_the_stalled_rollout_is_the_loop_of_the_report():
     )
     places = [turn.index(line) for line in logged]
     assert places == sorted(places)
+
+
+def test_a_claim_that_goes_at_once_may_be_counted_for_good():
+    loaded = scenario(pool(replicas=2), nodes=[node("a")], events=[{"scale": {"NodePool/default": 1}}])
+    system, steps = last_steps(loaded, "static provisioning", "scenario", "static deprovisioning")
+    assert {len(counted_as(system.truth(each.target), "default", ClaimState.DELETING)) for each in steps} == {0, 1}
+
+
+def test_a_candidate_that_goes_while_its_command_starts_stays_pending_disruption():
+    events = [{"delete": "NodeClaim/a", "force": True}]
+    loaded = scenario(pool(replicas=2), nodes=[node("a", drifted=True), node("b")], events=events)
+    system, steps = last_steps(loaded, "disruption, pauses", "scenario", "disruption")
+    assert ["a"] in [counted_as(system.truth(each.target), "default", ClaimState.PENDING_DISRUPTION) for each in steps]

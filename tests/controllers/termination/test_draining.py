@@ -1,7 +1,8 @@
 import pytest
 
-from tests.controllers.clusters import DRIFTED, PROTECTED, RUNNING, WEB, broken, ends, only, settled, told
-from tests.support import node, pdb, pod, pool, workload
+from dovetail.controllers.termination.evictions import EVICTIONS
+from tests.controllers.clusters import DRIFTED, PROTECTED, RUNNING, WEB, broken, ends, last_steps, only, settled, told
+from tests.support import node, pdb, pod, pool, scenario, workload
 
 EXPIRE = [{"expire": "Node/a"}]
 GRACE = {"terminationGracePeriod": "1h"}
@@ -100,3 +101,20 @@ def test_a_pod_that_is_forced_out_still_holds_back_the_next_tier():
     slow = workload(cpu=1, terminationGracePeriodSeconds=7200)
     logs = workload("logs", kind="DaemonSet", cpu=1)
     assert not broken(pool(template=GRACE), slow, logs, nodes=RUNNING, events=EXPIRE, check=["drain-order"])
+
+
+def queued_while_node_patches_fail(*course):
+    failing = {"startFault": {"writeError": {"verb": "patch", "kind": "Node"}}}
+    logs = workload("logs", kind="DaemonSet", cpu=1)
+    loaded = scenario(pool(), workload(), logs, nodes=[*DRIFTED, node("b")], events=[failing])
+    system, (step,) = last_steps(loaded, "disruption", "disruption queue", "lifecycle", *course, "termination")
+    return len(system.truth(step.target)[EVICTIONS])
+
+
+def test_a_tainted_node_is_not_drained_until_it_can_be_labelled():
+    assert queued_while_node_patches_fail("scenario") == 0
+
+
+def test_a_labelled_node_needs_no_more_patches_for_its_drain():
+    web_moves = "eviction queue", "owner", "kube-scheduler", "minimum drain time", "kubelet's pods"
+    assert queued_while_node_patches_fail("termination", "scenario", *web_moves) == 1
