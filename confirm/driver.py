@@ -21,7 +21,7 @@ from dovetail.confirm.counterparts import (
     Counterpart,
 )
 from dovetail.confirm.forcing import Forcing
-from dovetail.confirm.protocol import REPLY, START, Reconcile
+from dovetail.confirm.protocol import START, Reconcile
 from dovetail.confirm.staleness import Staleness
 from dovetail.controllers.disruption.commands import LOOP
 from dovetail.controllers.objects.kinds import CLOCK, KARPENTER, View
@@ -193,10 +193,10 @@ class Driver:
     def _waiting(self) -> list[Reconcile]:
         """The provisioner comes first, so that it renews its nominations before disruption reads them.
 
-        After a clean-up, the disruption loop waits for a reply instead of its start.
+        After a clean-up, the disruption loop waits in the middle of its pass instead of at its start.
         """
         gates = (each for each in self._cluster.gates if each.controller in BY_REAL)
-        waiting = (each.reconcile for each in gates if each.at == START or (each.controller, each.at) == (LOOP, REPLY))
+        waiting = (each.reconcile for each in gates if each.at == START or each.controller == LOOP)
         return sorted(waiting, key=lambda each: not BY_REAL[each.controller].batches)
 
     def _wait(self, most: float) -> None:

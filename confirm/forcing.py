@@ -14,12 +14,12 @@ from dovetail.confirm.counterparts import READS, Counterpart
 from dovetail.confirm.protocol import CALL, READ, REPLY, START, Gate, Reconcile
 from dovetail.confirm.staleness import Staleness
 from dovetail.controllers.cluster.pool_state import COUNTED
-from dovetail.controllers.cluster.state import KNOWN_CLAIMS
+from dovetail.controllers.cluster.state import KNOWN_CLAIMS, STATE_NODES
 from dovetail.controllers.disruption.commands import LOOP
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODES
 from dovetail.controllers.objects.labels import DISRUPTED
 from dovetail.controllers.objects.machines import Condition, NodeClaim
-from dovetail.explorer.runtime.bounds import EARLY_TIMERS, PAUSES, RESTART, STALE_READS, WRITE_ERROR
+from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.monitors import Attempt, Departed, Record, Restarted
 from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.writes import Create, Write
@@ -45,6 +45,11 @@ class Expected:
 
     def is_like(self, call: Call) -> bool:
         return (call.verb, call.kind) == (self.attempt.write.verb, self.attempt.write.kind)
+
+    def fails_anyway(self, call: Call) -> bool:
+        """The model's fault can strike a write that the store would have refused, as for a stale lock."""
+        is_same = self.is_like(call) and call.name == self.attempt.write.name
+        return is_same and self.attempt.change is None and bool(call.gate.refusal)
 
     def is_met_by(self, call: Call) -> bool:
         write, change = self.attempt.write, self.attempt.change
@@ -106,6 +111,8 @@ class Forcing:
         self._looked = record.resumed and reconcile not in cluster.running
         self._goes_on = record.resumed and reconcile in cluster.running
         """The step ends with this reconcile. If Karpenter has broken a tie another way, it may write less."""
+        self._stops_at_retry = False
+        """The last write's reply is lost, so the step ends at the read with which its retry begins."""
         self._retrying = self._strayed = False
 
     def run(self, wait_for_it: Callable[[float], None]) -> None:
@@ -179,7 +186,8 @@ class Forcing:
         for expected in self._pending:
             for gate in self._gates(CALL):
                 like = expected.row if gate.kind == expected.attempt.write.kind.name else None
-                if expected.is_met_by(call := preview(cluster, gate, like)):
+                call = preview(cluster, gate, like)
+                if expected.is_met_by(call) or (expected is self._pending[0] and expected.fails_anyway(call)):
                     yield lambda: self._answer(call, expected)  # noqa: B023
         calls = [preview(cluster, gate) for gate in self._gates(CALL)]
         for call in calls:
@@ -190,7 +198,7 @@ class Forcing:
             ):
                 yield lambda: self._answer(call, None)  # noqa: B023
         for gate in self._gates(READ):
-            if not (self._pausing and gate.caller in self._reads):
+            if not (self._stops_at_retry or (self._pausing and gate.caller in self._reads)):
                 yield lambda: self._pass(gate)  # noqa: B023
         if not (self._strayed or self._goes_on) and (self._pending or not self._looked or self._sleeps):
             for gate in self._gates(START):
@@ -248,8 +256,9 @@ class Forcing:
             self._pending.remove(expected)
             if self._outruns_informer(call):
                 self._pass(next(each for each in self._gates(REPLY) if each.request == gate.request))
-            if not self._pending and not fault and self._stops_after(expected):
-                self._kept |= {each.request for each in self._gates(REPLY)} - replies
+            if not self._pending and self._stops_after(expected):
+                self._stops_at_retry = fault == LOST_REPLY
+                self._kept |= set() if fault else {each.request for each in self._gates(REPLY)} - replies
             self._follow()
 
     def _outruns_informer(self, call: Call) -> bool:
@@ -260,7 +269,9 @@ class Forcing:
     def _stops_after(self, last: Expected) -> bool:
         """Whether the step ends between its last write and whatever Karpenter reads or remembers next."""
         if self._points:
-            return not any(point.name in READS or _is_request(point.before) for point in self._points)
+            later = (each for each in self._record.entries[last.at :] if isinstance(each, Attempt))
+            marks = any(each.write.kind is STATE_NODES for each in later)
+            return not (marks or any(point.name in READS or _is_request(point.before) for point in self._points))
         # Upstream's loop goes straight on after it has cleaned up, where the model takes another step.
         return self._counterpart.model == LOOP and _cleans_up(last) and not self._sleeps
 

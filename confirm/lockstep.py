@@ -104,7 +104,8 @@ class Lockstep:
         if driver.difference:
             return driver.difference
         if fitting := self._doing_nothing(step):
-            driver.staleness.restore(stale_before)
+            state, path = next(iter(fitting.items()))
+            driver.staleness.restore(stale_before, () if state in self._paths else path[-1].label.entries)
         else:
             for path in self._fitting(step, self._departures_made(record)):
                 fitting.setdefault(path[-1].target, path)

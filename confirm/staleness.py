@@ -36,11 +36,11 @@ class Staleness:
     def saved(self) -> _Saved:
         return {kind: deque(each) for kind, each in self._backlogs.items()}, set(self._held)
 
-    def restore(self, saved: _Saved) -> None:
-        """Forget the stale reads of a step that was not taken after all."""
+    def restore(self, saved: _Saved, instead: Iterable[Entry]) -> None:
+        """Forget the stale reads of a step that was not taken after all, and follow what happened instead."""
         backlogs, self._held = saved
         self._backlogs = defaultdict(deque, backlogs)
-        self.follow(())
+        self.follow(instead)
 
     def follow(self, entries: Iterable[Entry], reads: Iterable[str] = ()) -> None:
         """`reads` are the functions whose reads wait from now on."""
