@@ -18,7 +18,7 @@ from dovetail.controllers.cluster.deadlines import time_left
 from dovetail.controllers.cluster.pods import pods_on
 from dovetail.controllers.disruption.commands import LOOP, QUEUE
 from dovetail.controllers.disruption.conditions import POD_EVENT_INTERVAL_SECONDS
-from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES, PODS, POOLS, REPLICA
+from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, NODES, PODS, POOLS, REPLICA, WORKLOADS
 from dovetail.explorer.runtime.kinds import Kind
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ class Counterpart:
     """Of the names that key both. None if the real one is keyed by a pod, and the model's by its node's claim."""
     patience: int = 65
     """The most seconds that it may take to do what the model does: a little over its longest requeue."""
+    quiet_patience: int = 12
+    """The same for a step that changes only memory."""
     batches: bool = False
     """Each reconcile first waits for a trigger, and may end without a look at anything."""
 
@@ -50,6 +52,7 @@ COUNTERPARTS = (
     Counterpart(QUEUE, "disruption.queue", MACHINE),
     Counterpart("termination", "node.termination", MACHINE),
     Counterpart("eviction queue", "eviction-queue", REPLICA),
+    Counterpart("daemon pod cache", "state.daemonset", WORKLOADS.name, quiet_patience=65),
     Counterpart("pool readiness", "nodepool.readiness"),
     Counterpart("static provisioning", "static.provisioning"),
     Counterpart("static deprovisioning", "static.deprovisioning"),
@@ -72,7 +75,6 @@ A reconcile that pauses anywhere else is held after its last write, or before it
 """
 
 UNSEEN_WAITS = {
-    "daemon pod cache": 60,
     "first sync": 1,
     "cluster state": 60,
     "cluster state's count": 60,

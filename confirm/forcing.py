@@ -22,10 +22,8 @@ from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.monitors import Attempt, Departed, Record, Restarted
 from dovetail.explorer.runtime.names import generated
-from dovetail.explorer.runtime.writes import Create, Write
+from dovetail.explorer.runtime.writes import Create, Patch, Write
 
-# How long a reconcile that changes only memory is waited for. No such requeue takes longer.
-_QUIET_PATIENCE = 12
 _NO_FAULTS = (PAUSES, STALE_READS, EARLY_TIMERS, RESTART)
 
 
@@ -61,8 +59,8 @@ class Expected:
             wanted = evolve(self.row, stalls_at=None) if hasattr(self.row, "stalls_at") else self.row  # type: ignore[misc]
             return fields_of(write.kind, made) == fields_of(write.kind, wanted)
         if change is None:
-            # A claim's metadata is patched before its status, and the model has only the second.
-            return is_visible(call.change) or call.verb != "patch"
+            # A claim's metadata is patched before its status. If the model has the first at all, it is empty.
+            return not isinstance(write, Patch) or is_visible(call.change) == bool(write.changes)
         return call.change is not None and fields_of(write.kind, call.change.after) == fields_of(
             write.kind, change.after
         )
@@ -155,7 +153,8 @@ class Forcing:
     def _patience(self) -> int:
         if self._pending or self._points or self._sleeps or self._record.resumed:
             return self._counterpart.patience
-        return _QUIET_PATIENCE if any(isinstance(e, Attempt) and e.change for e in self._record.entries) else 0
+        remembers = any(isinstance(each, Attempt) and each.change for each in self._record.entries)
+        return self._counterpart.quiet_patience if remembers else 0
 
     @property
     def _pausing(self) -> bool:

@@ -244,7 +244,7 @@ def _csi_node(context: Context, node: Node) -> Iterator[Json]:
 def _read_node(context: Context, real: Json, known: Node) -> Node:
     metadata = real["metadata"]
     # Elsewhere the model leaves this label out, as its patch can only delay a drain.
-    if context.truth.config.scenario.may_block_node_patches:
+    if context.truth.config.scenario.may_block_patches(NODES):
         known = evolve(known, excluded_from_balancers=labels.EXCLUDE_FROM_BALANCERS in metadata["labels"])
     return evolve(
         known,

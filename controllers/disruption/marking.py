@@ -2,7 +2,7 @@
 
 Upstream: `RequireNoScheduleTaint` and `ClearNodeClaimsCondition` in state/statenode.go, and `markDisrupted` in
 disruption/queue.go. Each reads the cache and retries inline. A failed write here is one that outlasts those retries. A
-lost reply does not: the retry reads the write, and has nothing left to do. A conflict is retried once, not three times.
+lost reply or a conflict is retried once, not three times.
 """
 
 from __future__ import annotations
@@ -41,7 +41,10 @@ class SetTaint(Stage):
 
 @frozen(cache_hash=True)
 class SetReason(Stage):
-    """Sets or clears DisruptionReason. Setting takes no lock, and so rewrites every condition from the cached copy."""
+    """Sets or clears DisruptionReason. Setting takes no lock, and so rewrites every condition from the cached copy.
+
+    It also sends its patch if the condition is there already, as after a lost reply.
+    """
 
     claim: str
     on: bool
@@ -51,11 +54,14 @@ class SetReason(Stage):
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         claim = view[CLAIMS].get(self.claim)
-        if claim is None or claim.has(Condition.DISRUPTION_REASON) == self.on:
+        if claim is not None and claim.has(Condition.DISRUPTION_REASON) != self.on:
+            lock = None if self.on else view.version(CLAIMS, claim.name)
+            write = patch(CLAIMS, claim.name, lock=lock, conditions=claim.conditions ^ {Condition.DISRUPTION_REASON})
+        elif claim is not None and self.on and view.config.scenario.may_block_patches(CLAIMS):
+            write = patch(CLAIMS, claim.name)
+        else:
             yield do()
             return
-        lock = None if self.on else view.version(CLAIMS, claim.name)
-        write = patch(CLAIMS, claim.name, lock=lock, conditions=claim.conditions ^ {Condition.DISRUPTION_REASON})
         yield do(write, then=_AfterPatch(evolve(self, retries=False) if self.retries else None, None))
 
 

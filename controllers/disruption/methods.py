@@ -20,10 +20,18 @@ from dovetail.controllers.disruption.budgets import start_gate
 from dovetail.controllers.disruption.candidates import Candidate, candidates, prefixes, tiers, within_budgets
 from dovetail.controllers.disruption.commands import Batch, Proposal
 from dovetail.controllers.disruption.simulation import consolidate, proposal_of, simulate_again, simulate_scheduling
+from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.machines import Condition
 from dovetail.controllers.objects.pools import Policy, Reason
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
+
+REJECTS_EMPTIED_NODES = VersionDifference(
+    "rejectsEmptiedNodes",
+    "A consolidation fails its validation if one of its nodes has become empty.",
+    False,
+    since="v1.14.0",
+)
 
 _WAIT = "spec.disruption.consolidateAfter"
 
@@ -152,6 +160,8 @@ def _propose_single(view: View, among: Sequence[Candidate]) -> Options:
 def _validate_consolidation(view: View, proposal: Proposal, among: Sequence[Candidate]) -> Options:
     """All or nothing, and the copies from before the wait go forward."""
     needed = Counter(member.pool for member in proposal.members)
+    if not REJECTS_EMPTIED_NODES(view):
+        among = [*among, *(each for each in _EMPTINESS.candidates(view) if each.pool.policy is not Policy.WHEN_EMPTY)]
     eligible = proposal.members <= {each.member for each in among}
     if eligible and all(number <= start_gate(view, pool, proposal.reason) for pool, number in sorted(needed.items())):
         yield from simulate_again(view, proposal)
@@ -159,8 +169,9 @@ def _validate_consolidation(view: View, proposal: Proposal, among: Sequence[Cand
         yield None
 
 
+_EMPTINESS = Method(Reason.EMPTY, _is_empty, _propose_empty, _validate_empty)
 METHODS = (
-    Method(Reason.EMPTY, _is_empty, _propose_empty, _validate_empty),
+    _EMPTINESS,
     Method(Reason.DRIFTED, _is_drifted, static_drift.propose, None, static=True),
     Method(Reason.DRIFTED, _is_drifted, _propose_drift, None),
     Method(Reason.UNDERUTILIZED, _is_underutilized, _propose_multi, _validate_consolidation),

@@ -19,8 +19,8 @@ from dovetail.controllers.objects.pools import NodePool, NodeTemplate, Reason, W
 from dovetail.controllers.objects.registry import Registry, built_in
 from dovetail.controllers.objects.workloads import Pod, Share, Workload
 from dovetail.explorer.runtime.access import Writes
-from dovetail.explorer.runtime.bounds import WRITE_ERROR, Bounds, Fault
-from dovetail.explorer.runtime.kinds import Resource
+from dovetail.explorer.runtime.bounds import LOST_REPLY, WRITE_ERROR, Bounds, Fault
+from dovetail.explorer.runtime.kinds import Kind, Resource
 from dovetail.explorer.runtime.plans import Effect
 from dovetail.explorer.runtime.values import FrozenMap
 
@@ -280,10 +280,17 @@ class Scenario:
         return (*self.bounds.faults, *(each.fault for each in self.actions(SwitchFault)))
 
     @cached_property
-    def may_block_node_patches(self) -> bool:
-        """Whether a fault could make every patch of some Node fail."""
-        standing = (each for each in self.every_fault if each.times is None)
-        return any(each.matches(WRITE_ERROR, {**each.where, "verb": "patch", "kind": "Node"}) for each in standing)
+    def _always_failing_patches(self) -> set[str | None]:
+        standing = (each for each in self.every_fault if each.times is None and each.name in (WRITE_ERROR, LOST_REPLY))
+        return {each.where.get("kind") for each in standing if each.where.get("verb", "patch") == "patch"}
+
+    def may_block_patches(self, kind: Kind[Any]) -> bool:
+        """Whether a fault could make every patch of an object of this kind return an error.
+
+        Some of upstream's patches change nothing that is read. An error now and then only delays what comes after one,
+        so the model sends them only if this is true.
+        """
+        return not self._always_failing_patches.isdisjoint((None, kind.name))
 
     @property
     def limited_resources(self) -> set[str]:

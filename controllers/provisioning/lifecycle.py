@@ -1,8 +1,7 @@
 """The NodeClaim lifecycle controller: finalizer, launch, registration, initialization, and the timeouts on the way.
 
-Upstream: nodeclaim/lifecycle. The metadata patch before the status patch is folded into it, since nothing reads an
-unlaunched claim's labels. Left out: condition reasons, registration hooks and health, the sleep after a patch. A Node
-that is Ready before it is registered is initialized in the same reconcile.
+Upstream: nodeclaim/lifecycle. Left out: condition reasons, registration hooks and health, the sleep after a patch.
+A Node that is Ready before it is registered is initialized in the same reconcile.
 """
 
 from __future__ import annotations
@@ -112,11 +111,10 @@ class _AfterLaunch(Stage):
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         if result.ok and result.name:
-            launched = {"provider_id": result.name, "machine": self.machine, "request": None}
-            status = patch(CLAIMS, self.claim, lock=None, conditions=frozenset({Condition.LAUNCHED}), **launched)
+            status = _write_status(view, self.claim, result.name, self.machine, frozenset({Condition.LAUNCHED}))
             cached = Assign(LAUNCHES, self.claim, Launched(result.name, self.machine))
             # The registration timeout is ten minutes later than the launch timeout, which may be due by now.
-            yield Plan((status,), at_once=(cached, Reset(_TIMEOUT, self.claim)))
+            yield Plan(status, at_once=(cached, Reset(_TIMEOUT, self.claim)))
         elif result.fault == NO_CAPACITY:
             noted = note_shortage(view, self.request, self.machine)
             why = Because("there is no capacity" + ("" if noted else ", and nothing remembers that"))
@@ -177,13 +175,20 @@ class _AfterNodeWrite(Stage):
             rest = evolve(self, claim=claim, earned=frozenset({Condition.INITIALIZED}), usable=False)
             yield do(patch(NODES, claim.provider_id or "", initialized=True), then=rest)
             return
-        launched = {"provider_id": claim.provider_id, "machine": claim.machine, "request": None}
-        status = patch(CLAIMS, claim.name, lock=None, conditions=claim.conditions, **launched)
-        effects = [] if claim.conditions == self.stored else [status]
+        status = _write_status(view, claim.name, claim.provider_id, claim.machine, claim.conditions)
+        effects = () if claim.conditions == self.stored else status
         if self.overdue and not claim.has(Condition.REGISTERED):
             yield do(Delete(CLAIMS, claim.name), *effects, facts=[Because("no node registered within 15 minutes")])
         elif effects:
             yield do(*effects)
+
+
+def _write_status(
+    view: View, name: str, provider_id: str | None, machine: Machine | None, conditions: frozenset[Condition]
+) -> tuple[Write, ...]:
+    """A patch of the claim's labels comes first. Nothing reads those, but an error from it ends the reconcile."""
+    status = patch(CLAIMS, name, provider_id=provider_id, machine=machine, request=None, conditions=conditions)
+    return (patch(CLAIMS, name), status) if view.config.scenario.may_block_patches(CLAIMS) else (status,)
 
 
 def _merged(taints: frozenset[Taint], more: tuple[Taint, ...]) -> frozenset[Taint]:

@@ -65,12 +65,9 @@ def finalize(view: View, node: Node) -> Iterator[Plan]:
 
 
 def _taint(view: View, node: Node) -> Iterator[Effect]:
-    """The same patch labels the Node for load balancers, so it is sent even if the taint is there already.
-
-    A patch that fails now and then only delays the drain. So the label is left out unless it could fail for good.
-    """
+    """The same patch labels the Node for load balancers, so it is sent even if the taint is there already."""
     changes: dict[str, Any] = {} if DISRUPTED in node.taints else {"taints": node.taints | {DISRUPTED}}
-    if view.config.scenario.may_block_node_patches and not node.excluded_from_balancers:
+    if view.config.scenario.may_block_patches(NODES) and not node.excluded_from_balancers:
         changes["excluded_from_balancers"] = True
     if changes:
         yield patch(NODES, node.name, lock=view.version(NODES, node.name), **changes)

@@ -93,6 +93,16 @@ ONCE_DIFFERED = {
         nodes=[node("a", "Deployment/web", drifted=True)],
         bounds={"faults": {"lostReply": {"times": "always", "verb": "patch", "kind": "Node"}}},
     ),
+    "no status is written if every patch of a claim loses its reply": lambda: scenario(
+        pool(),
+        workload(),
+        bounds={"faults": {"lostReply": {"times": "always", "verb": "patch", "kind": "NodeClaim"}}},
+    ),
+    "no command starts if every patch of a claim loses its reply": lambda: scenario(
+        pool(),
+        nodes=[node("a", drifted=True)],
+        bounds={"faults": {"lostReply": {"times": "always", "verb": "patch", "kind": "NodeClaim"}}},
+    ),
     "a pod event within ten seconds of the last is skipped": lambda: scenario(
         pool(disruption={"consolidateAfter": "2s", "budgets": [{"nodes": "0"}]}),
         workload(replicas=3, cpu=1, annotations={"dovetail/ready-after": "3s"}),

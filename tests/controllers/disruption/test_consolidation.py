@@ -174,3 +174,10 @@ def test_a_pod_that_comes_during_the_wait_can_fail_the_validation():
     course = "scenario", "owner", "kube-scheduler", "provisioner", "lifecycle"
     assert validations(loaded, "disruption", *course) == {True, False}
     assert validations(loaded, *course, "disruption", "provisioner") == {True}
+
+
+@pytest.mark.parametrize(("version", "starts"), [("v1.13", True), ("v1.14.0", False)])
+def test_a_node_that_empties_during_the_wait_fails_the_validation_from_v1_14(version, starts):
+    keys = {"nodes": [*RUNNING, {"name": "spare", "instanceType": "medium"}], "events": [{"scale": {WEB: 0}}]}
+    loaded = scenario(pool(disruption=EAGER), workload(), karpenter=version, **keys)
+    assert validations(loaded, "disruption", "scenario", "owner") == {starts}

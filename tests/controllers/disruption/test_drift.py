@@ -1,5 +1,6 @@
 import pytest
 
+from dovetail.controllers.disruption.commands import COMMANDS
 from tests.controllers.clusters import (
     DRIFTED,
     PROTECTED,
@@ -10,6 +11,7 @@ from tests.controllers.clusters import (
     disrupts,
     ends,
     judged,
+    last_steps,
     only,
     settled,
 )
@@ -147,3 +149,10 @@ def test_a_replacement_that_the_limit_always_refuses_does_not_stop_time():
         check=["drift-completes", "pods-scheduled"],
     )
     assert verdicts(loaded) == {"drift-completes": "violated", "pods-scheduled": "holds"}
+
+
+@pytest.mark.parametrize(("kind", "queued"), [("Node", True), ("NodeClaim", False)])
+def test_only_the_taint_outlasts_a_reply_that_is_always_lost(kind, queued):
+    bounds = only(lostReply={"times": "always", "verb": "patch", "kind": kind})
+    system, (step,) = last_steps(scenario(pool(), nodes=[node("a", drifted=True)], bounds=bounds), "disruption")
+    assert bool(system.truth(step.target)[COMMANDS]) == queued

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.controllers.clusters import DRIFTED, SIZES, WEB, broken, ends, only, told
-from tests.support import MEDIUM, pool, workload
+from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES
+from tests.controllers.clusters import DRIFTED, SIZES, WEB, broken, ends, last_steps, only, told
+from tests.support import MEDIUM, pool, scenario, workload
 
 CNI = {"key": "cni", "effect": "NoSchedule"}
 
@@ -110,3 +111,12 @@ def test_initialization_waits_only_for_a_resource_that_the_claim_requests(kind, 
     documents = (pool(limits={"cpu": 4}), workload(), user)
     keys = {"instanceTypes": [no_plugin], "check": ["no-leaked-instance"]}
     assert broken(*documents, **keys) == faults
+
+
+def test_a_launch_is_never_recorded_if_every_patch_of_it_loses_its_reply():
+    """The status patch comes after a patch of the labels, whose error ends the reconcile."""
+    bounds = only(lostReply={"times": "always", "verb": "patch", "kind": "NodeClaim"})
+    course = "kube-scheduler", "provisioner", "lifecycle", "lifecycle"
+    system, (step,) = last_steps(scenario(pool(), workload(), bounds=bounds), *course)
+    truth = system.truth(step.target)
+    assert (len(truth[INSTANCES]), [each.provider_id for each in truth[CLAIMS].values()]) == (1, [None])
