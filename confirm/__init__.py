@@ -10,6 +10,7 @@ reconcile its turn, as `counterparts` pairs the controllers. `forcing` takes one
 holds back the watches. `free_run` opens every gate.
 
 `trial` follows one run to a verdict, `controls` finds a run that must keep the property, and `job` confirms the
-counterexamples of a search. `walks` takes random runs instead, and `walk_report` sums them up. `obstacles` says what
-cannot be run, `logs` picks Karpenter's lines for a report, and `command` is `dovetail confirm`.
+counterexamples of a search. `walks` takes random runs instead, `excuses` says which to draw again, and `walk_report`
+sums them up. `obstacles` says what cannot be run, `logs` picks Karpenter's lines for a report, and `command` is
+`dovetail confirm`.
 """

@@ -105,7 +105,7 @@ def _command_timeout(cluster: RealCluster, name: str) -> float:
     return float(command["created"]) + 10 * 60 if command else 0
 
 
-def _nomination(cluster: RealCluster, name: str) -> float:
+def nominated_until(cluster: RealCluster, name: str) -> float:
     return float(cluster.memory.latest["nodes"].get(provider_id(cluster, name), {}).get("nominatedUntil", 0))
 
 
@@ -142,7 +142,7 @@ def _stuck_terminating(cluster: RealCluster, name: str) -> float:
 DEADLINES: dict[str, Callable[[RealCluster, str], float]] = {
     "claim timeout": _claim_timeout,
     "command timeout": _command_timeout,
-    "nomination": _nomination,
+    "nomination": nominated_until,
     "minimum drain time": lambda cluster, name: _since(_object(cluster, CLAIMS, name), "Drained") + 5,
     "consolidateAfter": _consolidate_after,
     "pod event interval": _pod_event_interval,

@@ -37,6 +37,7 @@ _IDLE_ROUNDS = 3
 # A pass of the provisioner takes seconds of virtual time, so an idle one is run only as often as pods trigger it.
 _SECONDS_BETWEEN_IDLE_PASSES = 10
 _SECONDS_FOR_A_BATCH = 3
+_SECONDS_FOR_RETRIES = 0.5
 # Two polls of the disruption loop.
 _SECONDS_FOR_AN_OPTION = 25
 
@@ -219,4 +220,4 @@ class Driver:
             # It reads only after its batch, and is what keeps nominations from lapsing.
             in_time = all(name == "nomination" for name, _ in self.overdue(within=_SECONDS_FOR_A_BATCH))
             return in_time and cluster.now >= self._last_pass + _SECONDS_BETWEEN_IDLE_PASSES
-        return self.staleness.is_level and not self.overdue()
+        return self.staleness.is_level and not self.overdue(within=_SECONDS_FOR_RETRIES)

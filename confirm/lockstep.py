@@ -12,7 +12,7 @@ from dovetail.confirm.counterparts import BY_MODEL, COUNTERPARTS
 from dovetail.confirm.driver import Difference, Driver, in_words, restarts, tasks_of
 from dovetail.confirm.objects import TRANSLATIONS
 from dovetail.controllers.disruption.commands import COMMANDS
-from dovetail.controllers.objects.kinds import KARPENTER, Setup
+from dovetail.controllers.objects.kinds import KARPENTER, Setup, View
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.layout import ALWAYS
 from dovetail.explorer.runtime.monitors import CaughtUp, Departed, Record
@@ -65,6 +65,11 @@ class Lockstep:
         """The steps that lead to the first of `states`."""
         return self._paths[self.states[0]]
 
+    @property
+    def truth(self) -> View:
+        """In the first of `states`."""
+        return self._system.truth(self.states[0])
+
     def start(self) -> Difference | None:
         """Start Karpenter on the model's first state, in which it should find nothing to change."""
         cluster = self._cluster
@@ -74,7 +79,7 @@ class Lockstep:
             calls.serve(cluster)
         cluster.changes.clear()
         cluster.logs.clear()
-        first = self._system.truth(self.states[0])
+        first = self.truth
         cluster.always = list(first[ALWAYS].values())
         if unlike := list(differences(first, cluster.truth)):
             return Difference("start-up", (), in_words(cluster, unlike), idle=True)
@@ -176,7 +181,7 @@ class Lockstep:
 
     def _move_to(self, paths: dict[State, Steps]) -> None:
         self._paths, driver, truth = paths, self.driver, self._system.truth
-        driver.paused = {actor for actor, task in tasks_of(truth(self.states[0])).items() if not task.sleep}
+        driver.paused = {actor for actor, task in tasks_of(self.truth).items() if not task.sleep}
         driver.busy = set()
         for state in paths:
             driver.busy |= {step.label.actor for step in self.steps(state) if step.target != state}

@@ -13,7 +13,8 @@ from attrs import evolve, field, frozen
 from dovetail.checking.replay.successors import Successors
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.driver import Difference
-from dovetail.confirm.lockstep import Lockstep, Steps, is_forced_alike
+from dovetail.confirm.excuses import Excuse, ExcusingSteps
+from dovetail.confirm.lockstep import Lockstep, is_forced_alike
 from dovetail.confirm.logs import Logs
 from dovetail.confirm.obstacles import clock_leap, why_not_forced
 from dovetail.confirm.protocol import Host, HostError, Json
@@ -30,10 +31,6 @@ _MOST_VISITS = 3
 MOST_SHRINKS = 24
 # A walk takes a few hundred. Karpenter can retry a call for ever with no time passing.
 _MOST_COMMANDS = 8000
-# Where Karpenter takes a course that the model has too, but that the walk can no longer follow, it is drawn again.
-_OUT_OF_TIME = "a real timer ran out before the model's could, while Karpenter waited for a poll"
-_DECLINED = "Karpenter broke a tie so that it had nothing to do, which the model allows too"
-_NOT_WOKEN = "the event that would wake the reconcile is behind a stale watch, where the model needs none"
 _MOST_DRAWS = 4
 _DEPARTURE_RATES = (0.0, 0.1, 0.3)
 
@@ -84,7 +81,7 @@ class LockstepWalker:
         """The seed fixes the model's choices. Karpenter's own, among ties, can still vary."""
         pick = partial(_at_random, Random(seed), _DEPARTURE_RATES[seed % len(_DEPARTURE_RATES)])
         for _ in range(_MOST_DRAWS):
-            if (walk := self._follow(seed, pick)).obstacle not in (_OUT_OF_TIME, _DECLINED, _NOT_WOKEN):
+            if not isinstance((walk := self._follow(seed, pick)).obstacle, Excuse):
                 break
         return walk
 
@@ -104,6 +101,7 @@ class LockstepWalker:
         with Host(self._program, _MOST_COMMANDS) as host:
             cluster = RealCluster(host, self._runtime.model, self._starting_nodes, seed)
             lockstep = Lockstep(self._system, cluster, may_decline=True)
+            excusing = ExcusingSteps(lockstep, cluster)
             logs: list[tuple[int | None, Json]] = []
             walk = ComparedWalk(seed=seed, steps=(), logs=logs, transcript=host.transcript)
             try:
@@ -115,10 +113,9 @@ class LockstepWalker:
                         return evolve(walk, obstacle=obstacle)
                     index, intended = len(walk.steps), (*lockstep.path, step)
                     host.transcript.append({"note": f"{step.label.actor[0]} takes step {index + 1} of the model"})
-                    late = lockstep.driver.overdue() - {step.label.actor}
-                    difference = lockstep.take(step)
-                    if difference and (obstacle := _OUT_OF_TIME if late else _excuse(cluster, intended, difference)):
-                        return evolve(walk, obstacle=obstacle)
+                    if isinstance(outcome := excusing.take(intended), Excuse):
+                        return evolve(walk, obstacle=outcome)
+                    difference = outcome
                     walk = evolve(walk, steps=intended if difference and len(lockstep.path) <= index else lockstep.path)
                     if len(walk.steps) > index:
                         logs += ((index, each) for each in cluster.logs)
@@ -150,18 +147,6 @@ class LockstepWalker:
             elif each is forced:
                 return None
         return run if _size(run) < _size(walk.steps) else None
-
-
-def _excuse(cluster: RealCluster, steps: Steps, difference: Difference) -> str | None:
-    """Why Karpenter may rightly have written nothing in the last step, though no state of the model fits that."""
-    actor = steps[-1].label.actor
-    if difference.real:
-        return None
-    # No actor is bound to take a step in which it could also do nothing.
-    if next(each for each in reversed(steps) if each.label.actor == actor and not each.label.resumed).actor is None:
-        return _DECLINED
-    waits_for_event = not steps[-1].label.resumed and actor not in cluster.woken
-    return _NOT_WOKEN if waits_for_event and any(cluster.watches.behind.values()) else None
 
 
 def _next(lockstep: Lockstep, pick: Pick) -> Step[State] | None:

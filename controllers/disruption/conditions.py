@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, PODS, POOLS, View, claim_of
 from dovetail.controllers.objects.machines import Condition, NodeClaim
@@ -22,11 +22,12 @@ from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import Pod
 from dovetail.controllers.scheduling.drift import meets_requirements, node_class_drift
 from dovetail.explorer.runtime.access import ANYTHING, CREATE
+from dovetail.explorer.runtime.bounds import LOST_REPLY
 from dovetail.explorer.runtime.controllers import Informer, Trigger, per_object, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, Tier, do, remember
+from dovetail.explorer.runtime.plans import Atomically, Plan, Reset, Stage, Tier, do, remember
 from dovetail.explorer.runtime.view import WORLD
-from dovetail.explorer.runtime.writes import Assign, Write, patch
+from dovetail.explorer.runtime.writes import Assign, Result, Write, patch
 
 
 def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:
@@ -117,7 +118,21 @@ def record_pod_event(view: View, claim: NodeClaim) -> Iterator[Plan]:
         return
     brief = 0 < (_wait_of(view, claim) or 0) < POD_EVENT_INTERVAL_SECONDS
     recent = [Assign(RECENT_EVENTS, claim.name, True)] if brief else []
-    yield do(patch(CLAIMS, claim.name, quiet=False), Atomically([handled, Reset(_QUIET, claim.name), *recent]))
+    updates = Atomically([handled, Reset(_QUIET, claim.name), *recent])
+    yield do(patch(CLAIMS, claim.name, quiet=False), then=_Recorded(updates))
+
+
+@frozen(cache_hash=True)
+class _Recorded(Stage):
+    """After a lost reply, the retry finds the event under ten seconds old and does nothing."""
+
+    updates: Atomically
+
+    pause_point = None
+
+    def resume(self, view: View, result: Result) -> Iterator[Plan]:
+        if result.ok or result.fault == LOST_REPLY:
+            yield do(self.updates)
 
 
 def end_interval(view: View, claim: NodeClaim) -> Iterator[Plan]:

@@ -293,6 +293,9 @@ class Pod(Resource):
     def active(self) -> bool:
         return not self.finished and not self.deleting
 
+    def only_ages_into(self, later: object) -> bool:
+        return self.deleting and not self.overdue and evolve(self, overdue=True) == later
+
     def trace_fields(self) -> Fields:
         return {
             "node": self.node or NONE,

@@ -74,11 +74,12 @@ def _could_be_disrupted(view: View, node: str) -> bool:
 
 def lapse(view: View, state: StateNode) -> Iterator[Plan]:
     """End a nomination. Its timer runs only while no pass would renew it: endless renewals would stop the clock."""
-    if state.nominated and state.name not in view.derived(_renewed):
+    if state.nominated and state.name not in view.derived(nominees):
         yield remember(patch(STATE_NODES, state.name, nominated=False), facts=[Says(f"ends for {state.name}")])
 
 
-def _renewed(view: View) -> frozenset[str]:
+def nominees(view: View) -> frozenset[str]:
+    """The nodes that a pass could count on now."""
     solutions = view.derived(_solutions) if _triggered(view) else ()
     return frozenset(node for solution in solutions for node in solution.placed.values())
 

@@ -1,9 +1,10 @@
 """`consolidateAfter` running out is no write upstream, so no patch conflicts with it and no watch misses it."""
 
+from dovetail.controllers.disruption.conditions import POD_EVENTS
 from dovetail.explorer.runtime.monitors import Attempt
 from dovetail.explorer.runtime.writes import Status
 from dovetail.narration.moment import departures_of
-from tests.controllers.clusters import RUNNING, last_steps
+from tests.controllers.clusters import RUNNING, last_steps, only
 from tests.support import pool, scenario, workload
 
 
@@ -35,3 +36,11 @@ def test_no_watch_can_miss_the_end_of_the_wait():
     assert "consolidateAfter" in {each.label.actor[0] for each in system.steps(step.target)}
     timed = (each for each in system.departures(step.target) if each.label.actor[0] == "consolidateAfter")
     assert all(departure.memory for each in timed for departure in departures_of(each.label))
+
+
+def test_a_pod_event_whose_reply_is_lost_is_not_recorded_again():
+    waits = pool(disruption={"consolidateAfter": "30s"})
+    bounds = only(lostReply={"times": "always", "verb": "patch", "kind": "NodeClaim"})
+    loaded = scenario(waits, workload(), nodes=RUNNING, events=[{"restart": "karpenter"}], bounds=bounds)
+    system, (step,) = last_steps(loaded, "scenario", "pod events")
+    assert not system.truth(step.target)[POD_EVENTS]

@@ -118,3 +118,11 @@ def test_a_tainted_node_is_not_drained_until_it_can_be_labelled():
 def test_a_labelled_node_needs_no_more_patches_for_its_drain():
     web_moves = "eviction queue", "owner", "kube-scheduler", "minimum drain time", "kubelet's pods"
     assert queued_while_node_patches_fail("termination", "scenario", *web_moves) == 1
+
+
+def test_no_watch_can_miss_that_a_pod_has_outstayed_its_grace_period():
+    events = [{"notReady": "Node/a"}, {"delete": "Node/a"}]
+    loaded = scenario(pool(limits={"cpu": 0}), pod("db"), nodes=[node("a", "Pod/db")], events=events, karpenter="v1.9")
+    system, (step,) = last_steps(loaded, "scenario", "scenario", "termination", "eviction queue", "termination")
+    assert "pod's grace period" in {each.label.actor[0] for each in system.steps(step.target)}
+    assert "pod's grace period" not in {each.label.actor[0] for each in system.departures(step.target)}
