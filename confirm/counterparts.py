@@ -76,13 +76,14 @@ A reconcile that pauses anywhere else is held after its last write, or before it
 
 UNSEEN_WAITS = {
     "first sync": 1,
+    "pool hash": 1,
     "cluster state": 60,
     "cluster state's count": 60,
     "claim informer": 60,
     "state collector": 15,
 }
-"""The model's steps that a real informer takes by itself, each within this many seconds."""
-AT_ONCE = frozenset({"first sync"})
+"""The model's steps that Karpenter takes by itself, each within this many seconds."""
+AT_ONCE = frozenset({"first sync", "pool hash"})
 """Those of them that no gate can put off."""
 
 

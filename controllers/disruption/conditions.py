@@ -1,8 +1,9 @@
 """The Drifted and Consolidatable conditions. The disruption loop trusts them as cluster state shows them.
 
-Upstream: nodeclaim/disruption and nodeclaim/podevents. Left out: instance types that vanish, and the delay before a
-pool's hash annotation follows its template. `consolidateAfter` counts from initialization at the earliest, or from the
-patch that set it; upstream counts from the last pod event.
+Upstream: nodeclaim/disruption, nodeclaim/podevents and nodepool/hash. Left out: instance types that vanish, and the
+delay before a pool's hash annotation follows its template, unless a fault could keep it from ever doing so.
+`consolidateAfter` counts from initialization at the earliest, or from the patch that set it; upstream counts from the
+last pod event.
 """
 
 from __future__ import annotations
@@ -48,7 +49,8 @@ def update_conditions(view: View, claim: NodeClaim) -> Iterator[Plan]:
 def why_drifted(view: View, claim: NodeClaim, pool: NodePool) -> str | None:
     if claim.machine is None or not claim.has(Condition.LAUNCHED):
         return None
-    if _hashed(claim.template) != _hashed(pool.template):
+    annotated = view[POOL_HASHES].get(pool.name) if view.config.scenario.may_block_patches(POOLS) else pool.template
+    if annotated and _hashed(claim.template) != _hashed(annotated):
         return "its pool's template has changed"
     if not meets_requirements(pool, claim.machine.labels):
         return "it no longer meets its pool's requirements"
@@ -66,6 +68,16 @@ def _hashed(template: NodeTemplate) -> object:
     """Upstream: `NodePool.Hash`. It takes lists as sets, and leaves requirements out."""
     rest = evolve(template, requirements=(), taints=(), startup_taints=())
     return rest, set(template.taints), set(template.startup_taints)
+
+
+POOL_HASHES: Kind[NodeTemplate] = Kind("hash annotation", Home.WORLD, follows=POOLS)
+"""The template that each pool's annotation was made from. A new claim's own is made from the current one."""
+
+
+def annotate_hash(view: View, pool: NodePool) -> Iterator[Plan]:
+    annotated = view[POOL_HASHES].get(pool.name)
+    if annotated is None or _hashed(annotated) != _hashed(pool.template):
+        yield do(patch(POOLS, pool.name), then=_Recorded(Atomically([Assign(POOL_HASHES, pool.name, pool.template)])))
 
 
 def is_consolidatable(claim: NodeClaim, pool: NodePool) -> bool:
@@ -124,7 +136,7 @@ def record_pod_event(view: View, claim: NodeClaim) -> Iterator[Plan]:
 
 @frozen(cache_hash=True)
 class _Recorded(Stage):
-    """After a lost reply, the retry finds the event under ten seconds old and does nothing."""
+    """What follows from a patch that was made, even if its reply was lost. Upstream's retry then has nothing to do."""
 
     updates: Atomically
 
@@ -168,6 +180,14 @@ CONDITIONS = Part(
     needs=DISRUPTION,
     enables=(),
     rank=170,
+)
+POOL_HASH = Part(
+    controllers=(per_object("pool hash", KARPENTER, POOLS, annotate_hash, writes={POOLS: [], POOL_HASHES: ANYTHING}),),
+    tables=(POOL_HASHES,),
+    start=lambda _, cluster: {POOL_HASHES: {name: pool.template for name, pool in cluster[POOLS].items()}},
+    exists=lambda scenario: scenario.may_block_patches(POOLS),
+    enables=(),
+    rank=165,
 )
 CONSOLIDATE_AFTER = Part(
     controllers=(

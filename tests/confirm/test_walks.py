@@ -103,6 +103,11 @@ ONCE_DIFFERED = {
         nodes=[node("a", drifted=True)],
         bounds={"faults": {"lostReply": {"times": "always", "verb": "patch", "kind": "NodeClaim"}}},
     ),
+    "no node drifts until its pool's hash is written": lambda: scenario(
+        pool(),
+        nodes=[node("a")],
+        events=[{"startFault": {"writeError": {"kind": "NodePool"}}}, RELABEL],
+    ),
     "a pod event within ten seconds of the last is skipped": lambda: scenario(
         pool(disruption={"consolidateAfter": "2s", "budgets": [{"nodes": "0"}]}),
         workload(replicas=3, cpu=1, annotations={"dovetail/ready-after": "3s"}),

@@ -156,3 +156,10 @@ def test_only_the_taint_outlasts_a_reply_that_is_always_lost(kind, queued):
     bounds = only(lostReply={"times": "always", "verb": "patch", "kind": kind})
     system, (step,) = last_steps(scenario(pool(), nodes=[node("a", drifted=True)], bounds=bounds), "disruption")
     assert bool(system.truth(step.target)[COMMANDS]) == queued
+
+
+@pytest.mark.parametrize(("fault", "drifts"), [("writeError", False), ("lostReply", True)])
+def test_a_new_template_drifts_no_node_until_the_hash_of_its_pool_is_written(fault, drifts):
+    relabel = {"patch": {"NodePool/default": {"spec": {"template": {"metadata": {"labels": {"v": "2"}}}}}}}
+    bounds = only(**{fault: {"times": "always", "kind": "NodePool"}})
+    assert disrupts(pool(), nodes=[node("a")], events=[relabel], bounds=bounds) == drifts
