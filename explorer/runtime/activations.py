@@ -1,13 +1,12 @@
-"""Lists the enabled steps of a state, with the outcomes of each."""
+"""Works out one actor's step in a state, with each of its outcomes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import filterfalse
 from typing import Any, NamedTuple
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
@@ -25,14 +24,14 @@ from dovetail.explorer.runtime.controllers import (
 )
 from dovetail.explorer.runtime.draft import Dice, Draft
 from dovetail.explorer.runtime.executor import Executor, Task
-from dovetail.explorer.runtime.kinds import Home
-from dovetail.explorer.runtime.layout import DUE, HELD, LAPPED, TASKS, Layout
+from dovetail.explorer.runtime.kinds import Home, Kind
+from dovetail.explorer.runtime.layout import HELD, TASKS, Layout
 from dovetail.explorer.runtime.memo import Reads
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed, Entry
 from dovetail.explorer.runtime.plans import Plan
 from dovetail.explorer.runtime.store import Store
-from dovetail.explorer.runtime.tables import Cell, State, Table
+from dovetail.explorer.runtime.tables import State, Table
 from dovetail.explorer.runtime.view import WORLD, View
 from dovetail.explorer.search.system import Coverage, Mark, Sign
 
@@ -66,7 +65,8 @@ class Outcome(NamedTuple):
         return tuple(parts)
 
 
-class Opening(NamedTuple):
+@frozen(eq=False)
+class Opening:
     """An actor that might take a step. Whether it would change anything is not yet known."""
 
     actor: Actor
@@ -97,7 +97,7 @@ class Activation(NamedTuple):
     holds_back_after_fault: int
     """The same, but a retry that is bound to fail holds back nothing."""
     opening: Opening
-    resumed: bool = False
+    resumed: bool
 
 
 def acted(actor: Actor) -> Mark:
@@ -116,47 +116,27 @@ class Activations:
         self._allowance = allowance
         self._logs = logs
         self._by_name = {each.name: each for each in model.controllers}
-        triggers = [(each.trigger, each) for each in model.controllers]
-        self._timers = [(on.tier, each) for on, each in triggers if isinstance(on, Trigger) and on.cause is Cause.TIMER]
-        self._untimed = [each for each in model.controllers if each not in {timed for _, timed in self._timers}]
         self._observed_facts = tuple(fact for monitor in model.monitors for fact in monitor.facts)
         self.store = Store(model, allowance)
         processes = (WORLD, *(process.name for process in model.processes))
         self._executors = {name: Executor(model, self.store, allowance, name, branching) for name in processes}
-        self._idle_rows: dict[Controller, set[Cell]] = {each: set() for each in model.controllers}
         self._restartable = [process.name for process in model.processes if process.restarts]
         self._ghost_slots = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.GHOST}
-        self._tasks, self._held, self._due = layout.slots[TASKS], layout.slots[HELD], layout.slots[DUE]
-        self._lapped = layout.slots[LAPPED]
-        self._backlogs = [(layout.slots[backlog], *watch) for watch, backlog in layout.backlogs.items()]
-
-    def in_state(self, parts: State, *, every_timer: bool) -> list[Activation]:
-        """`parts` is an expanded state.
-
-        A timer that is not due, and that quicker work holds back, can neither fire nor hold back anything more. So it
-        is not even asked whether it is armed, unless `every_timer` is wanted.
-        """
-        memo, tasks = self._layout.memo, parts[self._tasks].rows
-        found = memo.recall_each(self._untimed, parts, self._of_controller)
-        if tasks:
-            found = [each for each in found if each.actor not in tasks]
-            for actor, task in tasks.items():
-                found.append(memo.recall_by_tables((TASKS, actor, task), parts, self._of_task, actor, task, parts))
-        found += [self._activate(parts, {}, each) for each in self.catching_up(parts)]
-        held_from = NO_TIER if every_timer else min([each.holds_back_after_fault for each in found], default=NO_TIER)
-        running = [name for name, _ in (*parts[self._due].rows, *parts[self._lapped].rows)]
-        asked = [controller for tier, controller in self._timers if tier < held_from or controller.name in running]
-        return found + [each for each in memo.recall_each(asked, parts, self._of_controller) if each.actor not in tasks]
+        self._tasks, self._held = layout.slots[TASKS], layout.slots[HELD]
 
     def catching_up(self, parts: State) -> Iterator[Opening]:
-        for slot, process, kind in self._backlogs:
-            if parts[slot].cells:
-                deliver = partial(self.store.deliver, process=process, kind=kind)
-                yield Opening((WATCH, f"{process} {kind}"), process, RESUMPTION, deliver)
-        for held in parts[self._held].rows:
-            process, kind_name, name = held
-            release = partial(self._release, held=held)
-            yield Opening((f"{INFORMER_ACTOR} {kind_name}", name), process, RESUMPTION, release, process)
+        slots, backlogs = self._layout.slots, self._layout.backlogs
+        yield from (self.delivering(*watch) for watch, backlog in backlogs.items() if parts[slots[backlog]].cells)
+        yield from map(self.releasing, parts[self._held].rows)
+
+    def delivering(self, process: str, kind: Kind[Any]) -> Opening:
+        deliver = partial(self.store.deliver, process=process, kind=kind)
+        return Opening((WATCH, f"{process} {kind}"), process, RESUMPTION, deliver)
+
+    def releasing(self, held: tuple[str, str, str]) -> Opening:
+        process, kind_name, name = held
+        release = partial(self._release, held=held)
+        return Opening((f"{INFORMER_ACTOR} {kind_name}", name), process, RESUMPTION, release, process)
 
     def resuming(self, actor: Actor, task: Task) -> Opening:
         resume = partial(self._executors[task.process].resume, task=task)
@@ -196,39 +176,9 @@ class Activations:
         for process in self._restartable:
             yield Opening((RESTART, ""), process, ANYTIME, partial(self._restart, process=process), process)
 
-    def _of_task(self, actor: Actor, task: Task, parts: State, reads: Reads) -> Activation:
-        return self._activate(parts, reads, self.resuming(actor, task))._replace(resumed=True)
-
     def _release(self, draft: Draft, held: tuple[str, str, str]) -> Iterator[Draft]:
         self.store.release(draft, *held)
         yield draft
-
-    def _of_controller(self, controller: Controller, parts: State, reads: Reads) -> list[Activation]:
-        layout = self._layout
-        recall = layout.memo.recall
-        if controller.kind is None:
-            found = [recall((controller, ""), parts, reads, self._of_key, controller, "", parts)]
-            return [each for each in found if each is not None]
-        slot = layout.caches.get((controller.process, controller.kind), layout.slots[controller.kind])
-        reads[slot, None] = None
-        # Most rows show by themselves that there is nothing to do, and those are not asked about again.
-        idle, activations = self._idle_rows[controller], []
-        for cell in filterfalse(idle.__contains__, parts[slot].cells):
-            own: Reads = {}
-            if activation := recall((controller, cell.key), parts, own, self._of_key, controller, cell.key, parts):
-                activations.append(activation)
-            elif len(own) == 1 and layout.memo.enabled:
-                idle.add(cell)
-            reads.update(own)
-        return activations
-
-    def _of_key(self, controller: Controller, key: str, parts: State, reads: Reads) -> Activation | None:
-        view = View(self._layout, parts, reads, controller.process, drafted=False)
-        opening = self.deciding(controller, key, view, quiet=True)
-        if opening is None:
-            return None
-        activation = self._activate(parts, reads, opening)
-        return activation if any(each.edits or each.marks or each.log for each in activation.outcomes) else None
 
     def _unspoken(self, plan: Plan) -> Plan:
         """With only the facts that some property observes."""
@@ -239,15 +189,18 @@ class Activations:
         for plan in draft.each_of(plans):
             yield from self._executors[process].start(draft.fork(), plan)
 
-    def _activate(self, parts: State, reads: Reads, opening: Opening) -> Activation:
-        actor, process, trigger = opening[:3]
+    def activate(self, parts: State, reads: Reads, opening: Opening) -> Activation:
+        actor, process, trigger = opening.actor, opening.process, opening.trigger
         outcomes = self._recall(parts, reads, opening, departing=False)
         changes = [outcome.changes for outcome in outcomes]
         enabled, fair = any(changes), all(changes)
         is_timer = enabled and trigger.cause is Cause.TIMER
         holds_back = first_tier_held_back(trigger) if fair else NO_TIER
         after_fault = NO_TIER if any(outcome.struck for outcome in outcomes) else holds_back
-        return Activation(actor, process, trigger, outcomes, enabled, fair, is_timer, holds_back, after_fault, opening)
+        resumed = isinstance(opening.what, Task)
+        return Activation(
+            actor, process, trigger, outcomes, enabled, fair, is_timer, holds_back, after_fault, opening, resumed
+        )
 
     def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
         """The outcomes of a step that take at least one departure. An `early` timer takes one by firing at all."""

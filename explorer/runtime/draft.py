@@ -106,12 +106,12 @@ class Draft:
     def put(self, kind: Kind[Any], key: Any, row: Any) -> None:
         slot = self.layout.slots[kind]
         self.reads[slot, key] = None
-        self.parts[slot] = self.layout.tables.put(self.parts[slot], key, row)
+        self.parts[slot] = self.layout.written(slot, self.layout.tables.put(self.parts[slot], key, row))
 
     def replace(self, kind: Kind[Any], rows: dict[Any, Any]) -> None:
         slot = self.layout.slots[kind]
         self.reads[slot, None] = None
-        self.parts[slot] = self.layout.tables.of(rows.items())
+        self.parts[slot] = self.layout.written(slot, self.layout.tables.of(rows.items()))
 
     def written_since(self, earlier: Draft) -> Iterator[Place]:
         """Each row that differs, and each table that has such a row."""

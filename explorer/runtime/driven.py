@@ -10,6 +10,7 @@ from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.branching import Branching
 from dovetail.explorer.runtime.controllers import Actor, Trigger
 from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.enabled import EnabledActors
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.layout import C, Layout
 from dovetail.explorer.runtime.memo import Memo
@@ -46,7 +47,8 @@ class DrivenState(Generic[C]):
         watches = {process.name: process.watches for process in model.processes}
         allowance = Allowance(model.bounds)
         self._layout = Layout(model.rows, watches, model.config, Tables(intern=True), Memo(enabled=False))
-        self._activations = Activations(model, self._layout, allowance, Branching(), logs=True)
+        activations = Activations(model, self._layout, allowance, Branching(), logs=True)
+        self._enabled = EnabledActors(model, self._layout, activations)
         self._store = _OpenStore(model, allowance)
         self._state = (self._layout.tables.empty,) * len(self._layout.kinds)
         self.breaches: list[Breach] = []
@@ -79,7 +81,7 @@ class DrivenState(Generic[C]):
 
     def possible_steps(self) -> Iterator[Possible]:
         """One step of each actor that would change something, timers that are not due included. None is taken."""
-        for each in self._activations.in_state(self._layout.expand(self._state), every_timer=True):
+        for each in self._enabled.in_state(self._layout.expand(self._state), every_timer=True):
             if each.weakly_fair and each.enabled:
                 outcome = each.outcomes[0]
                 after = outcome.applied_to(self._state)

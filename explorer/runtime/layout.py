@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
@@ -59,6 +59,15 @@ class Layout(Generic[C]):
         self.sets: Cache[frozenset[Hashable], Table] = Cache(lambda members: tables.of(zip(members, repeat(True))))
         """The table that has each member of a set as a key."""
         self._locks: dict[Table, Table] = {}
+        self._names_seen: list[frozenset[str]] = [frozenset()] * len(self.slots)
+        self.on_new_names: Callable[[int, Iterable[str]], None] = lambda _slot, _names: None
+        """Hears of each generated name when it is first written to a slot."""
+
+    def written(self, slot: int, table: Table) -> Table:
+        if not table.names <= self._names_seen[slot]:
+            self._names_seen[slot] |= table.names
+            self.on_new_names(slot, table.names)
+        return table
 
     def expand(self, state: State) -> State:
         """The state, followed by the parts that are worked out from it."""

@@ -17,6 +17,7 @@ from dovetail.explorer.runtime.bounds import RESTART
 from dovetail.explorer.runtime.branching import Branching
 from dovetail.explorer.runtime.controllers import WHEN_SETTLED, Actor
 from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.enabled import EnabledActors
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.layout import ALWAYS, DUE, LAPPED, LEFT, C, Layout
 from dovetail.explorer.runtime.memo import Memo, Reads
@@ -63,9 +64,10 @@ class Runtime(System[State], Generic[C]):
             like_branches_from=2 if shortcuts.like_branches and not self.departures_recur else inf,
         )
         running = model.sliced() if shortcuts.slicing else model
+        self._symmetry: Symmetry | None = None
         self._wire(running, branching, memo=shortcuts.memo, lazy_timers=shortcuts.lazy_timers, logs=False)
-        symmetric = shortcuts.symmetry and model.families
-        self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables) if symmetric else None
+        if shortcuts.symmetry and model.families:
+            self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables)
         self._order = MachineOrder(model, self._layout)
         self.has_order = bool(model.machine_of)
         self._subsumption = shortcuts.subsumption and not self.departures_recur
@@ -87,6 +89,8 @@ class Runtime(System[State], Generic[C]):
         watches = {process.name: process.watches for process in model.processes}
         self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
         self._activations = Activations(model, self._layout, self._allowance, branching, logs=logs)
+        self._enabled = EnabledActors(model, self._layout, self._activations)
+        self._layout.on_new_names = lambda slot, names: self._symmetry.notice(slot, names) if self._symmetry else None
 
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
@@ -150,7 +154,7 @@ class Runtime(System[State], Generic[C]):
         # Symmetric actors share a controller, so there are none unless some controller runs for two keys.
         if self._symmetry is None or len({each.actor[0] for each in activations}) == len(activations):
             return activations
-        redundant = self._symmetry.symmetric_names(state, {each.actor[1] for each in activations})
+        redundant = self._symmetry.twins(state)
         return [each for each in activations if each.actor[1] not in redundant]
 
     def _steps(self, survey: _Survey, activations: list[Activation]) -> Iterator[Step[State]]:
@@ -189,7 +193,7 @@ class Runtime(System[State], Generic[C]):
         if self._surveyed is not None and self._surveyed.state is state and not (every_timer and self._lazy_timers):
             return self._surveyed
         parts = self._layout.expand(state)
-        activations = self._activations.in_state(parts, every_timer=every_timer or not self._lazy_timers)
+        activations = self._enabled.in_state(parts, every_timer=every_timer or not self._lazy_timers)
         unsettled = [each for each in activations if each.trigger != WHEN_SETTLED]
         if len(unsettled) < len(activations) and any(each.weakly_fair for each in unsettled):
             activations = unsettled
@@ -236,10 +240,7 @@ class Runtime(System[State], Generic[C]):
         return [Mark(each.property, Sign.BROKEN) if isinstance(each, Breach) else each for each in self.inspect(state)]
 
     def inspect(self, state: State) -> list[Breach | Mark]:
-        found: list[Breach | Mark] = []
-        for monitor in self._inspectors:
-            found += self._layout.memo.recall_by_tables(monitor, state, self._inspect, monitor, state)
-        return found
+        return self._layout.memo.recall_each(self._inspectors, state, self._inspect)
 
     def _inspect(self, monitor: Monitor, state: State, reads: Reads) -> tuple[Breach | Mark, ...]:
         return tuple(monitor.inspect(View(self._layout, state, reads, MONITOR)))

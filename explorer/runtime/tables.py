@@ -10,6 +10,8 @@ from dovetail.explorer.runtime.names import mentions, substitute
 from dovetail.explorer.runtime.values import Cache
 
 _KEY = attrgetter("key")
+_NAMES = attrgetter("names")
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 class Cell:
@@ -46,48 +48,37 @@ class Projection:
 
 
 class _Lookup(dict[Hashable, Any]):
-    """The cell under a key, or None; or what a `Where` or a `Projection` stands for."""
+    """The cell under a key, or None; or what a `Where` or a `Projection` stands for. None stands for the table."""
 
-    __slots__ = ("cells",)
-    cells: tuple[Cell, ...]
+    __slots__ = ()
 
     def __missing__(self, key: Hashable) -> object:
         found: object = None
-        if isinstance(key, Where):
-            found = tuple([cell for cell in self.cells if getattr(cell.row, key.field) == key.value])
-        elif isinstance(key, Projection):
-            found = key.of(self.cells)
+        if type(key) is Where:
+            found = tuple([cell for cell in self[None].cells if getattr(cell.row, key.field) == key.value])
+        elif type(key) is Projection:
+            found = key.of(self[None].cells)
         self[key] = found
         return found
 
 
 class Table:
-    """Cells in the order of their keys.
+    """Cells in the order of their keys."""
 
-    Most tables are made on the way to a renumbered state and never read, so the indexes are built on first use.
-    """
+    __slots__ = ("_rows", "cells", "lookup", "names")
 
-    __slots__ = ("cells", "lookup", "names", "rows")
-    lookup: _Lookup
-    rows: dict[Any, Any]
-    names: frozenset[str]
-
-    def __init__(self, cells: tuple[Cell, ...]) -> None:
+    def __init__(self, cells: tuple[Cell, ...], names: frozenset[str]) -> None:
         self.cells = cells
+        self.names = names
+        self.lookup = _Lookup(zip(map(_KEY, cells), cells, strict=True))
+        self.lookup[None] = self
+        self._rows: dict[Any, Any] | None = None
 
-    def __getattr__(self, index: str) -> Any:
-        built: Any
-        if index == "lookup":
-            built = _Lookup({cell.key: cell for cell in self.cells})
-            built.cells = self.cells
-        elif index == "rows":
-            built = {cell.key: cell.row for cell in self.cells}
-        elif index == "names":
-            built = frozenset().union(*[cell.names for cell in self.cells])
-        else:
-            raise AttributeError(index)
-        setattr(self, index, built)
-        return built
+    @property
+    def rows(self) -> dict[Any, Any]:
+        if self._rows is None:
+            self._rows = {cell.key: cell.row for cell in self.cells}
+        return self._rows
 
 
 # Interned cells and tables are equal only if they are the same object, so hashing a state costs no more than hashing a
@@ -130,6 +121,7 @@ class Tables:
         self._intern = intern
         self._cells: dict[tuple[Any, Any], Cell] = {}
         self._tables: dict[tuple[Cell, ...], Table] = {}
+        self._names: dict[frozenset[str], frozenset[str]] = {}
         self.editors: Cache[tuple[Cell, ...], Cache[Table, Table]] = Cache(self._editor)
         """For some edits, what they make of each table."""
         self.projections: Cache[Callable[[Any], Hashable], Projection] = Cache(lambda each: Projection(each, self))
@@ -147,11 +139,12 @@ class Tables:
 
     def holding(self, cells: Iterable[Cell]) -> Table:
         ordered = tuple(sorted(cells, key=_KEY))
-        if not self._intern:
-            return _LooseTable(ordered)
         table = self._tables.get(ordered)
         if table is None:
-            table = self._tables[ordered] = Table(ordered)
+            names = _NO_NAMES.union(*map(_NAMES, ordered))
+            if not self._intern:
+                return _LooseTable(ordered, names)
+            table = self._tables[ordered] = Table(ordered, self._names.setdefault(names, names))
         return table
 
     def of(self, rows: Iterable[tuple[Any, Any]]) -> Table:

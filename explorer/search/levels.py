@@ -160,8 +160,7 @@ class LevelSearch(Generic[S]):
             self._harmless.add(marks)
 
     def _follow(self, source: int, step: Step[S]) -> int:
-        known = self.graph.numbers.get(step.target)
-        return self._visit(step.target, source) if known is None else known
+        return self._visit(step.target, source)
 
     def _visit(self, state: S, parent: int) -> int:
         """Add a state if it is new. Returns its number, or that of a state that has all its runs."""
