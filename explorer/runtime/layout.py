@@ -26,6 +26,7 @@ ALWAYS: Kind[Any] = Kind("faults that always strike", Home.RUNTIME)
 # These are worked out from the rest whenever a state is expanded, and never stored.
 NAMES: Kind[Any] = Kind("names in use", Home.RUNTIME)
 LOCKS: Kind[Any] = Kind("objects whose version an unfinished reconcile holds", Home.RUNTIME)
+TWINS: Kind[Any] = Kind("names that need not be asked about", Home.RUNTIME)
 
 
 class Layout(Generic[C]):
@@ -49,7 +50,7 @@ class Layout(Generic[C]):
         }
         """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before."""
         self.kinds = (*kinds, *self.backlogs.values(), LAPPED, TASKS, HELD, ALWAYS, DUE, LEFT)
-        self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS))}
+        self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS, TWINS))}
         self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}
         """Where an expanded state has each watch's cache. A decision that reads it there is remembered by what the
         process believes, whatever the truth and the backlog behind that belief."""
@@ -69,14 +70,14 @@ class Layout(Generic[C]):
             self.on_new_names(slot, table.names)
         return table
 
-    def expand(self, state: State) -> State:
+    def expand(self, state: State, twins: Table | None = None) -> State:
         """The state, followed by the parts that are worked out from it."""
         caches = map(state.__getitem__, self._watched)
         if state[self._behind] != self._level:
             caches = map(self.rewind, caches, state[self._behind])
         # Most slots hold the one empty table.
         names = self.sets[frozenset().union(*map(_NAMES, set(state)))]
-        return (*state, names, self._locks_of(state[self.slots[TASKS]]), *caches)
+        return (*state, names, self._locks_of(state[self.slots[TASKS]]), twins or self.tables.empty, *caches)
 
     def rewind(self, truth: Table, backlog: Table) -> Table:
         """What a watch shows: the truth, with the changes that it has yet to show undone."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping
-from functools import lru_cache
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cache, lru_cache
 from typing import Any
 
 from attrs import evolve, frozen
@@ -13,11 +13,21 @@ from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.values import Bag, Fixed
 
 GENERATED = re.compile(r"<([a-z]+) ([0-9]+)>")
+ITSELF = "(itself)"
+"""Stands for a name in a description of where it occurs."""
 
 
 def generated(family: str, index: int) -> str:
     """A name that means nothing. Those of one family are interchangeable, so nothing may depend on how they sort."""
     return f"<{family} {index}>"
+
+
+@cache
+def parse(name: str) -> tuple[str, int]:
+    """The family and the index of a generated name."""
+    match = GENERATED.fullmatch(name)
+    assert match is not None
+    return match[1], int(match[2])
 
 
 @frozen(cache_hash=True)
@@ -60,15 +70,45 @@ def blurred(value: Hashable) -> Any:
 
 def substitute(value: Any, replacements: Mapping[Any, Any]) -> Any:
     """A copy of a value with some of what it mentions replaced."""
-    if mentions(value).isdisjoint(replacements):
-        return value
+    if type(value) is str:
+        return replacements.get(value, value)
+    changes = frozenset([(each, replacements[each]) for each in mentions(value) if each in replacements])
+    return _substitute(value, changes) if changes else value
+
+
+# One row is renamed as part of many cells, and in the same way by many renumberings.
+@lru_cache(maxsize=1 << 16, typed=True)
+def _substitute(value: Any, changes: frozenset[tuple[Any, Any]]) -> Any:
+    replacements = dict(changes)
     if isinstance(value, str | Version) and value in replacements:
         return replacements[value]
     if isinstance(value, tuple | frozenset):
-        return type(value)(substitute(item, replacements) for item in value)
+        return type(value)([substitute(item, replacements) for item in value])
     if isinstance(value, dict):
         items = [substitute(item, replacements) for item in value.items()]
         # Blurring names can make two keys one. Keeping either would make the result depend on their order.
         return type(value)(items) if len(dict(items)) == len(items) else Bag(items)
-    changes = {each.name: substitute(getattr(value, each.name), replacements) for each in value.__attrs_attrs__}
-    return evolve(value, **changes)
+    fields = ((name, getattr(value, name)) for name in _named_fields(value))
+    return evolve(value, **{name: substitute(each, replacements) for name, each in fields})
+
+
+@lru_cache(maxsize=1 << 15)
+def _named_fields(value: Any) -> list[str]:
+    return [each.name for each in value.__attrs_attrs__ if mentions(getattr(value, each.name))]
+
+
+def occurrences(value: Any, path: tuple[Hashable, ...] = ()) -> Iterator[tuple[str, Hashable]]:
+    """Each generated name in a value, with a description of one place that has it.
+
+    If two names have the same descriptions, swapping them leaves the value as it is.
+    """
+    if isinstance(value, str):
+        yield from [(value, path)] if GENERATED.fullmatch(value) else ()
+    elif isinstance(value, Bag | frozenset | dict):
+        for item in value.items() if isinstance(value, dict) else value:
+            names = (each for each in mentions(item) if isinstance(each, str))
+            yield from ((name, (path, substitute(item, {name: ITSELF}))) for name in names)
+    elif isinstance(value, tuple):
+        yield from (found for at, item in enumerate(value) for found in occurrences(item, (*path, at)))
+    elif mentions(value):
+        yield from (found for name in _named_fields(value) for found in occurrences(getattr(value, name), (*path, name)))

@@ -11,17 +11,17 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial, reduce
 from hashlib import blake2b
-from itertools import pairwise
 from operator import and_, itemgetter
 from typing import Any
 
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.layout import DUE, LAPPED
-from dovetail.explorer.runtime.names import GENERATED, blurred, generated, substitute
+from dovetail.explorer.runtime.names import blurred, generated, occurrences, parse, substitute
 from dovetail.explorer.runtime.tables import Cell, State, Table, Tables
+from dovetail.explorer.runtime.twins import Swaps, Twins
 from dovetail.explorer.runtime.values import Cache
 
-# A name's signature is the sum of a 24-bit hash for each row that mentions it. All the signatures of a family are
+# A name's signature is the sum of a 24-bit weight for each row that mentions it. All the signatures of a family are
 # packed into one integer, a lane each, so that a state's are just the sum of its tables'.
 #
 # A lane has a field for each rank of table, and the first table's counts for most. States that differ only in what is
@@ -30,18 +30,14 @@ _FIELD_BITS = 34
 _RANKS = 6
 _LANE_BITS = _FIELD_BITS * _RANKS
 _LANE = (1 << _LANE_BITS) - 1
-_ALL = -1
+_TOP_BITS: Cache[int, int] = Cache(lambda lanes: sum(1 << (lane + 1) * _LANE_BITS - 1 for lane in range(lanes)))
 # Subscripting a subclass of dict looks this method up each time.
 _GET = dict.__getitem__
 
 
-_GUARDS: Cache[int, int] = Cache(lambda lanes: sum(1 << (lane + 1) * _LANE_BITS - 1 for lane in range(lanes)))
-
-
-def _parse(name: str) -> tuple[str, int]:
-    match = GENERATED.fullmatch(name)
-    assert match is not None
-    return match[1], int(match[2])
+def _rank(slot: int, kind: Kind[Any]) -> int:
+    lesser = {Home.RUNTIME: 1, Home.MEMORY: 2}
+    return 0 if kind is DUE else lesser.get(kind.home, max(_RANKS - 1 - slot, 3))
 
 
 def _weight(number: int) -> int:
@@ -70,99 +66,71 @@ class _Family:
         self._settled = settled
         self._ranks = ranks
         self._tables = tables
-        self._descriptions: list[dict[Hashable, int]] = [{} for _ in range(_RANKS)]
+        self._weights: list[dict[Hashable, int]] = [{} for _ in range(_RANKS)]
         self._by_order: Cache[tuple[int, ...], Cache[Table, Table]] = Cache(self._renaming)
-        self._renamings: Cache[int, Cache[Table, Table] | None] = Cache(self._sort)
+        self._renamings: Cache[int, Cache[Table, Table]] = Cache(self._sort)
         self._renamed: dict[Hashable, Cell] = {}
-        self._swaps: Cache[Table, int] = Cache(self._harmless_swaps)
-        self._roles: Cache[Cell, list[tuple[int, int]]] = Cache(self._roles_in)
-        self._role_numbers: dict[Hashable, int] = {}
-        self.slots: list[int] = []
-        """Those that have ever had a name of this family. Most never do."""
+        self._swaps = Swaps(name)
+        # Most slots never hold a name of the family, and are not looked at.
+        self._slots: list[int] = []
         self._signatures: list[Cache[Table, int]] = []
         self._pick = _picker(())
 
     def look_in(self, slot: int) -> None:
-        if slot not in self.slots:
+        if slot not in self._slots:
             cells: Cache[Cell, int] = Cache(partial(self._sign, slot))
-            self.slots.append(slot)
+            self._slots.append(slot)
             self._signatures.append(Cache(lambda table: sum(map(cells.__getitem__, table.cells))))
-            self._pick = _picker(self.slots)
+            self._pick = _picker(self._slots)
 
     def sign(self, state: State) -> int:
         return sum(map(_GET, self._signatures, self._pick(state)))
 
     def renumber(self, state: State) -> State:
-        packed = sum(map(_GET, self._signatures, self._pick(state)))
-        guards = _GUARDS[packed.bit_length() // _LANE_BITS]
-        if ((packed | guards) - (packed >> _LANE_BITS)) & guards == guards:
+        packed = self.sign(state)
+        # This subtracts each lane from the one before it. If none has to borrow its top bit, they are sorted already.
+        tops = _TOP_BITS[packed.bit_length() // _LANE_BITS]
+        if ((packed | tops) - (packed >> _LANE_BITS)) & tops == tops:
             return state
-        renaming = self._renamings[packed]
-        parts = list(state)
-        for slot in self.slots:
+        renaming, parts = self._renamings[packed], list(state)
+        for slot in self._slots:
             parts[slot] = _GET(renaming, parts[slot])
         return tuple(parts)
 
-    def twins(self, state: State) -> list[str]:
-        tables = self._pick(state)
-        swaps = reduce(and_, map(self._swaps.__getitem__, tables), _ALL)
-        # Names that are not in use can be swapped as well, so all but the first few bits are set.
-        last = (~swaps).bit_length()
-        return [generated(self.name, index) for index in range(1, last) if swaps >> index & 1]
-
-    def _harmless_swaps(self, table: Table) -> int:
-        """Bit i is set if swapping the names i - 1 and i is sure to leave the table as it is."""
-        roles: dict[int, list[int]] = {}
-        for cell in table.cells:
-            for index, role in self._roles[cell]:
-                roles.setdefault(index, []).append(role)
-        listed = [sorted(roles.get(index, ())) for index in range(max(roles, default=-1) + 2)]
-        swaps = _ALL
-        for index, (one, other) in enumerate(pairwise(listed), 1):
-            if one != other and not self._is_symmetric(table, index, len(one) == len(other)):
-                swaps &= ~(1 << index)
-        return swaps
-
-    def _is_symmetric(self, table: Table, index: int, possible: bool) -> bool:
-        """Two names that one row mentions together have different roles, and may be interchangeable all the same."""
-        names = generated(self.name, index - 1), generated(self.name, index)
-        together = possible and any(cell.names.issuperset(names) for cell in table.cells)
-        return together and self._tables.symmetric[table, *names]
-
-    def _roles_in(self, cell: Cell) -> list[tuple[int, int]]:
-        """Each name's index, with a number that is equal for cells which differ only in having another in its place."""
-        roles = []
-        for name in cell.names:
-            family, index = _parse(name)
-            if family == self.name:
-                role = substitute((cell.key, cell.row), {name: "itself"})
-                roles.append((index, self._role_numbers.setdefault(role, len(self._role_numbers))))
-        return roles
+    def harmless_swaps(self, state: State) -> int:
+        return reduce(and_, map(self._swaps.by_table.__getitem__, self._pick(state)))
 
     def _sign(self, slot: int, cell: Cell) -> int:
-        names = {name: _parse(name) for name in sorted(cell.names)}
+        names = {name: parse(name) for name in sorted(cell.names)}
+        own = {name: index for name, (family, index) in names.items() if family == self.name}
+        if not own:
+            return 0
         unsettled = {name: family for name, (family, _) in names.items() if family not in self._settled}
-        packed = 0
-        for name, (family, index) in names.items():
-            if family == self.name:
-                description = (slot, substitute((cell.key, cell.row), {**unsettled, name: "itself"}))
-                known = self._descriptions[self._ranks[slot]]
-                weight = _weight(known.setdefault(description, len(known)))
-                packed += weight << (index * _LANE_BITS + self._ranks[slot] * _FIELD_BITS)
+        outline = substitute((cell.key, cell.row), unsettled)
+        places: dict[str, Counter[Hashable]] = {name: Counter() for name in names}
+        for name, place in occurrences((cell.key, cell.row)) if len(own) > 1 else ():
+            places[name][substitute(place, unsettled)] += 1
+        rank, packed = self._ranks[slot], 0
+        weights = self._weights[rank]
+        for name, index in own.items():
+            description = slot, outline, frozenset(places[name].items())
+            weight = weights.get(description) or weights.setdefault(description, _weight(len(weights)))
+            packed += weight << (index * _LANE_BITS + rank * _FIELD_BITS)
         return packed
 
-    def _sort(self, packed: int) -> Cache[Table, Table] | None:
+    def _sort(self, packed: int) -> Cache[Table, Table]:
         signatures = _lanes(packed)
         # A name that is not in use has the signature 0, and goes last.
-        if signatures == sorted(signatures, reverse=True):
-            return None
         return self._by_order[tuple(sorted(range(len(signatures)), key=signatures.__getitem__, reverse=True))]
 
     def _renaming(self, order: tuple[int, ...]) -> Cache[Table, Table]:
         new = {generated(self.name, old): generated(self.name, at) for at, old in enumerate(order) if at != old}
         cells: Cache[Cell, Cell] = Cache(partial(self._rename, new))
-        holding = self._tables.holding
-        return Cache(lambda table: table if table.names.isdisjoint(new) else holding(map(cells.__getitem__, table.cells)))
+
+        def renamed(table: Table) -> Table:
+            return table if table.names.isdisjoint(new) else self._tables.holding(map(cells.__getitem__, table.cells))
+
+        return Cache(renamed)
 
     def _rename(self, new: dict[str, str], cell: Cell) -> Cell:
         # There are far more renamings than ways to rename the one or two names in a cell.
@@ -177,21 +145,19 @@ class _Family:
 
 class Symmetry:
     def __init__(self, families: Sequence[str], kinds: Sequence[Kind[Any]], tables: Tables) -> None:
-        ranks = [
-            0 if kind is DUE else 1 if kind.home is Home.RUNTIME else 2 if kind.home is Home.MEMORY else max(_RANKS - 1 - slot, 3)
-            for slot, kind in enumerate(kinds)
-        ]
+        ranks = [_rank(slot, kind) for slot, kind in enumerate(kinds)]
         self._families = [_Family(name, families[:at], ranks, tables) for at, name in enumerate(families)]
-        for family in self._families:
-            # Timers are written by no draft.
-            family.look_in(kinds.index(DUE))
-            family.look_in(kinds.index(LAPPED))
         self._stored = len(kinds)
         self._outlines: Cache[Table, Hashable] = Cache(self._outline)
+        self._twins: Cache[tuple[int, ...], Twins] = Cache(lambda swaps: Twins(zip(families, swaps, strict=True), tables))
+        for family in self._families:
+            # No draft writes the timers, so nothing tells of their names.
+            family.look_in(kinds.index(DUE))
+            family.look_in(kinds.index(LAPPED))
 
     def notice(self, slot: int, names: Iterable[str]) -> None:
         """Must be told before a state first has a name of some family in this slot."""
-        present = {_parse(name)[0] for name in names}
+        present = {parse(name)[0] for name in names}
         for family in self._families:
             if family.name in present and slot < self._stored:
                 family.look_in(slot)
@@ -201,12 +167,8 @@ class Symmetry:
             state = family.renumber(state)
         return state
 
-    def twins(self, state: State) -> list[str]:
-        """Names that can be swapped with the one before them and leave the state as it is.
-
-        Whatever a controller does for such a name, it does for the earlier one too, with a result of the same shape.
-        """
-        return [name for family in self._families for name in family.twins(state)]
+    def twins(self, state: State) -> Twins:
+        return self._twins[tuple([family.harmless_swaps(state) for family in self._families])]
 
     def shape(self, state: State) -> Hashable:
         packed = self._families[0].sign(state)

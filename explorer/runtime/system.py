@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from copy import copy
-from functools import partial
 from math import inf
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple
@@ -28,6 +27,7 @@ from dovetail.explorer.runtime.order import MachineOrder
 from dovetail.explorer.runtime.symmetry import Symmetry
 from dovetail.explorer.runtime.tables import Projection, State, Table, Tables, Where
 from dovetail.explorer.runtime.timers import Timers, current_timers, unhindered_timers
+from dovetail.explorer.runtime.twins import Twins
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.view import MONITOR, View
 from dovetail.explorer.runtime.walker import Walker
@@ -44,6 +44,8 @@ class _Survey(NamedTuple):
     state: State
     parts: State
     """The state, expanded."""
+    twins: Twins | None
+    """If only distinct steps are wanted, the names whose actors are left out of the activations."""
     activations: list[Activation]
     timers: Timers
     ready: list[Activation]
@@ -132,48 +134,35 @@ class Runtime(System[State], Generic[C]):
         yield tuple(draft.parts[: len(layout.kinds)])
 
     def steps(self, state: State) -> Iterator[Step[State]]:
-        survey = self._survey(state)
-        return self._steps(survey, survey.ready)
+        return self._steps(self._survey(state), ())
 
     def departures(self, state: State) -> Iterator[Step[State]]:
-        return self._departures(state, lambda activations: activations)
+        return self._departures(state, (), distinct=False)
 
     def distinct_steps(self, state: State, without: Collection[Hashable] = ()) -> Iterator[Step[State]]:
-        survey = self._survey(state)
-        return self._steps(survey, self._distinct(state, without, survey.ready))
+        return self._steps(self._survey(state, distinct=True), without)
 
     def distinct_departures(self, state: State, without: Collection[Hashable] = ()) -> Iterator[Step[State]]:
-        return self._departures(state, partial(self._distinct, state, without))
+        return self._departures(state, without, distinct=True)
 
     def out_of_order(self, state: State) -> Collection[Hashable]:
-        return self._order.late(state, self._survey(state).ready)
+        return self._order.late(state, self._survey(state, distinct=True).ready)
 
-    def _distinct(self, state: State, without: Collection[Hashable], activations: list[Activation]) -> list[Activation]:
-        if without:
-            activations = [each for each in activations if each.actor not in without]
-        # Symmetric actors share a controller, so there are none unless some controller runs for two keys.
-        if self._symmetry is None or len({each.actor[0] for each in activations}) == len(activations):
-            return activations
-        redundant = self._symmetry.twins(state)
-        return [each for each in activations if each.actor[1] not in redundant]
-
-    def _steps(self, survey: _Survey, activations: list[Activation]) -> Iterator[Step[State]]:
-        for each in activations:
-            for outcome in each.outcomes:
+    def _steps(self, survey: _Survey, without: Collection[Hashable]) -> Iterator[Step[State]]:
+        for each in survey.ready:
+            for outcome in () if each.actor in without else each.outcomes:
                 if outcome.edits or outcome.marks or outcome.log:
                     yield self._step(survey, each, outcome)
 
-    def _departures(
-        self, state: State, choose: Callable[[list[Activation]], list[Activation]]
-    ) -> Iterator[Step[State]]:
+    def _departures(self, state: State, without: Collection[Hashable], *, distinct: bool) -> Iterator[Step[State]]:
         left = state[self._left]
         if left not in self._allowances:
             self._allowances[left] = None
             self._larger_allowances.clear()
         if not left.cells and not self.departures_recur:
             return
-        survey = self._survey(state, every_timer=self.model.bounds.early_timers != 0)
-        for each in choose([each for each in survey.activations if each.enabled]):
+        survey = self._survey(state, every_timer=self.model.bounds.early_timers != 0, distinct=distinct)
+        for each in [each for each in survey.activations if each.enabled and each.actor not in without]:
             early = each.is_timer and each.actor not in survey.timers.due
             for outcome in self._activations.departing(survey.parts, each, early=early):
                 yield self._step(survey, each, outcome)
@@ -186,20 +175,22 @@ class Runtime(System[State], Generic[C]):
         activations = self._survey(state, every_timer=True).activations
         return [each.actor for each in activations if each.is_timer and each.weakly_fair]
 
-    def _survey(self, state: State, *, every_timer: bool = False) -> _Survey:
+    def _survey(self, state: State, *, every_timer: bool = False, distinct: bool = False) -> _Survey:
         """A stored state has the timers that were due one step earlier. Bringing them up to date means running every
         controller, which is left until the state is known to be new.
         """
-        if self._surveyed is not None and self._surveyed.state is state and not (every_timer and self._lazy_timers):
-            return self._surveyed
-        parts = self._layout.expand(state)
+        symmetry, last = self._symmetry if distinct else None, self._surveyed
+        if last and last.state is state and bool(last.twins) == bool(symmetry) and not (every_timer and self._lazy_timers):
+            return last
+        twins = symmetry.twins(state) if symmetry else None
+        parts = self._layout.expand(state, twins.names if twins else None)
         activations = self._enabled.in_state(parts, every_timer=every_timer or not self._lazy_timers)
         unsettled = [each for each in activations if each.trigger != WHEN_SETTLED]
         if len(unsettled) < len(activations) and any(each.weakly_fair for each in unsettled):
             activations = unsettled
-        timers = current_timers(activations, state[self._due].rows, state[self._lapped].rows)
+        timers = current_timers(activations, state[self._due].rows, state[self._lapped].rows).joining(twins)
         ready = [each for each in activations if not each.is_timer or each.actor in timers.due]
-        self._surveyed = _Survey(state, parts, activations, timers, ready, self._with_timers(state, timers))
+        self._surveyed = _Survey(state, parts, twins, activations, timers, ready, self._with_timers(state, timers))
         return self._surveyed
 
     def _step(self, survey: _Survey, taken: Activation, outcome: Outcome) -> Step[State]:
@@ -216,7 +207,7 @@ class Runtime(System[State], Generic[C]):
     def _timers_after(self, survey: _Survey, taken: Activation, outcome: Outcome) -> Timers:
         timers = survey.timers
         if outcome.struck:
-            timers = timers.after_failed_retry(unhindered_timers(survey.activations))
+            timers = timers.after_failed_retry(unhindered_timers(survey.activations)).joining(survey.twins)
         if taken.is_timer:
             timers = Timers(timers.due - {taken.actor}, timers.lapped and timers.lapped - {taken.actor})
         return self._still_running(timers, outcome) if outcome.resets or outcome.restarted else timers

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from dovetail.explorer.runtime.activations import Activation
 from dovetail.explorer.runtime.controllers import NO_TIER, Actor
 from dovetail.explorer.runtime.plans import Tier
+from dovetail.explorer.runtime.twins import Twins
 
 
 class Timers(NamedTuple):
@@ -23,6 +24,13 @@ class Timers(NamedTuple):
 
     due: frozenset[Actor]
     lapped: frozenset[Actor]
+
+    def joining(self, twins: Twins | None) -> Timers:
+        """A twin's timers are in the same state as those of the first of its kind."""
+        if twins is None or not twins.names.cells:
+            return self
+        due = twins.joining(self.due)
+        return Timers(due, twins.joining(self.lapped) - due)
 
     def after_failed_retry(self, unhindered: Mapping[Actor, Tier]) -> Timers:
         """`unhindered` has the armed timers that nothing but failing retries holds back."""
