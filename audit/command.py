@@ -44,7 +44,7 @@ class Request:
     include: Sequence[str]
     fail_on: str
     baseline: Path | None
-    departures: int = 0
+    departures: int
     update_baseline: bool = False
     allowed: Permissions = NOTHING_ALLOWED
 

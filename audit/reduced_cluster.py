@@ -35,6 +35,7 @@ from dovetail.scenarios.manifests.writer import Data, amounts, filled
 from dovetail.volcano.manifests import write_pod_group
 from dovetail.volcano.objects import PodGroup
 
+_NODE = "node"
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""
 _HIGHEST_PRIORITY = 10**9
@@ -70,13 +71,19 @@ class ReducedCluster:
             zones=zones if all(map(_ZONE_NAME.fullmatch, zones)) else None,
             instanceTypes=[*map(_write_type, self.types)],
             bootTaints=[{"pool": self.pool.name} | writer.write_taint(each) for each in self.boot_taints],
-            nodes=[self._write_node(number, each) for number, each in enumerate(self.nodes)],
+            nodes=self._write_nodes(),
         )
 
-    def _write_node(self, number: int, node: ReducedNode) -> Data:
+    def _write_nodes(self) -> list[Data]:
+        """Like nodes share one entry. Listed apart, they would have drifted in that order, which doubles the states."""
+        nodes = [self._write_node(each) for each in self.nodes]
+        if len(nodes) > 1 and all(each == nodes[0] for each in nodes):
+            return [{"name": _NODE, "count": len(nodes), **nodes[0]}]
+        return [{"name": node_name(number), **each} for number, each in enumerate(nodes)]
+
+    def _write_node(self, node: ReducedNode) -> Data:
         site = self.sites[node.site % len(self.sites)]
         return filled(
-            name=node_name(number),
             pool=self.pool.name,
             instanceType=node.type,
             zone=site[ZONE],
@@ -133,7 +140,7 @@ def _wait(seconds: int | None) -> Hashable:
 
 
 def node_name(number: int) -> str:
-    return f"node-{number + 1}"
+    return f"{_NODE}-{number + 1}"
 
 
 def reference(workload: Workload) -> str:

@@ -1,7 +1,7 @@
-"""Decides how deep each scenario is searched, and searches them: the plain runs, then one departure, then two.
+"""Decides how deep each scenario is searched, and searches them: all to one depth, and then some further.
 
 A violation that needs a departure is a race inside Karpenter, and a finding only if a field is suspected of it or the
-user asked about it. So by default only those scenarios go beyond the plain runs, which cost a tenth as much.
+user asked about it. So only those scenarios go beyond the depth that was asked for.
 
 The depth depends only on the input and on earlier results, so every machine does the same work. A cap can stop that
 work, and never changes what is due. A search cannot be resumed, so each round starts afresh; it is many times larger
@@ -75,8 +75,10 @@ def search_in_rounds(
         wanted = scenarios if level <= least else could_add_a_finding(runs, included)
         return [plan for plan in scenarios if (plan in wanted or plan not in runs) and _depth(runs.get(plan)) < level]
 
-    for level in range(MOST_DEPARTURES + 1):
-        plans = [plan for plan in due(level) if _depth(runs.get(plan)) == level - 1]
+    # Against a deadline, the plain runs of all the scenarios come before the departures of any.
+    first = least if deadline is None else 0
+    for level in range(first, MOST_DEPARTURES + 1):
+        plans = [plan for plan in due(level) if level == first or _depth(runs.get(plan)) == level - 1]
         # If time runs out, the likeliest findings have been looked for.
         plans.sort(key=lambda plan: not plan.suspects)
         batch = session.run([_SearchUntil(_search(scenarios[plan], level), deadline) for plan in plans])

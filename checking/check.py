@@ -14,6 +14,7 @@ from dovetail.checking.state_graph import MOST_STATES, state_graph
 from dovetail.checking.withholding import withhold
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.controllers.world.script import happened
+from dovetail.explorer.collector import collector_off
 from dovetail.explorer.runtime.activations import ACTED
 from dovetail.explorer.runtime.allowance import STRUCK
 from dovetail.explorer.runtime.bounds import Bounds
@@ -55,9 +56,20 @@ def check(
 ) -> Checked:
     """Search a scenario or, with `seeds`, take a random run for each."""
     if seeds is not None:
-        loaded = with_bounds(loaded, reorderings=None)
+        return _check(with_bounds(loaded, reorderings=None), caps or Caps(), progress, shortcuts, seeds)
+    # The collector then meets the states only once, when they are all garbage.
+    with collector_off():
+        return _check(loaded, caps or Caps(), progress, shortcuts, None)
+
+
+def _check(
+    loaded: Loaded,
+    caps: Caps,
+    progress: Callable[[Progress], None] | None,
+    shortcuts: Shortcuts | None,
+    seeds: Sequence[int] | None,
+) -> Checked:
     properties = properties_for(loaded.scenario, loaded.expect_violated)
-    caps = caps or Caps()
     watchdog = Watchdog(caps, lambda: progress(Progress(0, 0)) if progress else None)
     try:
         with watchdog.watching():

@@ -47,11 +47,9 @@ def of_departure(departed: Departed) -> Departure:
 
 
 def of_catching_up(entry: CaughtUp) -> str:
-    return (
-        f"catches up on {entry.kind} {entry.name}"
-        if entry.memory
-        else f"now sees a change to {entry.kind} {entry.name}"
-    )
+    if entry.memory:
+        return f"catches up on {entry.kind} {entry.name}"
+    return f"now sees a change to {entry.kind} {entry.name}" if entry.name else f"catches up on its {entry.kind} watch"
 
 
 def of_attempt(attempt: Attempt) -> Phrase | None:

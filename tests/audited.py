@@ -121,7 +121,7 @@ def audit(tmp_path, capsys, monkeypatch):
     def run(*given, departures=0):
         monkeypatch.setattr(rounds, "MOST_DEPARTURES", MOST_DEPARTURES if departures is None else departures)
         arguments = [str(each) for each in given if not isinstance(each, dict)]
-        arguments += ["--departures", str(departures)] if departures else []
+        arguments += [] if departures is None else ["--departures", str(departures)]
         if documents := [each for each in given if isinstance(each, dict)]:
             (tmp_path / "cluster.yaml").write_text(yaml.safe_dump_all(documents, sort_keys=False))
             arguments.append("cluster.yaml")

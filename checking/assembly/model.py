@@ -87,10 +87,17 @@ def assemble(
         families=(MACHINE, REPLICA),
         bounds=scenario.bounds,
         live={CLAIMS: NodeClaim.without_dead_fields},
+        transforms={}
+        if sliced.allows(UNLISTED_SPECS) or scenario.registry.plugins
+        else _transforms(scenario, replayed),
         machine_of=_MACHINE_OF,
         horizon={MACHINE: most_machines(scenario, grows=sliced.allows(MORE_MACHINES))},
     )
     return Assembled(model, start.labels)
+
+
+def _transforms(scenario: Scenario, parts: Sequence[Part]) -> dict[tuple[str, Kind[Any]], Callable[[Any], Any]]:
+    return {(part.process.name, kind): each for part in parts for kind, each in part.transforms(scenario).items()}
 
 
 def _open_pools(scenario: Scenario) -> frozenset[str]:

@@ -5,7 +5,8 @@ Upstream: state/informer, and `UpdateNodeClaim`, `UpdateNode` and `UpdatePod` in
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from attrs import evolve
 
@@ -23,10 +24,11 @@ from dovetail.controllers.cluster.state import (
 )
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, View
-from dovetail.controllers.objects.machines import NodeClaim
+from dovetail.controllers.objects.machines import Condition, NodeClaim
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import STATIC_POOLS
 from dovetail.controllers.objects.remarks import Says
+from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.scheduling.limits import NODE_LIMIT_IN_SCHEDULER
 from dovetail.explorer.runtime.controllers import Informer, per_object, poll, singleton, timer
 from dovetail.explorer.runtime.kinds import Home, Kind
@@ -130,6 +132,19 @@ def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
 
 
+def _as_read(state: StateNode) -> StateNode:
+    """Controllers read the rest of a claim from the cache, and never from this copy."""
+    claim = state.claim and evolve(state.claim, conditions=state.claim.conditions & _READ, has_deadline=False)
+    return evolve(state, claim=claim)
+
+
+def _transforms(scenario: Scenario) -> dict[Kind[Any], Callable[[Any], Any]]:
+    """Any late copy of a claim can overwrite a static pool's count, or a stamp, whatever its own change was."""
+    stamps = "nodes" in scenario.limited_resources and not scenario.behaviors[NODE_LIMIT_IN_SCHEDULER]
+    return {} if scenario.static_pools or stamps else {STATE_NODES: _as_read}
+
+
+_READ = frozenset({Condition.DRIFTED, Condition.CONSOLIDATABLE, Condition.INSTANCE_TERMINATING})
 CLUSTER_STATE = Part(
     controllers=(
         singleton("first sync", KARPENTER, finish_first_sync, watches=[CLAIMS, NODES]),
@@ -137,6 +152,7 @@ CLUSTER_STATE = Part(
     ),
     informers=(Informer(CLAIMS, refresh_claim), Informer(NODES, refresh_node), Informer(PODS, refresh_pod)),
     tables=(STATE_NODES, KNOWN_CLAIMS, BINDINGS, HAS_SYNCED, pool_state.RESERVED, COUNTED),
+    transforms=_transforms,
     start=lambda _scenario, _cluster: {HAS_SYNCED: {"": True}},
     enables=(),
     rank=60,

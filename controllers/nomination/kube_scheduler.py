@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.nomination.placing import Forget, Placed
 from dovetail.controllers.nomination.preemption import Preemption, may_preempt, outranked_nominees, preemptions
+from dovetail.controllers.nomination.transforms import transforms
 from dovetail.controllers.objects.kinds import NODES, PDBS, PODS, VOLUME_CLAIMS, WORKLOADS, View
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.possibilities import some_pod
@@ -172,6 +173,7 @@ SCHEDULING = Part(
     process=Process(KUBE_SCHEDULER),
     informers=(Informer(PODS, confirm, queued=False),),
     tables=(ASSUMED, NOMINATIONS),
+    transforms=transforms,
     needs=some_pod(lambda pod: pod.scheduler == DEFAULT_SCHEDULER),
     enables=(),
     rank=20,

@@ -45,7 +45,7 @@ class InstanceType(Fixed):
     """A type that is offered in every zone, on demand and as spot, unless its labels fix the one or the other."""
 
     name: str
-    labels: Labels = field(eq=False, repr=False)
+    labels: Labels = field(hash=False, repr=False)
     """All that the type itself decides: its name, architecture, operating system and the provider's labels."""
     capacity: Resources = field(repr=False)
     allocatable: Resources = field(repr=False)

@@ -143,15 +143,8 @@ class Catalog:
         return sum(1 for having in self._by_label.get(key, {}).values() if having & types)
 
 
+@lru_cache(maxsize=64)
 def catalog_of(
     types: tuple[InstanceType, ...], zones: tuple[str, ...], sold_out: frozenset[Shortage] = frozenset()
-) -> Catalog:
-    # Types compare without their labels, which may differ between two scenarios that one process checks.
-    return _catalog_of(types, zones, sold_out, tuple(each.labels for each in types))
-
-
-@lru_cache(maxsize=32)
-def _catalog_of(
-    types: tuple[InstanceType, ...], zones: tuple[str, ...], sold_out: frozenset[Shortage], _labels: object
 ) -> Catalog:
     return Catalog(types, zones, sold_out)

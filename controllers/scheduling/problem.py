@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import Labels, Taint
@@ -52,7 +52,7 @@ class SchedulingProblem:
     """For topology counts: the cache's bound, active pods with their cached Nodes, less those being placed."""
     repelling: tuple[tuple[PodSpec, Node], ...]
     """Cluster state's bound pods that have required anti-affinity, less those being placed."""
-    instance_types: tuple[InstanceType, ...]
+    instance_types: tuple[InstanceType, ...] = field(hash=False)
     zones: tuple[str, ...]
     behaviors: Behaviors
     sold_out: frozenset[Shortage] = frozenset()

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Generator, Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.labels import HOSTNAME, untolerated
-from dovetail.controllers.objects.machines import Offerings
+from dovetail.controllers.objects.machines import Offerings, Shortage
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.scheduling.catalog import Catalog, TypeSet, catalog_of
@@ -260,8 +261,15 @@ class Scheduler:
 
 
 def _catalog_for(problem: SchedulingProblem, pool: str) -> Catalog:
-    own = problem.offerings.get(pool) or Offerings(problem.instance_types, problem.zones)
-    return catalog_of(own.types, own.zones, problem.sold_out)
+    if own := problem.offerings.get(pool):
+        return _providers_catalog(own, problem.sold_out)
+    return catalog_of(problem.instance_types, problem.zones, problem.sold_out)
+
+
+# A provider lists a thousand types, and its offerings are quicker to hash than those.
+@lru_cache(maxsize=64)
+def _providers_catalog(offerings: Offerings, sold_out: frozenset[Shortage]) -> Catalog:
+    return catalog_of(offerings.types, offerings.zones, sold_out)
 
 
 def _pod_count(claim: Claim) -> int:

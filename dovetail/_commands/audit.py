@@ -22,9 +22,9 @@ from dovetail.checking.options import CheckOptions
 @click.option(
     "--departures",
     type=click.IntRange(0, 2),
-    default=0,
+    default=1,
     metavar="N",
-    help="Search every scenario with this many pauses or stale reads, not only those where that could add a finding.",
+    help="Search every scenario with this many pauses or stale reads. 0 is quickest, and has the same findings. Default: 1.",
 )
 @click.option(
     "--fail-on",

@@ -31,7 +31,7 @@ from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed, Entry
 from dovetail.explorer.runtime.plans import Plan
 from dovetail.explorer.runtime.store import Store
-from dovetail.explorer.runtime.tables import State, Table
+from dovetail.explorer.runtime.tables import Parts, State, Table
 from dovetail.explorer.runtime.view import WORLD, View
 from dovetail.explorer.search.system import Coverage, Mark, Sign
 
@@ -124,7 +124,7 @@ class Activations:
         self._ghost_slots = {layout.slots[kind] for kind in layout.kinds if kind.home is Home.GHOST}
         self._tasks, self._held = layout.slots[TASKS], layout.slots[HELD]
 
-    def catching_up(self, parts: State) -> Iterator[Opening]:
+    def catching_up(self, parts: Parts) -> Iterator[Opening]:
         slots, backlogs = self._layout.slots, self._layout.backlogs
         yield from (self.delivering(*watch) for watch, backlog in backlogs.items() if parts[slots[backlog]].cells)
         yield from map(self.releasing, parts[self._held].rows)
@@ -157,7 +157,7 @@ class Activations:
         start = partial(self._start, process=controller.process, plans=plans)
         return Opening((controller.name, key), controller.process, trigger, start, plans=plans)
 
-    def reads(self, parts: State, actor: Actor) -> Reads:
+    def reads(self, parts: Parts, actor: Actor) -> Reads:
         """What an actor reads to make its decision, and along one way of carrying it out."""
         reads: Reads = {}
         (name, key), opening = actor, None
@@ -189,7 +189,7 @@ class Activations:
         for plan in draft.each_of(plans):
             yield from self._executors[process].start(draft.fork(), plan)
 
-    def activate(self, parts: State, reads: Reads, opening: Opening) -> Activation:
+    def activate(self, parts: Parts, reads: Reads, opening: Opening) -> Activation:
         actor, process, trigger = opening.actor, opening.process, opening.trigger
         outcomes = self._recall(parts, reads, opening, departing=False)
         changes = [outcome.changes for outcome in outcomes]
@@ -202,16 +202,16 @@ class Activations:
             actor, process, trigger, outcomes, enabled, fair, is_timer, holds_back, after_fault, opening, resumed
         )
 
-    def departing(self, parts: State, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
+    def departing(self, parts: Parts, activation: Activation, *, early: bool) -> tuple[Outcome, ...]:
         """The outcomes of a step that take at least one departure. An `early` timer takes one by firing at all."""
         return self._recall(parts, {}, activation.opening, departing=True, early=early)
 
-    def restarts(self, parts: State) -> Iterator[tuple[str, Outcome]]:
+    def restarts(self, parts: Parts) -> Iterator[tuple[str, Outcome]]:
         for opening in self.restarting():
             yield from ((opening.process, each) for each in self._recall(parts, {}, opening, departing=True))
 
     def _recall(
-        self, parts: State, reads: Reads, opening: Opening, *, departing: bool, early: bool = False
+        self, parts: Parts, reads: Reads, opening: Opening, *, departing: bool, early: bool = False
     ) -> tuple[Outcome, ...]:
         actor, recall = opening.actor, self._layout.memo.recall
 
@@ -232,7 +232,7 @@ class Activations:
             yield from self.store.restart(each, process)
 
     def _outcomes(
-        self, parts: State, actor: Actor, action: Action, departing: bool, early: bool, reads: Reads
+        self, parts: Parts, actor: Actor, action: Action, departing: bool, early: bool, reads: Reads
     ) -> tuple[Outcome, ...]:
         start = Draft(self._layout, parts, reads, actor, may_depart=departing, logs=self._logs)
         drafts: dict[Hashable, Draft] = {}

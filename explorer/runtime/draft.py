@@ -77,15 +77,12 @@ class Draft:
         """An `always` fault has failed a request, or a plan was futile."""
 
     def fork(self) -> Draft:
-        other = Draft(self.layout, self.parts, self.reads, self.actor, may_depart=self.may_depart, logs=False)
-        other.start = self.start
-        other.log = self.log
-        other.dice = self.dice
-        other.departures = self.departures
-        other.marks = self.marks
-        other.resets = self.resets
-        other.restarted = self.restarted
-        other.struck = self.struck
+        other = Draft.__new__(Draft)
+        other.layout, other.start, other.reads, other.actor = self.layout, self.start, self.reads, self.actor
+        other.parts = self.parts.copy()
+        other.may_depart, other.log, other.dice = self.may_depart, self.log, self.dice
+        other.departures, other.marks, other.resets = self.departures, self.marks, self.resets
+        other.restarted, other.struck = self.restarted, self.struck
         return other
 
     @property
@@ -102,6 +99,12 @@ class Draft:
     def __getitem__(self, kind: Kind[Any]) -> Rows:
         slot = self.layout.slots[kind]
         return Rows(self.parts[slot], slot, self.reads)
+
+    def get(self, kind: Kind[Any], key: Any) -> Any:
+        slot = self.layout.slots[kind]
+        self.reads[slot, key] = None
+        cell = self.parts[slot].lookup[key]
+        return cell and cell.row
 
     def put(self, kind: Kind[Any], key: Any, row: Any) -> None:
         slot = self.layout.slots[kind]

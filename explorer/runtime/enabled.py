@@ -16,7 +16,7 @@ from dovetail.explorer.runtime.controllers import NO_TIER, Cause, Controller, Tr
 from dovetail.explorer.runtime.layout import DUE, HELD, LAPPED, TASKS, TWINS, Layout
 from dovetail.explorer.runtime.memo import ByTables, Reads
 from dovetail.explorer.runtime.model import Model
-from dovetail.explorer.runtime.tables import Cell, State
+from dovetail.explorer.runtime.tables import Cell, Parts
 from dovetail.explorer.runtime.values import Cache
 from dovetail.explorer.runtime.view import View
 
@@ -39,12 +39,14 @@ class EnabledActors:
         self._timers = [(tier, each.name, asking[each]) for each in model.controllers if (tier := _timer_tier(each))]
         self._tasks, self._held, self._due, self._lapped = (layout.slots[kind] for kind in (TASKS, HELD, DUE, LAPPED))
         self._twins = layout.slots[TWINS]
-        self._watches = [(layout.slots[each], activations.delivering(*watch)) for watch, each in layout.backlogs.items()]
+        self._watches = [
+            (layout.slots[each], activations.delivering(*watch)) for watch, each in layout.backlogs.items()
+        ]
         self._resuming: Cache[Cell, Opening] = Cache(lambda task: activations.resuming(task.key, task.row))
         self._releasing = Cache(activations.releasing)
         self._distinct: dict[Any, Opening] = {}
 
-    def in_state(self, parts: State, *, every_timer: bool) -> list[Activation]:
+    def in_state(self, parts: Parts, *, every_timer: bool) -> list[Activation]:
         """`parts` is an expanded state. The actors of its twins are left out.
 
         A timer that is not due, and that quicker work holds back, can neither fire nor hold back anything more. So it
@@ -63,14 +65,18 @@ class EnabledActors:
         held_from = NO_TIER if every_timer else min(map(_HOLDS_BACK, found), default=NO_TIER)
         running = [name for name, _ in (*parts[self._due].rows, *parts[self._lapped].rows)]
         asked = [each for tier, name, each in self._timers if tier < held_from or name in running]
-        armed = [each for each in ByTables.recall_each(asked, parts) if each.actor not in tasks and each.actor[1] not in twins]
+        armed = [
+            each
+            for each in ByTables.recall_each(asked, parts)
+            if each.actor not in tasks and each.actor[1] not in twins
+        ]
         return found + recall_each(armed, parts, activate)
 
-    def _activate(self, opening: Opening, parts: State, reads: Reads) -> list[Activation]:
+    def _activate(self, opening: Opening, parts: Parts, reads: Reads) -> list[Activation]:
         activation = self._activations.activate(parts, reads, opening)
         return [activation] if any(each.edits or each.marks or each.log for each in activation.outcomes) else []
 
-    def _openings_of(self, controller: Controller, parts: State, reads: Reads) -> list[Opening]:
+    def _openings_of(self, controller: Controller, parts: Parts, reads: Reads) -> list[Opening]:
         layout = self._layout
         recall = layout.memo.recall
         if controller.kind is None:
@@ -94,7 +100,7 @@ class EnabledActors:
                 reads[self._twins, None], skipped = None, parts[self._twins].rows
         return openings
 
-    def _decide(self, controller: Controller, key: str, parts: State, reads: Reads) -> list[Opening]:
+    def _decide(self, controller: Controller, key: str, parts: Parts, reads: Reads) -> list[Opening]:
         view = View(self._layout, parts, reads, controller.process, drafted=False)
         opening = self._activations.deciding(controller, key, view, quiet=True)
         if opening is None or not self._layout.memo.enabled:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from itertools import repeat
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import compress, repeat
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.memo import Memo
 from dovetail.explorer.runtime.names import Version, mentions
-from dovetail.explorer.runtime.tables import State, Table, Tables
-from dovetail.explorer.runtime.values import Cache
+from dovetail.explorer.runtime.tables import State, Table, Tables, picker
+from dovetail.explorer.runtime.values import Cache, FrozenMap
 
 C = TypeVar("C")
 _NAMES = attrgetter("names")
+_CELLS = attrgetter("cells")
+
+UNSEEN = ("", None)
+"""In a backlog, a change that the process could not tell from none. Only its place counts."""
 
 DUE: Kind[Any] = Kind("due timers", Home.RUNTIME)
 LAPPED: Kind[Any] = Kind("timers that have stayed armed since a failed retry", Home.RUNTIME)
@@ -39,6 +43,7 @@ class Layout(Generic[C]):
         config: C,
         tables: Tables,
         memo: Memo,
+        transforms: Mapping[tuple[str, Kind[Any]], Callable[[Any], Any]] = FrozenMap(),
     ) -> None:
         self.config = config
         self.tables = tables
@@ -48,18 +53,26 @@ class Layout(Generic[C]):
             for process, watched in watches.items()
             for kind in watched
         }
-        """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before."""
+        """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before,
+        or to `UNSEEN`."""
         self.kinds = (*kinds, *self.backlogs.values(), LAPPED, TASKS, HELD, ALWAYS, DUE, LEFT)
         self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS, TWINS))}
         self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}
         """Where an expanded state has each watch's cache. A decision that reads it there is remembered by what the
         process believes, whatever the truth and the backlog behind that belief."""
-        self._watched = [self.slots[kind] for _, kind in self.backlogs]
+        self.transforms = {
+            slot: tables.projections[transforms[watch]] for watch, slot in self.caches.items() if watch in transforms
+        }
+        """By the slot of the cache."""
+        self._watched = picker([self.slots[kind] for _, kind in self.backlogs])
+        self._tasks = self.slots[TASKS]
         self._behind = slice(self.slots[LAPPED] - len(self.backlogs), self.slots[LAPPED])
+        self._backlog_to_cache = len(self.slots) - self._behind.start
         self._level = (tables.empty,) * len(self.backlogs)
         self.sets: Cache[frozenset[Hashable], Table] = Cache(lambda members: tables.of(zip(members, repeat(True))))
         """The table that has each member of a set as a key."""
-        self._locks: dict[Table, Table] = {}
+        self._locks = Cache(self._locks_of)
+        self._rewound = Cache(self._rewind)
         self._names_seen: list[frozenset[str]] = [frozenset()] * len(self.slots)
         self.on_new_names: Callable[[int, Iterable[str]], None] = lambda _slot, _names: None
         """Hears of each generated name when it is first written to a slot."""
@@ -70,24 +83,29 @@ class Layout(Generic[C]):
             self.on_new_names(slot, table.names)
         return table
 
-    def expand(self, state: State, twins: Table | None = None) -> State:
+    def expand(self, state: State, twins: Table | None = None) -> Sequence[Table]:
         """The state, followed by the parts that are worked out from it."""
-        caches = map(state.__getitem__, self._watched)
-        if state[self._behind] != self._level:
-            caches = map(self.rewind, caches, state[self._behind])
-        # Most slots hold the one empty table.
         names = self.sets[frozenset().union(*map(_NAMES, set(state)))]
-        return (*state, names, self._locks_of(state[self.slots[TASKS]]), twins or self.tables.empty, *caches)
+        parts = [*state, names, self._locks[state[self._tasks]], twins or self.tables.empty, *self._watched(state)]
+        if (backlogs := state[self._behind]) != self._level:
+            for slot in compress(self.caches.values(), map(_CELLS, backlogs)):
+                parts[slot] = self._rewound[parts[slot], parts[slot - self._backlog_to_cache]]
+        for slot, transform in self.transforms.items():
+            parts[slot] = parts[slot].lookup[transform]
+        return parts
 
-    def rewind(self, truth: Table, backlog: Table) -> Table:
-        """What a watch shows: the truth, with the changes that it has yet to show undone."""
+    def cache(self, slot: int, truth: Table, backlog: Table) -> Table:
+        """What the watch with this slot shows."""
+        rewound = self._rewound[truth, backlog] if backlog.cells else truth
+        return rewound.lookup[self.transforms[slot]] if slot in self.transforms else rewound  # type: ignore[no-any-return]
+
+    def _rewind(self, truth_and_backlog: tuple[Table, Table]) -> Table:
+        """The truth, with the changes that a watch has yet to show undone."""
+        table, backlog = truth_and_backlog
         for missed in reversed(backlog.cells):
-            truth = self.tables.put(truth, *missed.row)
-        return truth
+            table = table if missed.row == UNSEEN else self.tables.put(table, *missed.row)
+        return table
 
     def _locks_of(self, tasks: Table) -> Table:
-        locks = self._locks.get(tasks)
-        if locks is None:
-            held = (each for cell in tasks.cells for each in mentions(cell.row) if isinstance(each, Version))
-            locks = self._locks[tasks] = self.sets[frozenset((v.kind.name, v.name) for v in held if v.current)]
-        return locks
+        held = (each for cell in tasks.cells for each in mentions(cell.row) if isinstance(each, Version))
+        return self.sets[frozenset((each.kind.name, each.name) for each in held if each.current)]

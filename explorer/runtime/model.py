@@ -39,6 +39,13 @@ class Model(Generic[C]):
     A field is dead if nothing will read it or write it again. Clearing it then changes no decision, and makes no write
     into one that changes nothing, which would spare its readers a conflict. `benchmarks/dead_fields.py` finds them.
     """
+    transforms: Mapping[tuple[str, Kind[Any]], Callable[[Any], Any]] = FrozenMap()
+    """By process and kind: a row as far as that process can tell, or None if it is as good as absent.
+
+    No stale read begins at a change that leaves this the same. As with a transform on an informer, a search also shows
+    nothing else in the process's cache. Replay shows the whole row, and fails if the process then acts differently. It
+    must have no informer for the kind, and take no lock on it. A kind in its memory is always shown whole.
+    """
 
     def sliced(self) -> Model[C]:
         kept = tuple(each for each in self.controllers if each not in self.sliced_out)
@@ -53,6 +60,8 @@ class Shortcuts:
     """Leave out the controllers, and the details, that can play no part in this model."""
     dead_fields: bool = True
     """Clear the fields that nothing will read again, so that states which differ only there are one."""
+    lazy_staleness: bool = True
+    """Begin a stale read only at a change that its process can see, and do not tell the unseen ones apart."""
     interning: bool = True
     memo: bool = True
     symmetry: bool = True

@@ -111,4 +111,6 @@ def occurrences(value: Any, path: tuple[Hashable, ...] = ()) -> Iterator[tuple[s
     elif isinstance(value, tuple):
         yield from (found for at, item in enumerate(value) for found in occurrences(item, (*path, at)))
     elif mentions(value):
-        yield from (found for name in _named_fields(value) for found in occurrences(getattr(value, name), (*path, name)))
+        yield from (
+            found for name in _named_fields(value) for found in occurrences(getattr(value, name), (*path, name))
+        )

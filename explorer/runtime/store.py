@@ -15,13 +15,14 @@ from dovetail.explorer.runtime.controllers import Informer, Process
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.errors import DeclarationError
 from dovetail.explorer.runtime.kinds import Home, Kind, is_new_version
-from dovetail.explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS
+from dovetail.explorer.runtime.layout import HELD, LOCKS, NAMES, TASKS, UNSEEN
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Attempt, Breach, CaughtUp, Change, Departed, Judgement, Restarted
 from dovetail.explorer.runtime.names import Version, generated, substitute
 from dovetail.explorer.runtime.plans import Fact, Reset
-from dovetail.explorer.runtime.view import MONITOR, WORLD
-from dovetail.explorer.runtime.writes import Create, RejectedError, Result, Status, Write
+from dovetail.explorer.runtime.values import Cache
+from dovetail.explorer.runtime.view import MONITOR, WORLD, View
+from dovetail.explorer.runtime.writes import Assign, Create, RejectedError, Result, Status, Write
 from dovetail.explorer.search.system import Mark, Sign
 
 
@@ -33,6 +34,8 @@ class Store:
         self._lag = model.bounds.lag
         self._monitors = model.monitors
         self._live = model.live
+        self._results: Cache[tuple[Status, str], Result] = Cache(lambda each: Result(*each))
+        self._transforms = model.transforms
         self._processes = {process.name: process for process in model.processes}
         self._access = {controller.name: controller.access for controller in model.controllers}
         self._kinds = tuple(model.rows)
@@ -96,30 +99,33 @@ class Store:
                 self.access_of(draft).check_write(update.kind, update.touches)
                 self._commit(draft, update)
 
-    def _refresh(self, draft: Draft, process: str, updates: Iterable[Write]) -> None:
+    def _refresh(self, draft: Draft, process: str, updates: Iterable[Write]) -> list[Change]:
         """Apply an informer's updates."""
+        changes = []
         for update in updates:
             if update.kind.process != process:
                 raise DeclarationError(f"{process}'s informer", f"writes {update.kind}, which is not its memory")
-            self._commit(draft, update, logged=False)
+            changes.append(self._commit(draft, update, logged=False)[1])
+        return [*filter(None, changes)]
 
     def _commit(self, draft: Draft, write: Write, *, logged: bool = True) -> tuple[Result, Change | None]:
         kind, name = write.kind, write.name
-        before = draft[kind].get(name)
+        before = draft.get(kind, name)
         try:
-            after, status = write.applied_to(before, draft.view(WORLD)), Status.OK
+            after = write.row if type(write) is Assign else write.applied_to(before, draft.view(WORLD))
+            status = Status.OK
         except RejectedError as rejection:
             after, status = before, rejection.status
         if after is not None and kind in self._live:
             after = self._live[kind](after)
-        result = Result(status, name)
-        change = None if after == before else Change(kind, name, before, after)
-        if logged:
+        result = self._results[status, name]
+        change = None if after is before or after == before else Change(kind, name, before, after)
+        if logged and draft.log is not None:
             draft.record(Attempt(write, result, change))
         if change is None:
             return result, None
         draft.put(kind, name, after)
-        if kind.home is Home.API and (kind.name, name) in draft[LOCKS] and is_new_version(before, after):
+        if kind.home is Home.API and draft.get(LOCKS, (kind.name, name)) and is_new_version(before, after):
             outdated = {Version(kind, name, current=True): Version(kind, name, current=False)}
             draft.replace(TASKS, {actor: substitute(task, outdated) for actor, task in draft[TASKS].items()})
         for monitor in self._observers[kind]:
@@ -154,24 +160,43 @@ class Store:
             is_current = all(name != change.name for name, _ in draft[backlog].values())
             yield from self._informer(draft, process, change) if is_current else (draft,)
             return
-        behind = len(draft[backlog])
-        missed = (change.name, change.before)
-        if behind:
-            draft.put(backlog, behind, missed)
-            yield from self.deliver(draft, process.name, change.kind) if behind >= self._lag else (draft,)
+        seen = self._can_see(process.name, change)
+        missed = (change.name, change.before) if seen else UNSEEN
+        if earlier := [*draft[backlog].values()]:
+            behind = self._set_backlog(draft, backlog, [*earlier, missed])
+            yield from self.deliver(draft, process.name, change.kind) if behind > self._lag else (draft,)
             return
-        if draft.may_depart and self._lag:
+        # Lazy staleness. A watch that fell behind at an unseen change would show the same as one that falls behind at
+        # the next change that is seen, and might have to catch up sooner. Until then it would only keep timers from
+        # becoming due, and a due timer need not fire.
+        if draft.may_depart and self._lag and seen:
             for stale in self._allowance.depart(draft, Departed(STALE_READS, process=process.name, change=change)):
                 stale.put(backlog, 0, missed)
                 yield stale
         yield from self._informer(draft, process, change)
 
+    def _can_see(self, process: str, change: Change) -> bool:
+        transform = self._transforms.get((process, change.kind))
+        return not transform or (change.before and transform(change.before)) != (
+            change.after and transform(change.after)
+        )
+
+    @staticmethod
+    def _set_backlog(draft: Draft, backlog: Kind[Any], missed: list[tuple[str, Any]]) -> int:
+        """Returns its length. An unseen change is shown as soon as there is a later one, which keeps the watch behind."""
+        while len(missed) > 1 and missed[0] == UNSEEN:
+            del missed[0]
+        draft.replace(backlog, dict(enumerate(missed)))
+        return len(missed)
+
     def deliver(self, draft: Draft, process: str, kind: Kind[Any]) -> Iterator[Draft]:
         """A watch that is behind shows its next change."""
         backlog = draft.layout.backlogs[process, kind]
         (name, before), *rest = draft[backlog].values()
-        draft.replace(backlog, dict(enumerate(rest)))
+        self._set_backlog(draft, backlog, rest)
         draft.record(CaughtUp(process, kind, name))
+        if not any(each.kind is kind for each in self._processes[process].informers):
+            return iter([draft])
         after = draft.view(process)[kind].get(name)
         return self._informer(draft, self._processes[process], Change(kind, name, before, after))
 
@@ -184,7 +209,7 @@ class Store:
 
     def _copy(self, draft: Draft, process: str, informer: Informer, change: Change) -> Iterator[Draft]:
         key = (process, change.kind.name, change.name)
-        behind = draft[HELD].get(key) if informer.queued else None
+        behind = draft.get(HELD, key) if informer.queued else None
         if behind is not None:
             if behind < self._lag:
                 draft.put(HELD, key, behind + 1)
@@ -192,14 +217,13 @@ class Store:
                 self.release(draft, *key)
             yield draft
             return
-        updates = list(informer.refresh(draft.view(process), change.name))
+        updates = draft.view(process).derived(_updates, informer, change.name)
         held: list[Draft] = []
         if draft.may_depart and informer.queued and self._lag:
             held += self._allowance.depart(draft, Departed(STALE_READS, process=process, change=change, memory=True))
-        before = draft.parts.copy()
-        self._refresh(draft, process, updates)
-        # Holding back a change that memory ignores is the same as holding back the next one.
-        for each in held if draft.parts != before else ():
+        changes = self._refresh(draft, process, updates)
+        # Holding back a change that memory ignores, or that nothing reads there, is the same as holding back the next.
+        for each in held if held and any(self._can_see(process, change) for change in _net(changes)) else ():
             each.put(HELD, key, 1)
             yield each
         yield draft
@@ -210,7 +234,7 @@ class Store:
         for informer in self._processes[process].informers:
             if informer.queued and informer.kind.name == kind_name:
                 draft.record(CaughtUp(process, informer.kind, name, memory=True))
-                self._refresh(draft, process, list(informer.refresh(draft.view(process), name)))
+                self._refresh(draft, process, draft.view(process).derived(_updates, informer, name))
 
     def restart(self, draft: Draft, name: str) -> Iterator[Draft]:
         draft.restarted = name
@@ -233,6 +257,19 @@ class Store:
                 change = Change(kind, key, None, row)
                 drafts = [filled for each in drafts for filled in self._informer(each, process, change)]
         return iter(drafts)
+
+
+def _updates(view: View[Any], informer: Informer, name: str) -> list[Write]:
+    return list(informer.refresh(view, name))
+
+
+def _net(changes: Iterable[Change]) -> Iterator[Change]:
+    """One change for each row that ends up different."""
+    net: dict[tuple[Kind[Any], str], Change] = {}
+    for each in changes:
+        first = net.setdefault((each.kind, each.name), each)
+        net[each.kind, each.name] = evolve(first, after=each.after)
+    return (each for each in net.values() if each.before != each.after)
 
 
 def _fresh_name(draft: Draft, family: str) -> str:

@@ -8,16 +8,16 @@ is not judged on renumbered states; see `dovetail.explorer.search.cycles`.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial, reduce
 from hashlib import blake2b
-from operator import and_, itemgetter
+from operator import and_
 from typing import Any
 
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.layout import DUE, LAPPED
 from dovetail.explorer.runtime.names import blurred, generated, occurrences, parse, substitute
-from dovetail.explorer.runtime.tables import Cell, State, Table, Tables
+from dovetail.explorer.runtime.tables import Cell, State, Table, Tables, picker
 from dovetail.explorer.runtime.twins import Swaps, Twins
 from dovetail.explorer.runtime.values import Cache
 
@@ -54,10 +54,6 @@ def _lanes(packed: int) -> list[int]:
     return [packed >> shift & _LANE for shift in range(0, packed.bit_length(), _LANE_BITS)]
 
 
-def _picker(slots: Sequence[int]) -> Callable[[State], tuple[Table, ...]]:
-    return itemgetter(*slots) if len(slots) > 1 else lambda state: tuple([state[slot] for slot in slots])
-
-
 class _Family:
     """Sorts the names of one family by all that is said of them. Names of the `settled` families count as they are."""
 
@@ -74,14 +70,14 @@ class _Family:
         # Most slots never hold a name of the family, and are not looked at.
         self._slots: list[int] = []
         self._signatures: list[Cache[Table, int]] = []
-        self._pick = _picker(())
+        self._pick = picker(())
 
     def look_in(self, slot: int) -> None:
         if slot not in self._slots:
             cells: Cache[Cell, int] = Cache(partial(self._sign, slot))
             self._slots.append(slot)
             self._signatures.append(Cache(lambda table: sum(map(cells.__getitem__, table.cells))))
-            self._pick = _picker(self._slots)
+            self._pick = picker(self._slots)
 
     def sign(self, state: State) -> int:
         return sum(map(_GET, self._signatures, self._pick(state)))
@@ -149,7 +145,9 @@ class Symmetry:
         self._families = [_Family(name, families[:at], ranks, tables) for at, name in enumerate(families)]
         self._stored = len(kinds)
         self._outlines: Cache[Table, Hashable] = Cache(self._outline)
-        self._twins: Cache[tuple[int, ...], Twins] = Cache(lambda swaps: Twins(zip(families, swaps, strict=True), tables))
+        self._twins: Cache[tuple[int, ...], Twins] = Cache(
+            lambda swaps: Twins(zip(families, swaps, strict=True), tables)
+        )
         for family in self._families:
             # No draft writes the timers, so nothing tells of their names.
             family.look_in(kinds.index(DUE))

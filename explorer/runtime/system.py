@@ -25,7 +25,7 @@ from dovetail.explorer.runtime.monitors import Breach, Monitor, Record
 from dovetail.explorer.runtime.names import generated
 from dovetail.explorer.runtime.order import MachineOrder
 from dovetail.explorer.runtime.symmetry import Symmetry
-from dovetail.explorer.runtime.tables import Projection, State, Table, Tables, Where
+from dovetail.explorer.runtime.tables import Parts, Projection, State, Table, Tables, Where
 from dovetail.explorer.runtime.timers import Timers, current_timers, unhindered_timers
 from dovetail.explorer.runtime.twins import Twins
 from dovetail.explorer.runtime.values import FrozenMap
@@ -42,7 +42,7 @@ class _Survey(NamedTuple):
     """What can happen in a state."""
 
     state: State
-    parts: State
+    parts: Parts
     """The state, expanded."""
     twins: Twins | None
     """If only distinct steps are wanted, the names whose actors are left out of the activations."""
@@ -57,7 +57,8 @@ class _Survey(NamedTuple):
 class Runtime(System[State], Generic[C]):
     def __init__(self, model: Model[C], shortcuts: Shortcuts | None = None) -> None:
         shortcuts = shortcuts or Shortcuts()
-        self.model = model = model if shortcuts.dead_fields else evolve(model, live=FrozenMap())
+        model = model if shortcuts.dead_fields else evolve(model, live=FrozenMap())
+        self.model = model = model if shortcuts.lazy_staleness else evolve(model, transforms=FrozenMap())
         self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
         self.departures_recur = bool(self._allowance.unlimited)
@@ -68,6 +69,7 @@ class Runtime(System[State], Generic[C]):
         running = model.sliced() if shortcuts.slicing else model
         self._symmetry: Symmetry | None = None
         self._wire(running, branching, memo=shortcuts.memo, lazy_timers=shortcuts.lazy_timers, logs=False)
+        self._whole = self._new_layout(memo=shortcuts.memo, transformed=False)
         if shortcuts.symmetry and model.families:
             self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables)
         self._order = MachineOrder(model, self._layout)
@@ -88,11 +90,18 @@ class Runtime(System[State], Generic[C]):
         self._surveyed: _Survey | None = None
         self._lazy_timers = lazy_timers
         self._running = model
-        watches = {process.name: process.watches for process in model.processes}
-        self._layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo))
+        self._layout = self._new_layout(memo=memo, transformed=not logs)
         self._activations = Activations(model, self._layout, self._allowance, branching, logs=logs)
         self._enabled = EnabledActors(model, self._layout, self._activations)
-        self._layout.on_new_names = lambda slot, names: self._symmetry.notice(slot, names) if self._symmetry else None
+
+    def _new_layout(self, *, memo: bool, transformed: bool) -> Layout[C]:
+        """Only a search has `transformed` caches. A trace says what a process made of the whole rows."""
+        model = self.model
+        watches = {process.name: process.watches for process in model.processes}
+        transforms = model.transforms if transformed else {}
+        layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo), transforms)
+        layout.on_new_names = lambda slot, names: self._symmetry.notice(slot, names) if self._symmetry else None
+        return layout
 
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
@@ -103,10 +112,10 @@ class Runtime(System[State], Generic[C]):
 
     def walker(self) -> Walker:
         """For runs that take one step at a time, and never look at the others."""
-        return Walker(self._running, self._layout, self._allowance)
+        return Walker(self._running, self._whole, self._allowance)
 
     def truth(self, state: State) -> View[C]:
-        return View(self._layout, state, {}, MONITOR)
+        return View(self._whole, state, {}, MONITOR)
 
     def reads(self, state: State, actor: Actor) -> set[tuple[Kind[Any], Hashable]]:
         """The kind and name of each row that an actor's next step reads, in the store or through a cache."""
@@ -180,7 +189,12 @@ class Runtime(System[State], Generic[C]):
         controller, which is left until the state is known to be new.
         """
         symmetry, last = self._symmetry if distinct else None, self._surveyed
-        if last and last.state is state and bool(last.twins) == bool(symmetry) and not (every_timer and self._lazy_timers):
+        if (
+            last
+            and last.state is state
+            and bool(last.twins) == bool(symmetry)
+            and not (every_timer and self._lazy_timers)
+        ):
             return last
         twins = symmetry.twins(state) if symmetry else None
         parts = self._layout.expand(state, twins.names if twins else None)

@@ -61,10 +61,10 @@ class View(Generic[C]):
             if kind.process != process:
                 raise PermissionError(f"{process} cannot see {kind}")
             return Rows(self._parts[slot], slot, self._reads)
-        if self._drafted:
-            return Rows(layout.rewind(self._parts[slot], self._backlog(kind)), slot, self._reads)
-        slot = layout.caches[process, kind]
-        return Rows(self._parts[slot], slot, self._reads)
+        cache = layout.caches[process, kind]
+        if not self._drafted:
+            return Rows(self._parts[cache], cache, self._reads)
+        return Rows(layout.cache(cache, self._parts[slot], self._backlog(kind)), slot, self._reads)
 
     def where(self, kind: Kind[T], field: str, value: Hashable) -> Mapping[str, T]:
         """The rows whose field has this value. Like a field index upstream, it spares reading the others."""

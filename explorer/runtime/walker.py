@@ -22,7 +22,7 @@ from dovetail.explorer.runtime.memo import Reads
 from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.monitors import Departed, Record
 from dovetail.explorer.runtime.plans import Tier
-from dovetail.explorer.runtime.tables import State, Table
+from dovetail.explorer.runtime.tables import Parts, State, Table
 from dovetail.explorer.runtime.timers import Timers
 from dovetail.explorer.runtime.view import View
 from dovetail.explorer.search.system import Step
@@ -38,9 +38,9 @@ class Walker:
         self._due, self._lapped, self._tasks = (layout.slots[kind] for kind in (DUE, LAPPED, TASKS))
         # For a controller that last had no plan for any key, the tables that it read.
         self._idle: dict[Controller, dict[int, Table]] = {}
-        self._expanded: tuple[State, State] = ((), ())
+        self._expanded: tuple[State, Parts] = ((), ())
 
-    def _parts(self, state: State) -> State:
+    def _parts(self, state: State) -> Parts:
         if self._expanded[0] is not state:
             self._expanded = (state, self._layout.expand(state))
         return self._expanded[1]
@@ -59,11 +59,11 @@ class Walker:
         order.shuffle(groups)
         return (opening for group in groups for opening in group)
 
-    def _unfinished(self, parts: State) -> list[Opening]:
+    def _unfinished(self, parts: Parts) -> list[Opening]:
         resuming = (self._activations.resuming(*task) for task in parts[self._tasks].rows.items())
         return [*resuming, *self._activations.catching_up(parts)]
 
-    def _of_controller(self, controller: Controller, parts: State, order: Random) -> Iterator[Opening]:
+    def _of_controller(self, controller: Controller, parts: Parts, order: Random) -> Iterator[Opening]:
         reads: Reads = {}
         view = View(self._layout, parts, reads, controller.process, drafted=False)
         keys = list(view[controller.kind]) if controller.kind else [""]

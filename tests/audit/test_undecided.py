@@ -125,7 +125,7 @@ def test_pods_of_two_absent_replica_sets_are_one_deployment(audit, owner):
     assert audit(pool(), *owner, *pods).report["audit"]["workloads"] == ["Deployment/web"]
 
 
-@pytest.mark.parametrize(("flags", "least"), [((), 0), (("--departures", 1), 1)])
+@pytest.mark.parametrize(("flags", "least"), [((), 1), (("--departures", 0), 0)])
 def test_only_what_could_add_a_finding_is_searched_deeper_than_asked(audit, flags, least):
     report = audit(pool(limits={"cpu": 8}), deployment(), *flags, departures=None).report
     assert report["audit"]["departures"] == least
@@ -144,7 +144,7 @@ def test_an_included_property_is_searched_deep_enough_to_show(audit):
 def test_an_interrupt_after_the_plain_runs_is_inconclusive(audit, monkeypatch):
     run = CommandSession.run
     monkeypatch.setattr(CommandSession, "run", lambda self, jobs: JobResults(run(self, jobs).results, interrupted=True))
-    result = audit(*RACY, "--include", "empty-means-empty", departures=None)
+    result = audit(*RACY, "--include", "empty-means-empty", "--departures", 0, departures=None)
     assert (result.code, result.report["audit"]["departures"]) == (3, 0)
 
 

@@ -1,0 +1,45 @@
+"""What kube-scheduler can tell of the objects that it watches. Most changes to a Node mean nothing to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from dovetail.controllers.objects.kinds import NODES, PDBS, WORKLOADS
+from dovetail.controllers.objects.labels import HOSTNAME, INITIALIZED, NO_EXECUTE, NO_SCHEDULE, REGISTERED, Taint
+from dovetail.controllers.objects.machines import Node
+from dovetail.controllers.objects.scenario import Scenario
+from dovetail.controllers.objects.workloads import PodSpec
+from dovetail.explorer.runtime.kinds import Kind
+
+# A pod that some taint keeps off does not tolerate every taint with that effect, so one of these keeps it off too.
+_CLOSED = frozenset(Taint(key="(closed)", effect=effect) for effect in (NO_SCHEDULE, NO_EXECUTE))
+
+
+def transforms(scenario: Scenario) -> dict[Kind[Any], Callable[[Any], Any]]:
+    specs = {*(each.template for each in scenario.every_workload), *(pod.spec for pod in scenario.pods)}
+    keys = {key for spec in specs for key in spec.node_keys}
+    terms = (term for spec in specs for term in (*spec.affinity, *spec.anti_affinity))
+    # An affinity counts the pods on every node, a spread the nodes themselves, and a volume is in its node's zone.
+    counts_closed = any(spec.spreads or spec.affinity or spec.volumes for spec in specs) or any(
+        t.topology_key != HOSTNAME for t in terms
+    )
+    found: dict[Kind[Any], Callable[[Any], Any]] = {NODES: partial(_as_filtered, specs, keys, counts_closed)}
+    # Budgets, and the workloads behind them, only order the victims of a preemption.
+    return found if len({spec.priority for spec in specs}) > 1 else found | dict.fromkeys((PDBS, WORKLOADS), _absent)
+
+
+def _as_filtered(specs: Collection[PodSpec], keys: Collection[str], counts_closed: bool, node: Node) -> Node | None:
+    """The filters read only a Node's machine, labels and taints."""
+    closed = all(spec.barring_taints(node.taints) for spec in specs)
+    if closed and not counts_closed:
+        return None
+    registered, initialized = node.registered and REGISTERED in keys, node.initialized and INITIALIZED in keys
+    return Node(
+        node.name, node.machine, _CLOSED if closed else node.taints, registered=registered, initialized=initialized
+    )
+
+
+def _absent(_: object) -> None:
+    return None
