@@ -24,7 +24,7 @@ from dovetail.checking.options import CheckOptions
     type=click.IntRange(0, 2),
     default=1,
     metavar="N",
-    help="Search every scenario with this many pauses or stale reads. 0 is quickest, and has the same findings. Default: 1.",
+    help="Search every scenario with this many pauses or stale reads. 0 is quicker, and finds as much. Default: 1.",
 )
 @click.option(
     "--fail-on",

@@ -191,7 +191,11 @@ class Activations:
 
     def activate(self, parts: Parts, reads: Reads, opening: Opening) -> Activation:
         actor, process, trigger = opening.actor, opening.process, opening.trigger
-        outcomes = self._recall(parts, reads, opening, departing=False)
+        # The caller remembers the whole answer, so only one of several plans is worth remembering by itself.
+        if len(opening.plans) < 2:
+            outcomes = self._outcomes(parts, actor, opening.action, False, False, reads)
+        else:
+            outcomes = self._recall(parts, reads, opening, departing=False)
         changes = [outcome.changes for outcome in outcomes]
         enabled, fair = any(changes), all(changes)
         is_timer = enabled and trigger.cause is Cause.TIMER

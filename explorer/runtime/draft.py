@@ -109,12 +109,16 @@ class Draft:
     def put(self, kind: Kind[Any], key: Any, row: Any) -> None:
         slot = self.layout.slots[kind]
         self.reads[slot, key] = None
-        self.parts[slot] = self.layout.written(slot, self.layout.tables.put(self.parts[slot], key, row))
+        self._set(slot, self.layout.tables.put(self.parts[slot], key, row))
 
     def replace(self, kind: Kind[Any], rows: dict[Any, Any]) -> None:
         slot = self.layout.slots[kind]
         self.reads[slot, None] = None
-        self.parts[slot] = self.layout.written(slot, self.layout.tables.of(rows.items()))
+        self._set(slot, self.layout.tables.of(rows.items()))
+
+    def _set(self, slot: int, table: Table) -> None:
+        self.layout.named.note(slot, table.names)
+        self.parts[slot] = table
 
     def written_since(self, earlier: Draft) -> Iterator[Place]:
         """Each row that differs, and each table that has such a row."""

@@ -113,10 +113,12 @@ class Executor:
         stack = list(moves)[::-1]
         while stack:
             draft, thread = stack.pop()
-            place = self._place(draft, thread)
-            if place in seen:
-                continue
-            seen.add(place)
+            # Until the step has branched, no other way can lead here.
+            if stack or seen:
+                place = self._place(draft, thread)
+                if place in seen:
+                    continue
+                seen.add(place)
             if thread.finished:
                 yield draft
             elif thread.effects and isinstance(sleep := thread.effects[0], Sleep):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from copy import copy
 from itertools import compress, repeat
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from dovetail.explorer.runtime.kinds import Home, Kind
 from dovetail.explorer.runtime.memo import Memo
+from dovetail.explorer.runtime.named_slots import NamedSlots, picker
 from dovetail.explorer.runtime.names import Version, mentions
-from dovetail.explorer.runtime.tables import State, Table, Tables, picker
-from dovetail.explorer.runtime.values import Cache, FrozenMap
+from dovetail.explorer.runtime.tables import Parts, Projection, State, Table, Tables
+from dovetail.explorer.runtime.values import Cache
 
 C = TypeVar("C")
 _NAMES = attrgetter("names")
+_NONE: frozenset[str] = frozenset()
 _CELLS = attrgetter("cells")
 
 UNSEEN = ("", None)
@@ -43,7 +46,6 @@ class Layout(Generic[C]):
         config: C,
         tables: Tables,
         memo: Memo,
-        transforms: Mapping[tuple[str, Kind[Any]], Callable[[Any], Any]] = FrozenMap(),
     ) -> None:
         self.config = config
         self.tables = tables
@@ -60,10 +62,8 @@ class Layout(Generic[C]):
         self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}
         """Where an expanded state has each watch's cache. A decision that reads it there is remembered by what the
         process believes, whatever the truth and the backlog behind that belief."""
-        self.transforms = {
-            slot: tables.projections[transforms[watch]] for watch, slot in self.caches.items() if watch in transforms
-        }
-        """By the slot of the cache."""
+        self.named = NamedSlots(len(self.kinds), [self.slots[DUE], self.slots[LAPPED]])
+        self._transforms: dict[int, Projection] = {}
         self._watched = picker([self.slots[kind] for _, kind in self.backlogs])
         self._tasks = self.slots[TASKS]
         self._behind = slice(self.slots[LAPPED] - len(self.backlogs), self.slots[LAPPED])
@@ -73,31 +73,32 @@ class Layout(Generic[C]):
         """The table that has each member of a set as a key."""
         self._locks = Cache(self._locks_of)
         self._rewound = Cache(self._rewind)
-        self._names_seen: list[frozenset[str]] = [frozenset()] * len(self.slots)
-        self.on_new_names: Callable[[int, Iterable[str]], None] = lambda _slot, _names: None
-        """Hears of each generated name when it is first written to a slot."""
+        self._names_in: Cache[tuple[frozenset[str], ...], Table] = Cache(lambda each: self.sets[_NONE.union(*each)])
 
-    def written(self, slot: int, table: Table) -> Table:
-        if not table.names <= self._names_seen[slot]:
-            self._names_seen[slot] |= table.names
-            self.on_new_names(slot, table.names)
-        return table
+    def variant(self, memo: Memo, transforms: Mapping[tuple[str, Kind[Any]], Callable[[Any], Any]]) -> Layout[C]:
+        """A layout of the same states, whose caches show rows as `transforms` leave them."""
+        other, projections = copy(self), self.tables.projections
+        other.memo = memo
+        other._transforms = {
+            slot: projections[transforms[key]] for key, slot in self.caches.items() if key in transforms
+        }
+        return other
 
-    def expand(self, state: State, twins: Table | None = None) -> Sequence[Table]:
+    def expand(self, state: State, twins: Table | None = None) -> Parts:
         """The state, followed by the parts that are worked out from it."""
-        names = self.sets[frozenset().union(*map(_NAMES, set(state)))]
+        names = self._names_in[tuple(map(_NAMES, self.named.of_any_family.pick(state)))]
         parts = [*state, names, self._locks[state[self._tasks]], twins or self.tables.empty, *self._watched(state)]
         if (backlogs := state[self._behind]) != self._level:
             for slot in compress(self.caches.values(), map(_CELLS, backlogs)):
                 parts[slot] = self._rewound[parts[slot], parts[slot - self._backlog_to_cache]]
-        for slot, transform in self.transforms.items():
+        for slot, transform in self._transforms.items():
             parts[slot] = parts[slot].lookup[transform]
         return parts
 
     def cache(self, slot: int, truth: Table, backlog: Table) -> Table:
         """What the watch with this slot shows."""
         rewound = self._rewound[truth, backlog] if backlog.cells else truth
-        return rewound.lookup[self.transforms[slot]] if slot in self.transforms else rewound  # type: ignore[no-any-return]
+        return rewound.lookup[self._transforms[slot]] if slot in self._transforms else rewound
 
     def _rewind(self, truth_and_backlog: tuple[Table, Table]) -> Table:
         """The truth, with the changes that a watch has yet to show undone."""

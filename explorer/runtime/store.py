@@ -183,7 +183,7 @@ class Store:
 
     @staticmethod
     def _set_backlog(draft: Draft, backlog: Kind[Any], missed: list[tuple[str, Any]]) -> int:
-        """Returns its length. An unseen change is shown as soon as there is a later one, which keeps the watch behind."""
+        """Returns its length. An unseen change is dropped once there is a later one to keep the watch behind."""
         while len(missed) > 1 and missed[0] == UNSEEN:
             del missed[0]
         draft.replace(backlog, dict(enumerate(missed)))

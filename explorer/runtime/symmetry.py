@@ -8,16 +8,16 @@ is not judged on renumbered states; see `dovetail.explorer.search.cycles`.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial, reduce
 from hashlib import blake2b
 from operator import and_
 from typing import Any
 
 from dovetail.explorer.runtime.kinds import Home, Kind
-from dovetail.explorer.runtime.layout import DUE, LAPPED
+from dovetail.explorer.runtime.layout import DUE, Layout
 from dovetail.explorer.runtime.names import blurred, generated, occurrences, parse, substitute
-from dovetail.explorer.runtime.tables import Cell, State, Table, Tables, picker
+from dovetail.explorer.runtime.tables import Cell, State, Table
 from dovetail.explorer.runtime.twins import Swaps, Twins
 from dovetail.explorer.runtime.values import Cache
 
@@ -57,30 +57,26 @@ def _lanes(packed: int) -> list[int]:
 class _Family:
     """Sorts the names of one family by all that is said of them. Names of the `settled` families count as they are."""
 
-    def __init__(self, name: str, settled: Sequence[str], ranks: Sequence[int], tables: Tables) -> None:
-        self.name = name
+    def __init__(self, name: str, settled: Sequence[str], layout: Layout[Any]) -> None:
+        self._name = name
         self._settled = settled
-        self._ranks = ranks
-        self._tables = tables
+        self._ranks = [_rank(slot, kind) for slot, kind in enumerate(layout.kinds)]
+        self._tables = layout.tables
         self._weights: list[dict[Hashable, int]] = [{} for _ in range(_RANKS)]
         self._by_order: Cache[tuple[int, ...], Cache[Table, Table]] = Cache(self._renaming)
         self._renamings: Cache[int, Cache[Table, Table]] = Cache(self._sort)
         self._renamed: dict[Hashable, Cell] = {}
         self._swaps = Swaps(name)
-        # Most slots never hold a name of the family, and are not looked at.
-        self._slots: list[int] = []
-        self._signatures: list[Cache[Table, int]] = []
-        self._pick = picker(())
+        self._slots = layout.named.by_family[name]
+        self._signatures = [self._signer(slot) for slot in range(len(layout.kinds))]
 
-    def look_in(self, slot: int) -> None:
-        if slot not in self._slots:
-            cells: Cache[Cell, int] = Cache(partial(self._sign, slot))
-            self._slots.append(slot)
-            self._signatures.append(Cache(lambda table: sum(map(cells.__getitem__, table.cells))))
-            self._pick = picker(self._slots)
+    def _signer(self, slot: int) -> Cache[Table, int]:
+        cells: Cache[Cell, int] = Cache(partial(self._sign, slot))
+        return Cache(lambda table: sum(map(cells.__getitem__, table.cells)))
 
     def sign(self, state: State) -> int:
-        return sum(map(_GET, self._signatures, self._pick(state)))
+        pick = self._slots.pick
+        return sum(map(_GET, pick(self._signatures), pick(state)))
 
     def renumber(self, state: State) -> State:
         packed = self.sign(state)
@@ -89,16 +85,16 @@ class _Family:
         if ((packed | tops) - (packed >> _LANE_BITS)) & tops == tops:
             return state
         renaming, parts = self._renamings[packed], list(state)
-        for slot in self._slots:
+        for slot in self._slots.listed:
             parts[slot] = _GET(renaming, parts[slot])
         return tuple(parts)
 
     def harmless_swaps(self, state: State) -> int:
-        return reduce(and_, map(self._swaps.by_table.__getitem__, self._pick(state)))
+        return reduce(and_, map(self._swaps.by_table.__getitem__, self._slots.pick(state)))
 
     def _sign(self, slot: int, cell: Cell) -> int:
         names = {name: parse(name) for name in sorted(cell.names)}
-        own = {name: index for name, (family, index) in names.items() if family == self.name}
+        own = {name: index for name, (family, index) in names.items() if family == self._name}
         if not own:
             return 0
         unsettled = {name: family for name, (family, _) in names.items() if family not in self._settled}
@@ -120,7 +116,7 @@ class _Family:
         return self._by_order[tuple(sorted(range(len(signatures)), key=signatures.__getitem__, reverse=True))]
 
     def _renaming(self, order: tuple[int, ...]) -> Cache[Table, Table]:
-        new = {generated(self.name, old): generated(self.name, at) for at, old in enumerate(order) if at != old}
+        new = {generated(self._name, old): generated(self._name, at) for at, old in enumerate(order) if at != old}
         cells: Cache[Cell, Cell] = Cache(partial(self._rename, new))
 
         def renamed(table: Table) -> Table:
@@ -140,25 +136,12 @@ class _Family:
 
 
 class Symmetry:
-    def __init__(self, families: Sequence[str], kinds: Sequence[Kind[Any]], tables: Tables) -> None:
-        ranks = [_rank(slot, kind) for slot, kind in enumerate(kinds)]
-        self._families = [_Family(name, families[:at], ranks, tables) for at, name in enumerate(families)]
-        self._stored = len(kinds)
+    def __init__(self, families: Sequence[str], layout: Layout[Any]) -> None:
+        self._families = [_Family(name, families[:at], layout) for at, name in enumerate(families)]
         self._outlines: Cache[Table, Hashable] = Cache(self._outline)
         self._twins: Cache[tuple[int, ...], Twins] = Cache(
-            lambda swaps: Twins(zip(families, swaps, strict=True), tables)
+            lambda swaps: Twins(zip(families, swaps, strict=True), layout.tables)
         )
-        for family in self._families:
-            # No draft writes the timers, so nothing tells of their names.
-            family.look_in(kinds.index(DUE))
-            family.look_in(kinds.index(LAPPED))
-
-    def notice(self, slot: int, names: Iterable[str]) -> None:
-        """Must be told before a state first has a name of some family in this slot."""
-        present = {parse(name)[0] for name in names}
-        for family in self._families:
-            if family.name in present and slot < self._stored:
-                family.look_in(slot)
 
     def representative(self, state: State) -> State:
         for family in self._families:

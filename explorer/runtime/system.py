@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from copy import copy
 from math import inf
-from operator import attrgetter
 from typing import Any, Generic, NamedTuple
 
 from attrs import evolve
@@ -33,7 +32,6 @@ from dovetail.explorer.runtime.view import MONITOR, View
 from dovetail.explorer.runtime.walker import Walker
 from dovetail.explorer.search.system import Mark, Obligation, Sign, Step, System
 
-_NAMES = attrgetter("names")
 # A plan with this many parallel branches has too many orders to list, so even replay leaves out the needless ones.
 _WIDE = 7
 
@@ -59,7 +57,6 @@ class Runtime(System[State], Generic[C]):
         shortcuts = shortcuts or Shortcuts()
         model = model if shortcuts.dead_fields else evolve(model, live=FrozenMap())
         self.model = model = model if shortcuts.lazy_staleness else evolve(model, transforms=FrozenMap())
-        self._tables = Tables(intern=shortcuts.interning)
         self._allowance = Allowance(model.bounds)
         self.departures_recur = bool(self._allowance.unlimited)
         branching = Branching(
@@ -67,11 +64,14 @@ class Runtime(System[State], Generic[C]):
             like_branches_from=2 if shortcuts.like_branches and not self.departures_recur else inf,
         )
         running = model.sliced() if shortcuts.slicing else model
-        self._symmetry: Symmetry | None = None
-        self._wire(running, branching, memo=shortcuts.memo, lazy_timers=shortcuts.lazy_timers, logs=False)
-        self._whole = self._new_layout(memo=shortcuts.memo, transformed=False)
-        if shortcuts.symmetry and model.families:
-            self._symmetry = Symmetry(model.families, self._layout.kinds, self._tables)
+        watches = {process.name: process.watches for process in model.processes}
+        # Only a search has transforms on its caches. A trace says what a process made of the whole rows.
+        self._whole = Layout(
+            model.rows, watches, model.config, Tables(intern=shortcuts.interning), Memo(enabled=shortcuts.memo)
+        )
+        searched = self._whole.variant(Memo(enabled=shortcuts.memo), model.transforms)
+        self._wire(running, searched, branching, lazy_timers=shortcuts.lazy_timers, logs=False)
+        self._symmetry = Symmetry(model.families, self._layout) if shortcuts.symmetry and model.families else None
         self._order = MachineOrder(model, self._layout)
         self.has_order = bool(model.machine_of)
         self._subsumption = shortcuts.subsumption and not self.departures_recur
@@ -86,28 +86,21 @@ class Runtime(System[State], Generic[C]):
         self._allowances: dict[Table, None] = {}
         self._larger_allowances: dict[Table, list[Table]] = {}
 
-    def _wire(self, model: Model[C], branching: Branching, *, memo: bool, lazy_timers: bool, logs: bool) -> None:
+    def _wire(self, model: Model[C], layout: Layout[C], branching: Branching, *, lazy_timers: bool, logs: bool) -> None:
         self._surveyed: _Survey | None = None
         self._lazy_timers = lazy_timers
         self._running = model
-        self._layout = self._new_layout(memo=memo, transformed=not logs)
+        self._layout = layout
         self._activations = Activations(model, self._layout, self._allowance, branching, logs=logs)
         self._enabled = EnabledActors(model, self._layout, self._activations)
-
-    def _new_layout(self, *, memo: bool, transformed: bool) -> Layout[C]:
-        """Only a search has `transformed` caches. A trace says what a process made of the whole rows."""
-        model = self.model
-        watches = {process.name: process.watches for process in model.processes}
-        transforms = model.transforms if transformed else {}
-        layout = Layout(model.rows, watches, model.config, self._tables, Memo(enabled=memo), transforms)
-        layout.on_new_names = lambda slot, names: self._symmetry.notice(slot, names) if self._symmetry else None
-        return layout
 
     def unreduced(self) -> Runtime[C]:
         # It shares the tables, so that the two can be handed each other's states.
         unreduced = copy(self)
         branching = Branching(commuting_from=_WIDE, like_branches_from=inf if self.departures_recur else _WIDE)
-        unreduced._wire(self.model, branching, memo=False, lazy_timers=False, logs=True)
+        unreduced._wire(
+            self.model, self._whole.variant(Memo(enabled=False), {}), branching, lazy_timers=False, logs=True
+        )
         return unreduced
 
     def walker(self) -> Walker:
@@ -133,7 +126,7 @@ class Runtime(System[State], Generic[C]):
 
     def initial(self) -> Iterator[State]:
         model, layout = self.model, self._layout
-        draft = Draft(layout, [self._tables.empty] * len(layout.slots), {}, ("", ""), may_depart=False, logs=False)
+        draft = Draft(layout, [layout.tables.empty] * len(layout.slots), {}, ("", ""), may_depart=False, logs=False)
         for kind, rows in model.rows.items():
             draft.replace(kind, dict(rows))
         draft.replace(LEFT, self._allowance.initial)
@@ -263,7 +256,7 @@ class Runtime(System[State], Generic[C]):
     def exceeds_constraint(self, state: State, departures: int) -> bool:
         # Names are handed out from 0, so one is in use only if all before it have been, and at one time.
         names = self._too_many[min(departures, len(self._too_many) - 1)]
-        return not all(map(names.isdisjoint, map(_NAMES, set(state))))
+        return not names.isdisjoint(self._layout.named.names) and any(names & table.names for table in state)
 
     def subsuming(self, state: State) -> Iterable[State]:
         """The same state with more departures left. No departure is forced, so it has all of this one's runs."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from dovetail.explorer.runtime.names import mentions, substitute
@@ -108,11 +108,6 @@ class _LooseTable(Table):
 State = tuple[Table, ...]
 Parts = Sequence[Table]
 """A state, followed by the tables that are worked out from it."""
-
-
-def picker(slots: Sequence[int]) -> Callable[[Parts], State]:
-    """A quick function that gives the tables in these slots."""
-    return itemgetter(*slots) if len(slots) > 1 else lambda parts: tuple([parts[slot] for slot in slots])
 
 
 def _is_symmetric(table: Table, one: str, other: str) -> bool:

@@ -29,6 +29,7 @@ class Evidence(Generic[S]):
         self._properties = properties
         self._tick = tick
         self._partly_unfolded: set[tuple[int, int, bool]] = set()
+        self._parts_checked: set[tuple[range, bool]] = set()
         self._unfolded: set[tuple[int, int, bool]] = set()
         self.witnesses: dict[str, Witness[S]] = {}
         self.exercised: set[str | Coverage] = set()
@@ -89,7 +90,9 @@ class Evidence(Generic[S]):
         for plain in (True, False) if self._system.departures_recur else (True,):
             scope, size = self._scope(plain=plain), _FIRST_PART
             while size <= max(2 * len(scope), _FIRST_PART) and self._needs_cycles(plain=plain):
-                self._look(scope[:size], plain=plain, thorough=False)
+                if (scope[:size], plain) not in self._parts_checked:
+                    self._parts_checked.add((scope[:size], plain))
+                    self._look(scope[:size], plain=plain, thorough=False)
                 size *= 2
 
     def _needs_cycles(self, *, plain: bool) -> bool:
