@@ -244,12 +244,10 @@ class Activations:
         for draft in (end for each in starts for end in action(each)):
             if draft.departures or not departing:
                 drafts.setdefault(draft.identity, draft)
-        slots = sorted({slot for slot, _ in reads if slot < len(self._layout.kinds)})
-        editors, difference = self._layout.tables.editors, self._layout.tables.difference
+        editors, stored = self._layout.tables.editors, len(self._layout.kinds)
         outcomes = []
         for draft in drafts.values():
-            changed = (slot for slot in slots if draft.parts[slot] != parts[slot])
-            edits = tuple((slot, editors[tuple(difference(parts[slot], draft.parts[slot]))]) for slot in changed)
+            edits = tuple([(slot, editors[cells]) for slot, cells in draft.difference().edits if slot < stored])
             changes = any(slot not in self._ghost_slots for slot, _ in edits)
             if changes:
                 draft.marks |= {acted(actor)}

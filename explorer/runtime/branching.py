@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from math import inf
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from dovetail.explorer.runtime.draft import Draft
+from dovetail.explorer.runtime.draft import Difference, Draft
 from dovetail.explorer.runtime.layout import NAMES
 from dovetail.explorer.runtime.memo import Place, Reads
 from dovetail.explorer.runtime.names import blurred, mentions, substitute
@@ -16,7 +17,6 @@ from dovetail.explorer.runtime.tables import Cell, Projection, Where
 
 B = TypeVar("B", bound=Hashable)
 _Finish = Callable[[Draft, B], Iterable[tuple[Draft, B]]]
-_Footprint = tuple[set[Place], set[Place]]
 
 # Showing that older names can be swapped reads the whole state, which defeats the memo. It pays only for this many.
 _WORTH_THE_WHOLE_STATE = 4
@@ -29,6 +29,29 @@ class Branching(NamedTuple):
     like_branches_from: float = inf
 
 
+class Alone(NamedTuple, Generic[B]):
+    """What a branch does if it runs to its end with no other in between."""
+
+    reads: frozenset[Place]
+    writes: frozenset[Place]
+    ends: list[tuple[Difference, B]]
+
+
+def alone(draft: Draft, branch: B, finish: _Finish[B]) -> Alone[B]:
+    key = (_run_alone, draft.actor, branch)
+    return draft.layout.memo.recall(key, draft.parts, draft.reads, _run_alone, draft, branch, finish)
+
+
+def _run_alone(draft: Draft, branch: B, finish: _Finish[B], reads: Reads) -> Alone[B]:
+    start = Draft(draft.layout, draft.parts, reads, draft.actor, may_depart=False, logs=draft.log is not None)
+    ends = [(end.difference(), thread) for end, thread in finish(start, branch)]
+    edits = [each for difference, _ in ends for each in difference.edits]
+    # Any write to a table may bring a row under a `Where` or a `Projection`.
+    read = frozenset([(slot, None if isinstance(row, Where | Projection) else row) for slot, row in reads])
+    written = frozenset([(slot, key) for slot, cells in edits for key in (None, *(cell.key for cell in cells))])
+    return Alone(read, written, ends)
+
+
 def dependent(draft: Draft, branches: Sequence[B], finish: _Finish[B]) -> list[B]:
     """The branches that read a row that another writes, or write one that another reads, as running each alone shows.
 
@@ -36,31 +59,17 @@ def dependent(draft: Draft, branches: Sequence[B], finish: _Finish[B]) -> list[B
     front, and only those need be tried next. If there is none, one order will do. This is a partial-order reduction
     within a step. It removes no state and no edge, so cycles are not affected.
     """
-    copies, recall = Counter(branches), draft.layout.memo.recall
-    footprints: dict[B, _Footprint] = {}
-    readers: Counter[Place] = Counter()
-    writers: Counter[Place] = Counter()
-    for branch, number in copies.items():
-        reads, writes = footprints[branch] = recall(
-            (_footprint, draft.actor, branch), draft.parts, draft.reads, _footprint, draft, branch, finish
-        )
-        readers.update(dict.fromkeys(reads, number))
-        writers.update(dict.fromkeys(writes, number))
+    runs = {branch: alone(draft, branch, finish) for branch in dict.fromkeys(branches)}
+    every = [*map(runs.__getitem__, branches)]
+    readers = Counter(chain.from_iterable([each.reads for each in every]))
+    writers = Counter(chain.from_iterable([each.writes for each in every]))
+    shared = readers.keys() & writers.keys()
     return [
         branch
-        for branch, (reads, writes) in footprints.items()
-        if any(writers[place] > (place in writes) for place in reads)
-        or any(readers[place] > (place in reads) for place in writes)
+        for branch, (reads, writes, _) in runs.items()
+        if any(writers[place] > (place in writes) for place in shared & reads)
+        or any(readers[place] > (place in reads) for place in shared & writes)
     ]
-
-
-def _footprint(draft: Draft, branch: B, finish: _Finish[B], reads: Reads) -> _Footprint:
-    """What a branch reads and what it writes, if it runs alone."""
-    alone = draft.fork()
-    alone.reads = reads
-    writes = {place for end, _ in finish(alone, branch) for place in end.written_since(draft)}
-    # Any write to a table may bring a row under a `Where` or a `Projection`.
-    return {(slot, None if isinstance(row, Where | Projection) else row) for slot, row in reads}, writes
 
 
 def anonymous(draft: Draft, branches: Iterable[Hashable], rest: Hashable) -> Hashable | None:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from dovetail.explorer.runtime.controllers import Actor
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.layout import Layout
-from dovetail.explorer.runtime.memo import Place, Reads, Rows
+from dovetail.explorer.runtime.memo import Reads, Rows
 from dovetail.explorer.runtime.monitors import Entry
-from dovetail.explorer.runtime.tables import Table
+from dovetail.explorer.runtime.tables import Cell, Table
 from dovetail.explorer.runtime.view import View
 from dovetail.explorer.search.system import Mark
 
@@ -32,6 +32,17 @@ class Dice:
 
     def dares(self, bound: str) -> bool:
         return bound in self.chances and self._departures.random() < self.chances[bound]
+
+
+class Difference(NamedTuple):
+    """What a part of a step did, with no departure."""
+
+    edits: tuple[tuple[int, tuple[Cell, ...]], ...]
+    marks: frozenset[Mark]
+    resets: frozenset[Actor]
+    restarted: str | None
+    struck: bool
+    log: tuple[Entry, ...] | None
 
 
 class Draft:
@@ -120,12 +131,25 @@ class Draft:
         self.layout.named.note(slot, table.names)
         self.parts[slot] = table
 
-    def written_since(self, earlier: Draft) -> Iterator[Place]:
-        """Each row that differs, and each table that has such a row."""
-        for slot, (before, after) in enumerate(zip(earlier.parts, self.parts, strict=True)):
-            if before != after:
-                yield slot, None
-                yield from ((slot, cell.key) for cell in self.layout.tables.difference(before, after))
+    def difference(self) -> Difference:
+        """All that has been done since the start."""
+        start, parts, differ = self.start, self.parts, self.layout.tables.difference
+        # Writing a row counts as reading it.
+        slots = sorted({slot for slot, _ in self.reads if parts[slot] != start[slot]})
+        edits = tuple([(slot, tuple(differ(start[slot], parts[slot]))) for slot in slots])
+        return Difference(edits, self.marks, self.resets, self.restarted, self.struck, self.log)
+
+    def after(self, difference: Difference) -> Draft:
+        """A fork that has done the same. It must have the same values in all that was read."""
+        other, editors = self.fork(), self.layout.tables.editors
+        for slot, cells in difference.edits:
+            other.parts[slot] = editors[cells][other.parts[slot]]
+        other.marks |= difference.marks
+        other.resets |= difference.resets
+        other.restarted = difference.restarted or self.restarted
+        other.struck |= difference.struck
+        other.log = None if self.log is None else self.log + (difference.log or ())
+        return other
 
     def record(self, entry: Entry) -> None:
         if self.log is not None:

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import PAUSES, RESTART
-from dovetail.explorer.runtime.branching import Branching, anonymous, dependent, unlike
+from dovetail.explorer.runtime.branching import Branching, alone, anonymous, dependent, unlike
 from dovetail.explorer.runtime.draft import Draft
 from dovetail.explorer.runtime.errors import DeclarationError
 from dovetail.explorer.runtime.layout import ALWAYS, TASKS
@@ -222,7 +222,7 @@ class Executor:
                 next_up = unlike(draft, next_up, (fork.results, thread.effects[1:], thread.then))
         else:
             # Only a pause or a restart can show several branches half done, so a plain step takes each whole.
-            advance = self._finish
+            advance = self._finish if draft.dice else self._finish_from_memory
             if width >= self._branching.commuting_from and not draft.dice:
                 next_up = dependent(draft, next_up, self._finish)
                 if not next_up:
@@ -236,9 +236,16 @@ class Executor:
     def _finish_in_order(self, draft: Draft, fork: Fork, thread: Thread) -> _Moves:
         done: list[tuple[Draft, tuple[Thread, ...]]] = [(draft.fork(), ())]
         for branch in fork.running:
-            done = [(each, (*others, one)) for so_far, others in done for each, one in self._finish(so_far, branch)]
+            done = [
+                (each, (*others, one))
+                for so_far, others in done
+                for each, one in self._finish_from_memory(so_far, branch)
+            ]
         for each, branches in done:
             yield from self._join(each, branches, fork.results, thread)
+
+    def _finish_from_memory(self, draft: Draft, thread: Thread) -> _Moves:
+        return ((draft.after(difference), end) for difference, end in alone(draft, thread, self._finish).ends)
 
     def _finish(self, draft: Draft, thread: Thread) -> _Moves:
         for each, moved in self._advance(draft, thread):

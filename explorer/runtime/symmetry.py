@@ -27,7 +27,8 @@ from dovetail.explorer.runtime.values import Cache
 # A lane has a field for each rank of table, and the first table's counts for most. States that differ only in what is
 # late or paused then sort alike, and share their other tables, which is what the memo lives on.
 _FIELD_BITS = 34
-_RANKS = 6
+_RANKS = 7
+_MANY_NAMES = 4
 _LANE_BITS = _FIELD_BITS * _RANKS
 _LANE = (1 << _LANE_BITS) - 1
 _TOP_BITS: Cache[int, int] = Cache(lambda lanes: sum(1 << (lane + 1) * _LANE_BITS - 1 for lane in range(lanes)))
@@ -37,7 +38,7 @@ _GET = dict.__getitem__
 
 def _rank(slot: int, kind: Kind[Any]) -> int:
     lesser = {Home.RUNTIME: 1, Home.MEMORY: 2}
-    return 0 if kind is DUE else lesser.get(kind.home, max(_RANKS - 1 - slot, 3))
+    return 0 if kind is DUE else lesser.get(kind.home, max(_RANKS - 2 - slot, 3))
 
 
 def _weight(number: int) -> int:
@@ -102,7 +103,8 @@ class _Family:
         places: dict[str, Counter[Hashable]] = {name: Counter() for name in names}
         for name, place in occurrences((cell.key, cell.row)) if len(own) > 1 else ():
             places[name][substitute(place, unsettled)] += 1
-        rank, packed = self._ranks[slot], 0
+        # A row that lists many names is costly to rename, so those names stay in front.
+        rank, packed = _RANKS - 1 if len(own) >= _MANY_NAMES else self._ranks[slot], 0
         weights = self._weights[rank]
         for name, index in own.items():
             description = slot, outline, frozenset(places[name].items())

@@ -141,6 +141,9 @@ class Runtime(System[State], Generic[C]):
     def departures(self, state: State) -> Iterator[Step[State]]:
         return self._departures(state, (), distinct=False)
 
+    def may_depart(self, state: State) -> bool:
+        return self.departures_recur or bool(state[self._left].cells)
+
     def distinct_steps(self, state: State, without: Collection[Hashable] = ()) -> Iterator[Step[State]]:
         return self._steps(self._survey(state, distinct=True), without)
 
@@ -161,7 +164,7 @@ class Runtime(System[State], Generic[C]):
         if left not in self._allowances:
             self._allowances[left] = None
             self._larger_allowances.clear()
-        if not left.cells and not self.departures_recur:
+        if not self.may_depart(state):
             return
         survey = self._survey(state, every_timer=self.model.bounds.early_timers != 0, distinct=distinct)
         for each in [each for each in survey.activations if each.enabled and each.actor not in without]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Generic
@@ -57,13 +58,19 @@ class LevelSearch(Generic[S]):
             self._finish_level(counts=graph.level == 0 or self.transitions > transitions)
             if evidence.all_plainly_violated or (evidence.all_violated and self.constrained):
                 return
-            if self._system.departs and (level := range(graph.level_starts[-1], len(graph))):
+            if level := self._departing_states():
                 self._entrances.setdefault(graph.level + 1, []).append((1, level))
             if not self._entrances:
                 break
             graph.begin_level()
         if self._system.departures_recur and not self.constrained:
             evidence.check_cycles(plain=False)
+
+    def _departing_states(self) -> Sequence[int]:
+        """Those of the last level that may have a departure."""
+        system, states = self._system, self.graph.states
+        level = range(self.graph.level_starts[-1], len(states)) if system.departs else ()
+        return array("i", [number for number in level if system.may_depart(states[number])])
 
     def _finish_level(self, *, counts: bool) -> None:
         if self.constrained:

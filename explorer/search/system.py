@@ -88,6 +88,10 @@ class System(ABC, Generic[S]):
         """The other steps. Each costs at least one departure."""
         return ()
 
+    def may_depart(self, state: S) -> bool:
+        """False only if the state has no departure. It should be far quicker than listing them."""
+        return True
+
     def distinct_steps(self, state: S, without: Collection[Hashable] = ()) -> Iterable[Step[S]]:
         """`steps`, with only one of each set of symmetric actors, and none of those in `without`."""
         return (step for step in self.steps(state) if step.actor not in without) if without else self.steps(state)
