@@ -6,10 +6,12 @@ import os
 import platform
 import sys
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks import commands, forecasts, install_peers, ladder, loading, targets
 from benchmarks.cases import Bench, failures
+from benchmarks.publishing import PUBLISHED, published
 from benchmarks.two_phase.compare import compare
 
 _PARTS = ("ladder", "baseline", "units", "two-phase", "gate", "simulate", "loading", "dumps")
@@ -36,6 +38,7 @@ def main() -> int:
     option("--dump", type=float, default=2, metavar="MB", help="the smaller one to load (default: %(default)s)")
     option("--dumped", nargs="+", type=int, default=[12, 50, 500], metavar="N", help="nodes (default: 12 50 500)")
     option("--processor-time", action="store_true", help="report it instead of wall time, as on a busy machine")
+    option("--publish", action="store_true", help=f"put the tables of {', '.join(PUBLISHED)} in docs/performance.md")
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in _PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(_PARTS)}")
@@ -57,7 +60,8 @@ def main() -> int:
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, {clock} time")
     for part in _PARTS:
         if part in (options.parts or _PARTS):
-            parts[part]()
+            with published(part) if options.publish and part in PUBLISHED else nullcontext():
+                parts[part]()
     return 1 if failures else 0
 
 

@@ -33,7 +33,7 @@ def _checked_out(commit: str) -> Iterator[Path]:
 def _dovetail(bench: Bench, *words: str, tree: Path = _ROOT) -> tuple[Measured, dict[str, str]]:
     """Run the dovetail of one tree. Also gives each verdict, by scenario, variant and property."""
     command = [sys.executable, "-m", "dovetail", *words, "--max-time", str(bench.cap), "-o", "json"]
-    measured, output = bench._replace(processor_time=True).command(command, tree, _VERDICT_EXITS)
+    measured, output = bench.command(command, tree, _VERDICT_EXITS)
     if measured.verdict or not output:
         return measured._replace(verdict=measured.verdict or "failed: no report"), {}
     runs = json.loads(output)["runs"]
@@ -68,7 +68,7 @@ def _beside(bench: Bench, name: str, baseline: Path, *words: str) -> float | Non
 
 def against_baseline(bench: Bench, commit: str, largest: int, gate: Sequence[str], *, quick: bool) -> None:
     heading(f"Every order and one departure, beside {commit}, in processor time")
-    ratios = []
+    bench, ratios = bench._replace(processor_time=True), []
     with _checked_out(commit) as baseline, TemporaryDirectory() as folder:
         for family, most in (_QUICK if quick else _EVERY_ORDER).items():
             size = min(most, largest)
@@ -83,19 +83,25 @@ def against_baseline(bench: Bench, commit: str, largest: int, gate: Sequence[str
 
 
 def in_units(bench: Bench, nodes: int, audited: Sequence[str]) -> None:
+    bench = bench._replace(processor_time=True)
     heading("Everyday clusters, in processor time")
-    unit = show("the unit: two-phase commit", bench._replace(processor_time=True).call(peers.plain, _UNIT_MANAGERS))
+    unit = show("the unit: two-phase commit", bench.call(peers.plain, _UNIT_MANAGERS))
 
-    def row(name: str, *words: str) -> None:
-        measured = show(name, _dovetail(bench, *words)[0])
-        print(f"  {'' if measured.finished else 'more than '}{measured.seconds / unit.seconds:.1f} units", flush=True)
+    def row(bench: Bench, name: str, *words: str) -> None:
+        measured = _dovetail(bench, *words)[0]
+        units = f"{'' if measured.finished else 'over '}{measured.seconds / unit.seconds:.1f} units"
+        show(name, measured._replace(verdict=f"{measured.verdict}; {units}"))
 
     with TemporaryDirectory() as folder:
         few, one = min(nodes, 3), ("--reorderings", "1")
-        row(f"a change to {few} nodes, plain runs", "explore", _written(bench, "pool_change", few, folder))
-        for family in ("drifted", "new_nodes"):
-            row(f"{family}: {nodes}, one reordering", "explore", _written(bench, family, nodes, folder), *one)
+        row(bench, f"a change to {few} nodes, plain runs", "explore", _written(bench, "pool_change", few, folder))
         departing = _written(bench, "pool_change_with_departures", few, folder)
-        row(f"a change to {few} nodes, one reordering", "explore", departing, *one)
-    for path in audited:
-        row(f"audit of {Path(path).name}", "audit", str(Path(path).absolute()))
+        row(bench, "  with default bounds, one reordering", "explore", departing, *one)
+        for family in ("drifted", "new_nodes"):
+            row(bench, f"{family}: {nodes}, one reordering", "explore", _written(bench, family, nodes, folder), *one)
+    if audited:
+        heading("Audits on two workers, by the clock on the wall")
+    for path in map(Path, audited):
+        on_the_wall, command = bench._replace(processor_time=False), ("audit", str(path.absolute()), "--workers", "2")
+        row(on_the_wall, path.name, *command)
+        row(on_the_wall, "  with --departures 0", *command, "--departures", "0")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import yaml
 
 from dovetail.controllers.objects.behaviors import RELEASES, Behavior, Switch
 from dovetail.controllers.objects.registry import built_in
+from tools.markers import with_block
 
 _ROOT = Path(__file__).parents[1]
 DOCS = _ROOT / "docs"
@@ -18,13 +18,7 @@ _FIRST_PATCH = {"v1.8": "v1.8.1", "v1.14": "v1.14.1"}
 
 
 def with_table(text: str, marker: str, heads: Sequence[str], rows: Iterable[str]) -> str:
-    """Replace what stands between `<!-- marker -->` and `<!-- /marker -->`."""
-    table = "\n".join([f"| {' | '.join(heads)} |", "|---" * len(heads) + "|", *rows])
-    opening, closing = f"<!-- {marker} -->", f"<!-- /{marker} -->"
-    text, found = re.subn(f"{opening}.*?{closing}", lambda _: f"{opening}\n{table}\n{closing}", text, flags=re.DOTALL)
-    if not found:
-        raise ValueError(f"the page has no {opening}")
-    return text
+    return with_block(text, marker, "\n".join([f"| {' | '.join(heads)} |", "|---" * len(heads) + "|", *rows]))
 
 
 def _release_rows() -> Iterator[str]:

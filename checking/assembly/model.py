@@ -87,9 +87,7 @@ def assemble(
         families=(MACHINE, REPLICA),
         bounds=scenario.bounds,
         live={CLAIMS: NodeClaim.without_dead_fields},
-        transforms={}
-        if sliced.allows(UNLISTED_SPECS) or scenario.registry.plugins
-        else _transforms(scenario, replayed),
+        transforms={} if sliced.allows(UNLISTED_SPECS) else _transforms(scenario, replayed),
         machine_of=_MACHINE_OF,
         horizon={MACHINE: most_machines(scenario, grows=sliced.allows(MORE_MACHINES))},
     )

@@ -5,9 +5,9 @@ Each controller declares its `access`, and breaking that is one of the `errors`.
 and may hold generated `names`.
 
 `system.Runtime` hands it to the search. Below that, `executor` carries plans out, `store` commits their writes and
-feeds the watches, and `timers` says what is due. `activations` lists the enabled steps, each is computed on a `draft`
-of a state with a fixed `layout`, and `allowance` counts its departures. `tables`, `memo`, `symmetry` and
-`branching` make it quick, and `order` says which steps are reorderings.
+feeds the watches, and `timers` says what is due. `enabled` lists the actors that have work, `activations` computes each
+one's step on a `draft` of a state with a fixed `layout`, and `allowance` counts its departures. `tables`, `memo`,
+`symmetry`, `twins`, `named_slots` and `branching` make it quick, and `order` says which steps are reorderings.
 
 Where a search would be too large, `simulation` takes random `walks`, with a `walker` that works out one step at a time.
 `in_place` takes one plain run of a whole cluster, and `driven` holds a state that a real system moves.

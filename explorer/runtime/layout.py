@@ -55,8 +55,7 @@ class Layout(Generic[C]):
             for process, watched in watches.items()
             for kind in watched
         }
-        """For each watch, the changes that it has yet to show: 0, 1, ... to the name and the row as it was before,
-        or to `UNSEEN`."""
+        """For each watch, the changes that it has yet to show, in order: `UNSEEN`, or a name and its former row."""
         self.kinds = (*kinds, *self.backlogs.values(), LAPPED, TASKS, HELD, ALWAYS, DUE, LEFT)
         self.slots = {kind: slot for slot, kind in enumerate((*self.kinds, NAMES, LOCKS, TWINS))}
         self.caches = {watch: slot for slot, watch in enumerate(self.backlogs, len(self.slots))}

@@ -149,7 +149,7 @@ class Memo:
 
 
 class ByTables(Generic[K, T]):
-    """Remembers the answers of one function by every table that it has ever read.
+    """Remembers the answers of `compute(key, parts, reads)` by every table that it has ever read.
 
     That hits less often than a decision tree does, and takes one step.
     """

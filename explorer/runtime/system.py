@@ -40,6 +40,8 @@ class _Survey(NamedTuple):
     """What can happen in a state."""
 
     state: State
+    asked: tuple[bool, bool]
+    """Whether for every timer, and whether only for distinct steps."""
     parts: Parts
     """The state, expanded."""
     twins: Twins | None
@@ -184,23 +186,19 @@ class Runtime(System[State], Generic[C]):
         """A stored state has the timers that were due one step earlier. Bringing them up to date means running every
         controller, which is left until the state is known to be new.
         """
-        symmetry, last = self._symmetry if distinct else None, self._surveyed
-        if (
-            last
-            and last.state is state
-            and bool(last.twins) == bool(symmetry)
-            and not (every_timer and self._lazy_timers)
-        ):
+        every_timer = every_timer or not self._lazy_timers
+        if (last := self._surveyed) and last.state is state and last.asked == (every_timer, distinct):
             return last
-        twins = symmetry.twins(state) if symmetry else None
+        twins = self._symmetry.twins(state) if distinct and self._symmetry else None
         parts = self._layout.expand(state, twins.names if twins else None)
-        activations = self._enabled.in_state(parts, every_timer=every_timer or not self._lazy_timers)
+        activations = self._enabled.in_state(parts, every_timer=every_timer)
         unsettled = [each for each in activations if each.trigger != WHEN_SETTLED]
         if len(unsettled) < len(activations) and any(each.weakly_fair for each in unsettled):
             activations = unsettled
         timers = current_timers(activations, state[self._due].rows, state[self._lapped].rows).joining(twins)
         ready = [each for each in activations if not each.is_timer or each.actor in timers.due]
-        self._surveyed = _Survey(state, parts, twins, activations, timers, ready, self._with_timers(state, timers))
+        timed = self._with_timers(state, timers)
+        self._surveyed = _Survey(state, (every_timer, distinct), parts, twins, activations, timers, ready, timed)
         return self._surveyed
 
     def _step(self, survey: _Survey, taken: Activation, outcome: Outcome) -> Step[State]:

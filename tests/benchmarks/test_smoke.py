@@ -50,7 +50,7 @@ def test_commands_are_measured_beside_a_commit_and_in_units():
     gate = ROOT / "scenarios/bundled/limits/launch-loop.yaml"
     out = bench("baseline", "units", "--baseline=HEAD", "--largest=2", "--many=1", "--gate", gate)
     assert "Geometric mean of the 4 that both finish" in out
-    assert len(re.findall(r"^  [\d.]+ units$", out, re.MULTILINE)) == 4
+    assert len(re.findall(r"; [\d.]+ units$", out, re.MULTILINE)) == 4
 
 
 @pytest.mark.thorough

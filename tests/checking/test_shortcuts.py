@@ -17,7 +17,7 @@ from dovetail.explorer.search.caps import Caps
 from dovetail.properties.catalog import properties_for
 from dovetail.scenarios.finding import bundled
 from dovetail.scenarios.loader import load, variants_of
-from tests.support import node, pdb, pool, scenario, workload
+from tests.support import MEDIUM, node, pdb, pool, scenario, workload
 
 EVERY_RUN = [(name, variant) for name in bundled() for variant in (None, *variants_of(name))]
 # Slicing is switched off by itself: the whole model with no other shortcut takes far longer.
@@ -72,12 +72,21 @@ def generated(seed):
         [{"pauses": 1}, {"staleReads": 1, "lag": pick([1, 2])}, {"earlyTimers": 1}, {"faults": {fault: 1}}]
     )
     consolidates = running + pending < 3 and pick([False, False, True])
+    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "DoNotSchedule"}
+    rules = pick(
+        [
+            *[{}] * 3,
+            {"tolerations": [{"key": "karpenter.sh/disrupted", "operator": "Exists"}]},
+            {"tolerations": [{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}]},
+            {"topologySpreadConstraints": [spread | {"labelSelector": {"matchLabels": {"app": "web"}}}]},
+        ]
+    )
     return scenario(
         pool(
             limits=pick([{}, {}, {"nodes": "1"}, {"cpu": 8}]),
             disruption={"consolidateAfter": pick(["0s", "30s"]) if consolidates else "Never"},
         ),
-        workload(replicas=running + pending, cpu=pick([1, 3])),
+        workload(replicas=running + pending, cpu=pick([1, 3]), **rules),
         *pick([[], [], [pdb(maxUnavailable=0)], [pdb(maxUnavailable=1)]]),
         karpenter=pick(["v1.9", "v1.14"]),
         behaviors={"claimCreation": pick(["parallel", "parallel", "reserved"])},
@@ -89,7 +98,12 @@ def generated(seed):
 def _agrees(seed):
     """Whether both searches were small enough to finish. Each seed switches off the cheap shortcuts, and one more."""
     loaded, caps = generated(seed), Caps(states=1500)
-    off = ["dead_fields", "like_branches", [*fields_dict(Shortcuts)][seed % len(fields_dict(Shortcuts))]]
+    off = [
+        "dead_fields",
+        "like_branches",
+        "lazy_staleness",
+        [*fields_dict(Shortcuts)][seed % len(fields_dict(Shortcuts))],
+    ]
     reduced = check(loaded, caps=caps).run
     if not reduced.complete:
         return False
@@ -103,7 +117,7 @@ def test_a_sample_of_generated_scenarios_agrees_with_shortcuts_off():
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("first", range(10_000, 11_000, 50))
+@pytest.mark.parametrize("first", range(20_000, 21_000, 50))
 def test_a_thousand_generated_scenarios_agree_with_shortcuts_off(first):
     compared = sum(map(_agrees, range(first, first + 50)))
     print(f"compared {compared}")
@@ -117,6 +131,14 @@ def test_clearing_dead_fields_leaves_fewer_states():
     nodes = [node(name, "Deployment/web", drifted=True) for name in "ab"]
     named = scenario(pool(), workload(replicas=2, cpu=3), nodes=nodes, bounds={"total": 0}, check=["drift-completes"])
     assert states(named) < states(named, dead_fields=False)
+
+
+def test_a_stale_read_that_nothing_could_tell_from_a_fresh_one_takes_no_states():
+    bounds = {"total": 1, "pauses": 0}
+    loaded = scenario(pool(), workload(), nodes=[node("a", "Deployment/web", drifted=True)], bounds=bounds)
+    lazy, eager = (check(loaded, shortcuts=Shortcuts(lazy_staleness=each)).run for each in (True, False))
+    assert essence(lazy) == essence(eager)
+    assert lazy.stats.states < 0.85 * eager.stats.states
 
 
 def test_like_creates_reach_the_same_states_by_fewer_departing_steps():
@@ -161,3 +183,13 @@ def test_the_report_does_not_depend_on_the_hash_seed():
     first = report("1")
     assert '"violated"' in first
     assert report("2") == first
+
+
+def test_an_earlier_scenario_whose_types_differ_only_in_a_label_does_not_answer_for_a_later_one():
+    def launches(disk):
+        types = [{**MEDIUM, "labels": {"example.com/disk": disk}}]
+        choosy = workload(nodeSelector={"example.com/disk": "fast"})
+        loaded = scenario(pool(), choosy, instanceTypes=types, bounds={"total": 0}, check=["pods-scheduled"])
+        return "lifecycle" in " ".join(check(loaded).run.actors)
+
+    assert (launches("fast"), launches("slow"), launches("fast")) == (True, False, True)
