@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
+from dovetail.controllers.nomination.filters import SchedulingCycle
 from dovetail.controllers.objects.kinds import NODES, PDBS, WORKLOADS
 from dovetail.controllers.objects.labels import HOSTNAME, INITIALIZED, NO_EXECUTE, NO_SCHEDULE, REGISTERED, Taint
 from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.scenario import Scenario
-from dovetail.controllers.objects.workloads import PodSpec
+from dovetail.controllers.objects.workloads import Pod, PodSpec
 from dovetail.explorer.runtime.kinds import Kind
 
 # A pod that some taint keeps off does not tolerate every taint with that effect, so one of these keeps it off too.
@@ -32,13 +33,18 @@ def transforms(scenario: Scenario) -> dict[Kind[Any], Callable[[Any], Any]]:
 
 def _as_filtered(specs: Collection[PodSpec], keys: Collection[str], counts_closed: bool, node: Node) -> Node | None:
     """The filters read only a Node's machine, labels and taints."""
-    closed = all(spec.barring_taints(node.taints) for spec in specs)
+    closed = all(spec.barring_taints(node.taints) and _is_refused(spec, node) for spec in specs)
     if closed and not counts_closed:
         return None
     registered, initialized = node.registered and REGISTERED in keys, node.initialized and INITIALIZED in keys
     return Node(
         node.name, node.machine, _CLOSED if closed else node.taints, registered=registered, initialized=initialized
     )
+
+
+def _is_refused(spec: PodSpec, node: Node) -> bool:
+    """The filters have the last word, so that a change to them cannot go unnoticed."""
+    return SchedulingCycle(Pod("", spec), [node], []).refusal(node) is not None
 
 
 def _absent(_: object) -> None:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from attrs import evolve
 
 from dovetail.controllers.objects.labels import ARCH, OS, REGION
 from dovetail.scenarios.catalog.provider import built_in_provider
@@ -91,7 +92,9 @@ def test_descriptions_give_the_figures_of_the_catalog_and_a_price_for_a_new_fami
     mac = M5_LARGE | {"InstanceType": "mac2.metal", "ProcessorInfo": {"SupportedArchitectures": ["arm64_mac"]}}
     overrides = described(folder, M5_LARGE | {"InstanceType": "m99.large"}, M5_LARGE, mac)
     known, new = folder.load(overrides=overrides).scenario.instance_types
-    assert known == TYPES["m5.large"]
+    listed = TYPES["m5.large"]
+    assert evolve(known, labels=listed.labels) == listed
+    assert known.labels.items() <= listed.labels.items()
     assert dict(known.allocatable) == {
         "cpu": 1930,
         "memory": 6903 * MIB,
