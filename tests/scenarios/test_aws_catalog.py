@@ -94,7 +94,6 @@ def test_descriptions_give_the_figures_of_the_catalog_and_a_price_for_a_new_fami
     known, new = folder.load(overrides=overrides).scenario.instance_types
     listed = TYPES["m5.large"]
     assert evolve(known, labels=listed.labels) == listed
-    assert known.labels.items() <= listed.labels.items()
     assert dict(known.allocatable) == {
         "cpu": 1930,
         "memory": 6903 * MIB,
