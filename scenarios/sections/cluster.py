@@ -27,6 +27,7 @@ from dovetail.scenarios.reading.limits import MOST_REPLICAS
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted, suggest
 from dovetail.scenarios.reading.tree import YamlNode
+from dovetail.scenarios.rendering.stage import joined
 from dovetail.scenarios.sections.header import ScenarioFile
 from dovetail.scenarios.sections.implied import implied_documents
 
@@ -74,11 +75,10 @@ def _read_more(field: Field, scenario: Path) -> list[Document]:
     matched: list[Path] = []
     for item in field.items():
         pattern = item.word()
-        path = scenario.parent / pattern
         if not pattern or not pattern.isprintable():
             item.must_be("a file, a folder or a pattern")
-        elif exists(path):
-            named.append(path)
+        elif exists(scenario.parent / pattern):
+            named.append(joined(scenario.parent, pattern))
         elif matches := _matches(pattern, scenario.parent):
             matched += matches
         else:
@@ -88,7 +88,7 @@ def _read_more(field: Field, scenario: Path) -> list[Document]:
 
 def _matches(pattern: str, folder: Path) -> list[Path]:
     # `Path.glob` refuses an absolute pattern, and does not skip hidden files.
-    found = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
+    found = (joined(folder, name) for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
     return [path for path in found if path.name.lower().endswith(SUFFIXES) or is_folder(path)]
 
 

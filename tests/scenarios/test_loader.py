@@ -245,3 +245,10 @@ def test_a_file_that_is_no_scenario(folder, make):
         load(folder.path)
     with pytest.raises(BadInput, match="did you mean `node-limit-batch`"):
         load("node-limit-bach")
+
+
+@pytest.mark.parametrize("reference", ["../manifests", "../manifests/pool.yaml", "../manifests/*.yaml"])
+def test_a_manifest_beside_the_scenarios_folder_is_named_by_its_short_path(folder, make, reference):
+    pool = folder.write("manifests/pool.yaml", make.pool())
+    case = folder.write("scenarios/case.yaml", folder.scenario(f"manifests: [{reference}]", make.pod()).read_text())
+    assert load(case).origins.locate("NodePool/default", "spec").file == str(pool)
