@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from textwrap import shorten
 from typing import Any
 
@@ -33,6 +33,21 @@ def attributes_of(row: Any, path: str = "") -> Fields:
     own = attrs.asdict(row, recurse=False, filter=lambda each, _: bool(path) or each.name != "name")
     below = (attributes_of(value, f"{path}.{name}".lstrip(".")) for name, value in own.items())
     return {field: value for fields in below for field, value in fields.items()}
+
+
+def changed_attributes(before: Any, after: Any) -> list[FieldChange]:
+    """Those that differ between two copies of a row. Of a map, such as labels, each key is an attribute."""
+    return list(_changes(before, after, ""))
+
+
+def _changes(before: Any, after: Any, path: str) -> Iterator[FieldChange]:
+    if attrs.has(type(before)) and type(before) is type(after):
+        before, after = attrs.asdict(before, recurse=False), attrs.asdict(after, recurse=False)
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in {**before, **after}:
+            yield from _changes(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
+    else:
+        yield from differences(attributes_of(before, path), attributes_of(after, path))
 
 
 def _spelled(value: object) -> str:

@@ -55,10 +55,16 @@ def _is_deleting(truth: View, node: str | None) -> bool:
 
 @figures.register(drains.EmptyMeansEmpty)
 @figures.register(drains.TerminationCompletes)
-@figures.register(launches.NoSurplusLaunch)
 def _of_a_node(judge: Property, truth: View, subject: str) -> Iterator[Figure]:
     yield Figure("pods on the node", len(workload_pods(truth, subject)))
     yield _deleting(truth)
+    yield _pending(truth)
+
+
+@figures.register(launches.NoSurplusLaunch)
+def _of_a_launch(judge: Property, truth: View, subject: str) -> Iterator[Figure]:
+    yield Figure("NodeClaims", len(truth[CLAIMS]))
+    yield Figure("nodes that run a workload pod", sum(bool(workload_pods(truth, node)) for node in truth[NODES]))
     yield _pending(truth)
 
 

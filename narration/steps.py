@@ -4,24 +4,35 @@ from __future__ import annotations
 
 from attrs import define, evolve, field
 
-from dovetail.controllers.objects.kinds import CLAIMS, View
+from dovetail.controllers.cluster.pods import PROTECTION_TIMER
+from dovetail.controllers.disruption.conditions import CONSOLIDATE_AFTER
+from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
 from dovetail.controllers.objects.remarks import Because, Decides, Detail, Phrase, Says, Stalls, TimesOut, name_list
+from dovetail.controllers.provisioning.lifecycle import LIFECYCLE
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE
+from dovetail.controllers.termination.evictions import GRACE_TIMER
 from dovetail.controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
 from dovetail.controllers.world import script
 from dovetail.explorer.runtime.bounds import PAUSES, STALE_READS
 from dovetail.explorer.runtime.kinds import Home
-from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Departed, Entry, Record, Restarted
+from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed, Entry, Record, Restarted
 from dovetail.explorer.runtime.view import WORLD
 from dovetail.explorer.runtime.writes import Assign
 from dovetail.narration import beliefs, phrases
-from dovetail.narration.fields import attributes_of, differences, fields_of, is_described
+from dovetail.narration.fields import changed_attributes, differences, fields_of, is_described
 from dovetail.narration.moment import Moment
 from dovetail.narration.naming import ReaderNames, natural_order
 from dovetail.narration.picture import Picture
 from dovetail.reports.result import Belief, Departure, Mention, TracedWrite, TraceStep
 
 _ROUTINE_SPEAKERS = (NOMINATION_LEASE.name, MIN_DRAIN_TIMER.name, TERMINATION.name)
+_KARPENTERS_WAITS = {
+    each.name
+    for part in (PROTECTION_TIMER, CONSOLIDATE_AFTER, LIFECYCLE, GRACE_TIMER, MIN_DRAIN_TIMER)
+    for each in part.controllers
+    if each.process == WORLD
+}
+"""The model runs these outside Karpenter, as a restart does not stop their clocks. To a reader they are part of it."""
 _STORES = {Home.API: "api", Home.WORLD: "cloud", Home.MEMORY: "memory"}
 _ROLES: dict[type[Says], str] = {Decides: "decision", TimesOut: "timeout"}
 
@@ -126,12 +137,14 @@ class StepTeller:
         before, after = (change.before, change.after) if change else (None, None)
         fields = differences(fields_of(before, names), fields_of(after, names))
         if change and not fields and write.kind.home is Home.API:
-            every = differences(attributes_of(before), attributes_of(after))
+            every = changed_attributes(before, after)
             fields = [evolve(each, before=names(each.before), after=names(each.after)) for each in every]
         verb = write.verb
         if isinstance(write, Assign):
             verb = "create" if before is None else "delete" if after is None else "patch"
-        store, name, status = _STORES[write.kind.home], names(write.name), attempt.result.status.value
+        notes_a_wait = write.kind.home is Home.WORLD and self._record.actor[0] in _KARPENTERS_WAITS
+        store = _STORES[Home.MEMORY if notes_a_wait else write.kind.home]
+        name, status = names(write.name), attempt.result.status.value
         return TracedWrite(store=store, verb=verb, kind=write.kind.name, name=name, status=status, fields=tuple(fields))
 
     def _tell(self, entry: Entry) -> None:
@@ -163,14 +176,14 @@ class StepTeller:
     def _mark(self, departure: Departure, stale: Departed | None = None) -> None:
         """Put a departure on the last line. If that has one already, or there is none, it gets its own line."""
         if not self.lines or self.lines[-1].step.departure:
-            missed = stale and stale.change and f"misses a change to {stale.change.kind} {stale.change.name}"
+            missed = stale and stale.change and _not_yet_seen(stale.change)
             untold, self._departure = self._departure, None
             self._say(Phrase(missed or "runs"), actor=stale.process if stale else None)
             self._departure = untold
         self.lines[-1].depart(departure, self._names)
 
     def _say(self, phrase: Phrase, *, actor: str | None = None, role: str | None = None) -> TraceLine:
-        process = actor or (None if self._record.process == WORLD else self._record.process)
+        process = actor or _process_of(self._record)
         step = TraceStep(actor=actor or self._actor, summary="", folded=phrase.routine, process=process, role=role)
         line = TraceLine(step, phrase, self._moment)
         line.put_in_words(self._names)
@@ -179,3 +192,14 @@ class StepTeller:
         self._departure = None
         self.lines.append(line)
         return line
+
+
+def _process_of(record: Record) -> str | None:
+    if record.process != WORLD:
+        return record.process
+    return KARPENTER if record.actor[0] in _KARPENTERS_WAITS else None
+
+
+def _not_yet_seen(change: Change) -> str:
+    what = "the creation of" if change.before is None else "the removal of" if change.after is None else "a change to"
+    return f"does not yet see {what} {change.kind} {change.name}"

@@ -65,3 +65,8 @@ def test_catching_up_shows_what_is_learned_and_what_follows_from_it():
         ("copy of NodeClaim", "yes"),
         ("static claim", "active"),
     ]
+
+
+def test_a_surplus_launch_is_plotted_as_nodes_against_those_in_use():
+    figures = last_figures(first_trace(dovetail.explore("lost-create-reply")))
+    assert figures == {"NodeClaims": 2, "nodes that run a workload pod": 1, "pending pods": 0}
