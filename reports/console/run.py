@@ -9,7 +9,7 @@ from rich.text import Text
 from dovetail.reports.console.text import BLANK, columns, dotted, hanging, hint, marker, words
 from dovetail.reports.console.trace import folds_steps, pointer_lines, trace_lines
 from dovetail.reports.expectations import Standing, standing_of
-from dovetail.reports.result import PropertyResult, Run, Trace, Verdict
+from dovetail.reports.result import PropertyResult, Run, TraceStep, Verdict
 from dovetail.reports.wording import conditions, effort, ending, holds_vacuously, likelihood, run_title, verdict_phrase
 
 MARKS = {Verdict.VIOLATED: ("✗", "red"), Verdict.INCONCLUSIVE: ("?", "yellow"), Verdict.HOLDS: ("✓", "green")}
@@ -29,7 +29,7 @@ def run_lines(
         yield from _doubts(results, width)
     if only is None:
         yield from _ending(run, width)
-    told: dict[Trace, str] = {}
+    told: dict[tuple[TraceStep, ...], str] = {}
     for result in violations:
         yield BLANK
         yield from _story(run, result, width, told, all_steps=all_steps)
@@ -75,17 +75,19 @@ def _ending(run: Run, width: int) -> Iterator[Text]:
         yield from pointer_lines((each for pods in run.settled.pending for each in pods.blockers), "  ", width)
 
 
-def _story(run: Run, result: PropertyResult, width: int, told: dict[Trace, str], *, all_steps: bool) -> Iterator[Text]:
+def _story(
+    run: Run, result: PropertyResult, width: int, told: dict[tuple[TraceStep, ...], str], *, all_steps: bool
+) -> Iterator[Text]:
     trace = result.trace
     yield from hanging(_label(result) + "  ", words(result.message or "violated"), width)
     notes = [] if trace is None else [likelihood(result, trace, run.bounds)]
-    if trace in told:
-        notes.append(f"The steps are those shown for {told[trace]}.")
+    if trace is not None and trace.steps in told:
+        notes.append(f"The steps are those shown for {told[trace.steps]}.")
     if notes:
         yield from hanging("  ", words(" ".join(notes)), width)
     folded = False
-    if trace is not None and trace not in told:
-        told[trace] = result.name
+    if trace is not None and trace.steps not in told:
+        told[trace.steps] = result.name
         folded = not all_steps and folds_steps(trace)
         yield BLANK
         yield from trace_lines(trace, width, all_steps=all_steps)

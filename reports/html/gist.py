@@ -35,7 +35,9 @@ def turning_points(trace: Trace, chart: SequenceChart) -> list[Row]:
     # A report may have been saved without causes. Any earlier step could then be one.
     recorded = any(step.causes for step in trace.steps)
     ancestors = {each for at in chosen for each in (nx.ancestors(graph, at - 1) if recorded else range(at - 1))}
-    for row in _causes([row for row in rows if row.number - 1 in ancestors]):
+    earlier = [row for row in rows if row.number - 1 in ancestors]
+    chosen.update(row.number for row in _introductions(rows, earlier, ending))
+    for row in _causes(earlier):
         if len(chosen) < _ENOUGH:
             chosen.add(row.number)
     return [row for row in rows if row.number in chosen]
@@ -50,8 +52,8 @@ def ends_its_reconcile(chart: SequenceChart, row: Row) -> bool:
 def _departures(rows: Sequence[Row]) -> Iterator[Row]:
     yield from (row for row in rows if row.step.departure)
     yield from _those(rows, lambda step: step.fault)[:1]
-    # A pause means nothing without what came just before it.
-    yield from (before for before, row in pairwise(rows) if row.pauses and before.lane == row.lane)
+    # A pause or a restart means nothing without what came just before it.
+    yield from (before for before, row in pairwise(rows) if (row.pauses and before.lane == row.lane) or _restarts(row))
     # A write that fails matters most where the one beside it succeeds.
     failed = (row for before, row in pairwise(rows) if before.step.departure and before.lane == row.lane)
     yield from _those([*failed], _makes_or_removes)
@@ -91,11 +93,20 @@ def _grounds(rows: Sequence[Row], ending: Sequence[Row], *, dead_end: bool) -> I
             yield from _those([row for row in earlier if row.lane == reason.lane], _gives_a_reason)[-1:]
 
 
+def _introductions(rows: Sequence[Row], ancestors: Sequence[Row], ending: Sequence[Row]) -> Iterator[Row]:
+    """The last decision, and the creation of the new nodes that the ending names. The rest assumes them."""
+    yield from _those(ancestors, lambda step: step.role == "decision")[-1:]
+    named = {each.name for row in ending for each in row.step.mentions}
+    creations = {("create", "NodeClaim", name) for name in named}
+    yield from _those(rows, lambda step: any((w.verb, w.kind, w.name) in creations for w in step.writes))[
+        -_MOST_DIRECT:
+    ]
+
+
 def _causes(rows: Sequence[Row]) -> Iterator[Row]:
-    """Events, the last timeout, the last decision, and then launches and deletes, latest first."""
+    """Events, the last timeout, and then launches and deletes, latest first."""
     yield from _those(rows, lambda step: step.role == "event")[-2:]
     yield from _those(rows, lambda step: step.role == "timeout")[-1:]
-    yield from _those(rows, lambda step: step.role == "decision")[-1:]
     yield from reversed(_those(rows, _makes_or_removes))
 
 
@@ -109,6 +120,10 @@ def _undoes(later: TraceStep, earlier: TraceStep) -> bool:
     return any((write.kind, write.name, each.field, each.after, each.before) in made for write, each in changes)
 
 
+def _restarts(row: Row) -> bool:
+    return row.step.departure is not None and row.step.departure.kind == "restart"
+
+
 def _gives_a_reason(step: TraceStep) -> bool:
     return step.detail is not None and not step.writes and not step.departure
 
@@ -120,5 +135,6 @@ def _makes_or_removes(step: TraceStep) -> bool:
 def _is_weighty(step: TraceStep) -> bool:
     """Not bookkeeping: it makes or removes a node, moves a pod, or is a decision that has a reason."""
     moves_a_pod = any(each.kind == "Pod" and each.verb in ("evict", "delete") for each in step.writes)
+    launches = any((each.verb, each.kind) == ("create", "instance") for each in step.writes)
     only_decides = all(each.kind == "command" and each.verb == "patch" for each in step.writes)
-    return _makes_or_removes(step) or moves_a_pod or (only_decides and step.detail is not None)
+    return _makes_or_removes(step) or launches or moves_a_pod or (only_decides and step.detail is not None)

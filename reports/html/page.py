@@ -17,6 +17,7 @@ from dovetail.reports.console.text import literal
 from dovetail.reports.findings import reach
 from dovetail.reports.html import cluster, gist, phrases, plots, sequence, timeline
 from dovetail.reports.html.sections import findings_of, is_plain, link_to_evidence, reductions_in, sections_of
+from dovetail.reports.html.terms import terms_in
 from dovetail.reports.outline import outline_of
 from dovetail.reports.report import Report
 
@@ -66,6 +67,7 @@ def _environment() -> Environment:
         findings_of=findings_of,
         reductions_in=reductions_in,
         reach=reach,
+        terms_in=terms_in,
         ends_its_reconcile=gist.ends_its_reconcile,
         turning_points=gist.turning_points,
     )

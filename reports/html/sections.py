@@ -104,7 +104,7 @@ def sections_of(report: Report) -> list[Section]:
         judged: list[Judged] = []
         for result in sorted(run.properties, key=lambda each: (_WORST_FIRST.index(each.verdict), -standing_of(each))):
             if result.verdict is Verdict.VIOLATED and result.name in part.tells:
-                same = (each for each in judged if each.anchor and result.trace and each.result.trace == result.trace)
+                same = (each for each in judged if each.anchor and _same_steps(each.result, result))
                 name = _slug(result.name) if alone else f"{anchor}--{_slug(result.name)}"
                 judged.append(Judged(result, plain, _claim(taken, name), next(same, None)))
             else:
@@ -128,6 +128,10 @@ def reductions_in(section: Section, audit: Audit) -> list[Reduction]:
     starts = (each.result.trace.start for each in section.told if each.result.trace)
     pools = {f"{each.kind}/{each.name}" for start in starts for each in start}
     return own or [each for each in audit.reductions if each.pool in pools]
+
+
+def _same_steps(one: PropertyResult, other: PropertyResult) -> bool:
+    return one.trace is not None and other.trace is not None and one.trace.steps == other.trace.steps
 
 
 def _evidence(finding: Finding, audit: Audit) -> Iterator[tuple[int, str]]:

@@ -12,7 +12,8 @@ from dovetail.reports.result import Belief, Trace, TracedWrite, TraceStep
 
 _KARPENTER = "Karpenter"
 _STORES = {"memory": "memory", "api": "API server", "cloud": "cloud"}
-_STORE_ACTORS = {"cluster state": "memory", "cloud": "cloud"}
+# Karpenter as a whole acts only on what it remembers: a watch falls behind or catches up, or it restarts.
+_STORE_ACTORS = {_KARPENTER: "memory", "cluster state": "memory", "cloud": "cloud"}
 _MOST_UPRIGHT, _LONGEST_UPRIGHT, _LONGEST_NAME = 4, 11, 36
 
 

@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from dovetail.reports.report import Report
-from dovetail.reports.result import PropertyResult, Run, RunBounds, Stats, Trace, TraceStep, Verdict
+from dovetail.reports.result import Chart, PropertyResult, Run, RunBounds, Series, Stats, Trace, TraceStep, Verdict
 
 BOUNDS = RunBounds(pauses=1, stale_reads=1, lag=2, early_timers=0, faults=(), total=2)
 STEPS = (
@@ -53,3 +53,9 @@ def report_of(*runs, **changes):
 
 def text_of(lines):
     return "".join(line.plain.rstrip() + "\n" for line in lines)
+
+
+def with_a_chart(result):
+    """The same steps, with a chart of the property's own."""
+    series = Series(name="pods", role="true", values=(1,) * (len(result.trace.steps) + 1))
+    return evolve(result, trace=evolve(result.trace, charts=(Chart(title="Pods", pool=None, series=(series,)),)))

@@ -9,7 +9,7 @@ from dovetail.reports.console.run import run_lines
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.console.trace import trace_lines
 from dovetail.reports.result import Departure, Gauge, Ignored, Stats, Trace, TraceStep, Verdict
-from tests.reports.samples import STEPS, holding, inconclusive, run_of, text_of, violated
+from tests.reports.samples import STEPS, holding, inconclusive, run_of, text_of, violated, with_a_chart
 
 PAUSE = Departure(kind="pause", summary="it stops after its reads")
 
@@ -55,7 +55,7 @@ def test_every_verdict_comes_before_any_story_and_the_worst_come_first():
 
 
 def test_steps_that_break_two_properties_are_told_once():
-    text = text_of(run_lines(run_of(violated("one"), violated("two")), 120))
+    text = text_of(run_lines(run_of(violated("one"), with_a_chart(violated("two"))), 120))
     assert text.count("finds no node") == 1
     assert "The steps are those shown for one." in text
 

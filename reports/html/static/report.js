@@ -29,7 +29,7 @@ class Stepper {
       this.bringIntoView();
     } else if (plot) {
       const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(plot.getScreenCTM().inverse());
-      this.go(Math.min(Math.max(Math.floor((x - plot.dataset.left) / plot.dataset.column), 0), this.last));
+      this.go(clamp(Math.floor((x - plot.dataset.left) / plot.dataset.column), 0, this.last));
     } else if (row && !hasModifier(event)) {
       event.preventDefault();
       this.go(Number(row.dataset.step));
@@ -66,7 +66,7 @@ class Stepper {
     if (style.position === "sticky") {
       const [trace, height] = [this.element.getBoundingClientRect(), this.panel.offsetHeight];
       const [least, most] = [trace.top + height - clearSpace(this.panel).bottom, trace.bottom - height - parseFloat(style.top)];
-      scrollBy(0, Math.min(Math.max(0, least), most));
+      scrollBy(0, clamp(0, least, most));
     }
     uncover(this.rows[this.step]);
   }
@@ -82,7 +82,7 @@ class Stepper {
     });
     this.element.querySelector("output").value = `${step} of ${this.last}`;
     const words = this.rows[step].querySelector(".words").cloneNode(true);
-    this.element.querySelector(".selected").replaceChildren(...words.children);
+    this.panel.querySelector(".selected").replaceChildren(...words.children);
     for (const look of all("[data-from]")) {
       look.hidden = step < Number(look.dataset.from) || step > Number(look.dataset.to);
       look.classList.toggle("fresh", step > 0 && step === Number(look.dataset.from));
@@ -107,6 +107,11 @@ function remember(fragment, method) {
   } catch {
     // A sandboxed preview may forbid it. Each step's number is still a link.
   }
+}
+
+// Where the limits cross, `most` wins.
+function clamp(value, least, most) {
+  return Math.min(Math.max(value, least), most);
 }
 
 function isUnfolded(row) {
@@ -137,7 +142,7 @@ function clearSpace(element) {
 
 function uncover(element) {
   const [box, clear] = [element.getBoundingClientRect(), clearSpace(element)];
-  scrollBy(0, Math.min(Math.max(0, Math.ceil(box.bottom - clear.bottom)), Math.floor(box.top - clear.top)));
+  scrollBy(0, clamp(0, Math.ceil(box.bottom - clear.bottom), Math.floor(box.top - clear.top)));
 }
 
 const steppers = [...document.querySelectorAll(".trace")].map((element) => new Stepper(element));

@@ -17,7 +17,7 @@ from dovetail.reports.json_report import render_json
 from dovetail.reports.report import Report
 from dovetail.reports.result import Chart, FaultBound, Ignored, Replay, Replayed, Series, Trace, TraceStep, Verdict
 from tests.reports.html.examples import AS_SHOWN, audit_report, finding, poisoned, report_on, searched
-from tests.reports.samples import BOUNDS, STEPS, holding, inconclusive, report_of, run_of, violated
+from tests.reports.samples import BOUNDS, STEPS, holding, inconclusive, report_of, run_of, violated, with_a_chart
 
 
 class Page(HTMLParser):
@@ -178,7 +178,7 @@ def test_an_audit_tells_only_the_violations_that_a_finding_cites():
 
 
 def test_steps_that_two_violations_share_are_drawn_once():
-    page = Page(report_of(run_of(violated(), violated("other"))))
+    page = Page(report_of(run_of(violated(), with_a_chart(violated("other")))))
     assert page.values("data-steps") == ["3"]
     assert "The steps are those shown for nodes-within-limit." in page.text
 
@@ -253,8 +253,16 @@ def test_an_audit_that_ran_out_after_the_plain_runs_is_not_inconclusive():
 @pytest.mark.parametrize(
     ("name", "causes"),
     [
-        ("static-drift-stall", ["counts old as pending disruption", "catches up on NodeClaim old", "1 node too many"]),
-        ("gang-one-node-short", ["finds no place", "marks worker-1 Schedulable", "patches", "launches nothing"]),
+        ("static-drift-stall", ["decides to replace", "as pending disruption", "catches up on", "1 node too many"]),
+        (
+            "gang-one-node-short",
+            ["no place", "creates NodeClaim", "worker-1 Schedulable", "patches", "launches nothing"],
+        ),
+        (
+            "lost-create-reply",
+            ["creates NodeClaim default-1", "not yet see the creation", "creates NodeClaim default-2"],
+        ),
+        ("restart-during-launch", ["launches an instance", "restarts", "launches another instance"]),
         ("pipelined-partial-delete", ["fails to delete NodeClaim a", "deletes NodeClaim b", "holds the command"]),
     ],
 )
@@ -293,3 +301,23 @@ def test_a_report_of_format_1_is_drawn_with_every_trace():
     traces = [each.trace for run in report.runs for each in run.properties if each.trace]
     assert traces
     assert set(Page(report).values("data-steps")) == {str(len(each.steps)) for each in traces}
+
+
+def lanes_inside_karpenter(name):
+    chart = sequence.lay_out(next(each.trace for each in searched(name).properties if each.trace))
+    return [lane.name for lane in chart.lanes[: chart.inside]]
+
+
+def test_karpenters_own_waits_are_drawn_inside_it():
+    assert "minimum drain time" in lanes_inside_karpenter("pipelined-partial-delete")
+    assert "claim timeout" in lanes_inside_karpenter("launch-loop")
+
+
+def test_karpenters_watches_are_in_the_lane_of_its_memory():
+    assert lanes_inside_karpenter("lost-create-reply") == ["memory", "provisioner", "lifecycle", "disruption"]
+
+
+def test_the_guide_explains_only_the_terms_that_the_page_uses():
+    guide = Page(report_on("pipelined-partial-delete")).text.partition("A model, not a live cluster")[2]
+    terms = ("Behavior", "Command", "Termination gate", "Sync gate", "Gang")
+    assert [term for term in terms if term in guide] == ["Behavior", "Command", "Termination gate"]
