@@ -9,12 +9,12 @@ from dovetail.controllers.objects.subresources import Evict
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, LOST_REPLY, PAUSES, RESTART, STALE_READS, WRITE_ERROR
 from dovetail.explorer.runtime.kinds import Home
 from dovetail.explorer.runtime.monitors import Attempt, CaughtUp, Change, Departed
-from dovetail.explorer.runtime.writes import Create, Delete, Status
-from dovetail.narration.fields import attributes_of, differences
+from dovetail.explorer.runtime.plans import PausePoint
+from dovetail.explorer.runtime.writes import Create, Delete, Status, Write
+from dovetail.narration.fields import changed_attributes
 from dovetail.reports.result import Departure
 
 _DEPARTURES = {
-    PAUSES: ("pause", "others run before it goes on"),
     EARLY_TIMERS: ("earlyTimer", "the timer overtakes faster work"),
     RESTART: (RESTART, "memory, queues and timers are lost"),
     WRITE_ERROR: (WRITE_ERROR, "the write fails"),
@@ -35,6 +35,9 @@ _FAILURES = {
 
 def of_departure(departed: Departed) -> Departure:
     """The kind of a departure as reports name it, and what it means here."""
+    if departed.bound == PAUSES:
+        following = " or ".join(sorted(set(map(_next_action, departed.at)))) or "go on"
+        return Departure(kind="pause", summary=f"others run before it can {following}")
     if departed.bound != STALE_READS or departed.change is None:
         named, summary = _DEPARTURES[departed.bound]
         return Departure(kind=named, summary=summary)
@@ -44,6 +47,11 @@ def of_departure(departed: Departed) -> Departure:
     else:
         summary = f"{departed.process}'s {kind} watch falls behind, starting with this change to {name}"
     return Departure(kind="staleRead", summary=summary)
+
+
+def _next_action(point: PausePoint) -> str:
+    in_memory = isinstance(point.before, Write) and point.before.kind.home is Home.MEMORY
+    return "update memory" if in_memory else point.name
 
 
 def of_catching_up(entry: CaughtUp) -> str:
@@ -75,7 +83,7 @@ def of_any_change(change: Change) -> Phrase:
     if change.before is None or change.after is None:
         comes, goes = ("notes", "forgets") if routine else ("creates", "deletes")
         return Phrase(f"{comes if change.before is None else goes} {target}", routine=routine)
-    changed = differences(attributes_of(change.before), attributes_of(change.after))
+    changed = changed_attributes(change.before, change.after)
     if any(each.field == "deleting" for each in changed):
         return Phrase(f"deletes {target}")
     values = "; ".join(f"{each.field}: {each.before} → {each.after}" for each in changed)

@@ -165,3 +165,8 @@ def test_several_unlaunched_claims_are_told_in_the_plural():
 
 def test_what_a_restart_cuts_short_is_not_folded():
     assert not step_that(trace_of("restart-during-launch"), "launches an instance").folded
+
+
+def test_a_pause_says_what_it_comes_before():
+    pause = step_that(trace_of("stranded-claim"), "pauses").departure
+    assert pause.summary == "others run before it can update cluster state"
