@@ -14,8 +14,7 @@ from dovetail.confirm.lockstep import Lockstep, Steps
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import LOOP
 from dovetail.controllers.objects.kinds import KARPENTER
-from dovetail.controllers.provisioning.provisioner import nominate, nominees
-from dovetail.explorer.runtime.writes import Write
+from dovetail.controllers.provisioning.provisioner import nominees
 
 
 class Excuse(StrEnum):
@@ -52,7 +51,7 @@ class ExcusingSteps:
     def _nominees_differ(self) -> bool:
         """Whether a node that the model's provisioner could nominate now is nominated on one side only."""
         cluster, view = self._cluster, self._lockstep.truth.seen_by(KARPENTER)
-        nodes = (view[STATE_NODES][each.name] for each in nominate(view, nominees(view)) if isinstance(each, Write))
+        nodes = (view[STATE_NODES][name] for name in nominees(view))
         return any(each.nominated != (nominated_until(cluster, each.name) > cluster.now) for each in nodes)
 
     def _why_idle(self, steps: Steps) -> Excuse | None:

@@ -73,15 +73,30 @@ def _could_be_disrupted(view: View, node: str) -> bool:
 
 
 def lapse(view: View, state: StateNode) -> Iterator[Plan]:
-    """End a nomination. Its timer runs only while no pass would renew it: endless renewals would stop the clock."""
-    if state.nominated and state.name not in view.derived(nominees):
-        yield remember(patch(STATE_NODES, state.name, nominated=False), facts=[Says(f"ends for {state.name}")])
+    """End a nomination. Its timer runs only while passes need not renew it: endless renewals would stop the clock."""
+    if not state.nominated:
+        return
+    ends = remember(patch(STATE_NODES, state.name, nominated=False), facts=[Says(f"ends for {state.name}")])
+    passes = view.derived(_counted_on)
+    if all(state.name not in nodes for nodes in passes):
+        yield ends
+    elif any(state.name not in nodes and _are_nominated(view, nodes) for nodes in passes):
+        # Pods and nodes keep their order, so every pass may break a tie for those other nodes.
+        yield from (ends, do())
 
 
-def nominees(view: View) -> frozenset[str]:
-    """The nodes that a pass could count on now."""
-    solutions = view.derived(_solutions) if _triggered(view) else ()
-    return frozenset(node for solution in solutions for node in solution.placed.values())
+def _are_nominated(view: View, nodes: frozenset[str]) -> bool:
+    return all(view[STATE_NODES][node].nominated for node in nodes if _could_be_disrupted(view, node))
+
+
+def _counted_on(view: View) -> frozenset[frozenset[str]]:
+    """The nodes that a pass would now count on, in each way that it could go."""
+    return frozenset(frozenset(each.placed.values()) for each in (view.derived(_solutions) if _triggered(view) else ()))
+
+
+def nominees(view: View) -> set[str]:
+    """The nodes that some pass would now nominate."""
+    return {node for nodes in _counted_on(view) for node in nodes if _could_be_disrupted(view, node)}
 
 
 _LEASE = "nomination"

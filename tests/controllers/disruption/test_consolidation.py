@@ -1,5 +1,6 @@
 import pytest
 
+from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import COMMANDS
 from tests.controllers.clusters import (
     EAGER,
@@ -181,3 +182,15 @@ def test_a_node_that_empties_during_the_wait_fails_the_validation_from_v1_14(ver
     keys = {"nodes": [*RUNNING, {"name": "spare", "instanceType": "medium"}], "events": [{"scale": {WEB: 0}}]}
     loaded = scenario(pool(disruption=EAGER), workload(), karpenter=version, **keys)
     assert validations(loaded, "disruption", "scenario", "owner") == {starts}
+
+
+def test_a_nomination_may_lapse_once_the_provisioner_counts_on_another_node():
+    """The order of the nodes is fixed, so of two that tie one can be passed over every time. Both cannot."""
+    stuck = workload(), pdb(minAvailable=1)
+    never = pool(disruption={"consolidateAfter": "0s", "budgets": [{"nodes": "0"}]})
+    loaded = scenario(never, *stuck, nodes=[*RUNNING, node("b", count=2)], events=[{"delete": "Node/a"}])
+    course = "scenario", "termination", "termination", "provisioner", "provisioner", "nomination"
+    system, steps = last_steps(loaded, *course)
+    for step in steps:
+        assert sum(each.nominated for each in system.truth(step.target)[STATE_NODES].values()) == 1
+        assert "nomination" not in {each.label.actor[0] for each in system.steps(step.target)}
