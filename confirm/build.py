@@ -31,7 +31,7 @@ _LINES_OF_AN_ERROR = 12
 _GET_GO = "install Go 1.26 or later from https://go.dev/dl, or with `conda install -c conda-forge go-nocgo`"
 
 
-def folder_for(release: Release) -> Path:
+def _folder_for(release: Release) -> Path:
     """Each release has a module of its own, so that none is built with another's dependencies."""
     digest = hashlib.sha256(repr((FLAGS, release.source)).encode())
     for file in sorted(SOURCES.glob("*.go")):
@@ -45,7 +45,7 @@ def built(release: Release, progress: Callable[[str], None] = lambda _: None) ->
 
     A checkout may have been edited since the last time, so Go is asked every time.
     """
-    folder = folder_for(release)
+    folder = _folder_for(release)
     program = folder / "host"
     if program.exists() and release.source is None:
         return program

@@ -167,7 +167,7 @@ def let_through(cluster: RealCluster, gate: Gate) -> None:
     cluster.send(open={"gate": gate.id})
 
 
-def free_gates(cluster: RealCluster) -> Iterator[Gate]:
+def _free_gates(cluster: RealCluster) -> Iterator[Gate]:
     """The calls of reconciles that are not held. Replies come first, so that each reconcile runs to its end."""
     free = [each for each in cluster.gates if not cluster.is_held(each.reconcile)]
     return (each for at in (REPLY, CALL) for each in free if each.at == at)
@@ -176,7 +176,7 @@ def free_gates(cluster: RealCluster) -> Iterator[Gate]:
 def serve_one(cluster: RealCluster) -> bool:
     """Bring the watches up to date, and open one gate of a reconcile that is not held. False if there is none."""
     cluster.show()
-    gate = next(free_gates(cluster), None)
+    gate = next(_free_gates(cluster), None)
     if gate is not None and gate.at == CALL:
         answer_aside(cluster, preview(cluster, gate))
     elif gate is not None:

@@ -19,14 +19,14 @@ from dovetail.scenarios.manifests.writer import amounts
 _MILLIONTHS = 10**6
 
 
-def offerings_of(scenario: Scenario) -> Offerings:
+def _offerings_of(scenario: Scenario) -> Offerings:
     """The host has one list for every pool, so they must agree."""
     return scenario.every_offerings(next((each.template for each in scenario.every_pool), NodeTemplate()))[0]
 
 
 def why_not_hosted(scenario: Scenario) -> str | None:
     """What the scenario needs of the AWS provider that the host's own does not have."""
-    offered = offerings_of(scenario)
+    offered = _offerings_of(scenario)
     if any(each is not offered for pool in scenario.every_pool for each in scenario.every_offerings(pool.template)):
         return "its node classes give different instance types, and the host has one list"
     if any(each.variant or each.is_reserved for each in offered.types):
@@ -42,7 +42,7 @@ def why_not_hosted(scenario: Scenario) -> str | None:
 def catalog(truth: View) -> Iterator[Json]:
     """The instance types, with the offerings that the provider believes to be available."""
     scenario, sold_out = truth.config.scenario, shortages(truth)
-    offered = offerings_of(scenario)
+    offered = _offerings_of(scenario)
     keys = sorted({key for each in offered.types for key in each.labels})
     for kind in offered.types:
         yield {

@@ -44,7 +44,7 @@ _NOBODY = ("", "")
 _HELD_AT_FIRST = tuple(each for each in EVERY_COUNTERPART if each.controller.startswith(("static.", "provisioner")))
 
 
-def surroundings(model: Model[Setup]) -> Model[Setup]:
+def _surroundings(model: Model[Setup]) -> Model[Setup]:
     """The model without Karpenter."""
     return evolve(
         model,
@@ -54,12 +54,12 @@ def surroundings(model: Model[Setup]) -> Model[Setup]:
     )
 
 
-def merge_patch(before: Json, after: Json) -> Json:
+def _merge_patch(before: Json, after: Json) -> Json:
     patch: Json = dict.fromkeys(before.keys() - after.keys())
     for key, value in after.items():
         if before.get(key) != value:
             nested = isinstance(value, dict) and isinstance(before.get(key), dict)
-            patch[key] = merge_patch(before[key], value) if nested else value
+            patch[key] = _merge_patch(before[key], value) if nested else value
     return patch
 
 
@@ -71,7 +71,7 @@ class RealCluster:
     """
 
     def __init__(self, host: Host, model: Model[Setup], starting_nodes: Mapping[str, str], seed: int) -> None:
-        self.state = DrivenState(surroundings(model))
+        self.state = DrivenState(_surroundings(model))
         self.names = RealNames(seed)
         self.memory = RealMemory(self, self.state)
         self.watches = Watches()
@@ -225,7 +225,7 @@ class RealCluster:
                 self._write(actor, translation, name, version, "patch", body={"metadata": {"finalizers": None}})
         elif change.after.deleting and not change.before.deleting:
             self._write(actor, translation, name, version, "delete", change.after)
-        elif patch := merge_patch(before, after):
+        elif patch := _merge_patch(before, after):
             self._write(actor, translation, name, version, "patch", change.after, body=patch)
         return any("changes" in each["reply"] for each in self._host.transcript[sent:])
 

@@ -17,7 +17,7 @@ from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.monitors import Change
 
 COMPARED = (*BY_KIND, INSTANCES)
-"""Whatever of a real object its translation does not read is not compared either: messages, times and counters."""
+"""Only what a translation reads of an object is compared, so messages, times and counters are not."""
 
 IGNORED_FIELDS = {
     (CLAIMS, "quiet"): "it stands for a time having passed, and the Consolidatable condition shows the outcome",

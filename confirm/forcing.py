@@ -66,7 +66,7 @@ class Expected:
         )
 
 
-def expected_of(record: Record) -> Iterator[Expected]:
+def _expected_of(record: Record) -> Iterator[Expected]:
     fault = None
     for at, entry in enumerate(record.entries):
         if isinstance(entry, Departed) and entry.bound not in _NO_FAULTS:
@@ -97,21 +97,26 @@ class Forcing:
         """If the step `sleeps`, it ends with the reconcile asleep."""
         self._cluster, self._staleness, self._counterpart, self._reconcile = cluster, staleness, counterpart, reconcile
         self._record, self._sleeps = record, sleeps
-        self._pending = list(expected_of(record))
+        self._pending = list(_expected_of(record))
         self._points = [point for each in record.entries if isinstance(each, Departed) for point in each.at]
         self._reads = {READS[point.name] for point in self._points if point.name in READS}
         self._end = next((at for at, each in enumerate(record.entries) if isinstance(each, Restarted)), None)
         self._followed = 0
+        """How many of the step's entries `staleness` has been told."""
         self._failing: set[tuple[str, str, str]] = set()
         """A failed write fails again on each of Karpenter's own quick retries. So does a delete whose reply is lost."""
         self._kept: set[tuple[str, str, str]] = set()
         """The replies that stay held when the step ends."""
         self._looked = record.resumed and reconcile not in cluster.running
+        """The reconcile has had its chance to read the cluster."""
         self._goes_on = record.resumed and reconcile in cluster.running
         """The step ends with this reconcile. If Karpenter has broken a tie another way, it may write less."""
         self._stops_at_retry = False
         """The last write's reply is lost, so the step ends at the read with which its retry begins."""
-        self._retrying = self._strayed = False
+        self._retrying = False
+        """Its last call has failed."""
+        self._strayed = False
+        """It has left the step's course, so nothing more is held back from it."""
 
     def run(self, wait_for_it: Callable[[float], None]) -> None:
         """`wait_for_it` lets at most so many seconds pass, before the reconcile has done anything."""
@@ -243,10 +248,8 @@ class Forcing:
         if (fault == WRITE_ERROR and call.verb != "create") or (fault and call.verb == "delete"):
             self._failing.add(gate.request)
         replies = {each.request for each in self._gates(REPLY)}
-        self._looked, self._retrying = (
-            True,
-            not (answer(self._cluster, call, fault) if self._record.entries else answer_aside(self._cluster, call)),
-        )
+        succeeds = answer(self._cluster, call, fault) if self._record.entries else answer_aside(self._cluster, call)
+        self._looked, self._retrying = True, not succeeds
         # A write that the model lacks can cause a conflict, and then the next reconcile does the step's work.
         self._goes_on &= not gate.refusal
         if expected:
@@ -266,7 +269,10 @@ class Forcing:
         return any((each.write.kind, each.write.name) == (COUNTED, call.name) for each in attempts)
 
     def _stops_after(self, last: Expected) -> bool:
-        """Whether the step ends between its last write and whatever Karpenter reads or remembers next."""
+        """Whether the step ends between its last write and whatever Karpenter reads or remembers next.
+
+        If the model has gone on to mark or unmark a node, so must Karpenter, although no gate can hold it after that.
+        """
         if self._points:
             later = (each for each in self._record.entries[last.at :] if isinstance(each, Attempt))
             marks = any(each.write.kind is STATE_NODES for each in later)

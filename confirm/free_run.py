@@ -11,10 +11,18 @@ from dovetail.explorer.runtime.controllers import Actor, Cause
 from dovetail.explorer.runtime.driven import Possible
 from dovetail.explorer.runtime.plans import Tier
 
-PERIOD_SECONDS = 30 * 60
+_PERIOD_SECONDS = 30 * 60
 """Twice Karpenter's longest timeout."""
 
-_WAITS = {Tier.AT_ONCE: 0, Tier.A_SECOND: 1, Tier.SECONDS: 10, Tier.A_BOOT: 60, Tier.MINUTES: 120}
+_WAITS = {
+    Tier.AT_ONCE: 0,
+    Tier.A_SECOND: 1,
+    Tier.SECONDS: 10,
+    Tier.A_BOOT: 60,
+    Tier.A_MINUTE_OR_SO: 60,
+    Tier.MINUTES: 120,
+}
+"""The seconds that the world takes over a step whose deadline Karpenter does not know."""
 _SECONDS_TO_AN_EVENT = 30
 # A cluster has settled once nothing has changed for longer than the registration timeout.
 _SECONDS_TO_SETTLE = 16 * 60
@@ -47,7 +55,7 @@ def run_freely(cluster: RealCluster, judge: Judge) -> float:
                 seen, possible = cluster.state.version, list(cluster.state.possible_steps())
                 armed = {each.record.actor: armed.get(each.record.actor, cluster.now) for each in possible}
             step = min(possible, key=due, default=None)
-            end = last_event + PERIOD_SECONDS * (2 if any(map(_is_event, possible)) else 1)
+            end = last_event + _PERIOD_SECONDS * (2 if any(map(_is_event, possible)) else 1)
             if step and due(step) <= cluster.now:
                 play(cluster, step.record, step.after)
                 del armed[step.record.actor]

@@ -45,7 +45,7 @@ from dovetail.scenarios.manifests import writer
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 from dovetail.scenarios.manifests.writer import amounts, filled, write_taint
 
-PROVIDER_PREFIX = "dovetail://"
+_PROVIDER_PREFIX = "dovetail://"
 DEADLINE = "karpenter.sh/nodeclaim-termination-timestamp"
 
 _FINALIZER = "karpenter.sh/termination"
@@ -112,11 +112,11 @@ def condition_of(real: Json, name: str) -> Json:
 
 
 def provider_id(context: Context, instance: str) -> str:
-    return PROVIDER_PREFIX + context.names.real(MACHINE, instance)
+    return _PROVIDER_PREFIX + context.names.real(MACHINE, instance)
 
 
 def instance_of(context: Context, provider: str) -> str:
-    return context.names.model(MACHINE, provider.removeprefix(PROVIDER_PREFIX))
+    return context.names.model(MACHINE, provider.removeprefix(_PROVIDER_PREFIX))
 
 
 def _condition(name: str, true: bool, since: float, reason: str | None = None) -> Json:

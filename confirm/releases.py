@@ -21,7 +21,7 @@ PATCH_RELEASES = {
     "v1.14": "v1.14.1",
 }
 """The release that stands for each version of the model."""
-UNRELEASED = VERSIONS[-1]
+_UNRELEASED = VERSIONS[-1]
 
 _NUMBERS = re.compile(r"v?1\.([0-9]+)(\.[0-9]+)?")
 
@@ -50,7 +50,7 @@ def modelled_as(version: str) -> str:
     """The model's version for one that a user names. A release that is newer than the model is `latest`."""
     numbers = _NUMBERS.fullmatch(version)
     newest = int(RELEASES[-2].split(".")[1])
-    return UNRELEASED if numbers and int(numbers[1]) > newest else version
+    return _UNRELEASED if numbers and int(numbers[1]) > newest else version
 
 
 def checkout_at(folder: str) -> Path:

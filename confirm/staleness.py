@@ -43,7 +43,7 @@ class Staleness:
         self.follow(instead)
 
     def follow(self, entries: Iterable[Entry], reads: Iterable[str] = ()) -> None:
-        """`reads` are the functions whose reads wait from now on."""
+        """Hold back what the model has missed after these entries. The reads in the functions `reads` wait too."""
         for entry in entries:
             match entry:
                 case Attempt(change=change) if change and self._backlogs[change.kind]:

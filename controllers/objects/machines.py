@@ -241,7 +241,7 @@ class Node(Resource):
     initialized: bool = False
     do_not_disrupt: bool = False
     excluded_from_balancers: bool = False
-    """It has the label that termination sets. The model sets that only if `Scenario.may_block_node_patches`."""
+    """It has the label that termination sets. The model sets that only if `Scenario.may_block_patches`."""
 
     @property
     def labels(self) -> Labels:

@@ -1,6 +1,7 @@
 """A model that is wrong must not get past real Karpenter. The model of another release stands in for a wrong one."""
 
 import pytest
+from attrs import evolve
 
 from dovetail.checking.check import check
 from dovetail.confirm.controls import control_for
@@ -61,3 +62,12 @@ def test_a_whole_rollout_with_daemons_and_a_pdb_stays_in_lockstep(program):
     course = run_that_holds(loaded)
     trial = try_course(program("v1.14"), course)
     assert (trial.difference, trial.violation, trial.followed) == (None, None, len(course.steps))
+
+
+def test_a_free_run_waits_for_a_pod_that_takes_over_a_minute_to_stop(program):
+    keys = {"nodes": [support.node("a", "Deployment/web")], "events": [{"delete": "Node/a"}]}
+    slow = support.workload(terminationGracePeriodSeconds=90)
+    loaded = support.scenario(support.pool(), slow, check=["termination-completes"], **keys)
+    trial = try_course(program("v1.14"), evolve(run_that_holds(loaded), steps=()))
+    assert (trial.failure, trial.violation) == (None, None)
+    assert "deleted node" in {entry["msg"] for _, entry in trial.logs}
