@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Expression, Labels, Operator
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.node_classes import AWS
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources
@@ -20,7 +20,6 @@ from dovetail.scenarios.manifests.selectors import conditions_of
 from dovetail.scenarios.reading.units import GIB
 
 _USUAL_LABELS = {ARCH: "amd64", OS: "linux", INSTANCE_TYPE: "any-type"}
-_PRICE = 10**6
 
 
 def without_sizes(pool: NodePool) -> NodePool:
@@ -46,8 +45,8 @@ def stand_in_types(pool: NodePool, pods: Sequence[PodSpec]) -> tuple[InstanceTyp
             capacity=room,
             allocatable=room,
             actual_allocatable=room,
-            price=_PRICE,
-            spot_price=_PRICE,
+            price=DOLLAR,
+            spot_price=DOLLAR,
         )
         for labels in label_sets
     )

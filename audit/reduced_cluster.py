@@ -24,7 +24,7 @@ from dovetail.controllers.objects.labels import (
     Taint,
     untolerated,
 )
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.pools import Budget, NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
 from dovetail.controllers.objects.waits import tier_of
@@ -155,8 +155,8 @@ def _write_type(kind: InstanceType) -> Data:
     return filled(
         name=kind.name,
         **amounts({name: kind.capacity[name] for name in (CPU, MEMORY)}),
-        price=kind.price / 10**6,
-        spotPrice=kind.spot_price / 10**6,
+        price=kind.price / DOLLAR,
+        spotPrice=kind.spot_price / DOLLAR,
         labels={key: value for key, value in sorted(kind.labels.items()) if key != INSTANCE_TYPE},
         resources=amounts({name: amount for name, amount in kind.capacity.items() if name not in (CPU, MEMORY)}),
         allocatable=amounts(changed),

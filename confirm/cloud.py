@@ -10,13 +10,11 @@ from dovetail.confirm.protocol import Json
 from dovetail.controllers.objects.fleet import FLEET_LAUNCH
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ON_DEMAND, SPOT, ZONE
-from dovetail.controllers.objects.machines import Instance, Offerings, zones_left
+from dovetail.controllers.objects.machines import DOLLAR, Instance, Offerings, zones_left
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.objects.scenario import NO_CAPACITY, Scenario
 from dovetail.controllers.provisioning.provider import shortages
 from dovetail.scenarios.manifests.writer import amounts
-
-_MILLIONTHS = 10**6
 
 
 def _offerings_of(scenario: Scenario) -> Offerings:
@@ -54,7 +52,7 @@ def catalog(truth: View) -> Iterator[Json]:
             "offerings": [
                 {
                     "labels": {ZONE: zone, CAPACITY_TYPE: capacity_type},
-                    "price": kind.price_as(capacity_type) / _MILLIONTHS,
+                    "price": kind.price_as(capacity_type) / DOLLAR,
                     "available": bool(zones_left(kind, capacity_type, [zone], sold_out)),
                 }
                 for zone, capacity_type in product(offered.zones, (ON_DEMAND, SPOT))

@@ -10,7 +10,7 @@ from attrs import evolve
 from dovetail.checking.assembly.model import assemble
 from dovetail.controllers.objects.kinds import MACHINE, Setup, View
 from dovetail.controllers.objects.launching import offers
-from dovetail.controllers.objects.machines import LaunchRequest, Machine
+from dovetail.controllers.objects.machines import DOLLAR, LaunchRequest, Machine
 from dovetail.controllers.objects.remarks import NAME_LIST, Detail
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.provisioning.provider import shortages
@@ -20,8 +20,6 @@ from dovetail.narration.inaction import Locate, blockers_of
 from dovetail.reports.result import Blocker
 
 Explain = Callable[[Detail], tuple[Blocker, ...]]
-
-_MILLIONTHS = 10**6
 
 
 def model_of(scenario: Scenario) -> Model[Setup]:
@@ -41,7 +39,7 @@ def explainer(locate: Locate) -> Explain:
 
 
 def dollars(price: int) -> float:
-    return price / _MILLIONTHS
+    return price / DOLLAR
 
 
 def launched_as(view: View, pool: str, request: LaunchRequest) -> Machine | None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dovetail.controllers.objects.kinds import KARPENTER, NODES, PODS, Setup, View
+from dovetail.controllers.objects.machines import DOLLAR
 from dovetail.controllers.objects.remarks import NAME_LIST, Stalls
 from dovetail.controllers.provisioning.account import why_no_launch
 from dovetail.explorer.runtime.names import GENERATED
@@ -14,8 +15,6 @@ from dovetail.explorer.runtime.tables import State
 from dovetail.narration.inaction import Locate, blockers_of, retries
 from dovetail.properties.base import workload_pods
 from dovetail.reports.result import Blocker, PendingPods, Settled, SettledCluster, SettledNode
-
-_MILLION = 10**6
 
 
 def outcomes_of(dead_ends: Iterable[View]) -> list[SettledCluster]:
@@ -43,7 +42,7 @@ def sum_up(runtime: Runtime[Setup], dead_ends: Sequence[State], locate: Locate, 
         return None
     truths = [runtime.truth(each) for each in dead_ends]
     sizes = [len(truth[NODES]) for truth in truths]
-    costs = [sum(node.machine.price for node in truth[NODES].values()) / _MILLION for truth in truths]
+    costs = [sum(node.machine.price for node in truth[NODES].values()) / DOLLAR for truth in truths]
     unbound = [Counter(pod.spec.workload for pod in workload_pods(truth, None)) for truth in truths]
     pending = []
     reasons: dict[State, list[Stalls]] = {}

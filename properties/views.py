@@ -10,7 +10,7 @@ from attrs import frozen
 
 from dovetail.controllers.disruption.commands import COMMANDS
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
-from dovetail.controllers.objects.machines import Condition, Machine
+from dovetail.controllers.objects.machines import DOLLAR, Condition, Machine
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE
 from dovetail.explorer.runtime.kinds import Kind
 
@@ -104,7 +104,7 @@ _MACHINE = {
     "cpu": _of_machine(Scalar.DOUBLE, lambda machine: machine.type.capacity.get(CPU, 0) / ONE, 0.0),
     "memory": _of_machine(Scalar.DOUBLE, lambda machine: machine.type.capacity.get(MEMORY, 0) / ONE, 0.0),
     "capacity": _of_machine(MapOf(Scalar.DOUBLE), lambda machine: _amounts(machine.type.capacity), {}),
-    "price": _of_machine(Scalar.DOUBLE, lambda machine: machine.price / 10**6, 0.0),
+    "price": _of_machine(Scalar.DOUBLE, lambda machine: machine.price / DOLLAR, 0.0),
 }
 _POD = {
     "name": _column(Naming.POD, lambda pod: pod.name),

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from attrs import astuple, fields
 
+from dovetail.controllers.objects.machines import DOLLAR
 from dovetail.scenarios.catalog.descriptions import read_description
 from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.reading.fields import Field
@@ -41,7 +42,7 @@ def described_by_moto() -> list[Facts]:
 
 
 def fitted_rates(prices: Path, described: Sequence[Facts]) -> Iterator[tuple[object, ...]]:
-    known = {row["name"]: float(row["price"] or 0) * 10**6 for row in rows_of(prices)}
+    known = {row["name"]: float(row["price"] or 0) * DOLLAR for row in rows_of(prices)}
     for family in sorted({name.partition(".")[0] for name in known}):
         sizes = [
             (each.memory / 1024, each.devices, known[each.name])

@@ -39,6 +39,9 @@ ACCELERATORS = (
     "aws.amazon.com/neuroncore",
 )
 
+DOLLAR = 10**6
+"""Prices are in millionths of a dollar an hour."""
+
 
 @frozen(cache_hash=True, kw_only=True)
 class InstanceType(Fixed):

@@ -22,7 +22,7 @@ from dovetail.controllers.objects.labels import (
     Selector,
     selects,
 )
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, PODS, Resources
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
@@ -105,4 +105,4 @@ def _matches(overlay: Overlay, labels: Mapping[str, str]) -> bool:
 def _adjusted(millionths: int, change: str) -> int:
     if change.endswith("%"):
         return max(round(millionths * (1 + Fraction(change[:-1]) / 100)), 0)
-    return max(round(Fraction(change) * 10**6) + (millionths if change[0] in "+-" else 0), 0)
+    return max(round(Fraction(change) * DOLLAR) + (millionths if change[0] in "+-" else 0), 0)

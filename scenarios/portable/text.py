@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from attrs import asdict
 
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, Resources
 from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes
@@ -105,8 +105,8 @@ def _described(kind: InstanceType) -> dict[str, Any]:
         "name": kind.name,
         "cpu": others.pop(CPU, "0"),
         "memory": others.pop(MEMORY, "0"),
-        "price": _decimal(kind.price, 10**6),
-        "spotPrice": _decimal(kind.spot_price, 10**6),
+        "price": _decimal(kind.price, DOLLAR),
+        "spotPrice": _decimal(kind.spot_price, DOLLAR),
         "labels": dict(kind.labels),
         "resources": others,
         "allocatable": _amounts(kind.allocatable, unless=kind.capacity),

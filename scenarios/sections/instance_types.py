@@ -21,7 +21,7 @@ from dovetail.controllers.objects.labels import (
     Labels,
     Operator,
 )
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.node_classes import RESERVATION_KINDS, NodeClass, Reservation
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell
@@ -137,7 +137,7 @@ def _read_amounts(field: Field, capacity: Resources) -> Resources:
 def _millionths(text: str) -> int:
     if not _PRICE.fullmatch(text):
         raise SpellingError("a price per hour, such as 0.192")
-    return round(Decimal(text) * 10**6)
+    return round(Decimal(text) * DOLLAR)
 
 
 def read_identifier(field: Field) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from dovetail.controllers.objects.labels import ARCH
+from dovetail.controllers.objects.machines import DOLLAR
 from dovetail.controllers.objects.resources import Resources
 from dovetail.scenarios.catalog.provider import built_in_provider
 from dovetail.scenarios.reading.units import MIB, parse_quantity
@@ -76,7 +77,7 @@ def test_the_estimated_prices_pick_the_truly_cheapest_type(rows):
 
 
 def test_types_with_accelerators_are_priced_near_the_truth(rows):
-    prices = {row["name"]: float(row["price"] or 0) * 10**6 for row in rows}
+    prices = {row["name"]: float(row["price"] or 0) * DOLLAR for row in rows}
     errors = [
         abs(each.price / prices[each.name] - 1)
         for each in CATALOG

@@ -12,7 +12,7 @@ from attrs import evolve
 from dovetail.checking.assembly.model import assemble
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, WORKLOADS
 from dovetail.controllers.objects.launching import offers
-from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
+from dovetail.controllers.objects.machines import DOLLAR, Condition, Node, NodeClaim
 from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.controllers.provisioning.simulation import can_simulate, pose
 from dovetail.controllers.scheduling.solve import solutions
@@ -115,7 +115,7 @@ def _observe(cluster, requests, key, wanted):
         case "taints":
             return sorted({taint.key for node in nodes.values() for taint in node.taints})
         case "price":
-            return max(node.machine.price for node in nodes.values()) / 10**6
+            return max(node.machine.price for node in nodes.values()) / DOLLAR
         case "skew":
             return {short: skew(short) for short in wanted}
         case "skewAtMost":
