@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from attrs import asdict, frozen
+from attrs import frozen
 
 from dovetail.audit import undecided
 from dovetail.audit.baseline import BaselineEntry, against_baseline, read_baseline
@@ -28,7 +28,6 @@ from dovetail.reports.console.audit import audit_lines
 from dovetail.reports.findings import Audit, Reduction, Severity
 from dovetail.reports.report import Report
 from dovetail.reports.result import Ignored
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.writer import filled
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
@@ -145,7 +144,7 @@ def _audit(request: Request, given: _Input, session: CommandSession, started: fl
         passed_over=repository.passed_over,
         unlisted=repository.unlisted,
         skipped=dict(sorted(skipped.items())),
-        ignored=tuple(Ignored(**asdict(each)) for each in unmodelled),
+        ignored=tuple(unmodelled),
         fail_on=Severity(request.fail_on),
     )
 
@@ -167,7 +166,7 @@ def _survey(cluster: AuditedCluster, given: _Input) -> Survey:
     return found
 
 
-def _unmodelled(cluster: AuditedCluster, found: Survey, settings: Settings) -> tuple[Unmodelled, ...]:
+def _unmodelled(cluster: AuditedCluster, found: Survey, settings: Settings) -> tuple[Ignored, ...]:
     entries = (*cluster.left_out, *undecided.unmodelled_in(cluster.inventory, found.diagnostics))
     return with_acceptances(entries, settings.accepted_fields, cluster.inventory.manifests.documents)
 

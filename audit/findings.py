@@ -7,8 +7,8 @@ from collections.abc import Hashable, Sequence
 from attrs import asdict, field, frozen
 
 from dovetail.reports.findings import Undecided
+from dovetail.reports.result import Ignored
 from dovetail.reports.wording import listed
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document
 
 FITS_WITHIN_LIMITS = "fits-within-limits"
@@ -67,8 +67,8 @@ class Location:
         spelled = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
         return cls(str(document.identity), *document.locate(*path), spelled.removeprefix("."))
 
-    def unmodelled(self, message: str, *, withholds: bool = True) -> Unmodelled:
-        return Unmodelled(**asdict(self), message=message, withholds=withholds)
+    def unmodelled(self, message: str, *, withholds: bool = True) -> Ignored:
+        return Ignored(**asdict(self), message=message, withholds=withholds)
 
     def undecided(self, message: str, remedy: str) -> Undecided:
         return Undecided(object=self.object, file=self.file, line=self.line, message=message, help=remedy)

@@ -27,9 +27,9 @@ from dovetail.controllers.objects.scenario import Manifest
 from dovetail.controllers.objects.workloads import PodDisruptionBudget, Spread
 from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.reports.findings import Undecided
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes, built_in_provider
 from dovetail.scenarios.catalog.storage import asks_for_storage, with_room_for_storage
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import SCALED_OBJECT, read_autoscaler
 from dovetail.scenarios.manifests.documents import Document
@@ -173,7 +173,7 @@ class Inventory:
         return self.manifests.skipped - Counter({SCALED_OBJECT.name: len(self.documents(SCALED_OBJECT))})
 
     @property
-    def unmodelled(self) -> tuple[Unmodelled, ...]:
+    def unmodelled(self) -> tuple[Ignored, ...]:
         """What the readers left out, less what an audit does apply, and less the objects that need no node."""
         documents = self.manifests.documents.values()
         moot = {str(each.identity) for each in documents if each.kind in _AUDITED_KINDS or needs_no_node(each)}

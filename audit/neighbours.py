@@ -20,7 +20,7 @@ from dovetail.controllers.objects.labels import HOSTNAME, ZONE, selects
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.volumes import VolumeScope
 from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec
-from dovetail.scenarios.loaded import Unmodelled
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests.placement import REQUIRED
 
 _MAKE_IT_PREFERRED = "make the rule preferred"
@@ -43,7 +43,7 @@ def check_neighbours(inventory: Inventory) -> Iterator[Diagnostic]:
             yield from _too_few_domains(inventory, group, key)
 
 
-def unjudged_rules(inventory: Inventory) -> Iterator[Unmodelled]:
+def unjudged_rules(inventory: Inventory) -> Iterator[Ignored]:
     """The required rules about pods that are not in the input, or whose nodes are not known."""
     for app in inventory.apps:
         if _must_follow(app):

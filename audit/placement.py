@@ -19,7 +19,7 @@ from dovetail.controllers.provisioning.validation import rejection
 from dovetail.controllers.scheduling.problem import SchedulingProblem
 from dovetail.controllers.scheduling.solve import solutions
 from dovetail.explorer.runtime.values import FrozenMap
-from dovetail.scenarios.loaded import Unmodelled
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.placement import REQUIRED
@@ -57,7 +57,7 @@ def fits_but_for_volumes(inventory: Inventory, app: App) -> bool:
     return bool(app.pod.volumes) and any(pool.offers(evolve(app.pod, volumes=())) for pool in inventory.known_pools)
 
 
-def passed_over(inventory: Inventory) -> Iterator[Unmodelled]:
+def passed_over(inventory: Inventory) -> Iterator[Ignored]:
     """Workloads that no pool can hold, and that may well have somewhere else to run."""
     for app in inventory.apps:
         # Karpenter's own Deployment is one that says outright that it keeps off Karpenter's nodes.

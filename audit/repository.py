@@ -13,9 +13,9 @@ from dovetail.audit.inventory import Inventory
 from dovetail.audit.settings import Settings
 from dovetail.controllers.objects.registry import Registry
 from dovetail.reports.findings import Undecided
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.catalog.provider import InstanceTypes
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.loader import Overrides
 from dovetail.scenarios.manifests.documents import Document, Identity
 from dovetail.scenarios.manifests.reader import read_documents
@@ -38,7 +38,7 @@ class AuditedCluster:
     inventory: Inventory
     karpenter: str | None
     is_guessed: bool
-    left_out: tuple[Unmodelled, ...]
+    left_out: tuple[Ignored, ...]
     unread_kinds: frozenset[str]
     """The kinds of the objects that it may have, and that could not be read."""
 

@@ -16,9 +16,8 @@ from dovetail.audit.repository import AuditedCluster
 from dovetail.audit.rounds import Searches
 from dovetail.audit.settings import FILE_NAME
 from dovetail.reports.findings import Undecided
-from dovetail.reports.result import Run, Verdict
+from dovetail.reports.result import Ignored, Run, Verdict
 from dovetail.reports.wording import counted
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.claims_and_quotas import without_unused_claims
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.reading.fields import without_indices
@@ -26,7 +25,7 @@ from dovetail.scenarios.reading.fields import without_indices
 _PROVIDER_LABELS = ("karpenter.k8s.aws/instance-", "topology.k8s.aws/", "eks.amazonaws.com/instance-")
 
 
-def unmodelled_in(inventory: Inventory, diagnostics: Iterable[Diagnostic]) -> tuple[Unmodelled, ...]:
+def unmodelled_in(inventory: Inventory, diagnostics: Iterable[Diagnostic]) -> tuple[Ignored, ...]:
     """Everything that the audit leaves out. What bears on no audited pool or workload withholds nothing."""
     supersede = (NODE_CLASS_READY, AnnotationIsRead.name)
     found = {(each.location.object, each.location.field) for each in diagnostics if each.property in supersede}
@@ -51,7 +50,7 @@ def _bears_on_nothing(document: Document | None, inventory: Inventory) -> bool:
     return bool(apps) and all(runs_outside_karpenter(inventory, app) for app in apps)
 
 
-def _unknown_labels(inventory: Inventory) -> Iterator[Unmodelled]:
+def _unknown_labels(inventory: Inventory) -> Iterator[Ignored]:
     for pool in inventory.known_pools:
         for index, each in enumerate(pool.pool.template.requirements):
             if each.key.startswith(_PROVIDER_LABELS) and each.key not in inventory.type_keys:
@@ -59,7 +58,7 @@ def _unknown_labels(inventory: Inventory) -> Iterator[Unmodelled]:
                 yield pool.locate("template", "spec", "requirements", index).unmodelled(message)
 
 
-def _unknown_sizes(inventory: Inventory) -> Iterator[Unmodelled]:
+def _unknown_sizes(inventory: Inventory) -> Iterator[Ignored]:
     message = (
         "the pool is for another cloud, so sizes, prices and limits on resources are not judged, though the rest is; "
         "describe its types in a file, and pass --instance-types FILE"
@@ -68,7 +67,7 @@ def _unknown_sizes(inventory: Inventory) -> Iterator[Unmodelled]:
         yield pool.locate("template", "spec", "nodeClassRef").unmodelled(message)
 
 
-def withheld(unmodelled: Iterable[Unmodelled]) -> Iterator[Undecided]:
+def withheld(unmodelled: Iterable[Ignored]) -> Iterator[Undecided]:
     for each in unmodelled:
         if each.withholds:
             entry = f"{{field: {without_indices(each.field)}, object: {each.object}, reason: WHY}}"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve, frozen
 
 from dovetail.checking.assembly.model import Assembled, assemble
 from dovetail.checking.places import place_of
@@ -140,7 +140,7 @@ def _blank_run(loaded: Loaded, seconds: float = 0.0) -> Run:
         behaviors=loaded.switches,
         plugins=loaded.plugins,
         bounds=_bounds(loaded.scenario.bounds),
-        ignored=tuple(result.Ignored(**asdict(each)) for each in loaded.unmodelled),
+        ignored=loaded.unmodelled,
         complete=False,
         stats=result.Stats(states=0, transitions=0, seconds=seconds, departures=None),
         properties=(),

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve, frozen
 
 from dovetail.audit.installation import read_installation
 from dovetail.checking.session import CommandSession
 from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS
 from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.loaded import Loaded, Unmodelled
+from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load_documents
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import KUBECTL_GET, Document, Identity, by_identity
@@ -44,7 +44,7 @@ class ClusterInput:
     keys: Mapping[str, Any]
     """Of a scenario: Karpenter's version and gates as its own Deployment has them, the time and what is accepted."""
     overrides: Overrides
-    unread: tuple[Unmodelled, ...]
+    unread: tuple[Ignored, ...]
     """What could not be rendered, and the settings of Karpenter that are not modelled."""
     file: str
 
@@ -74,8 +74,7 @@ class ClusterInput:
 
     def ignored(self, loaded: Loaded) -> tuple[Ignored, ...]:
         accepted = [AcceptedField(each["field"], "", _ACCEPTED) for each in self.keys["accept"]]
-        entries = (*with_acceptances(self.unread, accepted, {}), *loaded.unmodelled)
-        return tuple(Ignored(**asdict(each)) for each in entries)
+        return *with_acceptances(self.unread, accepted, {}), *loaded.unmodelled
 
 
 def _differs(old: Document, new: Document) -> bool:
@@ -102,7 +101,7 @@ def read_input(
     ):
         if differs:
             message = "only its default is modelled"
-            report.warn(Unmodelled(file=file, line=1, object="Karpenter", field=setting, message=message))
+            report.warn(Ignored(file=file, line=1, object="Karpenter", field=setting, message=message, withholds=True))
     keys: dict[str, Any] = {"accept": [{"field": each, "reason": _ACCEPTED} for each in request.accept]}
     keys |= {"karpenter": installed.version} if installed.version else {}
     keys |= {"featureGates": installed.gates} if installed.gates else {}

@@ -5,25 +5,10 @@ from __future__ import annotations
 from attrs import field, frozen
 
 from dovetail.controllers.objects.scenario import Scenario
-from dovetail.reports.result import Place, UsedPlugin
+from dovetail.reports.result import Ignored, Place, UsedPlugin
 
 SCENARIO = "Scenario"
 """Stands for the scenario's own document, or for the variant that is checked."""
-
-
-@frozen(kw_only=True)
-class Unmodelled:
-    """A field that affects scheduling and is not modelled."""
-
-    file: str
-    line: int
-    object: str
-    field: str
-    message: str
-    withholds: bool = True
-    """It could change a verdict, and has not been accepted."""
-    accepted: str | None = None
-    """The reason given under `accept`."""
 
 
 @frozen
@@ -53,7 +38,7 @@ class Loaded:
     scenario: Scenario
     expect_violated: frozenset[str]
     """Check ids."""
-    unmodelled: tuple[Unmodelled, ...]
+    unmodelled: tuple[Ignored, ...]
     portable: str
     """The same scenario as the text of one file, with nothing in it that the model has no use for."""
     origins: Origins = field(eq=False, repr=False)

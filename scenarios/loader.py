@@ -14,6 +14,7 @@ from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.scenario import Manifest, Scenario
 from dovetail.explorer.collector import collector_off
 from dovetail.explorer.runtime.values import FrozenMap
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.catalog.provider import AWS_BEHAVIORS, AwsProvider, InstanceTypes
 from dovetail.scenarios.catalog.storage import asks_for_storage, with_room_for_storage
 from dovetail.scenarios.dumps.documents import time_of, zones_in
@@ -21,7 +22,7 @@ from dovetail.scenarios.dumps.nodes import pairs_in, read_dumped_nodes
 from dovetail.scenarios.dumps.pods import read_dumped_pods
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import locate, without_install_path
-from dovetail.scenarios.loaded import Loaded, Unmodelled
+from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.manifests.claims_and_quotas import without_unused_claims
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import refuse_other_clouds, still_unmodelled
@@ -231,7 +232,7 @@ def _read_provider(
     return evolve(source.serving(objects, names.zones), reservations=stated if behaviors[RESERVED_CAPACITY] else None)
 
 
-def _still_unmodelled(top: Field, scenario: Scenario) -> tuple[Unmodelled, ...]:
+def _still_unmodelled(top: Field, scenario: Scenario) -> tuple[Ignored, ...]:
     offered = (each for pool in scenario.every_pool for each in scenario.every_offerings(pool.template))
     types = [*(kind for each in offered for kind in each.types), *(node.type for node in scenario.nodes)]
     stated = top["capacityReservations"].filled

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dovetail.controllers.objects.quotas import ResourceQuota
 from dovetail.controllers.objects.volumes import VolumeClaim, VolumeScope
 from dovetail.controllers.objects.workloads import Workload
-from dovetail.scenarios.loaded import Unmodelled
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.quotas import read_quota
 from dovetail.scenarios.manifests.readers import OpenManifest, Reader
@@ -18,7 +18,7 @@ def _read_claim(manifest: OpenManifest) -> list[VolumeClaim]:
     return [VolumeClaim(manifest.name, manifest.admission.storage.read_claim(manifest.name, manifest.top))]
 
 
-def without_unused_claims(entries: Iterable[Unmodelled], workloads: Iterable[Workload]) -> Iterator[Unmodelled]:
+def without_unused_claims(entries: Iterable[Ignored], workloads: Iterable[Workload]) -> Iterator[Ignored]:
     """What is not known about a claim matters only if some pod uses it."""
     volumes = [volume for each in workloads for volume in each.template.volumes]
     for entry in entries:

@@ -9,7 +9,7 @@ from attrs import frozen
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
 from dovetail.controllers.objects.workloads import HostPort
-from dovetail.scenarios.loaded import Unmodelled
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.suggestions import nearest
 from dovetail.scenarios.reading.units import MIB
@@ -108,7 +108,7 @@ def _read_resources(field: Field) -> tuple[Resources, Resources]:
     return requests, limits
 
 
-def without_known_disks(unmodelled: Iterable[Unmodelled], types: Iterable[InstanceType]) -> tuple[Unmodelled, ...]:
+def without_known_disks(unmodelled: Iterable[Ignored], types: Iterable[InstanceType]) -> tuple[Ignored, ...]:
     """Ephemeral storage is modelled after all if every instance type states how much it has."""
     known = all(EPHEMERAL_STORAGE in each.capacity for each in types)
     return tuple(each for each in unmodelled if not (known and each.message == _UNKNOWN_DISK))

@@ -9,7 +9,7 @@ from dovetail.controllers.objects.labels import CAPACITY_TYPE, INSTANCE_TYPE, RE
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS, NodeClass, NodeSettings
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
-from dovetail.scenarios.loaded import Unmodelled
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.aws_classes import KUBELET_ROOM, read_settings
 from dovetail.scenarios.manifests.containers import without_known_disks
@@ -55,8 +55,8 @@ def note_kubelet(kubelet: Field, message: str = _KUBELET_NOT_APPLIED) -> None:
 
 
 def still_unmodelled(
-    noted: Iterable[Unmodelled], types: Iterable[InstanceType], *, on_aws: bool, knows_reservations: bool = False
-) -> tuple[Unmodelled, ...]:
+    noted: Iterable[Ignored], types: Iterable[InstanceType], *, on_aws: bool, knows_reservations: bool = False
+) -> tuple[Ignored, ...]:
     """The readers do not know the pools' instance types, which settle some of what they note."""
     settled = {_KUBELET_NOT_APPLIED: on_aws, _RESERVATION_NOT_DESCRIBED: knows_reservations}
     return without_known_disks((each for each in noted if not settled.get(each.message)), types)

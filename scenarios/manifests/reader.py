@@ -12,8 +12,8 @@ from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.explorer.collector import collector_off
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import Problem
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests import kinds, node_classes
 from dovetail.scenarios.manifests.admission import Admission, read_admission
 from dovetail.scenarios.manifests.documents import METADATA_FIELDS, Document, Identity, by_identity
@@ -33,7 +33,7 @@ class Manifests:
     documents: Mapping[Identity, Document]
     """All of them, whether or not they gave an object."""
     origins: Mapping[tuple[type, str], Document]
-    unmodelled: tuple[Unmodelled, ...]
+    unmodelled: tuple[Ignored, ...]
     skipped: Counter[str]
     """How many documents there were of each unrelated kind."""
     admission: Admission

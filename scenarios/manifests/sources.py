@@ -16,8 +16,8 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.registry import Registry
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.manifests.documents import Document, documents_in
 from dovetail.scenarios.reading.files import (
     STANDARD_INPUT,
@@ -67,7 +67,7 @@ class SourcePart:
     """An object of Flux or Argo CD names it."""
     documents: tuple[Document, ...] = ()
     problems: tuple[Problem, ...] = ()
-    left_out: tuple[Unmodelled, ...] = ()
+    left_out: tuple[Ignored, ...] = ()
     """Remote bases, dependencies and the like, without which it was rendered."""
     unread_kinds: frozenset[str] = frozenset()
     """The kinds that its files mention, if it has problems."""

@@ -10,8 +10,8 @@ from typing import Self, TypeVar
 from attrs import define
 
 from dovetail.controllers.objects.resources import Resources
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import Problem
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted, suggest
 from dovetail.scenarios.reading.tree import YamlNode
@@ -263,7 +263,7 @@ class Field:
         """Note that the model leaves this field out. Pass `withholds=False` only if that cannot change a verdict."""
         file, line = self.place
         self.report.warn(
-            Unmodelled(file=file, line=line, object=self.subject, field=self.path, message=message, withholds=withholds)
+            Ignored(file=file, line=line, object=self.subject, field=self.path, message=message, withholds=withholds)
         )
 
     def _mark_flawed(self) -> None:

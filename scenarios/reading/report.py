@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dovetail.controllers.objects.registry import Registry, built_in
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import BadInput, Problem
-from dovetail.scenarios.loaded import Unmodelled
 from dovetail.scenarios.reading.limits import MOST_PROBLEMS
 from dovetail.scenarios.reading.tree import YamlNode
 
@@ -30,14 +30,14 @@ class Diagnostics:
         self.passed_over: list[str] = []
         """The files in a folder or a pattern that hold no manifest."""
         self._problems: dict[Problem, None] = {}
-        self._unmodelled: dict[Unmodelled, None] = {}
+        self._unmodelled: dict[Ignored, None] = {}
 
     @property
     def problem_count(self) -> int:
         return len(self._problems)
 
     @property
-    def unmodelled(self) -> tuple[Unmodelled, ...]:
+    def unmodelled(self) -> tuple[Ignored, ...]:
         return tuple(sorted(self._unmodelled, key=lambda each: (each.file, each.line)))
 
     def add(self, problem: Problem) -> None:
@@ -45,7 +45,7 @@ class Diagnostics:
             raise BadInput((*self._sorted(), Problem(f"stopped reading after {MOST_PROBLEMS} problems")))
         self._problems[problem] = None
 
-    def warn(self, unmodelled: Unmodelled) -> None:
+    def warn(self, unmodelled: Ignored) -> None:
         self._unmodelled[unmodelled] = None
 
     @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.scenarios.loaded import Unmodelled
+from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests.documents import DEFAULT_NAMESPACE, Document, Identity
 from dovetail.scenarios.reading.fields import Field, without_indices
 from dovetail.scenarios.sections.cluster import matching
@@ -20,7 +20,7 @@ class AcceptedField:
     """Empty for every object."""
     reason: str
 
-    def covers(self, entry: Unmodelled) -> bool:
+    def covers(self, entry: Ignored) -> bool:
         return self.object in ("", entry.object) and f".{self.field}." in f".{without_indices(entry.field)}."
 
 
@@ -52,8 +52,8 @@ def full_name(reference: str, documents: Mapping[Identity, Document]) -> str:
 
 
 def with_acceptances(
-    unmodelled: Iterable[Unmodelled], accepted: Sequence[AcceptedField], documents: Mapping[Identity, Document]
-) -> tuple[Unmodelled, ...]:
+    unmodelled: Iterable[Ignored], accepted: Sequence[AcceptedField], documents: Mapping[Identity, Document]
+) -> tuple[Ignored, ...]:
     """Each accepted entry gets its reason, and no longer withholds a verdict."""
     accepted = [evolve(each, object=full_name(each.object, documents)) for each in accepted]
     reasons = ((entry, next((each.reason for each in accepted if each.covers(entry)), None)) for entry in unmodelled)
