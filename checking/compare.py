@@ -17,11 +17,11 @@ from dovetail.checking.side_effects import checking_everything, held_against
 from dovetail.controllers.objects.behaviors import VERSIONS
 from dovetail.reports.comparison import Axis, ComparedRun, Comparison, ComparisonTable, Impact, changes_between
 from dovetail.reports.console.comparison import comparison_lines
-from dovetail.reports.console.diagnostics import left_out_lines
+from dovetail.reports.console.diagnostics import warning_lines
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.report import Report
 from dovetail.reports.result import Run, Verdict
-from dovetail.reports.wording import title
+from dovetail.reports.wording import listed, title
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import load
@@ -100,7 +100,8 @@ def _releases_for(session: CommandSession, file: Path, variant: str | None) -> S
             continue
         screen = Screen(sys.stderr)
         for problem, versions in refusing.items():
-            screen.show(left_out_lines(versions, problem.message, screen.width, file=problem.file, line=problem.line))
+            message = f"the comparison leaves out {listed(versions)}"
+            screen.show(warning_lines(message, problem.message, screen.width, file=problem.file, line=problem.line))
         return _RELEASED[at:]
     # The mistake is not one of version, and the newest has the fewest other complaints.
     return _RELEASED[-1:]

@@ -18,12 +18,12 @@ from dovetail.checking.outputs import Output, plan_outputs
 from dovetail.checking.progress import progress_bar
 from dovetail.checking.workers.local import run_all, workers_for
 from dovetail.explorer.search.caps import Caps, Watchdog
-from dovetail.reports.console.diagnostics import warning_lines
+from dovetail.reports.console.diagnostics import ignored_lines, warning_lines
 from dovetail.reports.console.screen import Screen
 from dovetail.reports.report import Report
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.finding import bundled, find_scenarios
-from dovetail.scenarios.loaded import Loaded
+from dovetail.scenarios.loaded import Loaded, unused_accepted_fields
 from dovetail.scenarios.loader import Overrides, load, variants_of
 from dovetail.scenarios.plugins import read_plugins
 from dovetail.scenarios.reading.files import Inputs, is_own_report
@@ -48,6 +48,7 @@ class CommandSession:
         self._inputs = Inputs.record()
         self.overrides = Overrides(options.karpenter, options.behaviors, types_file, read_plugins(options.plugins))
         self._problems: list[Problem] = []
+        self._loaded: list[Loaded] = []
         self._outputs: list[Output] = []
         with self.noting_problems():
             self._outputs = plan_outputs(options.outputs)
@@ -108,6 +109,7 @@ class CommandSession:
         for variant in variants:
             with self.reading():
                 loaded.append(self.bounded(load(scenario, variant=variant, overrides=overrides or self.overrides)))
+        self._loaded += loaded
         return loaded
 
     def bounded(self, loaded: Loaded) -> Loaded:
@@ -123,13 +125,23 @@ class CommandSession:
             return run_all(jobs, self.caps, self.workers, show)
 
     def deliver(self, report: Report, render: Callable[[int], Iterable[Text]]) -> None:
-        """Warn of ignored fields, print what `render` makes of the screen's width, and write each `-o`."""
+        """Show the warnings, print what `render` makes of the screen's width, and write each `-o`."""
         errors, screen = Screen(sys.stderr), Screen(sys.stdout)
-        errors.show(warning_lines(report.runs, errors.width))
+        errors.show(_unused_accept_lines(self._loaded, errors.width))
+        errors.show(ignored_lines(report.runs, errors.width))
         if all(output.path is not None for output in self._outputs):
             screen.show(render(screen.width))
         for output in self._outputs:
             output.write(report)
+
+
+def _unused_accept_lines(scenarios: Sequence[Loaded], width: int) -> Iterator[Text]:
+    for entry in unused_accepted_fields(scenarios):
+        assert entry.place is not None
+        subject = f"{entry.field} of {entry.object}" if entry.object else entry.field
+        note = "no such field is ignored here: remove the entry, or correct its field or object"
+        message = f"the `accept` entry for {subject} matches nothing"
+        yield from warning_lines(message, note, width, file=entry.place.file, line=entry.place.line)
 
 
 def _replaces_input(path: Path) -> Problem:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from attrs import field, frozen
 
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.reports.result import Ignored, Place, UsedPlugin
+from dovetail.scenarios.sections.accept import AcceptedField
 
 SCENARIO = "Scenario"
 """Stands for the scenario's own document, or for the variant that is checked."""
@@ -39,6 +42,8 @@ class Loaded:
     expect_violated: frozenset[str]
     """Check ids."""
     unmodelled: tuple[Ignored, ...]
+    accepted: tuple[AcceptedField, ...] = field(eq=False)
+    """The entries under `accept`."""
     portable: str
     """The same scenario as the text of one file, with nothing in it that the model has no use for."""
     origins: Origins = field(eq=False, repr=False)
@@ -46,3 +51,10 @@ class Loaded:
     @property
     def plugins(self) -> tuple[UsedPlugin, ...]:
         return tuple(UsedPlugin(name=each.name, sha256=each.sha256) for each in self.scenario.registry.plugins)
+
+
+def unused_accepted_fields(scenarios: Sequence[Loaded]) -> list[AcceptedField]:
+    """The entries under `accept` that match nothing. One that variants share is used if it matches in any of them."""
+    entries = [(entry, any(map(entry.covers, each.unmodelled))) for each in scenarios for entry in each.accepted]
+    used = {entry for entry, matches in entries if matches}
+    return list(dict.fromkeys(entry for entry, _ in entries if entry not in used))

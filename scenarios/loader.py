@@ -37,7 +37,7 @@ from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import parse
 from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import parse_time
-from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances
+from dovetail.scenarios.sections.accept import read_accepted_field, with_acceptances, with_full_names
 from dovetail.scenarios.sections.bounds import read_bounds
 from dovetail.scenarios.sections.checks import read_checks, read_expectations
 from dovetail.scenarios.sections.cluster import Cluster, read_cluster, refuse_too_new
@@ -159,6 +159,7 @@ def _load(
         scenario=scenario,
         expect_violated=expected,
         unmodelled=with_acceptances(unmodelled, accepted, cluster.documents),
+        accepted=tuple(with_full_names(accepted, cluster.documents)),
         origins=origins_of(top, start, cluster),
         portable=portable_text(
             top,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from dovetail.reports.console.text import BLANK, hanging, hint, pointer, words
 from dovetail.reports.result import Run
-from dovetail.reports.wording import listed
 
 
 def error_lines(
@@ -23,23 +22,18 @@ def error_lines(
         yield from (words(f"        {example}") for example in examples)
 
 
-def warning_lines(runs: Iterable[Run], width: int) -> Iterator[Text]:
-    """Each ignored field that has not been accepted, once, however many variants share it."""
-    for ignored in dict.fromkeys(each for run in runs for each in run.ignored if not each.accepted):
-        headline = words(f"{ignored.field} of {ignored.object} is ignored", "bold")
-        yield from hanging(words("warning: ", "bold yellow"), headline, width)
-        yield pointer(ignored.file, ignored.line)
-        yield from hint(ignored.message, width, "note")
-        yield BLANK
-
-
-def left_out_lines(
-    versions: Sequence[str], reason: str, width: int, *, file: str | None, line: int | None
+def warning_lines(
+    message: str, note: str, width: int, *, file: str | None = None, line: int | None = None
 ) -> Iterator[Text]:
-    """For versions of Karpenter that a comparison has no column for."""
-    headline = words(f"the comparison leaves out {listed(versions)}", "bold")
-    yield from hanging(words("warning: ", "bold yellow"), headline, width)
+    yield from hanging(words("warning: ", "bold yellow"), words(message, "bold"), width)
     if file is not None:
         yield pointer(file, line)
-    yield from hint(reason, width, "note")
+    yield from hint(note, width, "note")
     yield BLANK
+
+
+def ignored_lines(runs: Iterable[Run], width: int) -> Iterator[Text]:
+    """Each ignored field that has not been accepted, once, however many variants share it."""
+    for ignored in dict.fromkeys(each for run in runs for each in run.ignored if not each.accepted):
+        message = f"{ignored.field} of {ignored.object} is ignored"
+        yield from warning_lines(message, ignored.message, width, file=ignored.file, line=ignored.line)

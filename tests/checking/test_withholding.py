@@ -41,3 +41,21 @@ def test_an_accepted_field_withholds_nothing(dovetail, scenario, entry, code):
     result = dovetail("explore", path, "-o", "json")
     (ignored,) = json.loads(result.out)["runs"][0]["ignored"]
     assert (result.code, ignored["accepted"]) == (code, None if code else "every node has one")
+    assert ("matches nothing" in result.err) == bool(code)
+
+
+@pytest.mark.parametrize("command", ["explore", "gate"])
+def test_an_entry_that_matches_nothing_is_named_once_with_its_line(dovetail, scenario, command):
+    entries = [{"field": name, "reason": "harmless"} for name in ("resourceClaims", "nodeName")]
+    path = scenario(patches=WITH_DEVICE, check=HOLDING, accept=entries, variants={"same": {}})
+    line = next(at for at, text in enumerate(path.read_text().splitlines(), 1) if "nodeName" in text)
+    result = dovetail(command, path, "--workers", 1)
+    assert (result.code, result.err.count("warning:")) == (0, 1)
+    assert f"the `accept` entry for nodeName matches nothing\n  --> {path}:{line}\n" in result.err
+
+
+def test_an_entry_that_only_a_variant_needs_is_used(dovetail, scenario):
+    entries = [{"field": "resourceClaims", "reason": "harmless"}]
+    path = scenario(check=HOLDING, accept=entries, variants={"device": {"patches": WITH_DEVICE}})
+    result = dovetail("gate", path, "--workers", 1)
+    assert (result.code, result.err) == (0, "")

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from dovetail.reports.console.diagnostics import error_lines, warning_lines
+from dovetail.reports.console.diagnostics import error_lines, ignored_lines
 from dovetail.reports.console.gate import gate_lines
 from dovetail.reports.console.run import run_lines
 from dovetail.reports.console.screen import Screen
@@ -155,7 +155,7 @@ def test_an_error_gives_the_place_and_the_remedy():
 
 def test_variants_that_share_an_ignored_field_warn_of_it_once():
     ignored = Ignored(file="a.yaml", line=9, object="Pod/db", field="spec.resourceClaims", message="not modelled")
-    text = text_of(warning_lines([run_of(ignored=(ignored,)), run_of(ignored=(ignored,), variant="v")], 80))
+    text = text_of(ignored_lines([run_of(ignored=(ignored,)), run_of(ignored=(ignored,), variant="v")], 80))
     assert text.count("warning:") == 1
     assert all(part in text for part in ("a.yaml:9", "Pod/db", "spec.resourceClaims", "not modelled"))
 
