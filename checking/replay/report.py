@@ -15,7 +15,7 @@ from dovetail.checking.session import CommandSession
 from dovetail.reports.console.replay import replay_lines
 from dovetail.reports.findings import Audit, Finding, Undecided
 from dovetail.reports.report import Report
-from dovetail.reports.result import PropertyResult, Replayed, Run, Verdict
+from dovetail.reports.result import PropertyResult, Replayed, Run, Trace, TraceStep, Verdict
 from dovetail.reports.wording import run_title
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loader import Overrides, check_overrides, load_text
@@ -68,6 +68,10 @@ def job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
     if run.input is None or any(map(_lacks_moves, run.properties)):
         lacking = "`input`" if run.input is None else "`moves` in a trace"
         raise BadInput(Problem(f"{name} cannot be replayed: it has no {lacking}", file, help=_SAVE_AGAIN))
+    for each in run.properties:
+        if each.trace and _moves_end_early(each.trace):
+            message = f"{name} cannot be replayed: the `moves` of {each.name} end before its `steps` do"
+            raise BadInput(Problem(message, file, help=_SAVE_AGAIN))
     given = {each.name for each in overrides.plugins}
     if missing := [each.name for each in run.plugins if each.name not in given]:
         remedy = "a report never loads code: name the file with --plugin"
@@ -85,9 +89,30 @@ def job_for(run: Run, file: str, overrides: Overrides) -> ReplayJob:
 def _lacks_moves(result: PropertyResult) -> bool:
     if result.trace is None:
         return result.verdict is Verdict.VIOLATED
-    # At a dead end, the steps from `loop` on are only retries.
-    steps = result.trace.steps[: result.trace.loop] if result.trace.dead_end else result.trace.steps
-    return result.trace.moves is None or (bool(steps) and not result.trace.moves)
+    return result.trace.moves is None or (bool(_steps_with_moves(result.trace)) and not result.trace.moves)
+
+
+def _steps_with_moves(trace: Trace) -> Sequence[TraceStep]:
+    """At a dead end, the steps from `loop` on are only retries."""
+    return trace.steps[: trace.stem] if trace.dead_end else trace.steps
+
+
+def _moves_end_early(trace: Trace) -> bool:
+    """Whether the last steps tell of more than the last move did. Replay would take such a run for mended."""
+    if not trace.moves:
+        return False
+    if trace.loop is not None and not trace.dead_end and not trace.moves[-1].repeats:
+        return True
+    last = trace.moves[-1].step
+    steps = _steps_with_moves(trace)[last:]
+    if len(steps) < 2:
+        return False
+    # A move has one actor, but its restart or stale read is told under the name of the process.
+    actors = {step.actor for step in steps if not (step.departure and step.actor == step.process)}
+    # Its first step may also tell of earlier moves that did the like.
+    writes = (*steps[0].writes[-1:], *(each for step in steps[1:] for each in step.writes))
+    requests = {(w.verb, w.kind, w.name) for w in writes if w.store == "api" and (w.fields or w.status != "ok")}
+    return len(actors) > 1 or len(requests) > sum(len(move.effects) for move in trace.moves if move.step == last)
 
 
 def _audit_after(audit: Audit, runs: Sequence[Run]) -> Audit:

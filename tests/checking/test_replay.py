@@ -110,10 +110,20 @@ def test_a_dead_end_must_still_be_one(replay):
 
 def test_a_cycle_must_still_close(replay):
     report = saved("launch-loop")
-    moves = trace_in(report)["moves"]
-    start = next(index for index, move in enumerate(moves) if move["repeats"])
-    del moves[start + 1 :]
+    trace = trace_in(report)
+    start = next(index for index, move in enumerate(trace["moves"]) if move["repeats"])
+    del trace["moves"][start + 1 :], trace["steps"][trace["loop"] + 1 :]
     assert "the cycle no longer closes" in flat(replay(report).out)
+
+
+@pytest.mark.parametrize("name", ["node-limit-batch", "empty-node-race", "launch-loop"])
+@pytest.mark.parametrize("kept", [1, -1])
+def test_moves_that_were_cut_short_are_refused(replay, name, kept):
+    report = saved(name)
+    del trace_in(report)["moves"][kept:]
+    result = replay(report)
+    assert result.code == 2
+    assert "end before its `steps` do" in flat(result.err)
 
 
 def test_a_cycle_may_close_with_its_machines_renamed(replay):
