@@ -10,8 +10,8 @@
 
 - id: dovetail-audit
   name: dovetail audit
-  description: Audit the Karpenter pools and the workloads under the folders in `args`.
-  entry: dovetail audit
+  description: Audit the Karpenter pools and the workloads under the folders in `args`, at the quick depth.
+  entry: dovetail audit --departures 0
   args: [.]
   language: python
   files: \.(ya?ml|json|tf|tftpl|tpl|tmpl|template|j2|gotmpl|envsubst)$|(^|/)Kustomization$

@@ -1,5 +1,6 @@
 """The action, the hooks and the examples in docs/commands.md."""
 
+import json
 import os
 import re
 import shlex
@@ -77,6 +78,12 @@ def test_the_example_names_the_hooks_and_the_gate_hook_runs(dovetail, scenario, 
     monkeypatch.chdir(scenario().parent)
     gate = hooks["dovetail-gate"]
     assert dovetail(*shlex.split(gate["entry"])[1:], *gate["args"]).code == 1
+
+
+def test_the_audit_hook_finds_the_error_at_the_quick_depth(dovetail):
+    hook = next(each for each in load_manifest(str(ROOT / ".pre-commit-hooks.yaml")) if each["id"] == "dovetail-audit")
+    result = dovetail(*shlex.split(hook["entry"])[1:], ROOT / "examples/cluster.yaml", "--workers", 1, "-o", "json")
+    assert (result.code, json.loads(result.out)["audit"]["departures"]) == (1, 0)
 
 
 @pytest.fixture
