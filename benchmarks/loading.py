@@ -67,10 +67,14 @@ def write_dump(path: Path, size: int) -> int:
 
 
 def read(path: str) -> CaseResult:
-    from dovetail.scenarios.manifests.reader import read_manifests
+    from dovetail.explorer.collector import collector_off
+    from dovetail.scenarios.manifests.reader import read_documents
+    from dovetail.scenarios.manifests.sources import gather
+    from dovetail.scenarios.reading.report import Diagnostics
 
-    clock = Clock()
-    read_manifests([Path(path)])
+    report, clock = Diagnostics(partial=True), Clock()
+    with collector_off():
+        read_documents(gather([Path(path)], report), report)
     return clock.result(0, "")
 
 

@@ -1,4 +1,4 @@
-"""Checking a scenario from a test."""
+"""Checking a scenario, or reading manifests, from a test."""
 
 import tempfile
 from pathlib import Path
@@ -8,6 +8,9 @@ import yaml
 from dovetail.checking.check import check
 from dovetail.explorer.search.caps import Caps
 from dovetail.scenarios.loader import load
+from dovetail.scenarios.manifests.reader import read_documents
+from dovetail.scenarios.manifests.sources import gather
+from dovetail.scenarios.reading.report import Diagnostics
 
 MEDIUM = {"name": "medium", "cpu": 4, "memory": "16Gi", "price": 0.2}
 
@@ -72,3 +75,9 @@ def story(result):
     return [
         f"{step.actor}: {step.summary}" + (f" ({step.detail})" if step.detail else "") for step in result.trace.steps
     ]
+
+
+def read_manifests(paths):
+    """Plain manifests, read as an audit reads them. Raises `BadInput`."""
+    report = Diagnostics(partial=True)
+    return read_documents(gather(paths, report), report)

@@ -1,6 +1,6 @@
 """Write the report that every later release must open and replay: python -m tools.save_first_report
 
-Run it only before the first release of a report format. After that, the file stands for the reports that users keep.
+Run it for a new report format. It never replaces the file, which stands for the reports that users keep.
 """
 
 from __future__ import annotations
@@ -28,4 +28,5 @@ if __name__ == "__main__":
     runs = (dovetail.explore(name, variant=variant) for name, variant in _RUNS)
     report = Report(runs=tuple(evolve(run, file=Path(run.file).name) for run in runs), version=VERSION)
     FILE.parent.mkdir(exist_ok=True)
-    FILE.write_text(render_json(report), encoding="utf-8")
+    with FILE.open("x", encoding="utf-8") as stream:
+        stream.write(render_json(report))

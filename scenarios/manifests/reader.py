@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
 from dovetail.controllers.objects.pools import NodePool
-from dovetail.controllers.objects.registry import Registry
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.explorer.collector import collector_off
 from dovetail.reports.result import Ignored
@@ -20,7 +18,6 @@ from dovetail.scenarios.manifests.documents import METADATA_FIELDS, Document, Id
 from dovetail.scenarios.manifests.other_kinds import note_other_kind
 from dovetail.scenarios.manifests.owners import absent_owners, needs_no_node, owners_of
 from dovetail.scenarios.manifests.readers import OpenManifest, reader_of
-from dovetail.scenarios.manifests.sources import gather
 from dovetail.scenarios.manifests.strategies import referenced_templates
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import printable
@@ -41,13 +38,6 @@ class Manifests:
     def origin(self, manifest: Manifest) -> Document | None:
         """The document that an object came from, which can `locate` its fields. None for an implied object."""
         return self.origins.get((type(manifest), manifest.name))
-
-
-def read_manifests(paths: Iterable[Path], registry: Registry | None = None) -> Manifests:
-    """Read files, folders, kustomizations, charts and `-`. Raises `BadInput` with every problem in them."""
-    report = Diagnostics(partial=True, registry=registry)
-    with collector_off():
-        return read_documents(gather(paths, report), report)
 
 
 def read_documents(written: Sequence[Document], report: Diagnostics) -> Manifests:

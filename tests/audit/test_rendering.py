@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dovetail.scenarios.manifests.reader import read_manifests
 from tests import audited, repositories
 from tests.audited import deployment, document, pdb, pool
 from tests.repositories import doubts, line_at, program, write
+from tests.support import read_manifests
 
 audit, renderers = audited.audit, repositories.renderers
 pytestmark = pytest.mark.usefixtures("renderers")

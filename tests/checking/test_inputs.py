@@ -11,8 +11,7 @@ import pytest
 import yaml
 
 from dovetail.scenarios.errors import BadInput
-from dovetail.scenarios.manifests.reader import read_manifests
-from tests.support import MEDIUM, pool, workload
+from tests.support import MEDIUM, pool, read_manifests, workload
 
 CLUSTER = [pool(), workload()]
 

@@ -11,7 +11,7 @@ from attrs import define, field
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from dovetail.scenarios.manifests.reader import read_manifests
+from tests.support import read_manifests
 
 _SEED = int(os.environ.get("DOVETAIL_CONFORMANCE_SEED", "1"))
 _ROUNDS = 10

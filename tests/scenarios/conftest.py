@@ -8,7 +8,7 @@ import yaml
 
 from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.loader import load
-from dovetail.scenarios.manifests.reader import read_manifests
+from tests.support import read_manifests
 
 HEADER = "apiVersion: dovetail/v1\nkind: Scenario\n"
 TYPES = "instanceTypes: [{name: medium, cpu: 4, memory: 16Gi, price: 0.2}]\n"

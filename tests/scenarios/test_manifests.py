@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from dovetail.scenarios.errors import BadInput
-from dovetail.scenarios.manifests.reader import read_manifests
+from tests.support import read_manifests
 
 CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
 

@@ -11,12 +11,12 @@ from dovetail.controllers.objects.cron import BadSchedule, parse_schedule
 from dovetail.controllers.objects.labels import selects
 from dovetail.scenarios.errors import BadInput
 from dovetail.scenarios.loader import load
-from dovetail.scenarios.manifests.reader import read_manifests
 from dovetail.scenarios.manifests.selectors import read_label_selector
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.syntax import parse
 from dovetail.scenarios.reading.units import SpellingError, parse_duration, parse_quantity, parse_time
+from tests.support import read_manifests
 
 # Its suffix keeps `dovetail gate` from finding it.
 EVERYTHING = Path(__file__).with_name("everything.yaml.txt")

@@ -13,7 +13,6 @@ from dovetail.controllers.objects.labels import (
     Toleration,
 )
 from dovetail.controllers.objects.workloads import AffinityTerm, HostPort, Pod, Preference, Spread
-from dovetail.scenarios.manifests.reader import read_manifests
 from tests import support
 from tests.controllers.nomination.filtering import feasible_nodes, refusal
 from tests.controllers.scheduling.builders import (
@@ -27,6 +26,7 @@ from tests.controllers.scheduling.builders import (
     term,
     where,
 )
+from tests.support import read_manifests
 
 A1, A2, B1, BARE = node("a1", "a"), node("a2", "a"), node("b1", "b"), node("bare", None)
 NODES = (A1, A2, B1)
