@@ -15,8 +15,7 @@ from dovetail.scenarios.manifests.autoscalers import Autoscaler
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.owners import needs_no_node, owners_of
 from dovetail.scenarios.manifests.reader import Manifests
-from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.scenarios.reading.fields import Field, is_placeholder
 from dovetail.volcano.manifests import JOBS
 
 _JOB_PATHS: dict[kinds.ManifestKind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
@@ -84,10 +83,6 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
                 app, least=least, most=most, size_location=Location.of(scaler.document, "spec", scaler.most_key)
             )
         yield app
-
-
-def is_placeholder(text: str) -> bool:
-    return bool(text) and Field.option("", text, Diagnostics()).is_placeholder
 
 
 def _spelling(document: Document, *path: str | int) -> str:

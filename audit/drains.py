@@ -157,7 +157,7 @@ def stranded(offerings: PoolOfferings, app: App) -> Diagnostic:
 
 def frozen_pool(offerings: PoolOfferings) -> Iterator[Diagnostic]:
     pool = offerings.pool
-    if pool.template.annotations.get(DO_NOT_DISRUPT) == "true":
+    if pool.template.do_not_disrupt:
         yield Diagnostic(
             DRIFT_COMPLETES,
             offerings.locate("template", "metadata", "annotations", DO_NOT_DISRUPT),

@@ -8,13 +8,14 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import App, is_placeholder
+from dovetail.audit.apps import App
 from dovetail.audit.inventory import Inventory
 from dovetail.controllers.objects.workloads import POD_INDEX, POD_NAME, Owner, PodDisruptionBudget, Share, Workload
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.owners import owners_of
 from dovetail.scenarios.manifests.readiness import is_failing
+from dovetail.scenarios.reading.fields import is_placeholder
 
 UNKNOWN_SIZE = 2
 """A manifest with no replicas is scaled by something else, to a size that it does not tell."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, apps_of, is_placeholder, own_spreads
+from dovetail.audit.apps import App, apps_of, own_spreads
 from dovetail.audit.findings import Location
 from dovetail.audit.installation import read_installation
 from dovetail.audit.offerings import PoolOfferings
@@ -40,6 +40,7 @@ from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.manifests.readers import reader_of
 from dovetail.scenarios.manifests.selectors import conditions_of
 from dovetail.scenarios.portable.privacy import Censor
+from dovetail.scenarios.reading.fields import is_placeholder
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.volcano.objects import PodGroup
 

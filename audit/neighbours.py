@@ -11,7 +11,7 @@ from itertools import product
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, apart_by, is_placeholder, needs_own_node, own_spreads
+from dovetail.audit.apps import App, apart_by, needs_own_node, own_spreads
 from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer
@@ -22,6 +22,7 @@ from dovetail.controllers.objects.volumes import VolumeScope
 from dovetail.controllers.objects.workloads import AffinityTerm, PodSpec
 from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests.placement import REQUIRED
+from dovetail.scenarios.reading.fields import is_placeholder
 
 _MAKE_IT_PREFERRED = "make the rule preferred"
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.apps import is_placeholder
 from dovetail.audit.findings import NODE_CLASS_READY, POOL_LAUNCHES, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
@@ -13,6 +12,7 @@ from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import class_reference, is_undefined
 from dovetail.scenarios.manifests.selectors import conditions_of
+from dovetail.scenarios.reading.fields import is_placeholder
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest
 

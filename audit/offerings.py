@@ -6,7 +6,7 @@ in use, placement is judged once for each group, and within a group only the che
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from attrs import evolve, frozen
@@ -18,13 +18,11 @@ from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
     OS,
-    PREFER_NO_SCHEDULE,
     SPOT,
     ZONE,
     Labels,
     Taint,
     selects,
-    untolerated,
 )
 from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import NodePool
@@ -131,8 +129,7 @@ class PoolOfferings:
         return Location.of(self.document, "spec", *path)
 
     def barring_taints(self, pod: PodSpec) -> list[Taint]:
-        taints = untolerated(self.pool.template.taints, pod.tolerations)
-        return [each for each in taints if each.effect != PREFER_NO_SCHEDULE]
+        return pod.barring_taints(self.pool.template.taints)
 
     def shapes(self, pod: PodSpec = ANY_POD) -> list[Offer]:
         """The offers whose labels suit the pod, whatever its size and tolerations. Cheapest first."""
@@ -224,11 +221,7 @@ class PoolOfferings:
         return [each for each in types if self._chooses or each.price <= most]
 
     def _daemons_at(self, sites: Sequence[Labels]) -> tuple[PodSpec, ...]:
-        return tuple(each for each in self._daemons if all(suits(each, at | LIFECYCLE_LABELS) for at in sites))
-
-
-def suits(pod: PodSpec, labels: Mapping[str, str]) -> bool:
-    return selects(pod.node_selector, labels) and any(selects(term, labels) for term in pod.required_nodes or ((),))
+        return tuple(each for each in self._daemons if all(each.suits(Labels(at | LIFECYCLE_LABELS)) for at in sites))
 
 
 def _placement(pod: PodSpec) -> PodSpec:

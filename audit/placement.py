@@ -6,12 +6,20 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, is_placeholder, own_spreads
+from dovetail.audit.apps import App, own_spreads
 from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, Path, several
 from dovetail.audit.inventory import Inventory
-from dovetail.audit.offerings import LaunchObstacle, PoolOfferings, suits
+from dovetail.audit.offerings import LaunchObstacle, PoolOfferings
 from dovetail.controllers.objects.behaviors import Behaviors
-from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NO_SCHEDULE, NODE_POOL, Expression, Operator
+from dovetail.controllers.objects.labels import (
+    CAPACITY_TYPE,
+    HOSTNAME,
+    NO_SCHEDULE,
+    NODE_POOL,
+    Expression,
+    Labels,
+    Operator,
+)
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.workloads import Pod, PodSpec
@@ -23,6 +31,7 @@ from dovetail.reports.result import Ignored
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE
 from dovetail.scenarios.manifests.placement import REQUIRED
+from dovetail.scenarios.reading.fields import is_placeholder
 
 _OF_NODE_GROUPS = (
     *("eks.amazonaws.com/nodegroup", "eks.amazonaws.com/capacityType", "eks.amazonaws.com/compute-type"),
@@ -110,7 +119,7 @@ def why_elsewhere(inventory: Inventory, app: App) -> str | None:
 def _matches_other_node(inventory: Inventory, app: App) -> bool:
     for node in inventory.documents(kinds.NODE):
         labels = {each.name: each.spelling for each in node.reopen()["metadata"]["labels"].entries()}
-        if NODE_POOL not in labels and suits(app.pod, labels):
+        if NODE_POOL not in labels and app.pod.suits(Labels(labels)):
             return True
     return False
 

@@ -12,6 +12,7 @@ from attrs import define, evolve, field
 from dovetail.audit.findings import KEEPS_A_REPLICA, Diagnostic, Location, several
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.reduced_cluster import ReducedCluster
+from dovetail.reports.wording import take_name
 from dovetail.scenarios.catalog.provider import AWS_BEHAVIORS
 from dovetail.scenarios.manifests.writer import Data, filled
 
@@ -143,13 +144,3 @@ class Plans:
     def _unused_name(self, *parts: str) -> str:
         """A name that no other plan has, and that is safe as a file name."""
         return take_name(re.sub(r"[^a-z0-9]+", "-", "-".join(parts).lower())[:_LONGEST_NAME].strip("-"), self._names)
-
-
-def take_name(stem: str, taken: set[str]) -> str:
-    """Add the first free name of `stem`, `stem-2`, `stem-3` and so on to `taken`, and return it."""
-    name, number = stem, 1
-    while name in taken:
-        number += 1
-        name = f"{stem}-{number}"
-    taken.add(name)
-    return name

@@ -30,6 +30,7 @@ from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resou
 from dovetail.controllers.objects.waits import tier_of
 from dovetail.controllers.objects.workloads import CRITICAL_PRIORITIES, Owner, PodDisruptionBudget, PodSpec, Workload
 from dovetail.scenarios.manifests import writer
+from dovetail.scenarios.manifests.admission import HIGHEST_USER_PRIORITY
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
 from dovetail.scenarios.manifests.writer import Data, amounts, filled
 from dovetail.volcano.manifests import write_pod_group
@@ -38,8 +39,6 @@ from dovetail.volcano.objects import PodGroup
 _NODE = "node"
 _ZONE_NAME = re.compile(r"[-A-Za-z0-9_.]+")
 """A placeholder cannot be listed under `zones`, which then come from the pool's requirements."""
-_HIGHEST_PRIORITY = 10**9
-"""The highest priority that a PriorityClass may state. A pod in a dump can have more."""
 _OF_STARTING_NODES = (ZONE, CAPACITY_TYPE)
 """The labels in which two starting nodes can differ."""
 
@@ -210,9 +209,11 @@ def reduced_workload(workload: Workload, replicas: int, sites: Sequence[Labels])
     """
     pod = workload.template
     keys = {HOSTNAME, *(key for key in _OF_STARTING_NODES if len({site[key] for site in sites}) > 1)}
+    # A pod in a dump can have a higher priority than a PriorityClass may state.
+    highest = pod.priority if pod.priority_class in CRITICAL_PRIORITIES else HIGHEST_USER_PRIORITY
     kept = evolve(
         pod,
-        priority=pod.priority if pod.priority_class in CRITICAL_PRIORITIES else min(pod.priority, _HIGHEST_PRIORITY),
+        priority=min(pod.priority, highest),
         gated=False,
         tolerations=tuple(evolve(each, seconds=None) for each in pod.tolerations),
         affinity=tuple(each for each in pod.affinity if each.topology_key in keys),

@@ -15,9 +15,9 @@ from dovetail.audit.apps import App, apart_by, own_affinity
 from dovetail.audit.budgets import most_allowed, most_together, reasons_of
 from dovetail.audit.drains import blockers_of
 from dovetail.audit.exposure import Exposure, usable_offers
-from dovetail.audit.guards import Guard
+from dovetail.audit.guards import UNKNOWN_SIZE, Guard
 from dovetail.audit.inventory import Inventory
-from dovetail.audit.offerings import Offer, PoolOfferings, suits
+from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import per_node
 from dovetail.audit.reduced_cluster import (
     ReducedCluster,
@@ -70,7 +70,7 @@ class Reducer:
         self.daemon_blockers = {
             each: blockers
             for each in inventory.daemons
-            if not offerings.barring_taints(each.pod) and suits(each.pod, self._offers[0].group.sites[0])
+            if not offerings.barring_taints(each.pod) and each.pod.suits(self._offers[0].group.sites[0])
             if (blockers := blockers_of(inventory, exposure, each))
         }
 
@@ -108,7 +108,7 @@ class Reducer:
         """Two pending replicas, which can share a node if they really can."""
         app, offer = self._app, self._offers[0]
         # A skew that the real replicas exceed must be one that two exceed.
-        most = app.most or 2
+        most = app.most or UNKNOWN_SIZE
         spreads = tuple(evolve(each, max_skew=1) if most > each.max_skew else each for each in app.pod.spreads)
         if HOSTNAME not in apart_by(app.pod) and self._truly_fits(offer):
             offer = self._cheapest(2) or offer

@@ -20,8 +20,9 @@ from dovetail.audit.verdicts import could_add_a_finding
 from dovetail.checking.check import with_bounds
 from dovetail.checking.jobs import Search
 from dovetail.checking.session import CommandSession
+from dovetail.checking.side_effects import violated
 from dovetail.explorer.search.caps import Caps, Progress
-from dovetail.reports.result import Run, Verdict
+from dovetail.reports.result import Run
 from dovetail.scenarios.loaded import Loaded
 
 
@@ -83,7 +84,7 @@ def search_in_rounds(
         plans.sort(key=lambda plan: not plan.suspects)
         batch = session.run([_SearchUntil(_search(scenarios[plan], level), deadline) for plan in plans])
         for plan, run in zip(plans, batch.results, strict=True):
-            if run and (plan not in runs or run.complete or _violations(run) > _violations(runs[plan])):
+            if run and (plan not in runs or run.complete or len(violated(run)) > len(violated(runs[plan]))):
                 runs[plan] = run
         if batch.interrupted:
             break
@@ -95,14 +96,10 @@ def _depth(run: Run | None) -> int:
     """The number of departures up to which every verdict of the run is known, or -1 if there is none."""
     if run is None:
         return -1
-    if _violations(run) == len(run.properties):
+    if len(violated(run)) == len(run.properties):
         return MOST_DEPARTURES
     searched = run.bounds.total if run.complete else run.stats.departures
     return -1 if searched is None else searched
-
-
-def _violations(run: Run) -> int:
-    return sum(each.verdict is Verdict.VIOLATED for each in run.properties)
 
 
 def _search(loaded: Loaded, departures: int) -> Search:

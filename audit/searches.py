@@ -8,10 +8,11 @@ from pathlib import Path
 from attrs import evolve
 
 from dovetail.audit import emitting
-from dovetail.audit.plans import AuditPlan, take_name
+from dovetail.audit.plans import AuditPlan
 from dovetail.audit.rounds import Searches, search_in_rounds
 from dovetail.checking.session import CommandSession
 from dovetail.reports.result import Run
+from dovetail.reports.wording import take_name
 
 _MOST_UNSHARED = 100
 """Above this many scenarios, one also stands for those of other clusters that differ from it only in names."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dovetail.audit.apps import App, own_spreads, prefers_own_node
 from dovetail.audit.exposure import Exposure, usable_offers
 from dovetail.audit.findings import SCHEDULED, SURPLUS, Diagnostic, Location
+from dovetail.audit.guards import UNKNOWN_SIZE
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import per_node
@@ -96,7 +97,7 @@ def soft_spread(exposure: Exposure, offerings: PoolOfferings, app: App, *, thoro
 
 def _surplus(exposure: Exposure, offerings: PoolOfferings, app: App, together: int) -> str | None:
     """What comes of planning so many pods to a node, if at the real size the others have room for one node's pods."""
-    replicas = app.most or 2
+    replicas = app.most or UNKNOWN_SIZE
     nodes = exposure.planned_nodes(app, -(-replicas // together))
     holds = (per_node(each, app.pod) for each in usable_offers(app, offerings))
     if (nodes - 1) * next((each for each in holds if each >= together), 0) < replicas:

@@ -17,6 +17,7 @@ from dovetail.audit.findings import (
 )
 from dovetail.audit.plans import AuditPlan
 from dovetail.audit.settings import ERROR, OFF, WARNING, Acceptance, Settings
+from dovetail.checking.side_effects import violated
 from dovetail.controllers.disruption.scale_down import SCALE_DOWN
 from dovetail.reports.findings import Finding, Severity
 from dovetail.reports.result import PropertyResult, Run, Verdict
@@ -64,8 +65,7 @@ def could_add_a_finding(runs: Mapping[AuditPlan, Run], included: Collection[str]
 
 def _is_explained(plan: AuditPlan, run: Run, result: PropertyResult) -> bool:
     """A drain that never ends leaves the evicted pods pending, and its cause has a finding already."""
-    violated = {each.name for each in run.properties if each.verdict is Verdict.VIOLATED}
-    stuck = TERMINATION_COMPLETES in violated.intersection(each.property for each in plan.suspects)
+    stuck = TERMINATION_COMPLETES in violated(run).intersection(each.property for each in plan.suspects)
     return result.name in plan.explained or (stuck and result.name == SCHEDULED)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, is_placeholder, must_differ_in, needs_own_node
+from dovetail.audit.apps import App, must_differ_in, needs_own_node
 from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.placement import domains, fits_but_for_volumes, why_elsewhere
@@ -14,6 +14,7 @@ from dovetail.controllers.objects.labels import ZONE
 from dovetail.controllers.objects.volumes import AccessMode, Volume, VolumeBinding, VolumeClaim, VolumeScope
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.properties.feasibility import in_words
+from dovetail.scenarios.reading.fields import is_placeholder
 
 
 def check_volumes(inventory: Inventory) -> Iterator[Diagnostic]:

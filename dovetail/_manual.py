@@ -25,8 +25,7 @@ from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import load, variants_of
 from dovetail.scenarios.plugins import read_plugins, registry_with
 from dovetail.scenarios.reading.suggestions import quoted, suggest
-
-_OPTIONS_OF_EVERY_PROPERTY = ("pool", "workload", "id")
+from dovetail.scenarios.sections.checks import COMMON_OPTIONS
 
 
 def list_all(plugins: Sequence[str]) -> Exit:
@@ -83,7 +82,7 @@ def _property_page(name: str, kind: type[Property], width: int) -> Iterator[Text
     facts = {
         "must hold": "in the end" if kind.progress else "always",
         "checked": "by default, where it applies" if kind.by_default else "only when named under `check`",
-        "options": ", ".join((*sorted(kind.options), *_OPTIONS_OF_EVERY_PROPERTY)),
+        "options": ", ".join((*sorted(kind.options), *COMMON_OPTIONS)),
     }
     return _page(name, "a property", inspect.getdoc(kind) or "", facts.items(), width)
 

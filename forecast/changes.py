@@ -112,8 +112,8 @@ def _as_applied(before: Document, after: Document) -> Document:
         return after
     spec = _with_defaults(old, new)
     if after.kind is not kinds.NODE_POOL and (replicas := old.get("replicas")):
-        spec = spec.holding({"replicas": replicas, **_entries(spec)})
-    return evolve(after, root=after.root.holding({**_entries(after.root), "spec": spec}))
+        spec = spec.holding({"replicas": replicas, **spec.entries()})
+    return evolve(after, root=after.root.holding({**after.root.entries(), "spec": spec}))
 
 
 def _with_defaults(old: YamlNode, new: YamlNode) -> YamlNode:
@@ -136,30 +136,28 @@ def _is_default(key: str, node: YamlNode) -> bool:
     )
 
 
-def _entries(node: YamlNode | None) -> dict[str, YamlNode]:
-    return node.content if node and isinstance(node.content, dict) else {}
-
-
 def _differences(old: YamlNode | None, new: YamlNode | None, path: str) -> Iterator[str]:
     if (old and old.as_data()) == (new and new.as_data()):
         return
-    if not (_entries(old) and _entries(new)) or path.endswith(".annotations"):
+    before, after = (each.entries() if each else {} for each in (old, new))
+    if not (before and after) or path.endswith(".annotations"):
         yield path
         return
-    for key in {**_entries(old), **_entries(new)}:
-        yield from _differences(_entries(old).get(key), _entries(new).get(key), f"{path}.{key}")
+    for key in before | after:
+        yield from _differences(before.get(key), after.get(key), f"{path}.{key}")
 
 
 def _patch(before: Document, after: Document) -> dict[str, Any]:
     """Kubernetes' own kinds merge some lists, and take a directive against that. The others take only nulls."""
     old, new = before.root.get("spec"), after.root.get("spec") or after.root.holding({})
     if after.kind.built_in:
-        return {"spec": new.holding({"$patch": YamlNode("replace", new.file, new.line), **_entries(new)})}
+        return {"spec": new.holding({"$patch": YamlNode("replace", new.file, new.line), **new.entries()})}
     return {"spec": _with_nulls(old, new)}
 
 
 def _with_nulls(old: YamlNode | None, new: YamlNode) -> YamlNode:
     if not isinstance(new.content, dict):
         return new
-    removed = dict.fromkeys(_entries(old), YamlNode("null", new.file, new.line, plain=True))
-    return new.holding(removed | {key: _with_nulls(_entries(old).get(key), node) for key, node in new.content.items()})
+    before = old.entries() if old else {}
+    removed = dict.fromkeys(before, YamlNode("null", new.file, new.line, plain=True))
+    return new.holding(removed | {key: _with_nulls(before.get(key), node) for key, node in new.content.items()})

@@ -10,17 +10,17 @@ from attrs import evolve, frozen
 
 from dovetail.audit.installation import read_installation
 from dovetail.checking.session import CommandSession
-from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS
 from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.loaded import Loaded
 from dovetail.scenarios.loader import Overrides, load_documents
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import KUBECTL_GET, Document, Identity, by_identity
+from dovetail.scenarios.manifests.node_classes import is_for_another_cloud
 from dovetail.scenarios.manifests.sources import gather
-from dovetail.scenarios.portable.text import node_of
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.scenarios.reading.tree import node_of
 from dovetail.scenarios.reading.units import parse_time
 from dovetail.scenarios.rendering.stage import Permissions
 from dovetail.scenarios.sections.accept import AcceptedField, with_acceptances
@@ -121,6 +121,4 @@ def require(kind: kinds.ManifestKind, documents: Iterable[Identity], file: str) 
 def pools_without_types(given: ClusterInput) -> list[str]:
     """Those of another cloud, unless the user has described its instance types."""
     pools = (each for each in given.documents.values() if each.kind is kinds.NODE_POOL)
-    groups = {each.name: each.root.spelling("spec", "template", "spec", "nodeClassRef", "group") for each in pools}
-    foreign = [name for name, group in groups.items() if group not in ("", AWS, AUTO_MODE)]
-    return [] if given.overrides.instance_types else foreign
+    return [] if given.overrides.instance_types else [each.name for each in pools if is_for_another_cloud(each)]

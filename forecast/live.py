@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from attrs import evolve
 
@@ -18,7 +18,9 @@ from dovetail.explorer.runtime.model import Model
 from dovetail.explorer.runtime.names import GENERATED
 from dovetail.narration.inaction import Locate, blockers_of
 from dovetail.reports.result import Blocker
+from dovetail.reports.wording import counted, listed
 
+_NAMES_SHOWN = 3
 Explain = Callable[[Detail], tuple[Blocker, ...]]
 
 
@@ -51,3 +53,8 @@ def described(machines: Iterable[Machine]) -> str:
     """Such as "2 m6i.large (spot) in general"."""
     counts = Counter(f"{each.type.name} ({each.capacity_type}) in {each.pool}" for each in machines)
     return ", ".join(f"{number if number > 1 else 'a new'} {name}" for name, number in counts.items())
+
+
+def named_or_counted(nodes: Sequence[str]) -> str:
+    """Such as "a and b", or "7 nodes"."""
+    return listed(nodes) if len(nodes) <= _NAMES_SHOWN else counted(len(nodes), "node")

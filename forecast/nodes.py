@@ -26,6 +26,7 @@ from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.forecast.live import Explain, described, dollars, launched_as, readable
 from dovetail.reports.forecast import Fate, NodeAnswer
 
+_STORED = (CLAIMS, NODES, PODS, POOLS)
 _Verdict = tuple[Fate, str, tuple[Obstacle, ...]]
 
 
@@ -168,9 +169,6 @@ class NodeAnswers:
         scenario = evolve(scenario, behaviors=evolve(scenario.behaviors, settings=settings))
         view = InPlaceRun(evolve(model, rows=rows, config=evolve(model.config, scenario=scenario)), {}).view
         return view, _by_node(view)
-
-
-_STORED = (CLAIMS, NODES, PODS, POOLS)
 
 
 def _by_node(view: View) -> dict[str, Candidate]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from attrs import evolve
 
@@ -20,11 +20,9 @@ from dovetail.controllers.scheduling.problem import PlannedClaim
 from dovetail.explorer.runtime.in_place import InPlaceRun
 from dovetail.explorer.runtime.plans import do
 from dovetail.explorer.runtime.writes import patch
-from dovetail.forecast.live import Explain, described, launched_as, readable
+from dovetail.forecast.live import Explain, described, launched_as, named_or_counted, readable
 from dovetail.reports.forecast import Outlook, PendingAnswer
 from dovetail.reports.wording import counted
-
-_NAMES_SHOWN = 3
 
 
 def waiting_pods(view: View) -> list[Pod]:
@@ -78,9 +76,13 @@ def _outlook(
         return Outlook.STAYS, "neither its scheduler nor Karpenter looks at it", (gates,)
     feasible = [node for node, reason in _refusals(view, pod).items() if reason is None]
     if feasible and pod.unplaced and pod.spec.scheduler == DEFAULT_SCHEDULER:
-        return Outlook.UNKNOWN, f"kube-scheduler refused it, although it fits on {_some(feasible)} by the model", ()
+        return (
+            Outlook.UNKNOWN,
+            f"kube-scheduler refused it, although it fits on {named_or_counted(feasible)} by the model",
+            (),
+        )
     if feasible and not pod.unplaced:
-        return Outlook.BINDS, f"its scheduler has yet to try it, and it fits on {_some(feasible)}", ()
+        return Outlook.BINDS, f"its scheduler has yet to try it, and it fits on {named_or_counted(feasible)}", ()
     if not pod.nominated and view.derived(_preempts, pod):
         return Outlook.BINDS, "kube-scheduler will preempt pods of lower priority for it", ()
     if pod.spec.is_daemon:
@@ -114,7 +116,3 @@ def _by_reason(refused: Mapping[str, str | None]) -> Iterator[Obstacle]:
             yield Obstacle(f"{names[0]}: {refused[names[0]]}", f"Node/{names[0]}")
         else:
             yield Obstacle(f"{counted(len(names), 'node')}: {reason}")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= _NAMES_SHOWN else counted(len(names), "node")

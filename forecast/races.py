@@ -27,9 +27,10 @@ from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.owners import absent_owners
 from dovetail.scenarios.manifests.patches import patched
 from dovetail.scenarios.manifests.workloads import OWNERS
-from dovetail.scenarios.portable.text import node_of, written_types
+from dovetail.scenarios.portable.text import written_types
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
+from dovetail.scenarios.reading.tree import node_of
 
 _MOST_NODES = _MOST_NEW_PODS = 2
 _BOUNDS = {"pauses": 1, "staleReads": 1, "total": 1}

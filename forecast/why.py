@@ -24,13 +24,13 @@ from dovetail.explorer.collector import collector_off
 from dovetail.explorer.runtime.in_place import InPlaceRun
 from dovetail.explorer.runtime.plans import do, remember
 from dovetail.forecast.inputs import ClusterInput, ClusterRequest, pools_without_types, read_input, require
-from dovetail.forecast.live import described, explainer, launched_as, model_of
+from dovetail.forecast.live import described, explainer, launched_as, model_of, named_or_counted
 from dovetail.forecast.nodes import NodeAnswers, in_words, next_commands
 from dovetail.forecast.pending import pending_answers, planned_claims, refuse_what_fits_nowhere
 from dovetail.reports.console.outline import outline_lines
 from dovetail.reports.forecast import Explanation, FirstAction, Outlook
 from dovetail.reports.report import Report
-from dovetail.reports.wording import counted, listed
+from dovetail.reports.wording import listed
 from dovetail.scenarios.dumps.documents import is_dump
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.manifests import kinds
@@ -39,7 +39,6 @@ from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.sections.cluster import find
 
-_NAMES_SHOWN = 3
 # A scenario needs some type. Nothing is asked that would depend on it.
 _NO_TYPES: dict[str, Any] = {"instanceTypes": [{"name": "unknown", "cpu": 1, "memory": 1, "price": 0}]}
 
@@ -120,17 +119,12 @@ def _first_action(view: View, commands: Sequence[Proposal]) -> FirstAction:
         return FirstAction(action="launch", pools=pools, summary=f"Karpenter will launch {described(machines)}")
     if not commands:
         return FirstAction(action="none", summary="Karpenter will launch nothing and disrupt nothing")
-    phrases = []
-    for proposal in commands:
-        names = sorted(nodes_of(proposal.members))
-        phrases.append(
-            in_words(view, proposal, listed(names) if len(names) <= _NAMES_SHOWN else counted(len(names), "node"))
-        )
+    phrases = [in_words(view, each, named_or_counted(sorted(nodes_of(each.members)))) for each in commands]
     return FirstAction(
         action="replace" if commands[0].replacements else "delete",
         reason=commands[0].reason,
         nodes=tuple(sorted(node for each in commands for node in nodes_of(each.members))),
-        pools=tuple(sorted(order.pool for each in commands for order in each.replacements)),
+        pools=tuple(sorted(request.pool for each in commands for request in each.replacements)),
         summary=f"Karpenter will {'; '.join(phrases)}",
     )
 

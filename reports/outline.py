@@ -19,7 +19,7 @@ from dovetail.reports.forecast import (
     RaceSearch,
 )
 from dovetail.reports.result import Blocker, Run
-from dovetail.reports.wording import bounds_phrase, counted, listed, money, pointer
+from dovetail.reports.wording import abridged, bounds_phrase, counted, listed, money, pointer
 
 BAD, DOUBTFUL, GOOD, PLAIN, ADDED, REMOVED, CHANGED = "✗?✓·+-~"
 
@@ -100,8 +100,7 @@ def _difference(change: float) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return listed([*names[:_NAMES_SHOWN], f"{more:,} more"] if more > 1 else names)
+    return abridged(names, _NAMES_SHOWN)
 
 
 def _when(time: str) -> str:

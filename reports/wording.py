@@ -28,6 +28,22 @@ def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
+def abridged(items: Sequence[str], shown: int) -> str:
+    """Such as "a, b and 4 more". A single further item is named, as that is no longer."""
+    more = len(items) - shown
+    return listed([*items[:shown], f"{more:,} more"] if more > 1 else items)
+
+
+def take_name(stem: str, taken: set[str]) -> str:
+    """Add the first free name of `stem`, `stem-2`, `stem-3` and so on to `taken`, and return it."""
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name)
+    return name
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
 

@@ -13,10 +13,10 @@ from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.objects.scenario import CLOUD_FAULTS
 from dovetail.explorer.runtime.bounds import LOST_REPLY, RESTART, WRITE_ERROR
 from dovetail.properties.catalog import properties_in
-from dovetail.scenarios.manifests.selectors import EFFECTS
+from dovetail.scenarios.manifests.selectors import CAPACITY_TYPES, EFFECTS
 from dovetail.scenarios.sections.bounds import WRITE_VERBS, written_kinds
+from dovetail.scenarios.sections.checks import COMMON_OPTIONS
 from dovetail.scenarios.sections.events import EventVerb
-from dovetail.scenarios.sections.names import CAPACITY_TYPES
 from dovetail.scenarios.sections.switches import UNMODELLED_GATES
 from dovetail.volcano.objects import ACTIONS
 
@@ -164,7 +164,7 @@ def _check() -> Schema:
     with_options = {
         name: _say(
             " ".join((inspect.getdoc(judge) or "").partition("\n\n")[0].split()),
-            _record({key: options[key] for key in ("id", "pool", "workload", *sorted(judge.options))}),
+            _record({key: options[key] for key in (*COMMON_OPTIONS, *sorted(judge.options))}),
         )
         for name, judge in properties_in(built_in()).items()
     }

@@ -3,11 +3,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from dovetail.audit.advice.rule import AdviceRule
-from dovetail.audit.apps import App, is_placeholder
+from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic, Location
 from dovetail.audit.offerings import PoolOfferings
-from dovetail.controllers.objects.labels import INITIALIZED, PREFER_NO_SCHEDULE, Taint, untolerated
+from dovetail.controllers.objects.labels import INITIALIZED, Taint
 from dovetail.controllers.objects.node_classes import AUTO_MODE, AmiFamily, NodeClass
+from dovetail.scenarios.reading.fields import is_placeholder
 
 _TAINT_AGENTS = {
     "node.cilium.io/": "cilium",
@@ -125,8 +126,8 @@ class NodesInitialize(AdviceRule):
 def _obstacle(agent: App, pool: PoolOfferings, startup_taints: Sequence[Taint]) -> tuple[Location, str, str] | None:
     """What keeps the agent off the pool's new nodes: the field, the reason and the remedy."""
     pod = agent.pod
-    taints = untolerated((*pool.pool.template.taints, *startup_taints), pod.tolerations)
-    if keys := [each.key for each in taints if each.effect != PREFER_NO_SCHEDULE]:
+    taints = pod.barring_taints((*pool.pool.template.taints, *startup_taints))
+    if keys := [each.key for each in taints]:
         reason = f"it does not tolerate the taint {' or '.join(keys)}"
         return agent.locate("spec", "tolerations"), reason, "add the toleration {operator: Exists}"
     location = agent.locate("spec", "nodeSelector" if pod.node_selector else "affinity")

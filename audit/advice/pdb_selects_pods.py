@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import nearest_labels
-from dovetail.audit.apps import App, is_placeholder
+from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic
 from dovetail.controllers.objects.labels import selects
 from dovetail.controllers.objects.workloads import PodDisruptionBudget, Workload
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.selectors import read_labels
+from dovetail.scenarios.reading.fields import is_placeholder
 
 _SET_AT_RUN_TIME = ("-hash", "controller-uid", "/pod-name", "/pod-index", "-completion-index")
 """The endings of labels that a controller gives to pods, with values that no template tells."""

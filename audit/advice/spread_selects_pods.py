@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import nearest_labels
-from dovetail.audit.apps import App, is_placeholder
+from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic, Location
 from dovetail.controllers.objects.labels import Selector, selects
 from dovetail.scenarios.manifests.placement import PREFERRED, REQUIRED
+from dovetail.scenarios.reading.fields import is_placeholder
 
 
 class SpreadSelectsPods(AdviceRule):

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from dovetail.reports.console.text import BLANK, dotted, hanging, hint, marker, pointer, words
 from dovetail.reports.console.trace import trace_lines
-from dovetail.reports.findings import Audit, Finding, Severity, Undecided
+from dovetail.reports.findings import Audit, Finding, Severity, Undecided, evidence_for
 from dovetail.reports.result import Ignored
 from dovetail.reports.wording import counted, duration, likelihood, listed
 
@@ -63,13 +63,12 @@ def _finding(finding: Finding, width: int) -> Iterator[Text]:
 
 
 def _story(finding: Finding, audit: Audit, width: int) -> Iterator[Text]:
-    for run in audit.runs:
-        for result in run.properties:
-            if (run.scenario, result.name) == (finding.scenario, finding.property) and result.trace:
-                odds = likelihood(result, result.trace, run.bounds)
-                yield from hint(f"in {run.scenario}, on the reduced cluster: {result.message}. {odds}", width, "note")
-                yield BLANK
-                yield from trace_lines(result.trace, width, all_steps=True)
+    if (evidence := evidence_for(finding, audit)) and (trace := evidence[1].trace):
+        run, result = evidence
+        odds = likelihood(result, trace, run.bounds)
+        yield from hint(f"in {run.scenario}, on the reduced cluster: {result.message}. {odds}", width, "note")
+        yield BLANK
+        yield from trace_lines(trace, width, all_steps=True)
 
 
 def _undecided(doubt: Undecided, width: int) -> Iterator[Text]:

@@ -16,7 +16,7 @@ from dovetail.reports.html.sections import Section
 from dovetail.reports.outline import outline_of
 from dovetail.reports.report import Report
 from dovetail.reports.result import Belief, ClusterObject, Run, Trace, TraceStep, Verdict
-from dovetail.reports.wording import counted, holding_phrase, listed
+from dovetail.reports.wording import abridged, counted, holding_phrase, listed
 
 _SOURCES = {
     "cache": "{}'s watch cache is behind",
@@ -25,7 +25,7 @@ _SOURCES = {
     "usage": "{}'s count of the pool leaves nodes out",
 }
 _LOOKS = {Standing.SURPRISE: "violated", Standing.INCONCLUSIVE: "inconclusive", Standing.AS_EXPECTED: "holds"}
-_MOST_NAMED = 6
+_NAMES_SHOWN = 5
 
 
 def named(step: TraceStep, part: str, text: str) -> Iterator[tuple[str, bool]]:
@@ -82,9 +82,7 @@ def _bracketed(tags: Sequence[str]) -> str:
 
 
 def _few(items: Sequence[str]) -> str:
-    return listed(
-        [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1:,} more"] if len(items) > _MOST_NAMED else items
-    )
+    return abridged(items, _NAMES_SHOWN)
 
 
 def renewal(trace: Trace) -> str:

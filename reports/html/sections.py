@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import count
 
 from attrs import define, field, frozen
 
@@ -14,7 +13,7 @@ from dovetail.reports.expectations import Standing, standing_of, worst_standing
 from dovetail.reports.findings import Audit, Finding, Reduction, evidence_for
 from dovetail.reports.report import Report
 from dovetail.reports.result import PropertyResult, Run, Verdict
-from dovetail.reports.wording import bare_verdict, run_title, settings, verdict_phrase
+from dovetail.reports.wording import bare_verdict, run_title, settings, take_name, verdict_phrase
 
 _WORST_FIRST = (Verdict.VIOLATED, Verdict.INCONCLUSIVE, Verdict.HOLDS)
 
@@ -100,13 +99,13 @@ def sections_of(report: Report) -> list[Section]:
     sections = []
     for run, part in zip(report.runs, _parts(report), strict=True):
         alone = plain and len(report.runs) == 1
-        anchor = "top" if alone else _claim(taken, _slug(part.title))
+        anchor = "top" if alone else take_name(_slug(part.title), taken)
         judged: list[Judged] = []
         for result in sorted(run.properties, key=lambda each: (_WORST_FIRST.index(each.verdict), -standing_of(each))):
             if result.verdict is Verdict.VIOLATED and result.name in part.tells:
                 same = (each for each in judged if each.anchor and _same_steps(each.result, result))
                 name = _slug(result.name) if alone else f"{anchor}--{_slug(result.name)}"
-                judged.append(Judged(result, plain, _claim(taken, name), next(same, None)))
+                judged.append(Judged(result, plain, take_name(name, taken), next(same, None)))
             else:
                 judged.append(Judged(result, plain))
         sections.append(Section(run, part.title, anchor, tuple(judged), part.starts_open))
@@ -175,9 +174,3 @@ def _compare(report: Report, comparison: Comparison, parts: list[_Part]) -> None
 
 def _slug(name: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", name.lower()))[:80] or "unnamed"
-
-
-def _claim(taken: set[str], slug: str) -> str:
-    free = next(name for number in count(1) if (name := slug if number == 1 else f"{slug}-{number}") not in taken)
-    taken.add(free)
-    return free

@@ -17,8 +17,6 @@ from dovetail.controllers.objects.labels import (
     NODE_POOL,
     ON_DEMAND,
     REGISTERED,
-    RESERVED,
-    SPOT,
     ZONE,
     Labels,
     Operator,
@@ -44,7 +42,7 @@ from dovetail.scenarios.dumps.pods import static_requests
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.pods import DO_NOT_DISRUPT
-from dovetail.scenarios.manifests.selectors import current_name, read_expression, read_taint
+from dovetail.scenarios.manifests.selectors import CAPACITY_TYPES, current_name, read_expression, read_taint
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import quoted
@@ -209,7 +207,7 @@ class _DumpReader:
             zones=tuple(each for each in offerings.zones if selects(on(ZONE), {ZONE: each})),
             capacity_types=tuple(
                 each
-                for each in (ON_DEMAND, SPOT, RESERVED)
+                for each in CAPACITY_TYPES
                 if selects(on(CAPACITY_TYPE), {CAPACITY_TYPE: each}) and any(each in t.capacity_types for t in types)
             ),
             labels=FrozenMap({key: values for key, values in custom.items() if key not in decided}),

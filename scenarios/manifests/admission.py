@@ -21,7 +21,7 @@ from dovetail.scenarios.reading.report import Diagnostics
 PREEMPTION_POLICIES = ("PreemptLowerPriority", "Never")
 
 _PRIORITY_CLASS_FIELDS = words("apiVersion kind metadata value globalDefault description preemptionPolicy")
-_HIGHEST_USER_PRIORITY = 1_000_000_000
+HIGHEST_USER_PRIORITY = 1_000_000_000
 
 
 @frozen
@@ -97,6 +97,6 @@ def read_admission(documents: Collection[Document], report: Diagnostics) -> Admi
 
 def _read_priority_class(name: str, top: Field) -> PriorityClass:
     top.only(_PRIORITY_CLASS_FIELDS)
-    highest = CRITICAL_PRIORITIES.get(name, _HIGHEST_USER_PRIORITY)
+    highest = CRITICAL_PRIORITIES.get(name, HIGHEST_USER_PRIORITY)
     value = top["value"].integer(0, least=-LARGEST_INT32 - 1, most=highest)
     return PriorityClass(name, value, preempts=top["preemptionPolicy"].choice(PREEMPTION_POLICIES, None) != "Never")

@@ -15,8 +15,6 @@ from dovetail.controllers.objects.labels import (
     HOSTNAME,
     ON_DEMAND,
     OS,
-    RESERVED,
-    SPOT,
     Expression,
     Labels,
     Operator,
@@ -32,6 +30,7 @@ from dovetail.scenarios.manifests.documents import Document
 from dovetail.scenarios.manifests.node_classes import class_group, note_kubelet
 from dovetail.scenarios.manifests.readers import Reader
 from dovetail.scenarios.manifests.selectors import (
+    CAPACITY_TYPES,
     EXPRESSION_FIELDS,
     current_name,
     read_expression,
@@ -149,9 +148,8 @@ def _read_requirement(field: Field) -> Expression:
     if expression.operator is Operator.IN and field.sound:
         if min_values and min_values > len(expression.values):
             field["minValues"].must_be(f"at most the number of values, {len(expression.values)}")
-        capacity_types = (ON_DEMAND, SPOT, RESERVED)
-        if expression.key == CAPACITY_TYPE and not set(capacity_types) & set(expression.values):
-            field["values"].items()[0].choice(capacity_types, None)
+        if expression.key == CAPACITY_TYPE and not set(CAPACITY_TYPES) & set(expression.values):
+            field["values"].items()[0].choice(CAPACITY_TYPES, None)
     return evolve(expression, key=current_name(expression.key), min_values=min_values)
 
 

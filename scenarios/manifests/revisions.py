@@ -16,7 +16,7 @@ from dovetail.controllers.objects.node_classes import NodeClass, Revision
 from dovetail.controllers.objects.scenario import Manifest, Put, Remove, Scenario
 from dovetail.scenarios.manifests.aws_classes import ami_family
 from dovetail.scenarios.manifests.documents import Document
-from dovetail.scenarios.reading.fields import Field, words
+from dovetail.scenarios.reading.fields import words
 
 _NOT_HASHED = words(
     """amiFamily amiSelectorTerms subnetSelectorTerms securityGroupSelectorTerms capacityReservationSelectorTerms
@@ -36,21 +36,20 @@ def read_revision(document: Document) -> Revision:
     spec = top["spec"]
     if not spec.given and not top["status"]["amis"].given:
         return Revision()
-    static = {each.name: _data(each) for each in spec.entries() if each.name not in _NOT_HASHED}
-    options = {each.name: _data(each) for each in spec["metadataOptions"].entries() if each.given}
+    static = {each.name: each.as_data() for each in spec.entries() if each.name not in _NOT_HASHED}
+    options = {each.name: each.as_data() for each in spec["metadataOptions"].entries() if each.given}
     static |= {"metadataOptions": _METADATA_DEFAULTS | options, "amiFamily": ami_family(spec)}
     return Revision(
         static=_digest(static),
         images=_digest(
-            {"terms": _data(spec["amiSelectorTerms"]), "found": [_data(e["id"]) for e in top["status"]["amis"].items()]}
+            {
+                "terms": spec["amiSelectorTerms"].as_data(),
+                "found": [e["id"].as_data() for e in top["status"]["amis"].items()],
+            }
         ),
-        security_groups=_digest(_data(spec["securityGroupSelectorTerms"])),
-        subnets=tuple(_digest(_data(each)) for each in spec["subnetSelectorTerms"].items()),
+        security_groups=_digest(spec["securityGroupSelectorTerms"].as_data()),
+        subnets=tuple(_digest(each.as_data()) for each in spec["subnetSelectorTerms"].items()),
     )
-
-
-def _data(field: Field) -> Any:
-    return field.node.as_data() if field.node else None
 
 
 def _digest(value: Any) -> str:

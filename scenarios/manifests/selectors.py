@@ -12,9 +12,12 @@ from dovetail.controllers.objects.labels import (
     INSTANCE_TYPE,
     NO_EXECUTE,
     NO_SCHEDULE,
+    ON_DEMAND,
     OS,
     PREFER_NO_SCHEDULE,
     REGION,
+    RESERVED,
+    SPOT,
     ZONE,
     Expression,
     Labels,
@@ -27,6 +30,7 @@ from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import quoted
 
+CAPACITY_TYPES = (ON_DEMAND, SPOT, RESERVED)
 EFFECTS = (NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE)
 
 POD_OPERATORS = (Operator.IN, Operator.NOT_IN, Operator.EXISTS, Operator.DOES_NOT_EXIST)

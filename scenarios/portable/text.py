@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -22,7 +21,7 @@ from dovetail.scenarios.manifests.storage import PERSISTENT_VOLUME, STORAGE_CLAS
 from dovetail.scenarios.portable.dumps import has_state, with_state
 from dovetail.scenarios.portable.privacy import Censor
 from dovetail.scenarios.reading.fields import Field, words
-from dovetail.scenarios.reading.tree import YamlNode
+from dovetail.scenarios.reading.tree import YamlNode, node_of
 from dovetail.scenarios.sections.cluster import Cluster, matching
 
 _Dumper = getattr(yaml, "CDumper", yaml.Dumper)
@@ -120,20 +119,6 @@ def _amounts(resources: Resources, unless: Mapping[str, int]) -> dict[str, str]:
 
 def _decimal(amount: int, unit: int) -> str:
     return f"{Decimal(amount) / unit:f}"
-
-
-def node_of(value: Any) -> YamlNode:
-    """Plain data as if it had been read from a file. It may hold nodes that were."""
-    if isinstance(value, YamlNode):
-        return value
-    if isinstance(value, dict):
-        return YamlNode({key: node_of(item) for key, item in value.items()}, "", 0)
-    if isinstance(value, list):
-        return YamlNode([node_of(item) for item in value], "", 0)
-    if value is None or isinstance(value, int):
-        return YamlNode(json.dumps(value), "", 0, plain=True)
-    bare = YamlNode(value, "", 0, plain=True)
-    return bare if bare.value == value else YamlNode(value, "", 0)
 
 
 def _as_yaml(roots: Sequence[YamlNode]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from attrs import define
 
@@ -14,6 +14,7 @@ from dovetail.reports.result import Ignored
 from dovetail.scenarios.errors import Problem
 from dovetail.scenarios.reading.report import Diagnostics
 from dovetail.scenarios.reading.suggestions import nearest, printable, quoted, suggest
+from dovetail.scenarios.reading.syntax import FILL_IN
 from dovetail.scenarios.reading.tree import YamlNode
 from dovetail.scenarios.reading.units import SpellingError, parse_quantity
 
@@ -24,12 +25,16 @@ S = TypeVar("S", bound=str)
 LARGEST_INT32 = 2**31 - 1
 
 _PLACEHOLDER = re.compile(r"\$\{|\$\(|\$[A-Z_]{2}|\{\{|<[<A-Za-z][\w -]{0,80}>|^__\w{1,80}__$")
-_FILL_IN = "fill in the placeholder first, for example with envsubst"
 
 
 def words(text: str) -> frozenset[str]:
     """A set of names, written with spaces between them."""
     return frozenset(text.split())
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether a template has yet to fill it in, as with `${NAME}` or `{{ .name }}`."""
+    return bool(_PLACEHOLDER.search(text))
 
 
 def without_indices(path: str) -> str:
@@ -83,6 +88,9 @@ class Field:
     @property
     def spelling(self) -> str:
         return self.node.spelling() if self.node else ""
+
+    def as_data(self) -> Any:
+        return self.node.as_data() if self.node else None
 
     def __getitem__(self, key: str) -> Field:
         return Field(self._map().get(key), self.report, self.subject, self, key)
@@ -229,14 +237,14 @@ class Field:
 
     @property
     def is_placeholder(self) -> bool:
-        return bool(_PLACEHOLDER.search(self.spelling))
+        return is_placeholder(self.spelling)
 
     def must_be(self, expected: str, remedy: str | None = None) -> None:
         if self.is_placeholder and self.report.partial:
             self._mark_flawed()
             self.unmodelled(f"{quoted(self.spelling)} is a placeholder, so the field is taken as unset")
         else:
-            self.reject(f"must be {expected}, not {self._describe()}", _FILL_IN if self.is_placeholder else remedy)
+            self.reject(f"must be {expected}, not {self._describe()}", FILL_IN if self.is_placeholder else remedy)
 
     def reject(self, complaint: str, remedy: str | None = None) -> None:
         """Report a problem, if it is this field's first. `complaint` continues a sentence that starts with the path."""

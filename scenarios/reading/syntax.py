@@ -20,6 +20,7 @@ from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.reading.limits import DEEPEST_NESTING, MOST_ALIASED_VALUES, MOST_VALUES
 from dovetail.scenarios.reading.tree import YamlNode
 
+FILL_IN = "fill in the placeholder first, for example with envsubst"
 RENDER_CHART = "render the chart first: helm template CHART > rendered.yaml"
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -89,7 +90,7 @@ def _explain(error: Exception, data: bytes, file: str) -> Problem:
             return _template(file, suspect + 1)
     remedy = None
     if "${" in lines[last]:
-        remedy = "fill in the placeholder first, for example with envsubst"
+        remedy = FILL_IN
     elif re.match(r" *\t", lines[last]):
         remedy = "indent with spaces, not tabs"
     elif lines[last].startswith("```"):

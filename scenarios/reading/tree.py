@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -81,6 +82,20 @@ class YamlNode:
         if isinstance(self.content, list):
             return [node.as_data() for node in self.content]
         return self.value
+
+
+def node_of(value: Any) -> YamlNode:
+    """Plain data as if it had been read from a file. It may hold nodes that were."""
+    if isinstance(value, YamlNode):
+        return value
+    if isinstance(value, dict):
+        return YamlNode({key: node_of(item) for key, item in value.items()}, "", 0)
+    if isinstance(value, list):
+        return YamlNode([node_of(item) for item in value], "", 0)
+    if value is None or isinstance(value, int):
+        return YamlNode(json.dumps(value), "", 0, plain=True)
+    bare = YamlNode(value, "", 0, plain=True)
+    return bare if bare.value == value else YamlNode(value, "", 0)
 
 
 def _resolve(text: str) -> str | int | float | bool | None:

@@ -107,7 +107,7 @@ class Kustomization:
             names = ("name", "namespace", "behavior")
             return [{name: each[name].word() for name in names if each[name].given} for each in field.items()]
         if key in _INFLATORS:
-            return [_data(each) for each in field.items() if self._inflated(each, field.parent or field, folder)]
+            return [each.as_data() for each in field.items() if self._inflated(each, field.parent or field, folder)]
         return self._with_files(field, folder)
 
     def _with_files(self, field: Field, folder: Path) -> Any:
@@ -116,7 +116,7 @@ class Kustomization:
             return _each(field, lambda item: self._file(item, folder))
         if key in _HOLD_FILE_KEYS:
             return _each(field, lambda item: {each.name: self._with_files(each, folder) for each in item.entries()})
-        return _data(field)
+        return field.as_data()
 
     def _file(self, field: Field, folder: Path) -> str:
         """A generator's file may have a key before it, as in `key=path`."""
@@ -217,10 +217,6 @@ def _relative(path: Path, folder: Path) -> str:
 
 def _listed(field: Field) -> list[Field]:
     return [each for each in field.items() if each.filled]
-
-
-def _data(field: Field) -> Any:
-    return field.node.as_data() if field.node else None
 
 
 def _each(field: Field, change: Callable[[Field], Any]) -> Any:

@@ -19,8 +19,9 @@ from dovetail.explorer.runtime.bounds import (
 )
 from dovetail.explorer.runtime.values import FrozenMap
 from dovetail.explorer.runtime.view import WORLD
+from dovetail.scenarios.manifests.selectors import CAPACITY_TYPES
 from dovetail.scenarios.reading.fields import Field
-from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
+from dovetail.scenarios.sections.names import Names
 
 _WRITE_FAULTS = (WRITE_ERROR, LOST_REPLY)
 WRITE_VERBS = ("create", "patch", "update", "delete", "bind", "evict")

@@ -15,7 +15,8 @@ from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import nearest, quoted, suggest
 from dovetail.scenarios.sections.names import Names
 
-_COMMON_OPTIONS = frozenset(("pool", "workload", "id"))
+COMMON_OPTIONS = ("id", "pool", "workload")
+"""Every property takes these."""
 
 
 def read_checks(field: Field, names: Names, invariants: frozenset[str]) -> tuple[Check, ...] | None:
@@ -52,7 +53,7 @@ def _read_check(item: Field, names: Names, invariants: frozenset[str]) -> Check 
     if name not in properties:
         return Check(name=name, id=options.only(("id",), "an option of an invariant")["id"].word() or name)
     own_options = properties[name].options
-    options.only(_COMMON_OPTIONS | own_options, f"an option of {name}")
+    options.only((*COMMON_OPTIONS, *own_options), f"an option of {name}")
     if "pending" in own_options and not options["nodes"].filled and not options["pending"].given and item.sound:
         item.reject("expects nothing", f"write `{name}: {{nodes: {{POOL: COUNT}}, pending: COUNT}}`")
     return _read_options(name, options, names)

@@ -13,9 +13,10 @@ from dovetail.properties.catalog import properties_in
 from dovetail.properties.views import Naming
 from dovetail.scenarios.invariants.analysis import Analysis, ExpressionError
 from dovetail.scenarios.invariants.program import Program, analyse
+from dovetail.scenarios.manifests.selectors import CAPACITY_TYPES
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import quoted, suggest
-from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
+from dovetail.scenarios.sections.names import Names
 
 
 def read_invariants(field: Field, names: Names) -> tuple[Invariant, ...]:

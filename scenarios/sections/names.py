@@ -6,14 +6,11 @@ from collections.abc import Mapping
 
 from attrs import frozen
 
-from dovetail.controllers.objects.labels import ON_DEMAND, RESERVED, SPOT
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.scenarios.reading.fields import Field
 from dovetail.scenarios.reading.suggestions import quoted
 from dovetail.scenarios.sections.cluster import Cluster, find, matching
-
-CAPACITY_TYPES = (ON_DEMAND, SPOT, RESERVED)
 
 
 @frozen

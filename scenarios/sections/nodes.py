@@ -26,12 +26,12 @@ from dovetail.controllers.objects.resources import spell, total
 from dovetail.controllers.objects.scenario import Scenario, StartingNode
 from dovetail.controllers.objects.workloads import PodSpec, Workload
 from dovetail.explorer.runtime.values import FrozenMap
-from dovetail.scenarios.manifests.selectors import conditions_of, read_taint
+from dovetail.scenarios.manifests.selectors import CAPACITY_TYPES, conditions_of, read_taint
 from dovetail.scenarios.reading.fields import Field, words
 from dovetail.scenarios.reading.limits import MOST_NODES
 from dovetail.scenarios.reading.suggestions import quoted
 from dovetail.scenarios.sections.instance_types import read_identifier
-from dovetail.scenarios.sections.names import CAPACITY_TYPES, Names
+from dovetail.scenarios.sections.names import Names
 
 _FIELDS = words("name instanceType pool zone capacityType pods drifted ready count")
 _NOT_YET = "an `apply` event creates it later, so it is not there at the start"
