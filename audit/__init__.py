@@ -15,6 +15,7 @@
 5. Conclude. `verdicts` turns diagnostics into findings, `merging` joins those of all clusters, and `undecided` lists
    what has no verdict.
 
-Helpers: `packing` counts the pods that fit in limits, `timetable` evaluates budget schedules, `crd_schema` has the
-rules that `crds` is written in, and `user_data` reads kubelet settings from a node class's script.
+Helpers: `packing` counts the pods that fit in limits, `spreading` reads the rules that keep replicas apart,
+`timetable` evaluates budget schedules, `crd_schema` has the rules that `crds` is written in, and `user_data` reads
+kubelet settings from a node class's script.
 """

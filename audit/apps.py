@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.audit.findings import Location, Path
-from dovetail.controllers.objects.labels import HOSTNAME, selects
-from dovetail.controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Spread, Workload
+from dovetail.audit.findings import FieldPath, Location
+from dovetail.controllers.objects.workloads import AffinityTerm, Owner, PodSpec, Workload
 from dovetail.scenarios.manifests import kinds
 from dovetail.scenarios.manifests.autoscalers import Autoscaler
 from dovetail.scenarios.manifests.documents import Document
@@ -18,14 +17,17 @@ from dovetail.scenarios.manifests.reader import Manifests
 from dovetail.scenarios.reading.fields import Field, is_placeholder
 from dovetail.volcano.manifests import JOBS
 
-_JOB_PATHS: dict[kinds.ManifestKind, Path] = {kinds.JOB: ("spec",), kinds.CRON_JOB: ("spec", "jobTemplate", "spec")}
+_JOB_PATHS: dict[kinds.ManifestKind, FieldPath] = {
+    kinds.JOB: ("spec",),
+    kinds.CRON_JOB: ("spec", "jobTemplate", "spec"),
+}
 
 
 @frozen(eq=False, kw_only=True)
 class App:
     workload: Workload
     document: Document
-    template_path: Path
+    template_path: FieldPath
     least: int
     most: int
     """The smallest and largest replica counts, which differ only under an autoscaler."""
@@ -59,7 +61,7 @@ def apps_of(manifests: Manifests, autoscalers: Mapping[str, Autoscaler]) -> Iter
         document = manifests.origin(workload)
         if not isinstance(workload, Workload) or document is None or not _is_audited(document):
             continue
-        owner: Path = _JOB_PATHS.get(document.kind, ("spec",))
+        owner: FieldPath = _JOB_PATHS.get(document.kind, ("spec",))
         if document.kind in JOBS.kinds:
             owner = ("spec", "tasks", tasks[document.identity])
             tasks[document.identity] += 1
@@ -89,7 +91,7 @@ def _spelling(document: Document, *path: str | int) -> str:
     return _field(document, path).spelling
 
 
-def _field(document: Document, path: Path) -> Field:
+def _field(document: Document, path: FieldPath) -> Field:
     field = document.reopen()
     for step in path:
         field = field.items()[step] if isinstance(step, int) else field[step]
@@ -105,30 +107,6 @@ def _runs_on(pod: Document) -> bool:
     return pod.root.spelling("spec", "restartPolicy") in ("", "Always")
 
 
-def own_spreads(pod: PodSpec) -> list[Spread]:
-    """The spread constraints that count the pod's own replicas."""
-    return [each for each in pod.spreads if each.selector and selects(each.selector, pod.labels)]
-
-
 def own_affinity(app: App, apps: Sequence[App]) -> list[AffinityTerm]:
     """The terms that only its own replicas can meet."""
     return [term for term in app.pod.affinity if [each for each in apps if term.selects(each.pod)] == [app]]
-
-
-def apart_by(pod: PodSpec) -> set[str]:
-    """The keys of its spreads and its anti-affinity."""
-    return {each.topology_key for each in pod.spreads} | {each.topology_key for each in pod.anti_affinity}
-
-
-def must_differ_in(pod: PodSpec) -> list[str]:
-    """The node labels of which required anti-affinity lets no two replicas share a value."""
-    return [each.topology_key for each in pod.anti_affinity if each.weight is None and each.selects(pod)]
-
-
-def needs_own_node(pod: PodSpec) -> bool:
-    """Whether no two replicas can ever share a node."""
-    return bool(pod.host_ports) or HOSTNAME in must_differ_in(pod)
-
-
-def prefers_own_node(pod: PodSpec) -> bool:
-    return any(each.weight and each.topology_key == HOSTNAME and each.selects(pod) for each in pod.anti_affinity)

@@ -8,13 +8,14 @@ from functools import lru_cache
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, needs_own_node, own_spreads
+from dovetail.audit.apps import App
 from dovetail.audit.findings import DRIFT_COMPLETES, FITS_WITHIN_LIMITS, LIMIT_IS_COUNTED, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.neighbours import groups_apart
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import most_nodes, most_pods, per_node
 from dovetail.audit.placement import domains
+from dovetail.audit.spreading import needs_own_node, own_spreads
 from dovetail.controllers.objects.labels import HOSTNAME
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources, spell

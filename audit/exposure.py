@@ -7,12 +7,13 @@ from functools import cache
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import App, must_differ_in, own_spreads
+from dovetail.audit.apps import App
 from dovetail.audit.guards import UNKNOWN_SIZE, Guards
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import nodes_in_one_pass, per_node, within
 from dovetail.audit.placement import domains
+from dovetail.audit.spreading import must_differ_in, own_spreads
 from dovetail.controllers.objects.labels import HOSTNAME, Operator, Selector, selects
 from dovetail.controllers.objects.workloads import PodSpec, Spread
 

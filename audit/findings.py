@@ -50,7 +50,7 @@ _ERRORS = frozenset(
 )
 _MOST_NAMED = 3
 
-Path = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 
 
 @frozen

@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, apps_of, own_spreads
+from dovetail.audit.apps import App, apps_of
 from dovetail.audit.findings import Location
 from dovetail.audit.installation import read_installation
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.other_clouds import stand_in_types, without_sizes
 from dovetail.audit.packing import within
+from dovetail.audit.spreading import own_spreads
 from dovetail.audit.user_data import hidden_cpu
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE, Operator, selects, untolerated
 from dovetail.controllers.objects.machines import InstanceType, Offerings

@@ -11,11 +11,12 @@ from itertools import product
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, apart_by, needs_own_node, own_spreads
+from dovetail.audit.apps import App
 from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import Offer
 from dovetail.audit.placement import domains
+from dovetail.audit.spreading import apart_by, needs_own_node, own_spreads
 from dovetail.controllers.objects.labels import HOSTNAME, ZONE, selects
 from dovetail.controllers.objects.remarks import counted
 from dovetail.controllers.objects.volumes import VolumeScope
@@ -94,7 +95,7 @@ def _is_located(inventory: Inventory, app: App, keys: Iterable[str]) -> bool:
 
 
 def _values(inventory: Inventory, app: App, key: str) -> set[str]:
-    """Those of a label where the workload can run. Empty if they are not known."""
+    """The values of a label where the workload can run. Empty if they are not known."""
     # Offers keep only the labels that a pod reads.
     reading = evolve(app.pod, anti_affinity=(*app.pod.anti_affinity, AffinityTerm(key, None, None)))
     found = domains(inventory.pools_for(app), reading, key)

@@ -11,8 +11,8 @@ from enum import IntEnum
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import apart_by
 from dovetail.audit.findings import Location
+from dovetail.audit.spreading import apart_by
 from dovetail.controllers.objects.fleet import preferred, without_exotic
 from dovetail.controllers.objects.labels import (
     ARCH,

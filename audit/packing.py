@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from dovetail.audit.apps import needs_own_node
 from dovetail.audit.offerings import Offer
+from dovetail.audit.spreading import needs_own_node
 from dovetail.controllers.objects.resources import NODES, Resources
 from dovetail.controllers.objects.workloads import PodSpec
 

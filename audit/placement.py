@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, own_spreads
-from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, Path, several
+from dovetail.audit.apps import App
+from dovetail.audit.findings import SCHEDULABLE, Diagnostic, FieldPath, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import LaunchObstacle, PoolOfferings
+from dovetail.audit.spreading import own_spreads
 from dovetail.controllers.objects.behaviors import Behaviors
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
@@ -136,7 +137,7 @@ def _names_other_nodes(expression: Expression, inventory: Inventory) -> bool:
     return asks and expression.key not in inventory.type_keys and expression.key.startswith(_OF_OTHER_NODES)
 
 
-def _selector_path(pod: PodSpec) -> Path:
+def _selector_path(pod: PodSpec) -> FieldPath:
     if pod.required_nodes and not pod.node_selector:
         return "spec", "affinity", "nodeAffinity", REQUIRED
     return "spec", "nodeSelector"

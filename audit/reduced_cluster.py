@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import apart_by, own_spreads
 from dovetail.audit.offerings import Offer, PoolOfferings
+from dovetail.audit.spreading import apart_by, own_spreads
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     DISRUPTED,

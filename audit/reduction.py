@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from dovetail.audit.apps import App, apart_by, own_affinity
+from dovetail.audit.apps import App, own_affinity
 from dovetail.audit.budgets import most_allowed, most_together, reasons_of
 from dovetail.audit.drains import blockers_of
 from dovetail.audit.exposure import Exposure, usable_offers
@@ -27,6 +27,7 @@ from dovetail.audit.reduced_cluster import (
     sites_for,
     slotted,
 )
+from dovetail.audit.spreading import apart_by
 from dovetail.audit.workloads import SLOW_START_SECONDS
 from dovetail.controllers.disruption.budgets import UNLIMITED
 from dovetail.controllers.objects.labels import HOSTNAME

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dovetail.audit.apps import App, own_spreads, prefers_own_node
+from dovetail.audit.apps import App
 from dovetail.audit.exposure import Exposure, usable_offers
 from dovetail.audit.findings import SCHEDULED, SURPLUS, Diagnostic, Location
 from dovetail.audit.guards import UNKNOWN_SIZE
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import per_node
+from dovetail.audit.spreading import own_spreads, prefers_own_node
 from dovetail.audit.user_data import hidden_cpu, registered_taints
 from dovetail.controllers.objects.labels import HOSTNAME, NO_SCHEDULE, UNREGISTERED, Taint
 from dovetail.controllers.objects.resources import CPU, spell

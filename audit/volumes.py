@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from dovetail.audit.apps import App, must_differ_in, needs_own_node
+from dovetail.audit.apps import App
 from dovetail.audit.findings import SCHEDULABLE, Diagnostic, Location, several
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.placement import domains, fits_but_for_volumes, why_elsewhere
+from dovetail.audit.spreading import must_differ_in, needs_own_node
 from dovetail.controllers.objects.labels import ZONE
 from dovetail.controllers.objects.volumes import AccessMode, Volume, VolumeBinding, VolumeClaim, VolumeScope
 from dovetail.controllers.objects.workloads import PodSpec

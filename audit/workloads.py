@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from dovetail.audit.apps import App, must_differ_in
+from dovetail.audit.apps import App
 from dovetail.audit.findings import DRIFT_COMPLETES, KEEPS_A_REPLICA, Diagnostic, Location, several
 from dovetail.audit.guards import jobs_under
 from dovetail.audit.inventory import Inventory
 from dovetail.audit.offerings import PoolOfferings
 from dovetail.audit.packing import most_pods
 from dovetail.audit.placement import domains
+from dovetail.audit.spreading import must_differ_in
 from dovetail.controllers.objects.jobs import FailureAction
 from dovetail.controllers.objects.labels import HOSTNAME, NO_EXECUTE
 from dovetail.controllers.objects.remarks import counted

@@ -90,7 +90,7 @@ def _by_version(
 
 
 def _releases_for(session: CommandSession, file: Path, variant: str | None) -> Sequence[str]:
-    """Warns of those that refuse what a later one accepts, and leaves them out: nobody asked for them by name."""
+    """The releases from the first that accepts the scenario. The earlier ones are left out, with a warning."""
     refusing: dict[Problem, list[str]] = {}
     for at, version in enumerate(_RELEASED):
         try:

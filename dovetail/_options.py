@@ -126,7 +126,7 @@ def rendering_options(command: Command) -> Command:
 
 
 def cluster_options(command: Command) -> Command:
-    """Those of `why` and `plan`. `cluster_request` takes the ones that are not fields of `CheckOptions`."""
+    """The options of `why` and `plan`. `cluster_request` takes the ones that are not fields of `CheckOptions`."""
     at = click.option("--at", metavar="TIME", help="Judge budgets and expiry at this time. Default: that of the dump.")
     accept = click.option(
         "--accept", multiple=True, metavar="FIELD", help="Take this unmodelled field to change nothing. Can repeat."

@@ -119,6 +119,6 @@ def require(kind: kinds.ManifestKind, documents: Iterable[Identity], file: str) 
 
 
 def pools_without_types(given: ClusterInput) -> list[str]:
-    """Those of another cloud, unless the user has described its instance types."""
+    """The pools of another cloud, unless the user has described its instance types."""
     pools = (each for each in given.documents.values() if each.kind is kinds.NODE_POOL)
     return [] if given.overrides.instance_types else [each.name for each in pools if is_for_another_cloud(each)]

@@ -39,7 +39,7 @@ def refuse_what_fits_nowhere(run: InPlaceRun[Setup]) -> None:
 
 
 def planned_claims(view: View) -> list[PlannedClaim]:
-    """Those that the provisioner's next pass creates."""
+    """The claims that the provisioner's next pass creates."""
     claims = view.derived(simulate)[0].claims if pending_pods(view) and can_simulate(view) else ()
     return [each for each in claims if not limit_refusal(view, each.pool) and not each.request.refusal]
 

@@ -85,7 +85,7 @@ class ProjectedRun:
         self.begin()
 
     def begin(self) -> None:
-        """Count from here."""
+        """Take the cluster as it is now for the start, from which waves, nodes and Ready pods are counted."""
         claims = self.view[CLAIMS].values()
         self.waves = 0
         self._wave = 0

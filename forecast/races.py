@@ -84,7 +84,7 @@ class ClusterReducer:
     upgrade: str | None
 
     def pools(self) -> list[str]:
-        """Those whose nodes or pods the change touches."""
+        """The pools whose nodes or pods the change touches."""
         edited = self._edited_workloads
         hosts = {pod.node for pod in self.projection.pods_at_first if pod.workload in edited}
         classes = {each.identity.name for each in self.edits if each.identity.kind.is_node_class}
@@ -95,7 +95,7 @@ class ClusterReducer:
 
     @property
     def _edited_workloads(self) -> set[str]:
-        """Those that change, or whose PDB does."""
+        """The workloads that change, or whose PDB does."""
         names = {str(each.identity) for each in self.edits}
         budgets = [each for each in self._budgets if f"PodDisruptionBudget/{each.name}" in names]
         workloads = self.scenario.every_workload
@@ -106,7 +106,7 @@ class ClusterReducer:
         return [each for each in self.scenario.every_object if isinstance(each, PodDisruptionBudget)]
 
     def _workload_on(self, nodes: Sequence[str], scaled: set[str]) -> Workload | None:
-        """One that changes, or else one under a PDB, on the most nodes."""
+        """The workload to keep: one that changes, or else one under a PDB, on the most of these nodes."""
         on = set(nodes)
         spread = Counter(
             w for w, _ in {(p.spec.workload, p.node) for p in self.projection.pods_at_first if p.node in on}

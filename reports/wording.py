@@ -102,7 +102,7 @@ def holds_vacuously(result: PropertyResult) -> bool:
 
 
 def bare_verdict(result: PropertyResult) -> str:
-    """With no word on what was expected."""
+    """The verdict in words, with nothing on what was expected."""
     return "holds (not exercised)" if holds_vacuously(result) else result.verdict.value
 
 

@@ -106,7 +106,7 @@ class NodesInitialize(AdviceRule):
         return [app for app in self.inventory.daemons if any(word in names(app) for word in words)]
 
     def _devices(self, pool: PoolOfferings) -> list[str]:
-        """Those that its pods ask for. Bottlerocket's images bring their own plugin for NVIDIA."""
+        """The devices that the pool's pods ask for. Bottlerocket's images bring their own plugin for NVIDIA."""
         classes = (each for each in self.inventory.objects(NodeClass) if each.name == pool.pool.template.node_class)
         built_in = {"nvidia.com/gpu" for each in classes if each.settings.family is AmiFamily.BOTTLEROCKET}
         asked = {name for app in self.apps if pool in self.inventory.pools_for(app) for name in app.pod.requests}

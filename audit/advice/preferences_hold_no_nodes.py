@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from dovetail.audit.advice.rule import AdviceRule
 from dovetail.audit.advice.terms import moves_pods, packed_price
-from dovetail.audit.apps import needs_own_node, prefers_own_node
 from dovetail.audit.findings import Diagnostic
+from dovetail.audit.spreading import needs_own_node, prefers_own_node
 from dovetail.scenarios.manifests.placement import PREFERRED
 
 _USUAL_REPLICAS = 3

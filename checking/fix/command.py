@@ -1,4 +1,4 @@
-"""Find the violations, then the sets that remove them, then what each of those breaks."""
+"""`fix`: find the violations, then the sets that remove them, then what each of those breaks."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ class Endings:
         self._tick = tick
 
     def violation(self, walk: PartialRun, *, whole: bool) -> Counterexample[State] | None:
-        """`whole` says that no move is left. With other behaviors, a run may break the property before that."""
+        """The run as a counterexample, if it is one. A cycle counts only if it is `whole`, with no move left."""
         broken = Mark(self._name, Sign.BROKEN)
         if walk.steps and broken in walk.steps[-1].marks:
             return Counterexample(walk.initial, walk.steps, Ending.BROKEN_STEP)

@@ -25,7 +25,7 @@ _LEAST_SHARE = 128 * 10**6
 
 
 def workers_for(wanted: int | None, memory: int | None) -> int:
-    """By default one for each core, and never so many that their shares of the memory are of no use."""
+    """How many workers to start: by default one for each core, but each must get a useful share of memory."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = wanted or cores
     return workers if memory is None else max(1, min(workers, memory // _LEAST_SHARE))

@@ -42,7 +42,7 @@ def _read_seconds(field: Field) -> int | None:
 
 
 def _action(rules: list[Field], exit_code: int, *, disrupted: bool) -> FailureAction:
-    """That of the first rule which matches."""
+    """The action of the first rule of a podFailurePolicy that matches."""
     for rule in rules:
         codes = rule["onExitCodes"]
         listed = exit_code in [each.integer(None) for each in codes["values"].items()]

@@ -64,7 +64,7 @@ def scopes_of(pod: PodSpec, spec: Field, amounts: Amounts) -> dict[str, str]:
 
 
 def usage_of(amounts: Amounts) -> Resources:
-    """Under each key by which a quota can limit it."""
+    """What a pod takes of a quota, under each key by which one can limit it."""
     usage = {PODS: ONE, "count/pods": ONE}
     usage |= {name: amount for name, amount in amounts.requests.items() if "/" not in name}
     usage |= {f"requests.{name}": amount for name, amount in amounts.requests.items()}

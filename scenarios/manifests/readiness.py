@@ -13,7 +13,7 @@ _HOPELESS = ("CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "InvalidIma
 
 
 def read_ready_seconds(pod: Field) -> int | None:
-    """Takes a pod or a template. None is never."""
+    """The seconds that a pod, or a template's pod, takes to be Ready. None if it never is."""
     annotation = pod["metadata"]["annotations"][READY_AFTER]
     if annotation.given:
         return None if annotation.spelling == "Never" else annotation.parsed(parse_duration, 0)

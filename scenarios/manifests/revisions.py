@@ -31,7 +31,7 @@ _METADATA_DEFAULTS = {
 
 
 def read_revision(document: Document) -> Revision:
-    """Any value will do, since it is only compared."""
+    """Digests of the parts whose change drifts nodes. No value is validated, since they are only compared."""
     top = document.reopen()
     spec = top["spec"]
     if not spec.given and not top["status"]["amis"].given:

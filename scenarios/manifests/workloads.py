@@ -125,7 +125,7 @@ def _read_job(document: Document, top: Field, spec: Field, pod: PodSpec) -> Work
 
 
 def template_data(document: Document) -> object:
-    """Two of these differ if the change from one to the other makes a new revision."""
+    """The pod template as plain data, if a change to it makes a new revision. Otherwise None."""
     template = document.root.at("spec", "template") if document.kind in _REVISION_LABELS else None
     return template and template.as_data()
 

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from dovetail.scenarios.reading.tree import YamlNode
 
 _MOST_ALIGNED = 1000
-"""Lines. Aligning is quadratic, and only a CRD or a ConfigMap is longer."""
+"""The most lines to align with their template. Aligning is quadratic, and only a CRD or a ConfigMap is longer."""
 
 
 def nodes_of(root: YamlNode) -> Iterator[YamlNode]:
@@ -23,7 +23,7 @@ def nodes_of(root: YamlNode) -> Iterator[YamlNode]:
 
 
 def move(root: YamlNode, place_of: Callable[[int], tuple[str, int]]) -> None:
-    """For a tree that has just been parsed."""
+    """Give each node the place of its line. This changes the nodes, so the tree must not be shared yet."""
     for node in nodes_of(root):
         node.file, node.line = place_of(node.line)
 

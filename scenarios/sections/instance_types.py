@@ -1,4 +1,4 @@
-"""`instanceTypes` and `zones`: what the cloud offers."""
+"""`instanceTypes`, `capacityReservations` and `zones`: what the cloud offers."""
 
 from __future__ import annotations
 
