@@ -75,14 +75,15 @@ def _outlook(
         gates = in_workload(pod.workload, "spec.schedulingGates", "it has a scheduling gate")
         return Outlook.STAYS, "neither its scheduler nor Karpenter looks at it", (gates,)
     feasible = [node for node, reason in _refusals(view, pod).items() if reason is None]
+    fits = f"it fits on {named_or_counted(feasible)}"
     if feasible and pod.unplaced and pod.spec.scheduler == DEFAULT_SCHEDULER:
         return (
             Outlook.UNKNOWN,
-            f"kube-scheduler refused it, although it fits on {named_or_counted(feasible)} by the model",
+            f"kube-scheduler refused it, although {fits} by the model",
             (),
         )
     if feasible and not pod.unplaced:
-        return Outlook.BINDS, f"its scheduler has yet to try it, and it fits on {named_or_counted(feasible)}", ()
+        return Outlook.BINDS, f"its scheduler has yet to try it, and {fits}", ()
     if not pod.nominated and view.derived(_preempts, pod):
         return Outlook.BINDS, "kube-scheduler will preempt pods of lower priority for it", ()
     if pod.spec.is_daemon:
