@@ -81,8 +81,8 @@ class _Branch(dict[Hashable, Any]):
 class Memo:
     """A decision tree for each function.
 
-    This is sound because a pure function that has seen the same values so far must read the same place next, and must
-    give the same answer if it reads no more. It would break if anything reached the state but through `Rows`.
+    The way to an answer passes every place that was read for it, and a pure function gives the same answer wherever
+    those hold the same values. That would break if anything reached the state but through `Rows`.
     """
 
     # Forgetting everything now and then keeps the memo a small share of a long search's memory.
@@ -131,19 +131,19 @@ class Memo:
             self._roots.clear()
             self._branches = 0
         parent = self._roots
-        whole = set()
+        # Follow the tree's own order first. That of `reads` can vary, as equal sets can list their members differently.
+        passed = set()
+        while type(branch := parent.get(key)) is _Branch:
+            passed.add(branch.place)
+            parent, key = branch, parts[branch.slot].lookup[branch.row]
         for place in reads:
             slot, row = place
-            if slot in whole:
-                continue
-            if row is None:
-                whole.add(slot)
-            branch = parent.get(key)
-            if branch is None:
+            if place not in passed and (slot, None) not in passed:
+                passed.add(place)
                 branch = parent[key] = _Branch()
                 branch.place, branch.slot, branch.row = place, slot, row
                 self._branches += 1
-            parent, key = branch, parts[slot].lookup[row]
+                parent, key = branch, parts[slot].lookup[row]
         parent[key] = (answer,)
         self._branches += 1
 

@@ -72,22 +72,27 @@ def substitute(value: Any, replacements: Mapping[Any, Any]) -> Any:
     """A copy of a value with some of what it mentions replaced."""
     if type(value) is str:
         return replacements.get(value, value)
+    if type(value) is tuple:
+        return tuple([substitute(item, replacements) for item in value])
     changes = frozenset([(each, replacements[each]) for each in mentions(value) if each in replacements])
-    return _substitute(value, changes) if changes else value
-
-
-# One row is renamed as part of many cells, and in the same way by many renumberings.
-@lru_cache(maxsize=1 << 16, typed=True)
-def _substitute(value: Any, changes: frozenset[tuple[Any, Any]]) -> Any:
-    replacements = dict(changes)
-    if isinstance(value, str | Version) and value in replacements:
-        return replacements[value]
+    if not changes:
+        return value
     if isinstance(value, tuple | frozenset):
         return type(value)([substitute(item, replacements) for item in value])
     if isinstance(value, dict):
         items = [substitute(item, replacements) for item in value.items()]
         # Blurring names can make two keys one. Keeping either would make the result depend on their order.
         return type(value)(items) if len(dict(items)) == len(items) else Bag(items)
+    return _substitute_fields(value, changes)
+
+
+# One row is renamed as part of many cells, and in the same way by many renumberings. This cache outlives a search, so
+# it takes no tuple: two are equal even if their items differ in type, as the enums of two plug-ins can.
+@lru_cache(maxsize=1 << 16)
+def _substitute_fields(value: Any, changes: frozenset[tuple[Any, Any]]) -> Any:
+    replacements = dict(changes)
+    if isinstance(value, str | Version) and value in replacements:
+        return replacements[value]
     fields = ((name, getattr(value, name)) for name in _named_fields(value))
     return evolve(value, **{name: substitute(each, replacements) for name, each in fields})
 
