@@ -132,19 +132,22 @@ def recount(view: View, claim: NodeClaim) -> Iterator[Plan]:
         yield remember(Assign(COUNTED, claim.name, _counted(view, claim)))
 
 
+_READ = frozenset({Condition.DRIFTED, Condition.CONSOLIDATABLE, Condition.INSTANCE_TERMINATING})
+"""Every condition that some controller reads of `StateNode.claim`."""
+
+
 def _as_read(state: StateNode) -> StateNode:
-    """Controllers read the rest of a claim from the cache, and never from this copy."""
+    """Without the parts of its claim that controllers read only from the cache."""
     claim = state.claim and evolve(state.claim, conditions=state.claim.conditions & _READ, has_deadline=False)
     return evolve(state, claim=claim)
 
 
 def _transforms(scenario: Scenario) -> dict[Kind[Any], Callable[[Any], Any]]:
-    """Any late copy of a claim can overwrite a static pool's count, or a stamp, whatever its own change was."""
+    """None if a late copy of a claim could overwrite a static pool's count or a stamp, or a plug-in could read it."""
     stamps = "nodes" in scenario.limited_resources and not scenario.behaviors[NODE_LIMIT_IN_SCHEDULER]
-    return {} if scenario.static_pools or stamps else {STATE_NODES: _as_read}
+    return {} if scenario.static_pools or stamps or scenario.registry.plugins else {STATE_NODES: _as_read}
 
 
-_READ = frozenset({Condition.DRIFTED, Condition.CONSOLIDATABLE, Condition.INSTANCE_TERMINATING})
 CLUSTER_STATE = Part(
     controllers=(
         singleton("first sync", KARPENTER, finish_first_sync, watches=[CLAIMS, NODES]),

@@ -51,7 +51,7 @@ class Part(Declaration):
     start: Callable[[Scenario, Tables], Tables] = lambda _scenario, _cluster: {}
     """The first rows of its tables, given those of the cluster."""
     transforms: Callable[[Scenario], Mapping[Kind[Any], Callable[[Any], Any]]] = lambda _: {}
-    """Its process's, if pods and pools are all as the scenario lists them. See `Model.transforms`."""
+    """The `Model.transforms` of its process. They are used only if no controller can write a pod's spec or a pool."""
     monitors: tuple[Monitor, ...] = ()
     exists: Callable[[Scenario], bool] = lambda _: True
     """Whether the modelled software has this part at all, as a behavior may decide."""

@@ -42,9 +42,9 @@ class Model(Generic[C]):
     transforms: Mapping[tuple[str, Kind[Any]], Callable[[Any], Any]] = FrozenMap()
     """By process and kind: a row as far as that process can tell, or None if it is as good as absent.
 
-    No stale read begins at a change that leaves this the same. As with a transform on an informer, a search also shows
-    nothing else in the process's cache. Replay shows the whole row, and fails if the process then acts differently. It
-    must have no informer for the kind, and take no lock on it. A kind in its memory is always shown whole.
+    No stale read begins at a change that leaves this the same. In a search, the process's cache holds the transformed
+    rows. In replay it holds whole ones, and replay fails if the process then acts differently. The process must have no
+    informer for a transformed watch, and take no lock on its kind. A kind in its memory is always shown whole.
     """
 
     def sliced(self) -> Model[C]:

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import dovetail as api
-from tests.support import MEDIUM, node, pool, story, workload
+from tests.support import MEDIUM, node, pod, pool, story, workload
 
 
 def cluster(*objects, replicas=2, **keys):
@@ -152,3 +152,29 @@ def test_a_dead_end_shows_the_write_that_keeps_failing(plugin):
 
 def test_a_forgotten_plug_in_is_named_as_a_remedy(dovetail):
     assert "--plugin FILE" in dovetail("explore", "licenses.yaml").err
+
+
+def test_a_plug_in_can_make_matter_what_lazy_staleness_would_hide(plugin):
+    """A nominee's anti-affinity counts only because of a pod on a node that is not Ready."""
+    code = """
+        @mine.controller(PODS, writes={PODS: ["nominated"]})
+        def nominate(view, pod):
+            if pod.gated and not pod.nominated:
+                yield do(patch(PODS, pod.name, nominated="open"))
+
+        @always("kept-off", each=PODS)
+        def kept_off(truth, pod):
+            return pod.node != "open"
+    """
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "late"}}}
+    averse = {"cpu": 1, "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+    path = cluster(
+        pod("far", **averse, tolerations=[{"operator": "Exists", "effect": "NoExecute"}]),
+        pod("nominee", **averse, schedulingGates=[{"name": "example.com/wait"}]),
+        pod("late", cpu=1),
+        replicas=0,
+        nodes=[node("closed", "Pod/far", ready=False), node("open")],
+        events=[{"apply": "Pod/late", "when": "settled"}],
+        check=["kept-off"],
+    )
+    assert api.explore(path, plugins=[plugin(code)]).properties[0].verdict == "holds"

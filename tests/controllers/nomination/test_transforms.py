@@ -6,8 +6,10 @@ from attrs import evolve
 from dovetail.checking.assembly.start import Start
 from dovetail.controllers.nomination.transforms import transforms
 from dovetail.controllers.objects.kinds import NODES, PDBS
-from dovetail.controllers.objects.labels import INITIALIZED, NOT_READY, ZONE
-from tests.support import node, pool, scenario, workload
+from dovetail.controllers.objects.labels import HOSTNAME, INITIALIZED, NOT_READY, ZONE
+from dovetail.explorer.runtime.model import Shortcuts
+from tests.controllers.nomination.volcano_manifests import CLASSES
+from tests.support import node, pod, pool, scenario, verdicts, workload
 
 SPREAD = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}}
 
@@ -38,3 +40,21 @@ def test_budgets_are_seen_whole_where_a_pod_could_be_preempted():
     assert PDBS not in transforms(
         scenario(pool(), workload(), workload("urgent", priorityClassName="system-node-critical")).scenario
     )
+
+
+def test_a_pod_on_a_tainted_node_still_makes_a_nominees_anti_affinity_count():
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "small"}}}
+    averse = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+    loaded = scenario(
+        pool(limits={"cpu": 0}),
+        *CLASSES,
+        pod("far", cpu=1, priorityClassName="high", **averse),
+        pod("victim", cpu=3, priorityClassName="low"),
+        pod("nominee", cpu=2, priorityClassName="high", **averse),
+        pod("small", cpu="1500m", priorityClassName="low"),
+        nodes=[node("closed", "Pod/far", ready=False), node("open", "Pod/victim")],
+        bounds={"total": 0},
+        invariants=[{"name": "kept-off", "expression": "pods.all(p, p.owner != 'Pod/small' || p.node != 'open')"}],
+        check=["kept-off"],
+    )
+    assert verdicts(loaded) == verdicts(loaded, shortcuts=Shortcuts(lazy_staleness=False)) == {"kept-off": "holds"}
