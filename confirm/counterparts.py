@@ -68,7 +68,7 @@ PROVIDERS_OWN = frozenset({"provider", "instance collector"})
 
 STATE_INFORMERS: dict[Kind[Any], str] = {CLAIMS: "state.nodeclaim", NODES: "state.node", PODS: "state.pod"}
 
-READS = {"get NodePool": "provisioning.(*Provisioner).Create"}
+READS = {"read the NodePool": "provisioning.(*Provisioner).Create"}
 """The pause points that must be held at a read, by the function that makes it.
 
 A reconcile that pauses anywhere else is held after its last write, or before its next.

@@ -26,7 +26,7 @@ class SetTaint(Stage):
     then: Stage | None = None
     retries: bool = True
 
-    pause_point = "get Node"
+    pause_point = "read the Node"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         node = view[NODES].get(self.node)
@@ -50,7 +50,7 @@ class SetReason(Stage):
     on: bool
     retries: bool = True
 
-    pause_point = "get NodeClaim"
+    pause_point = "read the NodeClaim"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         claim = view[CLAIMS].get(self.claim)

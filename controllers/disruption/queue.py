@@ -75,12 +75,7 @@ class _Proceed(Stage):
         gates = sorted(needed.items()) if PIPELINED_BUDGETS(view) else []
         for pool, number in gates:
             if termination_gate(view, pool, command.reason) < number:
-                # This error alone skips the timeout. The clock runs on all the same.
-                holding = consumers(view, pool).pending & nodes_of(command.members)
-                stalls = Stalls(f"holds {command} at the termination gate", _gate_figures(view, command, pool, number))
-                yield remember(
-                    patch(COMMANDS, self.key, gated=True), facts=[stalls, GateRefused(command, pool, holding)]
-                )
+                yield _hold_at_gate(view, command, pool, number)
                 return
         yield from BEFORE_DELETE.decide(view, nodes_of(command.members), _DeleteCandidates(self.key, tuple(gates)))
 
@@ -101,6 +96,16 @@ class _DeleteCandidates(Stage):
         )
 
 
+def _hold_at_gate(view: View, command: Command, pool: str, needed: int) -> Plan:
+    """The gate's error is the only one that skips the check of the timeout. The clock runs on all the same."""
+    why = _gate_figures(view, command, pool, needed)
+    if command.timed_out:
+        why += "; it has timed out, but a refusal at the gate skips that check"
+    holding = consumers(view, pool).pending & nodes_of(command.members)
+    facts = Stalls(f"holds {command} at the termination gate", why), GateRefused(command, pool, holding)
+    return remember(patch(COMMANDS, command.name, gated=True), facts=facts)
+
+
 def _gate_figures(view: View, command: Command, pool: str, needed: int) -> str:
     using = consumers(view, pool)
     most = allowed(view, pool, using.total, command.reason)
@@ -115,7 +120,7 @@ def _gate_figures(view: View, command: Command, pool: str, needed: int) -> str:
     )
     terminating = f", less {listed(using.terminating)} terminating or NotReady" if using.terminating else ""
     gate = termination_gate(view, pool, command.reason)
-    return f"{needs}; the gate allows {gate} (budget {most} of {counted(using.total, 'node')}{terminating})"
+    return f"{needs}; the gate allows {gate} (budget {most} for a pool of {using.total}{terminating})"
 
 
 @frozen(cache_hash=True)

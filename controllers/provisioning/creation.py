@@ -108,7 +108,7 @@ class _OneByOne(Stage):
 class _Admit(Stage):
     order: ClaimRequest
 
-    pause_point = "get NodePool"
+    pause_point = "read the NodePool"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         order = self.order

@@ -170,7 +170,8 @@ def test_of_two_equally_near_dead_ends_renumbering_does_not_choose_which_is_told
     repeats = found.trace.steps[found.trace.loop]
     assert repeats.summary == "holds the command for a, b at the termination gate"
     assert "it needs 2 slots" in repeats.detail
-    assert "the gate allows 1" in repeats.detail
+    assert "the gate allows 1 (budget 1 for a pool of 1)" in repeats.detail
+    assert repeats.detail.endswith("it has timed out, but a refusal at the gate skips that check")
 
 
 def test_the_report_does_not_depend_on_the_hash_seed():
