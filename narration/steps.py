@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from attrs import define, evolve, field
 
-from dovetail.controllers.cluster.pods import PROTECTION_TIMER
-from dovetail.controllers.disruption.conditions import CONSOLIDATE_AFTER
-from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, View
+from dovetail.controllers.objects.kinds import CLAIMS, View
+from dovetail.controllers.objects.parts import Part
+from dovetail.controllers.objects.registry import built_in
 from dovetail.controllers.objects.remarks import Because, Decides, Detail, Phrase, Says, Stalls, TimesOut, name_list
-from dovetail.controllers.provisioning.lifecycle import LIFECYCLE
 from dovetail.controllers.provisioning.provisioner import NOMINATION_LEASE
-from dovetail.controllers.termination.evictions import GRACE_TIMER
 from dovetail.controllers.termination.nodes import MIN_DRAIN_TIMER, TERMINATION
 from dovetail.controllers.world import script
 from dovetail.explorer.runtime.bounds import PAUSES, STALE_READS
@@ -26,13 +24,6 @@ from dovetail.narration.picture import Picture
 from dovetail.reports.result import Belief, Departure, Mention, TracedWrite, TraceStep
 
 _ROUTINE_SPEAKERS = (NOMINATION_LEASE.name, MIN_DRAIN_TIMER.name, TERMINATION.name)
-_KARPENTERS_WAITS = {
-    each.name
-    for part in (PROTECTION_TIMER, CONSOLIDATE_AFTER, LIFECYCLE, GRACE_TIMER, MIN_DRAIN_TIMER)
-    for each in part.controllers
-    if each.process == WORLD
-}
-"""The model runs these outside Karpenter, as a restart does not stop their clocks. To a reader they are part of it."""
 _STORES = {Home.API: "api", Home.WORLD: "cloud", Home.MEMORY: "memory"}
 _ROLES: dict[type[Says], str] = {Decides: "decision", TimesOut: "timeout"}
 
@@ -80,6 +71,7 @@ class StepTeller:
         self._record = record
         self._moment = moment
         self._actor = actor
+        self._process = _process_of(record)
         self._names = names
         self._reasons = reasons
         self._scripted = record.actor[0] == script.NAME
@@ -142,7 +134,7 @@ class StepTeller:
         verb = write.verb
         if isinstance(write, Assign):
             verb = "create" if before is None else "delete" if after is None else "patch"
-        notes_a_wait = write.kind.home is Home.WORLD and self._record.actor[0] in _KARPENTERS_WAITS
+        notes_a_wait = write.kind.home is Home.WORLD and self._record.process == WORLD and self._process
         store = _STORES[Home.MEMORY if notes_a_wait else write.kind.home]
         name, status = names(write.name), attempt.result.status.value
         return TracedWrite(store=store, verb=verb, kind=write.kind.name, name=name, status=status, fields=tuple(fields))
@@ -183,7 +175,7 @@ class StepTeller:
         self.lines[-1].depart(departure, self._names)
 
     def _say(self, phrase: Phrase, *, actor: str | None = None, role: str | None = None) -> TraceLine:
-        process = actor or _process_of(self._record)
+        process = actor or self._process
         step = TraceStep(actor=actor or self._actor, summary="", folded=phrase.routine, process=process, role=role)
         line = TraceLine(step, phrase, self._moment)
         line.put_in_words(self._names)
@@ -195,9 +187,13 @@ class StepTeller:
 
 
 def _process_of(record: Record) -> str | None:
+    """The process that a reader takes the actor to be part of. None for the rest of the world."""
     if record.process != WORLD:
         return record.process
-    return KARPENTER if record.actor[0] in _KARPENTERS_WAITS else None
+    for part in built_in().all(Part):
+        if part.owns_timers and any(each.name == record.actor[0] for each in part.controllers):
+            return part.process.name
+    return None
 
 
 def _not_yet_seen(change: Change) -> str:

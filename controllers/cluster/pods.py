@@ -107,5 +107,6 @@ PROTECTION_TIMER = Part(
     tables=(OUTLIVED,),
     needs=some_pod(lambda pod: pod.protected_seconds),
     enables=(),
+    owns_timers=True,
     rank=260,
 )

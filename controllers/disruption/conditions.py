@@ -212,5 +212,6 @@ CONSOLIDATE_AFTER = Part(
         {POOLS: [CREATE, "consolidate_after", "replicas"]},
     ),
     enables=(),
+    owns_timers=True,
     rank=270,
 )

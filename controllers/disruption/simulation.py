@@ -109,7 +109,7 @@ def _new_nodes(solution: Solution | None) -> _NewNodes | None:
 
 
 def _provides(proposal: Proposal, needed: _NewNodes | None) -> bool:
-    planned = [{kind.name for kind in order.request.types} for order in proposal.replacements]
+    planned = [{kind.name for kind in each.request.types} for each in proposal.replacements]
     return needed is not None and len(needed) == len(planned) and all(map(set.issubset, planned, needed))
 
 
@@ -132,9 +132,9 @@ def appraise(view: View, chosen: frozenset[Candidate], solution: Solution) -> Pr
     return _imbalance(view, chosen, proposal) or proposal
 
 
-def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> ClaimRequest | Obstacle:
+def _cheaper(view: View, chosen: frozenset[Candidate], replacement: ClaimRequest) -> ClaimRequest | Obstacle:
     """The replacement, held to the types that save money."""
-    request = order.request
+    request = replacement.request
     machines = [each.claim.machine for each in chosen if each.claim.machine]
     # `WorstLaunchPrice` takes a type's spot price if it may be had as spot, and else its price on demand.
     offered = {kind: _on_offer(view, kind, request.capacity_types, request) for kind in request.types}
@@ -145,7 +145,7 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
         # Replacing several nodes with the type of one of them is only deleting the others, at more cost in churn.
         kept = [machine.price for machine in machines if any(machine.type.name == kind.name for kind in types)]
         types = [kind for kind in types if all(prices[kind] < price for price in kept)]
-    pool = view[POOLS][order.pool]
+    pool = view[POOLS][replacement.pool]
     if not types:
         return in_pool(pool.name, _TYPES, f"its pods need a new node, and NodePool {pool.name} has no cheaper one")
     if not meets_min_values(pool, types):
@@ -159,7 +159,7 @@ def _cheaper(view: View, chosen: frozenset[Candidate], order: ClaimRequest) -> C
                 return in_pool(pool.name, _TYPES, message)
             lists = (cheapest(types, number) for number in range(SPOT_CHOICES, choices + 1))
             types = list(next(each for each in lists if meets_min_values(pool, each)))
-    return evolve(order, request=evolve(request, types=tuple(types), capacity_types=(capacity_type,)))
+    return evolve(replacement, request=evolve(request, types=tuple(types), capacity_types=(capacity_type,)))
 
 
 def _on_offer(view: View, kind: InstanceType, capacity_types: Sequence[str], request: LaunchRequest) -> Sequence[str]:
@@ -182,7 +182,7 @@ def _imbalance(view: View, chosen: frozenset[Candidate], proposal: Proposal) -> 
     """Under the Balanced policy, the share of a pool's cost that is saved must be worth the share that is disturbed."""
     balanced = sorted({each.pool.name for each in chosen if each.pool.policy is Policy.BALANCED})
     spent = sum(each.price for each in chosen)
-    saved = spent - sum(_estimated_price(view, order.request) for order in proposal.replacements)
+    saved = spent - sum(_estimated_price(view, each.request) for each in proposal.replacements)
     for pool in balanced:
         own = [each for each in chosen if each.pool.name == pool]
         price, cost = _pool_totals(view, pool)

@@ -64,6 +64,9 @@ class Part(Declaration):
     """
     reads_details: bool = True
     """Unless it lists what it `enables`: whether it may look at details that slicing drops, such as zones."""
+    owns_timers: bool = False
+    """Whether a trace tells its controllers in the world as part of its `process`. They are that process's waits, and
+    run outside it because a restart does not stop their clocks."""
     rank: int = 1000
     """Informers run in this order, and of two equally simple traces the one whose actors rank first is shown."""
 

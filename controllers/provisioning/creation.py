@@ -70,24 +70,24 @@ def claim_requests(solution: Solution) -> list[ClaimRequest]:
     return [ClaimRequest(claim.pool.name, claim.pool.template, claim.request) for claim in solution.claims]
 
 
-def create_claims(view: View, orders: Sequence[ClaimRequest], then: Stage | None = None) -> Plan:
-    """`then` gets a result with a part for each order: the new claim's name, or the failure."""
-    if len(orders) > 1 and CLAIM_CREATION(view) == "serial":
-        return do(then=_OneByOne(Bag(orders), frozenset(), then))
-    if len(orders) >= _MANY and all(
-        each.pool in view.config.open_pools and not each.request.refusal for each in orders
+def create_claims(view: View, claims: Sequence[ClaimRequest], then: Stage | None = None) -> Plan:
+    """`then` gets a result with a part for each claim: the new claim's name, or the failure."""
+    if len(claims) > 1 and CLAIM_CREATION(view) == "serial":
+        return do(then=_OneByOne(Bag(claims), frozenset(), then))
+    if len(claims) >= _MANY and all(
+        each.pool in view.config.open_pools and not each.request.refusal for each in claims
     ):
-        return do(Together(do(_create(order), then=_Enter(order.pool, False)) for order in orders), then=then)
-    return do(Together(do(then=_Admit(order)) for order in orders), then=then) if orders else do(then=then)
+        return do(Together(do(_create(claim), then=_Enter(claim.pool, False)) for claim in claims), then=then)
+    return do(Together(do(then=_Admit(claim)) for claim in claims), then=then) if claims else do(then=then)
 
 
-def _create(order: ClaimRequest) -> Create:
-    return create(CLAIMS, NodeClaim("", order.pool, order.template, order.request), family=MACHINE)
+def _create(claim: ClaimRequest) -> Create:
+    return create(CLAIMS, NodeClaim("", claim.pool, claim.template, claim.request), family=MACHINE)
 
 
 @frozen(cache_hash=True)
 class _OneByOne(Stage):
-    orders: Bag[ClaimRequest]
+    claims: Bag[ClaimRequest]
     results: frozenset[Result]
     then: Stage | None
 
@@ -95,34 +95,34 @@ class _OneByOne(Stage):
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
         results = self.results | result.parts
-        for order in dict.fromkeys(self.orders):
-            rest = list(self.orders)
-            rest.remove(order)
-            yield create_claims(view, [order], _OneByOne(Bag(rest), results if self.then else frozenset(), self.then))
-        if not self.orders:
+        for claim in dict.fromkeys(self.claims):
+            rest = list(self.claims)
+            rest.remove(claim)
+            yield create_claims(view, [claim], _OneByOne(Bag(rest), results if self.then else frozenset(), self.then))
+        if not self.claims:
             status = Status.OK if all(each.ok for each in results) else Status.ERROR
             yield Plan(then=self.then, result=Result(status, parts=results))
 
 
 @frozen(cache_hash=True)
 class _Admit(Stage):
-    order: ClaimRequest
+    claim: ClaimRequest
 
     pause_point = "read the NodePool"
 
     def resume(self, view: View, result: Result) -> Iterator[Plan]:
-        order = self.order
-        pool = view[POOLS].get(order.pool)
-        refusal = (limit_refusal(view, pool) or order.request.refusal) if pool else Obstacle("the pool is gone")
-        # The place of a static pool's claim was reserved by whoever ordered it.
-        held = is_counted(view, order.pool) and order.pool in view[RESERVED] and not (pool and _reserves(view, pool))
+        claim = self.claim
+        pool = view[POOLS].get(claim.pool)
+        refusal = (limit_refusal(view, pool) or claim.request.refusal) if pool else Obstacle("the pool is gone")
+        # The place of a static pool's claim was reserved by whoever requested it.
+        held = is_counted(view, claim.pool) and claim.pool in view[RESERVED] and not (pool and _reserves(view, pool))
         if pool is None or refusal:
-            stalls = Stalls(f"creates no NodeClaim in {order.pool}", (refusal,) if refusal else None)
-            yield Plan(facts=(stalls,), then=_Release(order.pool) if held else None, result=Result(Status.REFUSED))
+            stalls = Stalls(f"creates no NodeClaim in {claim.pool}", (refusal,) if refusal else None)
+            yield Plan(facts=(stalls,), then=_Release(claim.pool) if held else None, result=Result(Status.REFUSED))
             return
         reserves = _reserves(view, pool)
         yield Plan(
-            (_create(order),),
+            (_create(claim),),
             at_once=reserve(view, pool, 1) if reserves else (),
             then=_Enter(pool.name, reserves or held),
             facts=(Because(_headroom(view, pool)),),

@@ -236,5 +236,6 @@ LIFECYCLE = Part(
     informers=(Informer(CLAIMS, forget_launch, queued=False),),
     tables=(LAUNCHES, OVERDUE),
     enables=(),
+    owns_timers=True,
     rank=40,
 )

@@ -145,5 +145,6 @@ GRACE_TIMER = Part(
         NODE_TEMPLATE_WRITES,
     ),
     enables=(),
+    owns_timers=True,
     rank=250,
 )

@@ -209,5 +209,6 @@ MIN_DRAIN_TIMER = Part(
     tables=(LONG_DRAINING,),
     exists=lambda scenario: scenario.behaviors[MIN_DRAIN_TIME],
     enables=(),
+    owns_timers=True,
     rank=230,
 )
