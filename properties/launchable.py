@@ -45,8 +45,7 @@ def machines_for(
     Limits and other pods are ignored, and so are pod affinity and spread, which depend on other pods. With `any_spot`,
     a spot launch need not be the cheapest.
     """
-    types = tuple((each, each.labels) for each in instance_types)
-    return _survey(pod, pool, types, tuple(zones), tuple(daemons), any_spot)[0]
+    return _survey(pod, pool, tuple(instance_types), tuple(zones), tuple(daemons), any_spot)[0]
 
 
 def why_not(
@@ -58,13 +57,10 @@ def why_not(
     any_spot: bool = False,
 ) -> str | None:
     """Why `machines_for` finds nothing, or None if it finds something."""
-    types = tuple((each, each.labels) for each in instance_types)
-    return _survey(pod, pool, types, tuple(zones), tuple(daemons), any_spot)[1]
+    return _survey(pod, pool, tuple(instance_types), tuple(zones), tuple(daemons), any_spot)[1]
 
 
-_Types = tuple[tuple[InstanceType, Labels], ...]
-"""Types compare without their labels, so a cache's key must list those too."""
-
+_Types = tuple[InstanceType, ...]
 _Launchable = tuple[tuple[Machine, Labels], ...]
 
 _Choices = tuple[tuple[str, tuple[str | None, ...]], ...]
@@ -115,7 +111,7 @@ def _unprompted(pool: NodePool, launchable: _Launchable, any_spot: bool) -> _Lau
 
 
 def _label_choices(pod: PodSpec, pool: NodePool, types: _Types) -> _Choices:
-    decided = {ZONE, CAPACITY_TYPE, NODE_POOL, *pool.template.labels, *(key for _, labels in types for key in labels)}
+    decided = {ZONE, CAPACITY_TYPE, NODE_POOL, *pool.template.labels, *(key for kind in types for key in kind.labels)}
     of_pod = [*pod.node_selector, *(expression for term in pod.required_nodes for expression in term)]
     of_pool = pool.template.requirements
     keys = {each.key for each in of_pool} | {each.key for each in of_pod if each.key in _SET_ON_REQUEST}
@@ -141,13 +137,13 @@ def _telling_values(expression: Expression) -> Iterator[str]:
 def _launchable(pool: NodePool, types: _Types, zones: tuple[str, ...], choices: _Choices) -> _Launchable:
     """Each machine that meets the pool's requirements, with the labels that its node would come to have."""
     template = pool.template
-    provided = {ZONE, CAPACITY_TYPE, *(key for _, labels in types for key in labels)}
+    provided = {ZONE, CAPACITY_TYPE, *(key for kind in types for key in kind.labels)}
     settings = [
         [{} if value is None else {key: value} for value in values if _allows(template.requirements, key, value)]
         for key, values in choices
     ]
     machines = []
-    offerings = (each for kind, _ in types for each in product([kind], kind.zones_among(zones), kind.capacity_types))
+    offerings = (each for kind in types for each in product([kind], kind.zones_among(zones), kind.capacity_types))
     for (kind, zone, capacity_type), custom in product(offerings, product(*settings)):
         offered = {**kind.labels, ZONE: zone, CAPACITY_TYPE: capacity_type}
         chosen = {key: value for setting in custom for key, value in setting.items()}

@@ -48,7 +48,7 @@ def lines_of(pods: Iterable[Pod]) -> dict[str, tuple[str, ...]]:
 
 
 @MANAGER.at_start
-def catch_up(cluster: Mapping[Kind[Any], Mapping[str, Any]]) -> dict[Kind[Any], Mapping[str, Any]]:
+def first_rows(cluster: Mapping[Kind[Any], Mapping[str, Any]]) -> dict[Kind[Any], Mapping[str, Any]]:
     """A group that already has a running pod was admitted long ago."""
     pods = cluster[PODS].values()
     running = {pod.spec.group for pod in pods if pod.node}

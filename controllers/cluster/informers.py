@@ -143,7 +143,7 @@ def _as_read(state: StateNode) -> StateNode:
 
 
 def _transforms(scenario: Scenario) -> dict[Kind[Any], Callable[[Any], Any]]:
-    """None if a late copy of a claim could overwrite a static pool's count or a stamp, or a plug-in could read it."""
+    """Empty if a late copy of a claim could overwrite a static pool's count or a stamp, or be read by a plug-in."""
     stamps = "nodes" in scenario.limited_resources and not scenario.behaviors[NODE_LIMIT_IN_SCHEDULER]
     return {} if scenario.static_pools or stamps or scenario.registry.plugins else {STATE_NODES: _as_read}
 

@@ -20,23 +20,13 @@ def min_values_of(template: NodeTemplate) -> dict[str, int]:
     return wanted
 
 
-def types_needed(pool: NodePool, types: Sequence[InstanceType]) -> int | None:
-    """How many of `types`, counted from the front, it takes to meet the pool's `minValues`. None if all are too few.
+def meets_min_values(pool: NodePool, types: Sequence[InstanceType]) -> bool:
+    """Whether what is left of a claim's types is varied enough. As upstream, an empty list passes.
 
     Zones and capacity types are not counted. Dropping some of a claim's types is taken to lose none of them.
     """
-    wanted = {key: count for key, count in min_values_of(pool.template).items() if key not in (ZONE, CAPACITY_TYPE)}
-    if not wanted:
-        return 0
-    seen: dict[str, set[str]] = {key: set() for key in wanted}
-    for taken, each in enumerate(types, start=1):
-        for key in wanted.keys() & each.labels.keys():
-            seen[key].add(each.labels[key])
-        if all(len(seen[key]) >= count for key, count in wanted.items()):
-            return taken
-    return None
-
-
-def meets_min_values(pool: NodePool, types: Sequence[InstanceType]) -> bool:
-    """Whether what is left of a claim's types is varied enough. As upstream, an empty list passes."""
-    return not types or types_needed(pool, types) is not None
+    return not types or all(
+        len({each.labels[key] for each in types if key in each.labels}) >= wanted
+        for key, wanted in min_values_of(pool.template).items()
+        if key not in (ZONE, CAPACITY_TYPE)
+    )

@@ -140,10 +140,7 @@ GRACE_TIMER = Part(
         ),
     ),
     tables=(OUT_OF_GRACE,),
-    needs=Possibility(
-        _has_grace_period,
-        NODE_TEMPLATE_WRITES,
-    ),
+    needs=Possibility(_has_grace_period, NODE_TEMPLATE_WRITES),
     enables=(),
     owns_timers=True,
     rank=250,

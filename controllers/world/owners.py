@@ -31,12 +31,9 @@ SCALING_DOWN: Kind[Bag[str]] = Kind("scale-down", Home.WORLD, follows=WORKLOADS)
 def keep_replicas(view: View, workload: Workload) -> Iterator[Plan]:
     """Create or delete one pod at a time."""
     template = workload.template
-    if workload.job or template.owner is Owner.STATEFUL_SET:
+    if workload.job or template.owner is Owner.STATEFUL_SET or template.is_daemon:
         return
-    own = pods_of(view, workload)
-    if template.is_daemon:
-        return
-    active = [pod for pod in own if pod.active]
+    active = [pod for pod in pods_of(view, workload) if pod.active]
     shrinking = False
     for spec, replicas, pods in _replica_sets(view, workload, active):
         if len(pods) < replicas:

@@ -10,5 +10,5 @@ one's step on a `draft` of a state with a fixed `layout`, and `allowance` counts
 `symmetry`, `twins`, `named_slots` and `branching` make it quick, and `order` says which steps are reorderings.
 
 Where a search would be too large, `simulation` takes random `walks`, with a `walker` that works out one step at a time.
-`in_place` takes one plain run of a whole cluster, and `driven` holds a state that a real system moves.
+`in_place` takes one plain run of a whole cluster on `indexed_tables`. `driven` holds a state that a real system moves.
 """

@@ -153,7 +153,7 @@ class Activations:
             plans = () if all(map(_is_no_op, unspoken)) else unspoken if quiet else plans
         if not plans:
             return None
-        trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
+        trigger = controller.trigger_for(view, row)
         start = partial(self._start, process=controller.process, plans=plans)
         return Opening((controller.name, key), controller.process, trigger, start, plans=plans)
 

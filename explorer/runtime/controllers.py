@@ -91,6 +91,15 @@ class Controller:
     def access(self) -> Access:
         return Access(self.name, self.process, frozenset(self.watches), self.writes)
 
+    @cached_property
+    def timer_tier(self) -> Tier | None:
+        """The tier of its trigger, if that is the same timer for every row."""
+        trigger = self.trigger
+        return trigger.tier if isinstance(trigger, Trigger) and trigger.cause is Cause.TIMER else None
+
+    def trigger_for(self, view: View[Any], row: Any) -> Trigger:
+        return self.trigger if isinstance(self.trigger, Trigger) else self.trigger(view, row)
+
 
 _NOTHING: Writes = FrozenMap()
 

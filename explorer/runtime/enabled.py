@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import Any
 
 from dovetail.explorer.runtime.activations import Activation, Activations, Opening
-from dovetail.explorer.runtime.controllers import NO_TIER, Cause, Controller, Trigger
+from dovetail.explorer.runtime.controllers import NO_TIER, Controller
 from dovetail.explorer.runtime.layout import DUE, HELD, LAPPED, TASKS, TWINS, Layout
 from dovetail.explorer.runtime.memo import ByTables, Reads
 from dovetail.explorer.runtime.model import Model
@@ -23,20 +23,14 @@ from dovetail.explorer.runtime.view import View
 _HOLDS_BACK = attrgetter("holds_back_after_fault")
 
 
-def _timer_tier(controller: Controller) -> int:
-    """0 unless its trigger is always a timer."""
-    trigger = controller.trigger
-    return trigger.tier if isinstance(trigger, Trigger) and trigger.cause is Cause.TIMER else 0
-
-
 class EnabledActors:
     def __init__(self, model: Model[Any], layout: Layout[Any], activations: Activations) -> None:
         self._layout = layout
         self._activations = activations
         self._idle_rows: dict[Controller, set[Cell]] = {each: set() for each in model.controllers}
         asking = {each: ByTables(each, self._openings_of, layout.memo) for each in model.controllers}
-        self._untimed = [asking[each] for each in model.controllers if not _timer_tier(each)]
-        self._timers = [(tier, each.name, asking[each]) for each in model.controllers if (tier := _timer_tier(each))]
+        self._untimed = [asking[each] for each in model.controllers if not each.timer_tier]
+        self._timers = [(tier, each.name, asking[each]) for each in model.controllers if (tier := each.timer_tier)]
         self._tasks, self._held, self._due, self._lapped = (layout.slots[kind] for kind in (TASKS, HELD, DUE, LAPPED))
         self._twins = layout.slots[TWINS]
         self._watches = [

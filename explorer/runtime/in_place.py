@@ -15,6 +15,7 @@ from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
 from attrs import evolve
 
 from dovetail.explorer.runtime.controllers import Controller, Trigger
+from dovetail.explorer.runtime.indexed_tables import IndexedTable, ListedRows, TablePlace
 from dovetail.explorer.runtime.kinds import Kind, T
 from dovetail.explorer.runtime.layout import C
 from dovetail.explorer.runtime.model import Model
@@ -28,96 +29,12 @@ R = TypeVar("R")
 Arguments = TypeVarTuple("Arguments")
 
 _Actor = tuple[Controller, str]
-_Place = tuple[Kind[Any], Hashable]
-"""What can be read of a table: a row by its name, an index, an index's entry, or with None all of it."""
-
-
-class _Table:
-    """Rows by name, and the indexes that have been asked for."""
-
-    def __init__(self, rows: Mapping[str, Any]) -> None:
-        self.rows = dict(rows)
-        self._by_field: dict[str, defaultdict[Hashable, dict[str, Any]]] = {}
-        self.values_seen: defaultdict[str, list[Any]] = defaultdict(list)
-        self._selections: dict[Callable[[Any], Any], dict[str, Any]] = {}
-
-    def by_field(self, field: str) -> Mapping[Hashable, dict[str, Any]]:
-        if field not in self._by_field:
-            index = self._by_field[field] = defaultdict(dict)
-            for name, row in self.rows.items():
-                index[getattr(row, field)][name] = row
-            self.values_seen[field] += index
-        return self._by_field[field]
-
-    def selection(self, function: Callable[[Any], Any]) -> dict[str, Any]:
-        if function not in self._selections:
-            self._selections[function] = {name: value for name, row in self.rows.items() if (value := function(row))}
-        return self._selections[function]
-
-    def put(self, name: str, row: Any) -> list[Hashable]:
-        """Set a row, or remove it with None. Gives each place in the table that now reads differently."""
-        before = self.rows.get(name)
-        _assign(self.rows, name, row)
-        changed: list[Hashable] = [name, None]
-        for field, index in self._by_field.items():
-            if row is not None and getattr(row, field) not in index:
-                self.values_seen[field].append(getattr(row, field))
-                changed.append((field,))
-            for each, kept in ((before, None), (row, row)):
-                if each is not None:
-                    _assign(index[getattr(each, field)], name, kept)
-                    changed.append((field, getattr(each, field)))
-        for function, selected in self._selections.items():
-            value = (row is not None and function(row)) or None
-            if selected.get(name) != value:
-                _assign(selected, name, value)
-                changed.append(function)
-        return changed
-
-
-def _assign(rows: dict[str, Any], name: str, row: Any) -> None:
-    if row is None:
-        rows.pop(name, None)
-    else:
-        rows[name] = row
-
-
-class _Rows(Mapping[str, Any]):
-    """A table that notes what is read of it. Going through it gives only the rows that are `listed`."""
-
-    def __init__(self, kind: Kind[Any], rows: dict[str, Any], listed: dict[str, Any], reads: set[_Place]) -> None:
-        self._kind, self._rows, self._listed, self._reads = kind, rows, listed, reads
-
-    def __getitem__(self, name: str) -> Any:
-        self._reads.add((self._kind, name))
-        return self._rows[name]
-
-    def get(self, name: str, default: Any = None) -> Any:
-        self._reads.add((self._kind, name))
-        return self._rows.get(name, default)
-
-    def _all(self) -> dict[str, Any]:
-        if self._listed is self._rows:
-            self._reads.add((self._kind, None))
-        return self._listed
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._all())
-
-    def __len__(self) -> int:
-        return len(self._all())
-
-    def values(self) -> Any:
-        return self._all().values()
-
-    def items(self) -> Any:
-        return self._all().items()
 
 
 class LiveView(View[C]):
     """What every process sees of an `InPlaceRun`, as no watch is ever behind. It follows the run."""
 
-    def __init__(self, run: InPlaceRun[C], reads: set[_Place], listed: Mapping[Kind[Any], dict[str, Any]]) -> None:
+    def __init__(self, run: InPlaceRun[C], reads: set[TablePlace], listed: Mapping[Kind[Any], dict[str, Any]]) -> None:
         self.config = run.model.config
         self._run, self.reads, self._listed = run, reads, listed
 
@@ -130,7 +47,7 @@ class LiveView(View[C]):
 
     def __getitem__(self, kind: Kind[T]) -> Mapping[str, T]:
         rows = self._run.tables[kind].rows
-        return _Rows(kind, rows, self._listed.get(kind, rows), self.reads)
+        return ListedRows(kind, rows, self._listed.get(kind, rows), self.reads)
 
     def where(self, kind: Kind[T], field: str, value: Hashable) -> Mapping[str, T]:
         self.reads.add((kind, (field, value)))
@@ -177,7 +94,7 @@ class InPlaceRun(Generic[C]):
 
     def __init__(self, model: Model[C], controllers: Mapping[Controller, Scope[C] | None]) -> None:
         self.model = model
-        self.tables = {kind: _Table(rows) for kind, rows in model.rows.items()}
+        self.tables = {kind: IndexedTable(rows) for kind, rows in model.rows.items()}
         self.steps = 0
         self.on_change: Callable[[Change], None] = lambda _: None
         self._informers = [each for process in model.processes for each in process.informers]
@@ -227,7 +144,7 @@ class InPlaceRun(Generic[C]):
             view = scope(view, row)
         plan = next(iter(controller.reconcile(view, row)), None)
         if plan is not None:
-            trigger = controller.trigger if isinstance(controller.trigger, Trigger) else controller.trigger(view, row)
+            trigger = controller.trigger_for(view, row)
             if trigger.tier > tier:
                 self._waiting[trigger.tier][actor] = None
             elif self.follow(plan, view):

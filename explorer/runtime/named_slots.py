@@ -34,7 +34,7 @@ class Slots:
 
 class NamedSlots:
     def __init__(self, stored: int, always: Sequence[int]) -> None:
-        """A state has `stored` slots. Nothing tells of the names in those that count `always`."""
+        """A state has `stored` slots. Those in `always` are set with no draft, so they count from the start."""
         self.names: set[str] = set()
         """Every name so far."""
         self.of_any_family = Slots(always)

@@ -177,13 +177,14 @@ class Store:
 
     def _can_see(self, process: str, change: Change) -> bool:
         transform = self._transforms.get((process, change.kind))
-        return not transform or (change.before and transform(change.before)) != (
-            change.after and transform(change.after)
-        )
+        if transform is None:
+            return True
+        before, after = (row and transform(row) for row in (change.before, change.after))
+        return bool(before != after)
 
     @staticmethod
     def _set_backlog(draft: Draft, backlog: Kind[Any], missed: list[tuple[str, Any]]) -> int:
-        """Returns its length. An unseen change is dropped once there is a later one to keep the watch behind."""
+        """Returns the new length. Unseen changes at the front are dropped, if a later one keeps the watch behind."""
         while len(missed) > 1 and missed[0] == UNSEEN:
             del missed[0]
         draft.replace(backlog, dict(enumerate(missed)))

@@ -14,7 +14,7 @@ from dovetail.explorer.runtime.activations import Activations, Opening, acted
 from dovetail.explorer.runtime.allowance import Allowance
 from dovetail.explorer.runtime.bounds import EARLY_TIMERS, RESTART
 from dovetail.explorer.runtime.branching import Branching
-from dovetail.explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, Trigger, first_tier_held_back
+from dovetail.explorer.runtime.controllers import NO_TIER, Actor, Cause, Controller, first_tier_held_back
 from dovetail.explorer.runtime.draft import Dice, Draft
 from dovetail.explorer.runtime.kinds import Home
 from dovetail.explorer.runtime.layout import DUE, LAPPED, TASKS, Layout
@@ -53,7 +53,7 @@ class Walker:
         parts = self._parts(state)
         groups: list[Iterable[Opening]] = [[each] for each in self._unfinished(parts)]
         for controller in self._controllers.values():
-            waits = isinstance(controller.trigger, Trigger) and controller.trigger.cause is Cause.TIMER
+            waits = controller.timer_tier is not None
             if timers or not waits or any(actor[0] == controller.name for actor in state[self._due].rows):
                 groups.append(self._of_controller(controller, parts, order))
         order.shuffle(groups)

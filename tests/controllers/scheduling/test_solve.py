@@ -14,7 +14,7 @@ from dovetail.controllers.objects.labels import (
     Toleration,
 )
 from dovetail.controllers.objects.workloads import HostPort, Preference
-from dovetail.controllers.scheduling.min_values import meets_min_values, types_needed
+from dovetail.controllers.scheduling.min_values import meets_min_values
 from dovetail.controllers.scheduling.solve import solve
 from tests.controllers.scheduling.builders import (
     DEDICATED,
@@ -253,7 +253,6 @@ def test_min_values_counts_zones_that_the_pod_rules_out():
 
 def test_min_values_can_be_asked_of_any_list_of_types():
     varied = pool(requirements=where(ARCH, "Exists", min_values=2) + where(ZONE, "Exists", min_values=2))
-    assert types_needed(varied, [SMALL, LARGE, ARM, GPU]) == 3
     assert meets_min_values(varied, [SMALL, ARM])
     assert not meets_min_values(varied, [SMALL, LARGE])
 
