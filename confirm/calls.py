@@ -81,8 +81,7 @@ def _instance_call(cluster: RealCluster, gate: Gate) -> Call:
 def _launch(cluster: RealCluster, gate: Gate, like: Instance | None) -> Call:
     claim, truth = read_claim(cluster, gate.object or {}, None), cluster.truth
     call = Call(gate, gate.verb, INSTANCES, claim.name)
-    class_name = claim.template.node_class
-    node_class = cluster.watches.as_seen(NODE_CLASSES, class_name, truth[NODE_CLASSES].get(class_name))
+    node_class = cluster.watches.as_seen(truth)[NODE_CLASSES].get(claim.template.node_class)
     if node_class is None or not node_class.ready:
         return evolve(call, refusal="nodeClassNotReady")
     machines = list(offers(truth.config, claim.pool, _request_of(cluster, gate), shortages(truth)))

@@ -164,14 +164,23 @@ class RealCluster:
     def show(self) -> None:
         """Let Karpenter see all that it is not to miss."""
         self._keep_catalog()
-        for translation in TRANSLATIONS:
-            for name, row in self.truth[translation.kind].items() if translation.status else ():
-                stored = self.stored(translation.kind, name)
-                status = translation.status(self.truth, row) if translation.status else {}
-                if stored and not status.items() <= stored["status"].items():
-                    self._write(_NOBODY, translation, name, stored["apiVersion"], "patch", body={"status": status})
+        self._deliver()
+        self._keep_statuses()
+        self._deliver()
+
+    def _deliver(self) -> None:
         for kind, count in self.watches.take_due():
             self.send(deliver={"kind": BY_KIND[kind].api_kind, "count": count})
+
+    def _keep_statuses(self) -> None:
+        for translation in TRANSLATIONS:
+            if translation.status is None:
+                continue
+            for name, row in self.truth[translation.kind].items():
+                stored = self.stored(translation.kind, name)
+                status = translation.status(self.watches.as_seen(self.truth), row)
+                if stored and not status.items() <= stored["status"].items():
+                    self._write(_NOBODY, translation, name, stored["apiVersion"], "patch", body={"status": status})
 
     def send(self, actor: Actor = _NOBODY, expected: Any = None, **command: Any) -> None:
         """Send a command, and take in what comes of it. `expected` is the row that our own write should leave."""

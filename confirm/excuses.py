@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.counterparts import nominated_until
-from dovetail.confirm.driver import Difference
+from dovetail.confirm.driver import Difference, tasks_of
 from dovetail.confirm.lockstep import Lockstep, Steps
 from dovetail.controllers.cluster.state import STATE_NODES
 from dovetail.controllers.disruption.commands import LOOP
@@ -30,8 +30,8 @@ class ExcusingSteps:
     def __init__(self, lockstep: Lockstep, cluster: RealCluster) -> None:
         self._lockstep = lockstep
         self._cluster = cluster
-        self._saw_other_nominees = False
-        """Whether the disruption loop did, in its latest pass."""
+        self._of_pass: Excuse | None = None
+        """Why the disruption loop's latest pass may have chosen another command. That shows only after its wait."""
 
     def take(self, steps: Steps) -> Difference | Excuse | None:
         """Take the last of `steps`. The others lead up to it."""
@@ -39,14 +39,22 @@ class ExcusingSteps:
         late = self._lockstep.driver.overdue() - {record.actor}
         difference = self._lockstep.take(steps[-1])
         if record.actor[0] == LOOP:
-            self._saw_other_nominees = (record.resumed and self._saw_other_nominees) or self._nominees_differ()
+            self._of_pass = (self._of_pass if record.resumed else None) or self._why_another_command(difference)
         if difference is None:
             return None
         if late:
             return Excuse.OUT_OF_TIME
-        if difference.actor == LOOP and (self._nominees_differ() if difference.idle else self._saw_other_nominees):
+        if difference.actor == LOOP and difference.idle and self._nominees_differ():
             return Excuse.OTHER_NOMINEES
+        if difference.actor == LOOP and not difference.idle and self._of_pass:
+            return self._of_pass
         return difference if difference.real else self._why_idle(steps) or difference
+
+    def _why_another_command(self, difference: Difference | None) -> Excuse | None:
+        lockstep = self._lockstep
+        if difference is None and (LOOP, "") in tasks_of(lockstep.truth) and lockstep.driver.overdue():
+            return Excuse.OUT_OF_TIME
+        return Excuse.OTHER_NOMINEES if self._nominees_differ() else None
 
     def _nominees_differ(self) -> bool:
         """Whether a node that the model's provisioner could nominate now is nominated on one side only."""

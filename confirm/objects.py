@@ -88,7 +88,7 @@ class Translation:
     key: Callable[[Context, Any], str] = lambda _, row: row.name
     """The real `namespace/name` of a row that is being created."""
     status: Callable[[View, Any], Json] | None = None
-    """A status that a controller outside the model keeps level with the truth."""
+    """A status that another controller keeps. The model works it out from Karpenter's cache, so both trail alike."""
     shared_names: str | None = None
     companions: Callable[[Context, Any], Iterable[Json]] = lambda *_: ()
     """Whole objects that Karpenter reads beside this one, and that the model has no rows for. It sees them at once."""
@@ -340,7 +340,7 @@ TRANSLATIONS = (
         "PodDisruptionBudget",
         _write_budget,
         key=lambda _, row: _namespaced(row.name),
-        status=lambda truth, row: {"disruptionsAllowed": disruptions_allowed(row, truth)},
+        status=lambda seen, row: {"disruptionsAllowed": disruptions_allowed(row, seen)},
     ),
     Translation(
         VOLUME_CLAIMS,

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from dovetail.confirm.comparing import is_visible
+from dovetail.controllers.objects.kinds import View
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.monitors import Change
+from dovetail.narration.moment import Moment
 
 
 class Watches:
@@ -39,6 +41,8 @@ class Watches:
         missed = self._missed[change.kind]
         return bool(missed) and not is_visible(change) and all(each.name != change.name for each in missed)
 
-    def as_seen(self, kind: Kind[Any], name: str, true: Any) -> Any:
-        """The row in Karpenter's cache, given the true one."""
-        return next((change.before for change in self._missed[kind] if change.name == name), true)
+    def as_seen(self, truth: View) -> View:
+        """The rows as Karpenter's cache has them."""
+        missed = (change for changes in self._missed.values() for change in reversed(changes))
+        undoing = tuple(Change(each.kind, each.name, each.after, each.before) for each in missed)
+        return Moment(truth, truth, undoing) if undoing else truth

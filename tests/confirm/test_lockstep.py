@@ -64,10 +64,10 @@ def test_a_whole_rollout_with_daemons_and_a_pdb_stays_in_lockstep(program):
     assert (trial.difference, trial.violation, trial.followed) == (None, None, len(course.steps))
 
 
-def test_a_free_run_waits_for_a_pod_that_takes_over_a_minute_to_stop(program):
+def test_a_free_run_waits_for_a_pod_that_takes_over_a_minute_to_be_ready(program):
     keys = {"nodes": [support.node("a", "Deployment/web")], "events": [{"delete": "Node/a"}]}
-    slow = support.workload(terminationGracePeriodSeconds=90)
-    loaded = support.scenario(support.pool(), slow, check=["termination-completes"], **keys)
+    slow = support.workload(annotations={"dovetail/ready-after": "90s"}), support.pdb(maxUnavailable=1)
+    loaded = support.scenario(support.pool(), *slow, check=["termination-completes"], **keys)
     trial = try_course(program("v1.14"), evolve(run_that_holds(loaded), steps=()))
     assert (trial.failure, trial.violation) == (None, None)
     assert "deleted node" in {entry["msg"] for _, entry in trial.logs}
