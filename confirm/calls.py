@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from dovetail.confirm.cloud import write_instance
 from dovetail.confirm.cluster import RealCluster
+from dovetail.confirm.comparing import is_visible
 from dovetail.confirm.objects import BY_API_KIND, instance_of, provider_id, read_claim
 from dovetail.confirm.protocol import CALL, REPLY, START, Gate, Json
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODE_CLASSES, PODS
@@ -119,8 +120,16 @@ def answer(cluster: RealCluster, call: Call, fault: str | None = None) -> bool:
 
 def answer_aside(cluster: RealCluster, call: Call) -> bool:
     """Answer a call that is part of no step. One that would make Karpenter staler than the model fails, for now."""
-    hidden = call.change is not None and cluster.watches.would_hide(call.change)
-    return answer(cluster, call, WRITE_ERROR if hidden else None)
+    harms = call.change is not None and (cluster.watches.would_hide(call.change) or _outdates_a_pause(cluster, call))
+    return answer(cluster, call, WRITE_ERROR if harms else None)
+
+
+def _outdates_a_pause(cluster: RealCluster, call: Call) -> bool:
+    """Whether a write that the model lacks would make a paused one conflict, whose retry a stale watch could hinder."""
+    if call.verb != "patch" or is_visible(call.change) or not any(cluster.watches.behind.values()):
+        return False
+    paused = (each for each in cluster.gates if each.at == CALL and cluster.is_held(each.reconcile))
+    return any(each.request == call.gate.request and each.reconcile != call.gate.reconcile for each in paused)
 
 
 def _always_strikes(cluster: RealCluster, fault: str, operation: Any) -> bool:
