@@ -14,6 +14,7 @@ import yaml
 from pre_commit.clientlib import load_config, load_manifest
 
 from benchmarks.dumps import node_pool, workload
+from tests.repositories import program
 
 ROOT = Path(__file__).parents[2]
 
@@ -89,6 +90,8 @@ def test_the_audit_hook_finds_the_error_at_the_quick_depth(dovetail):
 @pytest.fixture
 def action(tmp_path):
     """Run the action's last step as a runner does, with this checkout in place of the one that it installs."""
+    for each in ("bash", "git"):
+        program(each)
     definition = yaml.safe_load((ROOT / "action.yml").read_text())
     step = definition["runs"]["steps"][-1]
     program = tmp_path / "temp/dovetail/bin/dovetail"
