@@ -117,7 +117,7 @@ def test_a_sample_of_generated_scenarios_agrees_with_shortcuts_off():
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("first", range(20_000, 21_000, 50))
+@pytest.mark.parametrize("first", range(20_000, 21_100, 50))
 def test_a_thousand_generated_scenarios_agree_with_shortcuts_off(first):
     compared = sum(map(_agrees, range(first, first + 50)))
     print(f"compared {compared}")

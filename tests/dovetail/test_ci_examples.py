@@ -14,7 +14,7 @@ import yaml
 from pre_commit.clientlib import load_config, load_manifest
 
 from benchmarks.dumps import node_pool, workload
-from tests.repositories import program
+from tests import repositories
 
 ROOT = Path(__file__).parents[2]
 
@@ -36,11 +36,7 @@ def run(*command, **options):
 
 @pytest.fixture
 def actionlint():
-    found = shutil.which("actionlint", path=os.pathsep.join([str(ROOT / ".tools/bin"), *os.get_exec_path()]))
-    if found is None:
-        missing = pytest.fail if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1" else pytest.skip
-        missing("actionlint is neither in .tools/bin nor on PATH")
-    return found
+    return repositories.program("actionlint")
 
 
 def test_actionlint_passes_the_workflow_and_its_use_of_the_action(actionlint, tmp_path):
@@ -91,7 +87,7 @@ def test_the_audit_hook_finds_the_error_at_the_quick_depth(dovetail):
 def action(tmp_path):
     """Run the action's last step as a runner does, with this checkout in place of the one that it installs."""
     for each in ("bash", "git"):
-        program(each)
+        repositories.program(each)
     definition = yaml.safe_load((ROOT / "action.yml").read_text())
     step = definition["runs"]["steps"][-1]
     program = tmp_path / "temp/dovetail/bin/dovetail"
