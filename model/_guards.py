@@ -22,6 +22,7 @@ from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.names import GENERATED, Version, generated, mentions, substitute
 from dovetail.explorer.runtime.plans import Fact, Plan, Sleep, Stage, Together
 from dovetail.explorer.runtime.values import Fixed
+from dovetail.explorer.runtime.view import Arguments, R
 from dovetail.explorer.runtime.writes import Create, Patch, Result, Write
 from dovetail.scenarios.errors import BadInput, Problem
 from dovetail.scenarios.plugins import blame
@@ -119,6 +120,12 @@ class _Reversed(View):
 
     def version(self, kind: Kind[Any], name: str) -> Version:
         return evolve(self._view.version(kind, _reverse(name)), name=name)
+
+    def derived(self, function: Callable[[View, *Arguments], R], *arguments: *Arguments) -> R:
+        return function(self, *arguments)
+
+    def seen_by(self, process: str) -> View:
+        return _Reversed(self._view.seen_by(process))
 
 
 class PlanGuard(Fixed):

@@ -69,6 +69,25 @@ def test_a_plan_for_each_pod_is_no_sorting(plugin):
     assert story(result)[0].startswith("mine: deletes pod web-")
 
 
+def test_a_property_may_compare_the_truth_with_what_a_manager_believes(plugin):
+    code = """
+        def names(view):
+            return frozenset(view[PODS])
+
+        @mine.controller(PODS, writes={PODS: [DELETE]})
+        def remove(view, pod):
+            if pod.name == "bare" and not pod.deleting:
+                yield do(Delete(PODS, pod.name))
+
+        @always("current")
+        def current(truth):
+            return truth.seen_by("mine").derived(names) == names(truth)
+    """
+    for total, verdict in enumerate(["holds", "violated"]):
+        path = cluster(pod("bare", cpu=1), replicas=0, check=["current"], bounds={"total": total})
+        assert api.explore(path, plugins=[plugin(code)]).properties[0].verdict == verdict
+
+
 def test_a_controller_may_create_a_static_pool(plugin):
     code = """
     @mine.controller(watches=[POOLS], writes={POOLS: [CREATE]})
