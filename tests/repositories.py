@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.conformance.programs import find
+from tests.required import lacking
 
 
 def write(files):
@@ -28,7 +29,7 @@ def doubts(result):
 def program(name):
     found = find(name)
     if found is None:
-        (pytest.fail if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1" else pytest.skip)(f"{name} is not installed")
+        lacking(f"{name} is not installed")
     return found
 
 

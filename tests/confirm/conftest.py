@@ -1,17 +1,17 @@
-import os
 import shutil
 
 import pytest
 
 from dovetail.confirm.build import built
 from dovetail.confirm.releases import release_of
+from tests.required import lacking
 
 
 @pytest.fixture(scope="session")
 def go():
     found = shutil.which("go")
     if found is None:
-        (pytest.fail if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1" else pytest.skip)("Go is not installed")
+        lacking("Go is not installed")
     return found
 
 

@@ -1,18 +1,14 @@
-import os
-
 import pytest
 
 from tests.conformance import programs
 from tests.conformance.control_plane import control_plane
+from tests.required import lacking
 
 
 @pytest.fixture(scope="session")
 def tools():
     if missing := [name for name in programs.NEEDED if not programs.find(name)]:
-        message = f"{', '.join(missing)} not found: run `make programs`"
-        if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1":
-            pytest.fail(message, pytrace=False)
-        pytest.skip(message)
+        lacking(f"{', '.join(missing)} not found: run `make programs`")
 
 
 @pytest.fixture(scope="module")

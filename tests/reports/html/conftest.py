@@ -1,4 +1,3 @@
-import os
 import shutil
 from functools import cache
 from importlib.util import find_spec
@@ -6,13 +5,10 @@ from importlib.util import find_spec
 import pytest
 
 from dovetail.reports.html import render_html
+from tests.required import lacking
 
 WIDE = {"width": 1360, "height": 900}
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-def _missing(what):
-    (pytest.fail if os.environ.get("DOVETAIL_REQUIRE_TOOLS") == "1" else pytest.skip)(f"{what} is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +16,10 @@ def browser():
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
-        _missing("Playwright")
+        lacking("Playwright is not installed")
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:
-        _missing("Chromium")
+        lacking("Chromium is not installed")
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(
             executable_path=program, args=[*_QUIET, "--disable-gpu", "--disable-software-rasterizer"]
@@ -34,9 +30,9 @@ def browser():
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
-    program = shutil.which("firefox-esr") or shutil.which("firefox") or _missing("Firefox")
+    program = shutil.which("firefox-esr") or shutil.which("firefox") or lacking("Firefox is not installed")
     if not find_spec("marionette_driver"):
-        _missing("Marionette")
+        lacking("Marionette is not installed")
     from tests.reports.html.firefox import FirefoxPage, running
 
     with running(program, tmp_path_factory.mktemp("firefox")) as driver:
