@@ -130,7 +130,7 @@ class Activations:
         yield from map(self.releasing, parts[self._held].rows)
 
     def delivering(self, process: str, kind: Kind[Any]) -> Opening:
-        deliver = partial(self.store.deliver, process=process, kind=kind)
+        deliver = partial(self.store.watches.deliver, process=process, kind=kind)
         return Opening((WATCH, f"{process} {kind}"), process, RESUMPTION, deliver)
 
     def releasing(self, held: tuple[str, str, str]) -> Opening:
@@ -177,7 +177,7 @@ class Activations:
             yield Opening((RESTART, ""), process, ANYTIME, partial(self._restart, process=process), process)
 
     def _release(self, draft: Draft, held: tuple[str, str, str]) -> Iterator[Draft]:
-        self.store.release(draft, *held)
+        self.store.watches.release(draft, *held)
         yield draft
 
     def _unspoken(self, plan: Plan) -> Plan:

@@ -57,7 +57,7 @@ class DrivenState(Generic[C]):
         for kind, rows in model.rows.items():
             draft.replace(kind, dict(rows))
         for process in model.processes:
-            (draft,) = self._store.fill_memory(draft, process.name)
+            (draft,) = self._store.watches.fill_memory(draft, process.name)
         self._keep(draft)
 
     @property
@@ -76,7 +76,7 @@ class DrivenState(Generic[C]):
 
     def announce(self, actor: Actor, fact: Fact) -> None:
         draft = self._draft(actor)
-        self._store.announce(draft, fact)
+        self._store.commits.announce(draft, fact)
         self._keep(draft)
 
     def possible_steps(self) -> Iterator[Possible]:

@@ -151,7 +151,7 @@ class Executor:
 
     def _begin(self, draft: Draft, plan: Plan) -> _Moves:
         for fact in plan.facts:
-            self._store.announce(draft, fact)
+            self._store.commits.announce(draft, fact)
         self._store.remember(draft, plan.at_once)
         draft.struck |= plan.futile
         return self._run_on(draft, Thread(plan.effects, plan.then, plan.result))

@@ -134,7 +134,7 @@ class Runtime(System[State], Generic[C]):
         draft.replace(LEFT, self._allowance.initial)
         draft.replace(ALWAYS, {fault.key: fault for fault in model.bounds.faults if fault.times is None})
         for process in model.processes:
-            (draft,) = self._activations.store.fill_memory(draft, process.name)
+            (draft,) = self._activations.store.watches.fill_memory(draft, process.name)
         yield tuple(draft.parts[: len(layout.kinds)])
 
     def steps(self, state: State) -> Iterator[Step[State]]:
