@@ -18,8 +18,8 @@ from dovetail.audit.other_clouds import stand_in_types, without_sizes
 from dovetail.audit.packing import within
 from dovetail.audit.spreading import own_spreads
 from dovetail.audit.user_data import hidden_cpu
+from dovetail.controllers.objects.instance_types import InstanceType, Offerings
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE, Operator, selects, untolerated
-from dovetail.controllers.objects.machines import InstanceType, Offerings
 from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.registry import built_in

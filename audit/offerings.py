@@ -14,6 +14,7 @@ from attrs import evolve, frozen
 from dovetail.audit.findings import Location
 from dovetail.audit.spreading import apart_by
 from dovetail.controllers.objects.fleet import preferred, without_exotic
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -24,7 +25,6 @@ from dovetail.controllers.objects.labels import (
     Taint,
     selects,
 )
-from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell, total
 from dovetail.controllers.objects.volumes import Volume

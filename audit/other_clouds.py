@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
+from dovetail.controllers.objects.instance_types import DOLLAR, InstanceType
 from dovetail.controllers.objects.labels import ARCH, INSTANCE_TYPE, OS, Expression, Labels, Operator
-from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.node_classes import AWS
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import CPU, MEMORY, NODES, ONE, PODS, Resources

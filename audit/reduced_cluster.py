@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.spreading import apart_by, own_spreads
+from dovetail.controllers.objects.instance_types import DOLLAR, InstanceType
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     DISRUPTED,
@@ -24,7 +25,6 @@ from dovetail.controllers.objects.labels import (
     Taint,
     untolerated,
 )
-from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.pools import Budget, NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources
 from dovetail.controllers.objects.waits import tier_of

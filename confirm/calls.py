@@ -12,9 +12,10 @@ from dovetail.confirm.cluster import RealCluster
 from dovetail.confirm.comparing import is_visible
 from dovetail.confirm.objects import BY_API_KIND, instance_of, provider_id, read_claim
 from dovetail.confirm.protocol import CALL, REPLY, START, Gate, Json
+from dovetail.controllers.objects.instance_types import LaunchRequest
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, MACHINE, NODE_CLASSES, PODS
 from dovetail.controllers.objects.launching import launch, offers, terminate
-from dovetail.controllers.objects.machines import Instance, LaunchRequest, Phase
+from dovetail.controllers.objects.machines import Instance, Phase
 from dovetail.controllers.objects.scenario import NO_CAPACITY
 from dovetail.controllers.objects.subresources import Evict
 from dovetail.controllers.provisioning.provider import note_shortage, shortages

@@ -8,9 +8,10 @@ from itertools import product
 from dovetail.confirm.objects import Context, provider_id
 from dovetail.confirm.protocol import Json
 from dovetail.controllers.objects.fleet import FLEET_LAUNCH
+from dovetail.controllers.objects.instance_types import DOLLAR, Offerings, zones_left
 from dovetail.controllers.objects.kinds import View
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ON_DEMAND, SPOT, ZONE
-from dovetail.controllers.objects.machines import DOLLAR, Instance, Offerings, zones_left
+from dovetail.controllers.objects.machines import Instance
 from dovetail.controllers.objects.pools import NodeTemplate
 from dovetail.controllers.objects.scenario import NO_CAPACITY, Scenario
 from dovetail.controllers.provisioning.provider import shortages

@@ -9,9 +9,10 @@ from typing import Any
 import attrs
 
 from dovetail.confirm.objects import BY_KIND
+from dovetail.controllers.objects.instance_types import LaunchRequest
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, View
 from dovetail.controllers.objects.labels import Taint
-from dovetail.controllers.objects.machines import LaunchRequest, Machine
+from dovetail.controllers.objects.machines import Machine
 from dovetail.controllers.objects.workloads import Workload
 from dovetail.explorer.runtime.kinds import Kind
 from dovetail.explorer.runtime.monitors import Change

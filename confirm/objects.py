@@ -15,6 +15,7 @@ from dovetail.confirm import volumes
 from dovetail.confirm.names import RealNames
 from dovetail.confirm.protocol import Json
 from dovetail.controllers.objects import labels
+from dovetail.controllers.objects.instance_types import LaunchRequest
 from dovetail.controllers.objects.kinds import (
     ATTACHMENTS,
     CLAIMS,
@@ -30,7 +31,7 @@ from dovetail.controllers.objects.kinds import (
     View,
 )
 from dovetail.controllers.objects.labels import Expression, Operator, Taint
-from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim
+from dovetail.controllers.objects.machines import Condition, Machine, Node, NodeClaim
 from dovetail.controllers.objects.node_classes import NodeClass
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.storage import with_current_volumes

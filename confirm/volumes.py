@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from dovetail.confirm.protocol import Json
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.storage import named_volumes
 from dovetail.controllers.objects.volumes import Volume, VolumeBinding, VolumeScope, attachment_limit
 from dovetail.controllers.objects.workloads import PodSpec

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from attrs import evolve
 
 from dovetail.checking.assembly.model import assemble
+from dovetail.controllers.objects.instance_types import DOLLAR, LaunchRequest
 from dovetail.controllers.objects.kinds import MACHINE, Setup, View
 from dovetail.controllers.objects.launching import offers
-from dovetail.controllers.objects.machines import DOLLAR, LaunchRequest, Machine
+from dovetail.controllers.objects.machines import Machine
 from dovetail.controllers.objects.remarks import NAME_LIST, Detail
 from dovetail.controllers.objects.scenario import Scenario
 from dovetail.controllers.provisioning.provider import shortages

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from dovetail.controllers.objects.instance_types import DOLLAR
 from dovetail.controllers.objects.kinds import KARPENTER, NODES, PODS, Setup, View
-from dovetail.controllers.objects.machines import DOLLAR
 from dovetail.controllers.objects.remarks import NAME_LIST, Stalls
 from dovetail.controllers.provisioning.account import why_no_launch
 from dovetail.explorer.runtime.names import GENERATED

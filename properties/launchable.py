@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
 
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -20,7 +21,7 @@ from dovetail.controllers.objects.labels import (
     Operator,
     selects,
 )
-from dovetail.controllers.objects.machines import InstanceType, Machine
+from dovetail.controllers.objects.machines import Machine
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.workloads import PodSpec
 from dovetail.properties.feasibility import bad_labels, bad_taint, in_words, no_room, out_of_reach

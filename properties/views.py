@@ -9,8 +9,9 @@ from typing import Any
 from attrs import frozen
 
 from dovetail.controllers.disruption.commands import COMMANDS
+from dovetail.controllers.objects.instance_types import DOLLAR
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, NODES, PODS, POOLS, View
-from dovetail.controllers.objects.machines import DOLLAR, Condition, Machine
+from dovetail.controllers.objects.machines import Condition, Machine
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE
 from dovetail.explorer.runtime.kinds import Kind
 

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from attrs import astuple, fields
 
-from dovetail.controllers.objects.machines import DOLLAR
+from dovetail.controllers.objects.instance_types import DOLLAR
 from dovetail.scenarios.catalog.descriptions import read_description
 from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.reading.fields import Field

@@ -9,8 +9,8 @@ from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic
 from dovetail.audit.offerings import Offer, PoolOfferings
 from dovetail.audit.packing import most_pods
+from dovetail.controllers.objects.instance_types import ACCELERATORS
 from dovetail.controllers.objects.labels import INSTANCE_TYPE, Operator
-from dovetail.controllers.objects.machines import ACCELERATORS
 from dovetail.controllers.objects.pools import Policy
 
 _HARDWARE_LABELS = (INSTANCE_TYPE, "/instance-family", "/instance-category", "/instance-gpu-", "/instance-accelerator-")

@@ -7,7 +7,7 @@ from dovetail.audit.advice.terms import packed_price
 from dovetail.audit.apps import App
 from dovetail.audit.findings import Diagnostic, several
 from dovetail.audit.offerings import PoolOfferings
-from dovetail.controllers.objects.machines import ACCELERATORS
+from dovetail.controllers.objects.instance_types import ACCELERATORS
 from dovetail.controllers.objects.resources import CPU, ONE
 
 _WASTE = 4

@@ -17,9 +17,9 @@ from dovetail.controllers.disruption.candidates import Candidate, candidates, mo
 from dovetail.controllers.disruption.commands import Member, Proposal, nodes_of
 from dovetail.controllers.objects.behaviors import VersionDifference
 from dovetail.controllers.objects.fleet import cheapest
+from dovetail.controllers.objects.instance_types import InstanceType, LaunchRequest, zones_left
 from dovetail.controllers.objects.kinds import PODS, POOLS, View
 from dovetail.controllers.objects.labels import ON_DEMAND, SPOT
-from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, zones_left
 from dovetail.controllers.objects.pools import SPOT_TO_SPOT_CONSOLIDATION, Policy, Reason
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.provisioning.creation import ClaimRequest, claim_requests

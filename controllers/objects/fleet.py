@@ -11,10 +11,10 @@ from collections.abc import Iterable, Sequence
 from attrs import evolve
 
 from dovetail.controllers.objects.behaviors import behavior
+from dovetail.controllers.objects.instance_types import InstanceType, LaunchRequest, Shortage, zones_left
 from dovetail.controllers.objects.kinds import Setup
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ON_DEMAND, SPOT, selects
 from dovetail.controllers.objects.lookalikes import representatives
-from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, Shortage, zones_left
 from dovetail.controllers.objects.node_classes import DEDICATED
 from dovetail.controllers.objects.scenario import NO_CAPACITY, Scenario
 

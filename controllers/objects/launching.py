@@ -8,17 +8,10 @@ from itertools import product
 from attrs import evolve
 
 from dovetail.controllers.objects.fleet import fleet_of, picks
+from dovetail.controllers.objects.instance_types import InstanceType, LaunchRequest, Shortage, zones_left
 from dovetail.controllers.objects.kinds import INSTANCES, MACHINE, Setup
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, NODE_POOL, ZONE, Labels
-from dovetail.controllers.objects.machines import (
-    Instance,
-    InstanceType,
-    LaunchRequest,
-    Machine,
-    Phase,
-    Shortage,
-    zones_left,
-)
+from dovetail.controllers.objects.machines import Instance, Machine, Phase
 from dovetail.controllers.objects.node_classes import Revision
 from dovetail.controllers.objects.scenario import LAUNCH_ERROR, NEVER_READY, NEVER_REGISTERS, NO_CAPACITY
 from dovetail.explorer.runtime.values import FrozenMap

@@ -11,8 +11,8 @@ from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.kinds import Setup
-from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import SPOT_TO_SPOT_CONSOLIDATION
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.scenario import Scenario

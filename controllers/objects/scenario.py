@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 from attrs import evolve, field, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors, behavior
+from dovetail.controllers.objects.instance_types import InstanceType, Offerings
 from dovetail.controllers.objects.labels import Taint
-from dovetail.controllers.objects.machines import Instance, InstanceType, Node, NodeClaim, Offerings
+from dovetail.controllers.objects.machines import Instance, Node, NodeClaim
 from dovetail.controllers.objects.node_classes import NodeClass, Revision
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate, Reason, Window
 from dovetail.controllers.objects.registry import Registry, built_in

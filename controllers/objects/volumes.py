@@ -16,7 +16,7 @@ from dovetail.explorer.runtime.kinds import Resource
 from dovetail.explorer.runtime.values import Fixed
 
 if TYPE_CHECKING:
-    from dovetail.controllers.objects.machines import InstanceType
+    from dovetail.controllers.objects.instance_types import InstanceType
 
 EBS = "ebs.csi.aws.com"
 EBS_DRIVERS = (EBS, "ebs.csi.eks.amazonaws.com")

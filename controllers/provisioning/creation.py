@@ -14,8 +14,9 @@ from dovetail.controllers.cluster.pool_state import COUNTED, RESERVED, ClaimStat
 from dovetail.controllers.cluster.state import KNOWN_CLAIMS, KnownClaim, usage
 from dovetail.controllers.cluster.stranded import drop_needless_looks
 from dovetail.controllers.objects.behaviors import Behavior, behavior
+from dovetail.controllers.objects.instance_types import LaunchRequest
 from dovetail.controllers.objects.kinds import CLAIMS, MACHINE, POOLS, View
-from dovetail.controllers.objects.machines import LaunchRequest, NodeClaim
+from dovetail.controllers.objects.machines import NodeClaim
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.remarks import Because, Obstacle, Stalls, in_pool, listed
 from dovetail.controllers.objects.resources import NODES, ONE, Resources, spell

@@ -12,10 +12,11 @@ from attrs import evolve, frozen
 
 from dovetail.controllers.cluster.taints import is_temporary
 from dovetail.controllers.objects.fleet import FLEET_LAUNCH, fleet_of
+from dovetail.controllers.objects.instance_types import LaunchRequest, Shortage
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View
 from dovetail.controllers.objects.labels import UNREGISTERED, Taint
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, launch, offers
-from dovetail.controllers.objects.machines import Condition, LaunchRequest, Machine, Node, NodeClaim, Shortage
+from dovetail.controllers.objects.machines import Condition, Machine, Node, NodeClaim
 from dovetail.controllers.objects.node_classes import Revision
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.remarks import Because, Stalls, TimesOut, listed

@@ -14,10 +14,11 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from dovetail.controllers.objects.behaviors import behavior
+from dovetail.controllers.objects.instance_types import LaunchRequest, Offerings, Shortage
 from dovetail.controllers.objects.kinds import CLAIMS, INSTANCES, KARPENTER, NODE_CLASSES, NODES, View, claim_of
 from dovetail.controllers.objects.labels import RESERVED
 from dovetail.controllers.objects.launching import TERMINATE_FIELDS, fault_scope, terminate
-from dovetail.controllers.objects.machines import Instance, LaunchRequest, Machine, Offerings, Phase, Shortage
+from dovetail.controllers.objects.machines import Instance, Machine, Phase
 from dovetail.controllers.objects.node_classes import Reservation
 from dovetail.controllers.objects.parts import Part
 from dovetail.controllers.objects.pools import NodeTemplate

@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import accumulate, product
 from operator import or_
 
+from dovetail.controllers.objects.instance_types import InstanceType, Shortage
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -25,7 +26,6 @@ from dovetail.controllers.objects.labels import (
     WINDOWS_BUILD,
     ZONE,
 )
-from dovetail.controllers.objects.machines import InstanceType, Shortage
 from dovetail.controllers.objects.node_classes import Reservation
 from dovetail.controllers.scheduling.requirements import ANYTHING, Requirement, Requirements
 

@@ -14,8 +14,8 @@ from itertools import count
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.fleet import cheapest, preferred
+from dovetail.controllers.objects.instance_types import InstanceType, LaunchRequest
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, HOSTNAME, NODE_POOL, REGION, RESERVED, ZONE, untolerated
-from dovetail.controllers.objects.machines import InstanceType, LaunchRequest
 from dovetail.controllers.objects.node_classes import AWS, is_unknown_aws_label
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle, counted, in_pool

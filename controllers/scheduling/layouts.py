@@ -12,7 +12,7 @@ from itertools import accumulate, islice
 
 from attrs import frozen
 
-from dovetail.controllers.objects.machines import LaunchRequest
+from dovetail.controllers.objects.instance_types import LaunchRequest
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.scheduling.claims import MOST_TYPES

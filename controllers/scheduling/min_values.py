@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, ZONE
-from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from attrs import field, frozen
 
 from dovetail.controllers.objects.behaviors import Behaviors
+from dovetail.controllers.objects.instance_types import InstanceType, LaunchRequest, Offerings, Shortage
 from dovetail.controllers.objects.labels import Labels, Taint
-from dovetail.controllers.objects.machines import InstanceType, LaunchRequest, Node, Offerings, Shortage
+from dovetail.controllers.objects.machines import Node
 from dovetail.controllers.objects.node_classes import Reservation
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.remarks import Obstacle

@@ -14,8 +14,8 @@ from itertools import groupby
 from attrs import evolve, frozen
 
 from dovetail.controllers.objects.behaviors import VersionDifference
+from dovetail.controllers.objects.instance_types import Offerings, Shortage
 from dovetail.controllers.objects.labels import HOSTNAME, untolerated
-from dovetail.controllers.objects.machines import Offerings, Shortage
 from dovetail.controllers.objects.remarks import Obstacle, in_pool
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.scheduling.catalog import Catalog, TypeSet, catalog_of

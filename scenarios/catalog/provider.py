@@ -14,8 +14,8 @@ from itertools import chain, count
 
 from attrs import evolve, frozen
 
+from dovetail.controllers.objects.instance_types import InstanceType, Offerings
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, OS, RESERVED, WINDOWS_BUILD, ZONE, Labels
-from dovetail.controllers.objects.machines import InstanceType, Offerings
 from dovetail.controllers.objects.node_classes import (
     AUTO_MODE,
     AWS,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from attrs import evolve
 
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.resources import ONE, Resources
 from dovetail.controllers.objects.scenario import Manifest
 from dovetail.controllers.objects.workloads import Workload

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from attrs import evolve, frozen
 
+from dovetail.controllers.objects.instance_types import InstanceType, LaunchRequest
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     CORDONED,
@@ -23,16 +24,7 @@ from dovetail.controllers.objects.labels import (
     Selector,
     selects,
 )
-from dovetail.controllers.objects.machines import (
-    Condition,
-    Instance,
-    InstanceType,
-    LaunchRequest,
-    Machine,
-    Node,
-    NodeClaim,
-    Phase,
-)
+from dovetail.controllers.objects.machines import Condition, Instance, Machine, Node, NodeClaim, Phase
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.scenario import DumpedNode, Scenario, StartingNode

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from attrs import frozen
 
-from dovetail.controllers.objects.machines import InstanceType
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell, total
 from dovetail.controllers.objects.workloads import HostPort
 from dovetail.reports.result import Ignored

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.labels import CAPACITY_TYPE, INSTANCE_TYPE, RESERVED, Operator
-from dovetail.controllers.objects.machines import InstanceType
 from dovetail.controllers.objects.node_classes import AUTO_MODE, AWS, NodeClass, NodeSettings
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.reports.result import Ignored

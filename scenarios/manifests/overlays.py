@@ -12,6 +12,7 @@ from fractions import Fraction
 
 from attrs import evolve, frozen
 
+from dovetail.controllers.objects.instance_types import DOLLAR, InstanceType
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     NODE_POOL,
@@ -22,7 +23,6 @@ from dovetail.controllers.objects.labels import (
     Selector,
     selects,
 )
-from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, PODS, Resources
 from dovetail.scenarios.manifests.containers import EPHEMERAL_STORAGE

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from attrs import asdict
 
-from dovetail.controllers.objects.machines import DOLLAR, InstanceType
+from dovetail.controllers.objects.instance_types import DOLLAR, InstanceType
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, Resources
 from dovetail.scenarios.catalog.facts import Facts
 from dovetail.scenarios.catalog.provider import AwsProvider, InstanceTypes

@@ -8,6 +8,7 @@ from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 
+from dovetail.controllers.objects.instance_types import DOLLAR, InstanceType
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -21,7 +22,6 @@ from dovetail.controllers.objects.labels import (
     Labels,
     Operator,
 )
-from dovetail.controllers.objects.machines import DOLLAR, InstanceType
 from dovetail.controllers.objects.node_classes import RESERVATION_KINDS, NodeClass, Reservation
 from dovetail.controllers.objects.pools import NodePool
 from dovetail.controllers.objects.resources import CPU, MEMORY, ONE, PODS, Resources, spell

@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 from attrs import evolve, frozen
 
+from dovetail.controllers.objects.instance_types import InstanceType, Offerings
 from dovetail.controllers.objects.labels import (
     CAPACITY_TYPE,
     HOSTNAME,
@@ -20,7 +21,6 @@ from dovetail.controllers.objects.labels import (
     selects,
     untolerated,
 )
-from dovetail.controllers.objects.machines import InstanceType, Offerings
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import spell, total
 from dovetail.controllers.objects.scenario import Scenario, StartingNode

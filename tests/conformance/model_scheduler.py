@@ -2,8 +2,9 @@
 
 from attrs import frozen
 
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.labels import HOSTNAME, ON_DEMAND, Labels, Taint
-from dovetail.controllers.objects.machines import InstanceType, Machine, Node
+from dovetail.controllers.objects.machines import Machine, Node
 from dovetail.controllers.objects.resources import Resources
 from dovetail.controllers.objects.workloads import Pod, Workload
 from dovetail.scenarios.reading.units import parse_quantity

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from dovetail.controllers.objects.instance_types import DOLLAR
 from dovetail.controllers.objects.labels import ARCH
-from dovetail.controllers.objects.machines import DOLLAR
 from dovetail.controllers.objects.resources import Resources
 from dovetail.scenarios.catalog.provider import built_in_provider
 from dovetail.scenarios.reading.units import MIB, parse_quantity

@@ -10,9 +10,10 @@ from itertools import islice
 from attrs import evolve
 
 from dovetail.checking.assembly.model import assemble
+from dovetail.controllers.objects.instance_types import DOLLAR
 from dovetail.controllers.objects.kinds import CLAIMS, KARPENTER, NODES, PODS, POOLS, WORKLOADS
 from dovetail.controllers.objects.launching import offers
-from dovetail.controllers.objects.machines import DOLLAR, Condition, Node, NodeClaim
+from dovetail.controllers.objects.machines import Condition, Node, NodeClaim
 from dovetail.controllers.objects.workloads import Pod, Unplaced
 from dovetail.controllers.provisioning.simulation import can_simulate, pose
 from dovetail.controllers.scheduling.solve import solutions

@@ -3,6 +3,7 @@
 from attrs import evolve
 
 from dovetail.controllers.objects.behaviors import behaviors_of
+from dovetail.controllers.objects.instance_types import InstanceType
 from dovetail.controllers.objects.labels import (
     ARCH,
     CAPACITY_TYPE,
@@ -15,7 +16,7 @@ from dovetail.controllers.objects.labels import (
     Operator,
     Taint,
 )
-from dovetail.controllers.objects.machines import InstanceType, Machine, Node
+from dovetail.controllers.objects.machines import Machine, Node
 from dovetail.controllers.objects.pools import NodePool, NodeTemplate
 from dovetail.controllers.objects.resources import ONE, Resources
 from dovetail.controllers.objects.workloads import AffinityTerm, Owner, Pod, PodSpec, Spread
