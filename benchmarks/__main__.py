@@ -58,6 +58,7 @@ def main() -> int:
     }
     clock = "processor" if bench.processor_time else "wall"
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores, {clock} time")
+    targets.compile_source()
     for part in _PARTS:
         if part in (options.parts or _PARTS):
             with published(part) if options.publish and part in PUBLISHED else nullcontext():

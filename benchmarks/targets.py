@@ -22,11 +22,17 @@ _EVERY_ORDER = {"new_nodes": 8, "drifted": 6, "pipelined_by_name": 3, "gang": 4}
 _QUICK = _EVERY_ORDER | {"new_nodes": 6, "pipelined_by_name": 2}
 
 
+def compile_source(tree: Path = _ROOT) -> None:
+    """As installing does. Where Python may not keep bytecode, every command would otherwise compile it all again."""
+    subprocess.run([sys.executable, "-m", "compileall", "-q", *(tree / "dovetail").iterdir()], check=True)
+
+
 @contextmanager
 def _checked_out(commit: str) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         archive = subprocess.run(["git", "archive", commit], cwd=_ROOT, stdout=subprocess.PIPE, check=True)
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        compile_source(Path(folder))
         yield Path(folder)
 
 

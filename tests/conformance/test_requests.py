@@ -5,7 +5,7 @@ from attrs import evolve
 
 from dovetail.controllers.objects import subresources
 from dovetail.controllers.objects.workloads import Share
-from dovetail.explorer.runtime import store, writes
+from dovetail.explorer.runtime import commits, writes
 from dovetail.explorer.runtime.names import Version
 from dovetail.explorer.runtime.view import View
 from tests import support
@@ -150,7 +150,7 @@ def misjudged(name, change):
 
 MISTAKES_IN_WRITES = {
     "locks are ignored": misread(writes.Patch, request=lambda each: evolve(each, lock=None)),
-    "a pause never outdates a lock": (store, "substitute", lambda task, _: task),
+    "a pause never outdates a lock": (commits, "substitute", lambda task, _: task),
     "a stale cache gives current locks": (View, "version", lambda _, kind, name: Version(kind, name, current=True)),
     "a create overwrites": misread(writes.Create, row=lambda _: None),
     "grace periods are always kept": misread(writes.Delete, request=lambda each: evolve(each, at_once=False)),
