@@ -32,6 +32,11 @@ def of_element(page, selector, expression):
     return page.evaluate(f"selector => document.querySelector(selector).{expression}", selector)
 
 
+def address(page):
+    # `page.url` is Playwright's copy, which can be a moment behind.
+    return page.evaluate("location.hash")
+
+
 def selected(page):
     return int(page.locator(".step.current").get_attribute("data-step"))
 
@@ -58,7 +63,7 @@ def test_the_keys_step_through_a_safety_trace_and_the_cluster_follows(visit):
     assert shown(page, ".cluster .node") == ["default-1 not launched"]
     assert shown(page, ".selected .changes") == ["NodeClaim default-1 absent → present"]
     assert shown(page, ".legend li") == ["NodeClaims 1", "as Karpenter counts 0", "limit 1"]
-    assert page.url.endswith("#nodes-within-limit.3")
+    assert address(page) == "#nodes-within-limit.3"
 
     assert press(page, "j", 2) == [4, 4]
     assert press(page, "ArrowLeft", 5) == [3, 2, 1, 0, 0]
@@ -121,7 +126,7 @@ def test_a_link_to_a_folded_step_of_a_closed_run_opens_both(visit):
     assert shown(page, ".selected .sentence") == [f"{step.actor} {step.summary}"]
     assert 0 < page.locator("#launch-loop .current").bounding_box()["y"] < page.viewport_size["height"]
     page.keyboard.press("ArrowRight")
-    assert page.url.endswith(f"cluster-settles.{number + 1}")
+    assert address(page).endswith(f"cluster-settles.{number + 1}")
 
 
 def test_a_stale_view_stands_beside_the_truth(visit):
