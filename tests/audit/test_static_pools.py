@@ -32,6 +32,7 @@ def test_more_pods_than_its_nodes_hold(audit):
 
 @pytest.mark.thorough
 def test_the_race_that_deletes_a_replacement_is_a_finding_only_on_request(audit):
+    # The one node needs room for a surge pod too, or the audit warns that a rollout cannot complete.
     cluster = pool(replicas=1), deployment(replicas=3, cpu="400m"), GUARD
     quiet = audit(*cluster, departures=2)
     assert (quiet.code, quiet.findings) == (0, [])
